@@ -1,0 +1,73 @@
+package config
+
+import (
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// Compiled is the desired state of one host.
+type Compiled struct {
+	// Steps are in run order, without those that when switched off.
+	Steps   []*Step
+	Outputs []Output
+}
+
+// An Address names a step as users write it: file./etc/motd, user.admin["ann"].
+type Address string
+
+// A Step is a decoded step with what the engine and render need to know of it.
+type Step struct {
+	Address Address
+	Kind    *step.Kind
+	// Origin is the first declaration, as FILE:LINE.
+	Origin string
+	// Impl is the decoded kind. It must not be run if compiled with Options.Offline.
+	Impl step.Step
+
+	// DependsOn holds the steps that must have run first, all of them earlier.
+	DependsOn []*Step
+	// Notify holds the steps to refresh on a change, from notify and from watch.
+	Notify []*Step
+
+	// ContinueOnFailure is on_failure = "continue".
+	ContinueOnFailure bool
+	Retries           int
+	RetryDelay        time.Duration
+	Timeout           time.Duration
+	// Sensitive is the attribute of that name: hide values, diffs and output.
+	Sensitive bool
+	// HoldsSecret says that an attribute, or a rendered template, is a secret.
+	HoldsSecret bool
+
+	// Attributes are those that the config set, in the kind's order and then
+	// the common ones. They are for showing.
+	Attributes []Attribute
+}
+
+// An Attribute is a final value and where it came from.
+type Attribute struct {
+	Name string
+	Setting
+	// Overridden holds the settings that lost, earliest first, and HieraKeys
+	// the keys that the value read. Both are filled only with Options.Explain.
+	Overridden []Setting
+	HieraKeys  []string
+}
+
+// A Setting is a value as render shows it, which is the same from every
+// syntax. It may be marked or unknown.
+type Setting struct {
+	Value cty.Value
+	// Origin is FILE:LINE.
+	Origin string
+}
+
+// An Output is the value of an output block; marked if it is sensitive.
+type Output struct {
+	Name        string
+	Description string
+	Value       cty.Value
+}

@@ -1,0 +1,91 @@
+// Package input turns files, as people save them, into text that a parser can
+// safely take: it owns encodings, line ends and the limits on size and depth.
+// It knows no meaning of what it reads.
+package input
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"unicode/utf8"
+)
+
+// Limits on one config or data file.
+const (
+	MaxSize  = 32 << 20
+	MaxDepth = 100
+)
+
+// An Error is a fault in a file that someone wrote. Line is 0 when the fault
+// is the whole file's.
+type Error struct {
+	File  string
+	Line  int
+	Cause string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Cause
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
+}
+
+// Read returns the text of the file called name as UTF-8 with LF line ends and
+// no byte-order mark. Any other encoding, or too large a file, is an *Error.
+func Read(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	if len(data) > MaxSize {
+		return nil, &Error{File: name, Cause: fmt.Sprintf("the file is larger than the limit of %d MiB; split it", MaxSize>>20)}
+	}
+	if encoding := wideEncoding(data); encoding != "" {
+		return nil, &Error{File: name, Line: 1, Cause: "the file is saved as " + encoding + "; save it as UTF-8"}
+	}
+	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	if !utf8.Valid(data) {
+		at := firstInvalid(data)
+		cause := fmt.Sprintf("byte 0x%02X is not UTF-8, so the file may be Latin-1 or Windows-1252; save it as UTF-8", data[at])
+		return nil, &Error{File: name, Line: LineAt(data, at), Cause: cause}
+	}
+	if bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+		// Parsers would take such a file for one line: after a leading comment, an empty config.
+		if bytes.IndexByte(data, '\n') < 0 {
+			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+		}
+	}
+	return data, nil
+}
+
+// LineAt returns the line, from 1, that holds the byte at offset.
+func LineAt(data []byte, offset int) int {
+	return 1 + bytes.Count(data[:min(offset, len(data))], []byte("\n"))
+}
+
+// wideEncoding names UTF-16 and UTF-32, by their mark or by the zero bytes of
+// a first ASCII character.
+func wideEncoding(data []byte) string {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00")):
+		return "UTF-32"
+	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return "UTF-16"
+	case len(data) >= 2 && (data[0] == 0 || data[1] == 0):
+		return "UTF-16"
+	}
+	return ""
+}
+
+func firstInvalid(data []byte) int {
+	at := 0
+	for {
+		r, size := utf8.DecodeRune(data[at:])
+		if r == utf8.RuneError && size <= 1 {
+			return at
+		}
+		at += size
+	}
+}

@@ -1,0 +1,88 @@
+package step
+
+import (
+	"context"
+	"io"
+	"reflect"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// Host is how steps reach the machine during one run. Steps run one at a time,
+// so it is not safe for concurrent use.
+type Host struct {
+	FS      *hostfs.FS
+	Proc    *proc.Runner
+	Content *content.Store
+	Secrets *secret.Known
+	// Source is the server that the config was pulled from, if any.
+	Source SourceAccess
+	// Warn adds a warning to the current step's report.
+	Warn func(message string)
+
+	tables map[reflect.Type]table
+}
+
+// SourceAccess is the agent's own way into its source. Steps may use it only
+// for the server that URL names.
+type SourceAccess struct {
+	URL        string
+	Username   string
+	TokenFile  string
+	SSHKey     string // a path, as are the next two
+	KnownHosts string
+	CAFile     string
+}
+
+// table holds a *tableOf[T].
+type table interface{ close() }
+
+type tableOf[T any] struct{ value *T }
+
+func (t tableOf[T]) close() {
+	if closer, ok := any(t.value).(io.Closer); ok {
+		_ = closer.Close() // tables only read, so nothing can be lost
+	}
+}
+
+// Table returns the host's table of type T, calling load if it is not cached.
+// This is how a kind reads in bulk: accounts or units once, not once a step.
+// A table that is an io.Closer is closed when it is dropped.
+func Table[T any](host *Host, load func() (*T, error)) (*T, error) {
+	key := reflect.TypeFor[T]()
+	if cached, ok := host.tables[key].(tableOf[T]); ok {
+		return cached.value, nil
+	}
+	value, err := load()
+	if err != nil {
+		return nil, err
+	}
+	if host.tables == nil {
+		host.tables = map[reflect.Type]table{}
+	}
+	host.tables[key] = tableOf[T]{value}
+	return value, nil
+}
+
+// Forget drops all that is cached about the host. The engine calls it after
+// every Apply and at the end of the run; an Apply that reads what it has just
+// changed calls it too.
+func (h *Host) Forget() {
+	for _, cached := range h.tables {
+		cached.close()
+	}
+	clear(h.tables)
+	h.FS.Forget()
+}
+
+// Text returns the text that value holds or refers to.
+func (h *Host) Text(ctx context.Context, value TextOrRef) (string, error) {
+	if value.Ref == nil {
+		return value.Text, nil
+	}
+	text, err := h.Content.ReadText(ctx, *value.Ref)
+	return string(text), err
+}

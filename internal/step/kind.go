@@ -1,0 +1,48 @@
+package step
+
+import "context"
+
+// A Kind declares one kind of step. New returns a pointer to a struct, and the
+// tags of that struct are the only declaration of the kind's attributes:
+//
+//	Dest string `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file."`
+//
+// The hpt tag is the attribute's name, then any of these options:
+//
+//	required  must be set once all files are merged
+//	path      a host path, handed over absolute and clean
+//	public    must not be a secret, because others can see it (a path, argv)
+//	secret    is treated as a secret even when it was written in the clear
+//	script    holds shell text, so an unknown variable in it is probably the shell's
+//	oneof=G   is an alternative in group G: setting it drops the others of G.
+//	          With required, one of the group must be set
+//
+// The alias tag lists older spellings, enum lists the allowed strings (both
+// with commas), default gives the value when unset, and doc is one sentence.
+//
+// A field is a string, bool, int, time.Duration, []string, map[string]string,
+// cty.Value, Text, Perms, Template, TextOrRef or content.Ref, or a pointer to
+// one of them. Pointers, lists and maps are nil when unset. A string field also
+// takes a whole number, so an owner may be 1000; a list also takes one string.
+type Kind struct {
+	Name string
+	Doc  string
+	New  func() Step
+	// Unnamed lets a step without a name take one from its content. Steps of
+	// other kinds are named by name, or else by dest.
+	Unnamed bool
+	// MovesUp places a step of this kind before the first step that needs what
+	// it claims.
+	MovesUp bool
+	// Chore, if set, is work that changes by other steps leave for this kind.
+	Chore *Chore
+}
+
+// A Chore is work that the host is owed once certain things have changed, such
+// as having systemd reread its unit files. The engine stores the debt before
+// the change, and pays it before it checks a step of the chore's kind, or else
+// at the end of the pass.
+type Chore struct {
+	OwedBy func(changed Thing) bool
+	Do     func(ctx context.Context, host *Host) error
+}

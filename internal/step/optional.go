@@ -1,0 +1,80 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// A Thing is something on the host that steps manage or rely on.
+type Thing struct {
+	Type ThingType `json:"type"`
+	Name string    `json:"name"`
+}
+
+func (t Thing) String() string { return string(t.Type) + " " + t.Name }
+
+// ThingType is the namespace of a thing's name.
+type ThingType string
+
+// The types of thing. A path is absolute and clean; a unit has its suffix.
+const (
+	PathThing  ThingType = "path"
+	UserThing  ThingType = "user"
+	GroupThing ThingType = "group"
+	UnitThing  ThingType = "unit"
+)
+
+// A Claimer manages things. Two steps may claim one thing only if they ask for
+// the same.
+type Claimer interface {
+	Claims() []Thing
+}
+
+// A Needer relies on things that it does not manage. See Kind.MovesUp.
+type Needer interface {
+	Needs() []Thing
+}
+
+// A Watcher is notified, without being named, by every step that changes a
+// thing it watches.
+type Watcher interface {
+	Watches(thing Thing) bool
+}
+
+// A Definer remembers what it did by its definition. The engine calls
+// Definition once a run, at the step's first turn, to make Turn.Digest.
+type Definer interface {
+	Definition(ctx context.Context, host *Host) ([]string, error)
+}
+
+// A Validator judges its attributes beyond their types, when compiling. It
+// must not read the host, and is not called while an attribute is unknown. It
+// returns an *AttributeError, or several joined by errors.Join.
+type Validator interface {
+	Validate() error
+}
+
+// An AttributeError blames one attribute, so that the front end can name the
+// line that set it.
+type AttributeError struct {
+	Attribute string
+	Cause     string
+}
+
+func (e *AttributeError) Error() string { return e.Attribute + ": " + e.Cause }
+
+// Invalid returns an *AttributeError.
+func Invalid(attribute, cause string) error {
+	return &AttributeError{Attribute: attribute, Cause: cause}
+}
+
+// ErrMissing is wrapped by an error from Check that an earlier step could
+// cure, such as an owner who has no account yet. A plan that has earlier
+// changes calls the step pending instead of failed.
+var ErrMissing = errors.New("does not exist")
+
+// Missing returns an error that reads "WHAT does not exist; ADVICE".
+func Missing(what, advice string) error {
+	return fmt.Errorf("%s %w; %s", what, ErrMissing, advice)
+}

@@ -1,0 +1,73 @@
+// Package step is the contract between the kinds of step, the front end that
+// decodes them and the engine that runs them. It names no kind.
+package step
+
+import (
+	"context"
+)
+
+// A Step is one piece of desired state.
+type Step interface {
+	// Check reads the host and returns what would have to change. It never
+	// writes, so a plan is Check without Apply. The engine checks again after
+	// every Apply, and fails a step that still wants a change.
+	Check(ctx context.Context, host *Host, turn Turn) (Change, error)
+}
+
+// Turn is what the engine knows about a step as it checks it.
+type Turn struct {
+	// Digest identifies what a Definer defined, whatever the step is called.
+	// Identical definitions are numbered in run order, so each has its own.
+	Digest string
+	// Notified says that a refresh is due.
+	Notified bool
+	// Causes are the things claimed by the steps that asked for the refresh.
+	Causes []Thing
+	// Applied says that the step has already changed the host in this run.
+	Applied bool
+	// Memo holds the durable notes of the step's kind.
+	Memo Memo
+}
+
+// A Memo holds notes that outlive the run. All steps of a kind share one, so
+// that renaming a step loses nothing: key a note by Turn.Digest or by a thing.
+// Notes must hold no secret. Only an Apply may write.
+type Memo interface {
+	// Get returns a note, or "" if there is none.
+	Get(key string) string
+	// Set has stored the note on disk when it returns. "" deletes it.
+	Set(key, value string) error
+}
+
+// Action says what sort of change a step wants.
+type Action string
+
+// The actions. Create makes the agent the owner of what the step claims.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Refresh Action = "refresh"
+	Remove  Action = "remove"
+)
+
+// A Change is what Check found to do. The zero Change means converged.
+type Change struct {
+	Action Action
+	Diffs  []Diff
+	// Fresh says that Apply leaves the thing as a refresh would, as starting a
+	// stopped service does, and so settles the notifications stored so far.
+	Fresh bool
+	// Apply makes the change. An error with an Output() string method has that
+	// text shown beside it, unless the step is sensitive.
+	Apply func(context.Context) error
+}
+
+// A Diff is one field that differs. From and To are short, and never secret.
+type Diff struct {
+	Field    string
+	From, To string
+	// Patch, if set, returns the difference line by line. It is called only
+	// when someone asks to see it, and before Apply.
+	Patch func() string
+}
