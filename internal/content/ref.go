@@ -1,9 +1,11 @@
 // Package content finds the bytes that a config refers to: in the repository,
-// on the host, or behind a resolver. It knows nothing of steps or expressions.
+// on the host, at a URL, or behind a resolver. It owns the download cache, and
+// knows nothing of steps or expressions.
 package content
 
 import (
-	"errors"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path"
 	"strings"
@@ -27,11 +29,13 @@ type Ref struct {
 }
 
 // String returns the reference as a config in the repository's root would
-// write it, less the digest.
+// write it, less the digest and the parts of a URL that may be credentials.
 func (r Ref) String() string {
 	switch r.Origin {
-	case Repo, Host, HTTP:
+	case Repo, Host:
 		return r.Path
+	case HTTP:
+		return publicURL(r.Path)
 	}
 	return r.Origin + "://" + r.Path
 }
@@ -41,27 +45,54 @@ func (r Ref) Remote() bool {
 	return r.Origin != Repo && r.Origin != Host
 }
 
-// Resolve reads text as a reference written in the file from. It reads nothing.
-func (s *Store) Resolve(from Ref, text string) (Ref, error) {
-	scheme, rest, hasScheme := strings.Cut(text, "://")
-	switch {
-	case text == "":
-		return Ref{}, errors.New("the reference is empty")
-	case path.IsAbs(text):
-		return Ref{Origin: Host, Path: path.Clean(text)}, nil
-	case !hasScheme && from.Origin == Host:
-		return Ref{Origin: Host, Path: path.Join(path.Dir(from.Path), text)}, nil
-	case !hasScheme:
-		return inside(from.Origin, path.Join(path.Dir(from.Path), text), text)
-	case scheme == Repo:
-		return inside(Repo, path.Join(".", rest), text)
+// Join returns the entry called name, or the pattern name, in the folder r.
+func (r Ref) Join(name string) (Ref, error) {
+	switch r.Origin {
+	case HTTP:
+		return Ref{}, fmt.Errorf("%s is a URL, not a folder", r)
+	case Host:
+		return Ref{Origin: Host, Path: path.Join(r.Path, name)}, nil
 	}
-	return Ref{}, fmt.Errorf("unknown resolver %q in %q", scheme, text)
+	return inside(r.Origin, path.Join(r.Path, name), name)
 }
 
-func inside(origin, name, written string) (Ref, error) {
-	if name == ".." || strings.HasPrefix(name, "../") {
-		return Ref{}, fmt.Errorf("%q leaves the repository", written)
+// WithSHA256 returns r pinned to a digest written in hex, such as a step's
+// sha256 attribute. An empty digest changes nothing.
+func (r Ref) WithSHA256(digest string) (Ref, error) {
+	if digest == "" {
+		return r, nil
 	}
-	return Ref{Origin: origin, Path: name}, nil
+	return r.pin(digest)
+}
+
+func (r Ref) pin(digest string) (Ref, error) {
+	sum, err := hex.DecodeString(strings.TrimSpace(digest))
+	if err != nil || len(sum) != sha256.Size {
+		return Ref{}, fmt.Errorf("the sha256 of %s must be 64 hexadecimal digits, as sha256sum prints them", r)
+	}
+	digest = hex.EncodeToString(sum)
+	if r.SHA256 != "" && r.SHA256 != digest {
+		return Ref{}, fmt.Errorf("%s is given two different sha256 digests; keep one", r)
+	}
+	r.SHA256 = digest
+	return r, nil
+}
+
+// Validate refuses a URL that has no digest. Call it once WithSHA256 has had
+// its turn; Open refuses such a reference too.
+func (r Ref) Validate() error {
+	if r.Origin == HTTP && r.SHA256 == "" {
+		return fmt.Errorf("%s needs a digest: set sha256, or end the URL in ?sha256=HEX", r)
+	}
+	return nil
+}
+
+// publicURL drops the user, password and query, where tokens usually are. It
+// does not parse, so that it also serves for a malformed URL.
+func publicURL(text string) string {
+	scheme, rest, _ := strings.Cut(text, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	rest = rest[strings.LastIndex(authority, "@")+1:]
+	rest, _, _ = strings.Cut(rest, "?")
+	return scheme + "://" + rest
 }
