@@ -1,0 +1,92 @@
+package testhost
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+)
+
+// These are shared by all the tests of a process, which have no other common
+// place.
+var (
+	packageDir, errPackageDir = os.Getwd() // before any test moves
+	agentBinary               = sync.OnceValues(buildAgent)
+	testBinary                = sync.OnceValues(staticTestBinary)
+)
+
+// Binary returns the path of the real, static hpt-agent, built once for the
+// test process. Inside a host it needs the option WithAgent.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if inside(t) != "" {
+		if _, err := os.Stat(shippedAgent); err != nil {
+			t.Fatalf("cannot find the agent: %v; pass testhost.WithAgent to Enter", err)
+		}
+		return shippedAgent
+	}
+	path, err := agentBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func buildAgent() (string, error) {
+	root, err := repositoryRoot()
+	if err != nil {
+		return "", err
+	}
+	return build("hpt-agent", filepath.Join(root, "cmd", "hpt-agent"), "build")
+}
+
+// staticTestBinary returns the running test binary, or a static build of it if
+// it needs this machine's libraries.
+func staticTestBinary() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	file, err := elf.Open(self)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return self, nil
+	}
+	return build("static.test", packageDir, "test", "-c")
+}
+
+// build puts its result beside the test binary, where go test cleans up.
+func build(name, dir string, verb ...string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(self+".d", name)
+	cmd := exec.Command("go", append(verb, "-buildvcs=false", "-ldflags=-s -w", "-o", path, ".")...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot build %s: %w\n%s", name, err, output)
+	}
+	return path, nil
+}
+
+func repositoryRoot() (string, error) {
+	if errPackageDir != nil {
+		return "", errPackageDir
+	}
+	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.New("cannot find the repository: no go.mod above " + packageDir)
+}

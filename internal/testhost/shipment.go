@@ -1,0 +1,116 @@
+package testhost
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	shippedRoot  = "/repo"
+	shippedTest  = shippedRoot + "/bin/package.test"
+	shippedAgent = shippedRoot + "/bin/hpt-agent"
+
+	// unpack reads a shipment from standard input. The guest's clock may lag.
+	unpack = "tar -x -m -C /"
+)
+
+// A shipment maps paths in a host to the files and folders to copy there.
+type shipment map[string]string
+
+// pack lists what a test needs, and returns the folder to run it in.
+func pack(withAgent bool) (files shipment, dir string, err error) {
+	root, err := repositoryRoot()
+	if err != nil {
+		return nil, "", err
+	}
+	relative, err := filepath.Rel(root, packageDir)
+	if err != nil {
+		return nil, "", err
+	}
+	entries, err := os.ReadDir(packageDir)
+	if err != nil {
+		return nil, "", err
+	}
+	names := []string{"go.mod", "testdata", "examples", "docs", "packaging", path.Join(relative, "testdata")}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, path.Join(relative, entry.Name()))
+		}
+	}
+	files = shipment{}
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(root, name)); !errors.Is(err, fs.ErrNotExist) {
+			files[path.Join(shippedRoot, name)] = filepath.Join(root, name)
+		}
+	}
+	if files[shippedTest], err = testBinary(); err != nil {
+		return nil, "", err
+	}
+	if withAgent {
+		if files[shippedAgent], err = agentBinary(); err != nil {
+			return nil, "", err
+		}
+	}
+	return files, path.Join(shippedRoot, relative), nil
+}
+
+// stream returns the shipment as a tar archive. The caller closes it.
+func (s shipment) stream() io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(s.write(tar.NewWriter(writer))) }()
+	return reader
+}
+
+func (s shipment) write(archive *tar.Writer) error {
+	for _, dest := range slices.Sorted(maps.Keys(s)) {
+		err := filepath.Walk(s[dest], func(src string, info fs.FileInfo, err error) error {
+			if err != nil {
+				return err
+			}
+			return addEntry(archive, dest[1:]+src[len(s[dest]):], src, info)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+// addEntry makes root the owner and lets everyone read, whatever the umask of
+// the checkout, because tests also run things as other users.
+func addEntry(archive *tar.Writer, name, src string, info fs.FileInfo) error {
+	header := &tar.Header{Name: name, Mode: 0o644}
+	if info.Mode()&0o100 != 0 {
+		header.Mode = 0o755
+	}
+	switch {
+	case info.IsDir():
+		header.Typeflag = tar.TypeDir
+		return archive.WriteHeader(header)
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(src)
+		if err != nil {
+			return err
+		}
+		header.Typeflag, header.Linkname = tar.TypeSymlink, target
+		return archive.WriteHeader(header)
+	}
+	file, err := os.Open(src)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	header.Size = info.Size()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}
