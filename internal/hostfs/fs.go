@@ -1,14 +1,79 @@
 // Package hostfs reads and writes the host's files so that neither a planted
-// link nor a kill can do harm. It knows nothing of steps.
+// link nor a kill can do harm: paths are walked by descriptor, and a write is
+// all or nothing. It knows nothing of steps.
 package hostfs
 
-import "os"
+import (
+	"errors"
+	"io/fs"
 
-// FS is the host's file system. The zero value is ready.
-type FS struct{}
+	"golang.org/x/sys/unix"
+)
 
-// Open opens a regular file for reading.
-func (f *FS) Open(path string) (*os.File, error) { return os.Open(path) }
+// FS is the host's file system. Paths are absolute and clean, and errors are
+// *fs.PathError. The zero value is ready; it is not safe for concurrent use.
+type FS struct {
+	// dirs holds the folders walked so far, so that a file in one of them
+	// costs no second walk.
+	dirs   map[string]*dir
+	opened []*dir
+	// compare is Equal's buffer.
+	compare []byte
+}
 
-// Forget drops what is cached.
-func (f *FS) Forget() {}
+// Forget closes the cached folders. Call it when anything else may have moved
+// one, and when done.
+func (f *FS) Forget() {
+	for _, d := range f.opened {
+		_ = unix.Close(d.fd) // opened only to walk from
+	}
+	f.opened = nil
+	clear(f.dirs)
+}
+
+// Info describes what is at a path.
+type Info struct {
+	// Type is 0 for a regular file, fs.ModeDir, fs.ModeSymlink or fs.ModeIrregular.
+	Type fs.FileMode
+	// Perms are the twelve Unix permission bits.
+	Perms    uint32
+	UID, GID int
+	Size     int64
+}
+
+// What names the type for a message: "a folder".
+func (i Info) What() string {
+	switch i.Type {
+	case 0:
+		return "a file"
+	case fs.ModeDir:
+		return "a folder"
+	case fs.ModeSymlink:
+		return "a symbolic link"
+	}
+	return "a device, socket or pipe"
+}
+
+func infoOf(st *unix.Stat_t) Info {
+	info := Info{Type: fs.ModeIrregular, Perms: uint32(st.Mode & 0o7777), UID: int(st.Uid), GID: int(st.Gid), Size: st.Size} //nolint:unconvert // Mode is narrower on darwin
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		info.Type = 0
+	case unix.S_IFDIR:
+		info.Type = fs.ModeDir
+	case unix.S_IFLNK:
+		info.Type = fs.ModeSymlink
+	}
+	return info
+}
+
+// pathError names the whole path, unless err already names the part at fault.
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+		return err
+	}
+	return &fs.PathError{Op: "cannot " + op, Path: path, Err: err}
+}

@@ -1,0 +1,68 @@
+package hostfs
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"golang.org/x/sys/unix"
+)
+
+const newDirPerms = 0o755
+
+// MkdirAll makes the folder name with meta, and its missing parents as ours
+// with mode 755, whatever the umask. Each appears with its mode and owner
+// already set. A folder that exists is left as it is.
+func (f *FS) MkdirAll(name string, meta Meta) error {
+	info, err := f.Stat(name)
+	switch {
+	case err == nil && info.Type == fs.ModeDir:
+		return nil
+	case err == nil:
+		return pathError("create", name, errors.New(info.What()+" is in the way"))
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if err := f.MkdirAll(path.Dir(name), Meta{}); err != nil {
+		return err
+	}
+	e, err := f.locate(name)
+	if err == nil {
+		err = mkdir(e, meta)
+	}
+	return pathError("create", name, err)
+}
+
+func mkdir(e entry, meta Meta) error {
+	if _, err := e.lstat(); err == nil {
+		return errors.New("a link that leads nowhere is in the way")
+	}
+	staged := e.staged()
+	if err := removeAbandoned(staged); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := unix.Mkdirat(e.dir.fd, staged.name, 0o700); err != nil {
+		return err
+	}
+	err := prepareDir(staged, meta)
+	if err == nil {
+		err = unix.Renameat(e.dir.fd, staged.name, e.dir.fd, e.name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(e.dir.fd, staged.name, unix.AT_REMOVEDIR)
+		return err
+	}
+	return e.dir.sync()
+}
+
+func prepareDir(staged entry, meta Meta) error {
+	fd, err := staged.open(Info{Type: fs.ModeDir})
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if meta.Perms == nil {
+		meta.Perms = new(newDirPerms | staged.dir.info.Perms&unix.S_ISGID)
+	}
+	return setMeta(fd, meta)
+}

@@ -1,0 +1,119 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxOutput = 64 << 10
+	// maxPipeSize is the most that a pipe can hold when its command ends.
+	maxPipeSize = 1 << 20
+)
+
+// A capture keeps the end of what a command writes.
+type capture struct {
+	// writer is the command's end of the pipe.
+	writer *os.File
+	reader *os.File
+	// Closing stop tells our own reader to finish; closing release hands the
+	// pipe to the keeper.
+	stop, release *os.File
+	done          chan struct{}
+	tail          []byte
+	cut           bool
+}
+
+func newCapture(outlivesAgent bool) (*capture, error) {
+	c := &capture{done: make(chan struct{})}
+	var stopped *os.File
+	var err error
+	if c.reader, c.writer, err = os.Pipe(); err == nil {
+		stopped, c.stop, err = os.Pipe()
+	}
+	if err == nil && outlivesAgent {
+		err = c.startKeeper()
+	}
+	if err != nil {
+		closeFiles([]*os.File{c.reader, c.writer, stopped, c.stop, c.release})
+		return nil, err
+	}
+	go c.read(stopped)
+	return c, nil
+}
+
+// startKeeper starts a process that discards the output once we stop reading
+// it, or die. Without one, the next line that a background child prints would
+// end it with SIGPIPE. The keeper ends with the last process that can write.
+func (c *capture) startKeeper() error {
+	released, release, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer released.Close()
+	c.release = release
+	keeper := &exec.Cmd{
+		Path:        "/bin/sh",
+		Args:        []string{"sh", "-c", "read -r _ <&3; exec cat"},
+		Dir:         "/",
+		Env:         []string{"PATH=" + standardPath},
+		Stdin:       c.reader,
+		ExtraFiles:  []*os.File{released},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := keeper.Start(); err != nil {
+		return err
+	}
+	go func() { _ = keeper.Wait() }()
+	return nil
+}
+
+// read polls, since the keeper needs the pipe that we share to be blocking.
+func (c *capture) read(stopped *os.File) {
+	defer close(c.done)
+	defer stopped.Close()
+	fd := int(c.reader.Fd())
+	events := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(stopped.Fd()), Events: unix.POLLIN}}
+	chunk := make([]byte, 16<<10)
+	for afterStop := 0; afterStop < maxPipeSize; {
+		if _, err := unix.Poll(events, -1); errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil || events[0].Revents == 0 {
+			return
+		}
+		n, err := unix.Read(fd, chunk)
+		if err != nil || n == 0 {
+			return
+		}
+		c.keep(chunk[:n])
+		if events[1].Revents != 0 {
+			afterStop += n
+		}
+	}
+}
+
+func (c *capture) keep(chunk []byte) {
+	c.tail = append(c.tail, chunk...)
+	if extra := len(c.tail) - maxOutput; extra > 0 {
+		c.tail = c.tail[:copy(c.tail, c.tail[extra:])]
+		c.cut = true
+	}
+}
+
+// finish returns what was written up to now.
+func (c *capture) finish() string {
+	closeFiles([]*os.File{c.writer, c.stop})
+	<-c.done
+	closeFiles([]*os.File{c.reader, c.release})
+	if c.cut {
+		// The rest of a secret that was cut in two could not be recognised.
+		_, c.tail, _ = bytes.Cut(c.tail, []byte("\n"))
+	}
+	return strings.ToValidUTF8(string(c.tail), "\uFFFD")
+}

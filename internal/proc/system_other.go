@@ -1,0 +1,18 @@
+//go:build !linux
+
+package proc
+
+import "os"
+
+func namelessFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "hpt-script-")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
+}
+
+func seal(*os.File) error { return nil }
+
+// birth knows no process: only Linux hosts are managed.
+func birth(int) string { return "" }

@@ -1,0 +1,101 @@
+package passwd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// User finds an account by name or number. If there is none, the error wraps
+// step.ErrMissing.
+func (t *Table) User(ctx context.Context, key string) (*User, error) {
+	return find(ctx, t, t.users, key, "passwd", "user", parseUser)
+}
+
+// Group is User for groups.
+func (t *Table) Group(ctx context.Context, key string) (*Group, error) {
+	return find(ctx, t, t.groups, key, "group", "group", parseGroup)
+}
+
+// UID returns the uid of an owner. A number needs no account.
+func (t *Table) UID(ctx context.Context, owner string) (int, error) {
+	if uid, ok := Number(owner); ok {
+		return uid, nil
+	}
+	user, err := t.User(ctx, owner)
+	if err != nil {
+		return 0, err
+	}
+	return user.UID, nil
+}
+
+// GID is UID for groups.
+func (t *Table) GID(ctx context.Context, owner string) (int, error) {
+	if gid, ok := Number(owner); ok {
+		return gid, nil
+	}
+	group, err := t.Group(ctx, owner)
+	if err != nil {
+		return 0, err
+	}
+	return group.GID, nil
+}
+
+// RunAs returns what a command needs to run as an account, with all its groups.
+func (t *Table) RunAs(ctx context.Context, key string) (*proc.User, error) {
+	user, err := t.User(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	as := &proc.User{Name: user.Name, UID: user.UID, GID: user.GID, Groups: []int{user.GID}, Home: user.Home}
+	if user.Local {
+		for _, group := range t.Memberships(user.Name) {
+			as.Groups = append(as.Groups, group.GID)
+		}
+		return as, nil
+	}
+	line, err := t.getent(ctx, "initgroups", user.Name)
+	for field := range strings.FieldsSeq(strings.TrimPrefix(line, user.Name)) {
+		if gid, ok := Number(field); ok {
+			as.Groups = append(as.Groups, gid)
+		}
+	}
+	return as, err
+}
+
+func find[T User | Group](ctx context.Context, t *Table, entries map[string]*T, key, database, kind string, parse func(string) *T) (*T, error) {
+	entry, asked := entries[key]
+	if !asked {
+		line, err := t.getent(ctx, database, key)
+		if err != nil {
+			return nil, err
+		}
+		entry = parse(line)
+		entries[key] = entry
+	}
+	if entry == nil {
+		return nil, step.Missing(fmt.Sprintf("%s %q", kind, key), "declare it in a "+kind+" step before this one")
+	}
+	return entry, nil
+}
+
+// getent asks the C library, which a static binary cannot do itself, about
+// what is not in the files: LDAP, SSSD or systemd may know it.
+func (t *Table) getent(ctx context.Context, database, key string) (string, error) {
+	const notFound = 2
+	var line strings.Builder
+	_, err := t.host.Proc.Run(ctx, proc.Command{Argv: []string{"getent", "--", database, key}, Stdout: &line})
+	var exit *proc.ExitError
+	if errors.Is(err, exec.ErrNotFound) || errors.As(err, &exit) && exit.Code == notFound {
+		return "", nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot look up %q with getent %s: %w", key, database, err)
+	}
+	return line.String(), nil
+}
