@@ -1,0 +1,34 @@
+PKGS    ?= ./...
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TOOLS   := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hpt-agent/tools
+
+export CGO_ENABLED := 0
+export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
+
+.PHONY: help build test lint demo bench tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-6s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build the static binary, bin/hpt-agent
+	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/hpt-agent ./cmd/hpt-agent
+
+test: ## Run every test that this machine allows, and name the rest (PKGS=./source/...)
+	go run ./internal/testhost/summary -count=1 -timeout=20m $(PKGS)
+
+lint: $(TOOLS)/golangci-lint ## Lint code and tests (PKGS=./source/...)
+	$(TOOLS)/golangci-lint run $(PKGS)
+
+demo: build ## Show the agent at work in a temporary folder
+	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
+
+bench: ## Measure whole runs
+	go test -run '^$$' -bench . ./cmd/hpt-agent
+
+tools: $(TOOLS)/golangci-lint $(TOOLS)/versitygw ## Install the linter and the S3 server that tests use
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(TOOLS)/versitygw:
+	GOBIN=$(TOOLS) go install github.com/versity/versitygw/cmd/versitygw@v1.8.0
