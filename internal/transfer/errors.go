@@ -1,0 +1,56 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+)
+
+// failing reports whether a status says "try later". 501 is how S3 servers
+// decline an optional call for good.
+func failing(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
+}
+
+// An Outage is a failure that says nothing about the content asked for.
+type Outage struct {
+	Cause error
+}
+
+func (o *Outage) Error() string { return o.Cause.Error() }
+
+// IsOutage reports whether err is or wraps an *Outage.
+func IsOutage(err error) bool {
+	_, ok := errors.AsType[*Outage](err)
+	return ok
+}
+
+// WithoutURL strips what an http.Client adds to an error: a URL may hold a token.
+func WithoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+// A StatusError is an unwanted HTTP status. It matches fs.ErrNotExist and
+// fs.ErrPermission where the status means that.
+type StatusError int
+
+func (s StatusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", int(s), http.StatusText(int(s)))
+}
+
+// Is serves errors.Is.
+func (s StatusError) Is(target error) bool {
+	switch s {
+	case http.StatusNotFound, http.StatusGone:
+		return target == fs.ErrNotExist
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return target == fs.ErrPermission
+	}
+	return false
+}

@@ -1,0 +1,129 @@
+// Package transfer is HTTP for unattended use: every request has a deadline,
+// credentials stay off plain connections, and an outage can be told from a
+// refusal. It knows nothing of what is transferred.
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+const (
+	defaultAnswer = 10 * time.Second
+	defaultStall  = 30 * time.Second
+	retryDelay    = 200 * time.Millisecond
+)
+
+// Deadlines bound the waits of a request, never its whole length. Zero fields
+// take defaults.
+type Deadlines struct {
+	// Answer covers the name lookup, the connection and the response's header.
+	Answer time.Duration
+	// Stall is the longest pause inside a body.
+	Stall time.Duration
+}
+
+// A Transport is an http.RoundTripper that delivers bodies byte for byte. A
+// server that is silent, unreachable or answers that it is failing gives an
+// *Outage, from RoundTrip or from the body.
+type Transport struct {
+	base      *http.Transport
+	deadlines Deadlines
+}
+
+// New returns a Transport that takes its proxies from getenv.
+func New(getenv func(string) string, deadlines Deadlines) *Transport {
+	proxies := httpproxy.Config{
+		HTTPProxy:  cmp.Or(getenv("http_proxy"), getenv("HTTP_PROXY")),
+		HTTPSProxy: cmp.Or(getenv("https_proxy"), getenv("HTTPS_PROXY")),
+		NoProxy:    cmp.Or(getenv("no_proxy"), getenv("NO_PROXY")),
+	}
+	proxyFor := proxies.ProxyFunc()
+	deadlines.Answer = cmp.Or(deadlines.Answer, defaultAnswer)
+	deadlines.Stall = cmp.Or(deadlines.Stall, defaultStall)
+	return &Transport{
+		deadlines: deadlines,
+		base: &http.Transport{
+			Proxy: func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) },
+			// A dial outlives a cancelled request, so it has deadlines of its own.
+			DialContext:         (&net.Dialer{Timeout: 2 * deadlines.Answer, Control: checkDial}).DialContext,
+			TLSHandshakeTimeout: 2 * deadlines.Answer,
+			IdleConnTimeout:     defaultStall,
+			DisableCompression:  true,
+		},
+	}
+}
+
+// Close drops the idle connections.
+func (t *Transport) Close() {
+	t.base.CloseIdleConnections()
+}
+
+// RoundTrip sends req. A read that fails without a wait is tried once more.
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := checkRequest(req); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close()
+		}
+		return nil, err
+	}
+	start := time.Now()
+	resp, err := t.send(req)
+	isRead := req.Method == http.MethodGet || req.Method == http.MethodHead
+	if !isRead || !IsOutage(err) || time.Since(start) > t.deadlines.Answer/10 {
+		return resp, err
+	}
+	select {
+	case <-req.Context().Done():
+		return nil, req.Context().Err()
+	case <-time.After(retryDelay):
+		return t.send(req)
+	}
+}
+
+func (t *Transport) send(req *http.Request) (*http.Response, error) {
+	watch := newWatchdog(req.Context())
+	req = req.WithContext(watch.ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = &upload{ReadCloser: req.Body, watch: watch, stall: t.deadlines.Stall}
+	}
+	watch.arm(t.deadlines.Answer)
+	resp, err := t.base.RoundTrip(req)
+	watch.disarm()
+	if err != nil {
+		defer watch.end()
+		return nil, watch.explain(err, "no answer within "+t.deadlines.Answer.String())
+	}
+	resp.Body = &download{ReadCloser: resp.Body, watch: watch, stall: t.deadlines.Stall}
+	if failing(resp.StatusCode) {
+		_ = resp.Body.Close()
+		return nil, &Outage{Cause: StatusError(resp.StatusCode)}
+	}
+	return resp, nil
+}
+
+// Get returns the response to a GET of address, after any redirects. Any status
+// but 200 is an error.
+func (t *Transport) Get(ctx context.Context, address string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, WithoutURL(err)
+	}
+	req.Header.Set("User-Agent", "hpt-agent")
+	client := http.Client{Transport: t, CheckRedirect: checkRedirect}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, WithoutURL(err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		return nil, StatusError(resp.StatusCode)
+	}
+	return resp, nil
+}
