@@ -22,6 +22,9 @@ type Host struct {
 	Source SourceAccess
 	// Warn adds a warning to the current step's report.
 	Warn func(message string)
+	// Vet, if set, must pass the staged copy of every file that a step writes.
+	// It is how the agent protects the files that it needs itself.
+	Vet func(dest, staged string) error
 
 	tables map[reflect.Type]table
 }
