@@ -1,0 +1,122 @@
+package syntax
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
+	if err := input.CheckHCL(name, text); err != nil {
+		return nil, Pos{File: name}.FromError(err)
+	}
+	// A heredoc cannot end without a newline.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(slices.Clip(text), '\n')
+	}
+	parsed, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+	body, ok := parsed.Body.(*hclsyntax.Body)
+	if diags.HasErrors() || !ok {
+		return nil, firstFault(diags, text, 0)
+	}
+	file := &File{Block: Block{Pos: Pos{File: name, Line: 1}}}
+	fillFromHCL(&file.Block, body)
+	file.Blocks = slices.DeleteFunc(file.Blocks, func(block *Block) bool {
+		faults := checkLabels(block)
+		diags = append(diags, faults...)
+		return faults != nil
+	})
+	return file, diags
+}
+
+func checkLabels(block *Block) hcl.Diagnostics {
+	names, known := labelNames(block.Type)
+	if !known || len(names) == len(block.Labels) || block.Type == "resource" && len(block.Labels) == 1 {
+		return nil
+	}
+	form := block.Type
+	if len(names) > 0 {
+		form += ` "` + strings.Join(names, `" "`) + `"`
+	}
+	return block.Error(fmt.Sprintf("wrong number of labels on a %s block", block.Type), "Write "+form+" { ... }.")
+}
+
+func fillFromHCL(block *Block, body *hclsyntax.Body) {
+	for name, parsed := range body.Attributes {
+		attribute := &Attribute{Pos: At(parsed.NameRange), EndLine: parsed.SrcRange.End.Line, Name: name}
+		attribute.set(parsed.Expr)
+		block.Attributes = append(block.Attributes, attribute)
+	}
+	slices.SortFunc(block.Attributes, func(a, b *Attribute) int { return cmp.Compare(a.Offset, b.Offset) })
+	for _, parsed := range body.Blocks {
+		nested := &Block{Pos: At(parsed.TypeRange), Type: parsed.Type, Labels: parsed.Labels}
+		fillFromHCL(nested, parsed.Body)
+		block.Blocks = append(block.Blocks, nested)
+	}
+}
+
+// set stores expr, as a Value if it is a literal.
+func (a *Attribute) set(expr hclsyntax.Expression) {
+	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
+		expr = template.Parts[0]
+	}
+	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
+		a.Value = literal.Val
+	} else {
+		a.Expr = expr
+	}
+}
+
+// ParseTemplate reads a template file.
+func ParseTemplate(name string, text []byte) (hclsyntax.Expression, hcl.Diagnostics) {
+	if err := input.CheckTemplate(name, text); err != nil {
+		return nil, Pos{File: name}.FromError(err)
+	}
+	expr, diags := hclsyntax.ParseTemplate(text, name, hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil, firstFault(diags, text, 0)
+	}
+	return expr, nil
+}
+
+// ParseExpression reads an expression that was given as a string at a place.
+func ParseExpression(text string, at Pos) (hclsyntax.Expression, hcl.Diagnostics) {
+	end, err := input.CheckExpression(at.File, []byte(text))
+	if err != nil {
+		return nil, at.within(err)
+	}
+	// What follows a stray brace is unchecked, and the brace is error enough.
+	expr, diags := hclsyntax.ParseExpression([]byte(text[:min(end+1, len(text))]), at.File, at.Range().Start)
+	if diags.HasErrors() {
+		return nil, diags[:1]
+	}
+	return expr, nil
+}
+
+// firstFault keeps the earliest error, since the rest tend to follow from it.
+// Text starts at offset base. An error just after ${ or %{ is usually shell
+// text, so it gets the escape as its way out.
+func firstFault(diags hcl.Diagnostics, text []byte, base int) hcl.Diagnostics {
+	first := slices.MinFunc(diags, func(a, b *hcl.Diagnostic) int {
+		return cmp.Compare(a.Subject.Start.Byte, b.Subject.Start.Byte)
+	})
+	before := text[:max(0, min(first.Subject.Start.Byte-base+len("%{"), len(text)))]
+	before = before[bytes.LastIndexByte(before[:max(0, len(before)-len("%{"))], '\n')+1:]
+	dollar, percent := bytes.LastIndex(before, []byte("${")), bytes.LastIndex(before, []byte("%{"))
+	switch {
+	case dollar > percent && bytes.HasPrefix(before[dollar:], []byte("${{")):
+		first.Detail += " Only TOML doubles the braces: here an expression is ${...}, and a literal ${ is $${."
+	case dollar > percent:
+		first.Detail += " If ${...} is meant for a shell, write $${...}."
+	case percent > dollar:
+		first.Detail += " If %{...} is meant literally, write %%{...}."
+	}
+	return hcl.Diagnostics{first}
+}

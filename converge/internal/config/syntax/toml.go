@@ -1,0 +1,169 @@
+package syntax
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// parseTOML runs two parsers side by side. BurntSushi judges the file, duplicate
+// keys included, but tells neither lines nor spellings; go-toml's tells both.
+func parseTOML(name string, text []byte) (*File, hcl.Diagnostics) {
+	if err := input.CheckTOML(name, text); err != nil {
+		return nil, Pos{File: name}.FromError(err)
+	}
+	verdict := make(chan error, 1)
+	go func() { verdict <- judgeTOML(text) }()
+
+	r := tomlReader{lines: newLineCounter(name, text)}
+	root, readErr := r.read(text)
+	if err := <-verdict; err != nil || readErr != nil {
+		return nil, r.fault(text, err, readErr)
+	}
+	tree := treeReader{file: &File{Block: Block{Pos: root.Pos}, FoldCase: true}, diags: r.diags}
+	return tree.read(root)
+}
+
+func judgeTOML(text []byte) error {
+	var undecoded toml.Primitive
+	return toml.Unmarshal(text, &undecoded)
+}
+
+type tomlReader struct {
+	parser unstable.Parser
+	lines  lineCounter
+	diags  hcl.Diagnostics
+}
+
+func (r *tomlReader) read(text []byte) (*node, error) {
+	root := &node{Attribute: Attribute{Pos: r.lines.at(0)}, shape: table}
+	current := root
+	for r.parser.Reset(text); r.parser.NextExpression(); {
+		switch expr := r.parser.Expression(); expr.Kind {
+		case unstable.KeyValue:
+			r.keyValue(current, expr)
+		case unstable.Table:
+			parent, key, at := r.descend(root, expr)
+			current = parent.reopen(key, at, table)
+		case unstable.ArrayTable:
+			parent, key, at := r.descend(root, expr)
+			tables := parent.reopen(key, at, list)
+			current = &node{Attribute: Attribute{Pos: at}, shape: table}
+			tables.children = append(tables.children, current)
+		default:
+		}
+	}
+	return root, r.parser.Error()
+}
+
+// descend follows a dotted key up to its last part, which it returns.
+func (r *tomlReader) descend(parent *node, expr *unstable.Node) (*node, string, Pos) {
+	for parts := expr.Key(); parts.Next(); {
+		key, at := string(parts.Node().Data), r.lines.at(int(parts.Node().Raw.Offset))
+		if parts.IsLast() {
+			return parent, key, at
+		}
+		if parent = parent.reopen(key, at, table); parent.shape == list && len(parent.children) > 0 {
+			parent = parent.children[len(parent.children)-1]
+		}
+	}
+	return parent, "", parent.Pos
+}
+
+func (n *node) reopen(key string, at Pos, shape shape) *node {
+	if child, ok := n.tables[key]; ok {
+		return child
+	}
+	if n.tables == nil {
+		n.tables = map[string]*node{}
+	}
+	child := &node{Attribute: Attribute{Pos: at, Name: key}, shape: shape}
+	n.tables[key] = child
+	n.children = append(n.children, child)
+	return child
+}
+
+func (r *tomlReader) keyValue(parent *node, expr *unstable.Node) {
+	parent, key, at := r.descend(parent, expr)
+	child := r.value(expr.Value(), at)
+	child.Name = key
+	parent.children = append(parent.children, child)
+}
+
+func (r *tomlReader) value(value *unstable.Node, at Pos) *node {
+	n := &node{Attribute: Attribute{Pos: at, EndLine: at.Line}}
+	switch value.Kind {
+	case unstable.Array:
+		n.shape = list
+		for items := value.Children(); items.Next(); {
+			n.children = append(n.children, r.value(items.Node(), r.lines.at(int(items.Node().Raw.Offset))))
+		}
+	case unstable.InlineTable:
+		n.shape = table
+		for items := value.Children(); items.Next(); {
+			r.keyValue(n, items.Node())
+		}
+	case unstable.String:
+		raw := r.parser.Raw(value.Raw)
+		n.EndLine += bytes.Count(raw, []byte("\n"))
+		r.diags = append(r.diags, n.setTOMLString(value.Data, raw)...)
+	case unstable.Bool:
+		n.Value = cty.BoolVal(string(value.Data) == "true")
+	case unstable.Integer, unstable.Float:
+		r.diags = append(r.diags, n.setNumber(strings.ReplaceAll(string(value.Data), "_", ""))...)
+	default:
+		n.Value = cty.StringVal(string(value.Data)) // a date or time, as written
+	}
+	return n
+}
+
+func (a *Attribute) setNumber(spelling string) hcl.Diagnostics {
+	a.Spelling = spelling
+	if whole, err := strconv.ParseInt(spelling, 0, 64); err == nil {
+		a.Value = cty.NumberIntVal(whole)
+		return nil
+	}
+	value, err := cty.ParseNumberVal(spelling)
+	if err != nil || value.AsBigFloat().IsInf() {
+		return a.fail(a.Error("the number is not finite", "Write it in digits, or in quotes if it is text."))
+	}
+	a.Value = value
+	return nil
+}
+
+// fault words the error as BurntSushi does, and takes the line from go-toml if
+// it saw an error too.
+func (r *tomlReader) fault(text []byte, verdict, readErr error) hcl.Diagnostics {
+	at, cause := Pos{File: r.lines.last.File, Line: 1}, errors.Join(verdict, readErr).Error()
+	if fault, ok := errors.AsType[*unstable.ParserError](readErr); ok {
+		at.Line, cause = input.LineAt(text, int(r.parser.Range(fault.Highlight).Offset)), fault.Message
+	}
+	if fault, ok := errors.AsType[toml.ParseError](verdict); ok {
+		if line := input.LineAt(text, max(fault.Position.Start, 0)); readErr == nil || line <= at.Line {
+			at.Line, cause = line, fault.Message
+		}
+	}
+	return at.Error("invalid TOML", strings.TrimSuffix(cause, ".")+"."+tomlAdvice(cause))
+}
+
+func tomlAdvice(cause string) string {
+	switch {
+	case strings.Contains(cause, "leading zero"):
+		return ` Write a mode as 644, "0644" or 0o644.`
+	case strings.Contains(cause, "escape"):
+		return " Double the backslash, or put the string in single quotes."
+	case strings.Contains(cause, "expected value"):
+		return " Put text in quotes, and an expression in '${{ ... }}'."
+	case strings.Contains(cause, "already been defined"):
+		return " Remove one, or start a new step with [[KIND]]."
+	}
+	return ""
+}
