@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/bucket"
 )
 
 // A Bucket is a [bucket.NAME] block. URL is a host, or a URL with scheme and
@@ -29,6 +31,10 @@ type resolver struct {
 func (s *Store) DeclareBucket(name string, b Bucket) error {
 	if s.isGit(name) {
 		return fmt.Errorf("%q already names a git repository; give the bucket another name", name)
+	}
+	s.secrets().Add(b.SecretKey)
+	if _, err := bucket.Config(b).Endpoint(); err != nil {
+		return err
 	}
 	return s.declare(name, &resolver{bucket: &b})
 }

@@ -6,6 +6,7 @@ package content
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	Host = "host"
 	HTTP = "http"
 )
+
+var errNoDigest = errors.New("a URL needs a digest; set sha256, or end the URL in ?sha256=HEX")
 
 // A Ref says where some content is. Equal Refs name the same content.
 type Ref struct {
@@ -82,7 +85,7 @@ func (r Ref) pin(digest string) (Ref, error) {
 // its turn; Open refuses such a reference too.
 func (r Ref) Validate() error {
 	if r.Origin == HTTP && r.SHA256 == "" {
-		return fmt.Errorf("%s needs a digest: set sha256, or end the URL in ?sha256=HEX", r)
+		return fmt.Errorf("cannot use %s: %w", r, errNoDigest)
 	}
 	return nil
 }

@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// A Store resolves and opens references for one compile and its run.
+// A Store resolves and opens references for one compile and its run, during
+// which a remote reference keeps the content that it first had. Until one is
+// read, it opens no connection and touches no cache. It is not safe for
+// concurrent use, but several Stores and processes may share a CacheDir.
 type Store struct {
 	// Repo is the repository's root. It must not let a link lead outside.
 	Repo fs.FS
@@ -34,6 +34,9 @@ type Store struct {
 	Secrets *secret.Known
 
 	resolvers map[string]*resolver
+	deadlines transfer.Deadlines
+	patience  time.Duration // zero means defaultPatience
+	session   *session      // nil until remote content is read
 }
 
 // Info describes content.
@@ -42,68 +45,84 @@ type Info struct {
 	IsDir bool
 }
 
-// Stat describes the file or folder at ref.
-func (s *Store) Stat(_ context.Context, ref Ref) (Info, error) {
-	var info fs.FileInfo
-	err := errors.ErrUnsupported
-	switch ref.Origin {
-	case Repo:
-		info, err = fs.Stat(s.Repo, ref.Path)
-	case Host:
-		info, err = os.Stat(ref.Path)
-	}
-	if err != nil {
-		return Info{}, err
-	}
-	return Info{Size: info.Size(), IsDir: info.IsDir()}, nil
-}
-
-// IsGlob reports whether a reference, as it was written, is a pattern.
-func IsGlob(text string) bool {
-	text, _, _ = cutDigest(text)
-	scheme, _, _ := strings.Cut(strings.ToLower(text), "://")
-	return scheme != "http" && scheme != "https" && strings.ContainsAny(text, "*?[{")
-}
-
-// Glob returns the files, never folders, that match the pattern in ref.Path,
-// sorted by path. No match is not an error.
-func (s *Store) Glob(_ context.Context, ref Ref) ([]Ref, error) {
-	fsys, root := s.Repo, ""
-	if ref.Origin == Host {
-		fsys, root = os.DirFS("/"), "/"
-	} else if ref.Remote() {
-		return nil, errors.ErrUnsupported
-	}
-	names, err := doublestar.Glob(fsys, strings.TrimPrefix(ref.Path, root), doublestar.WithFilesOnly())
-	slices.Sort(names)
-	var refs []Ref
-	for _, name := range names {
-		refs = append(refs, Ref{Origin: ref.Origin, Path: root + name})
-	}
-	return refs, err
-}
-
-// Close drops connections and removes a temporary cache.
-func (s *Store) Close() error { return nil }
-
 // Open streams the content byte for byte. Content that is not there gives an
-// error that wraps fs.ErrNotExist.
-func (s *Store) Open(_ context.Context, ref Ref) (io.ReadCloser, error) {
-	switch ref.Origin {
-	case Repo:
-		return s.Repo.Open(ref.Path)
-	case Host:
-		return s.Host.Open(ref.Path)
-	}
-	return nil, fmt.Errorf("unknown resolver %q", ref.Origin)
+// error that wraps fs.ErrNotExist. A digest is checked before Open returns.
+func (s *Store) Open(ctx context.Context, ref Ref) (io.ReadCloser, error) {
+	return s.open(ctx, ref, anySize)
 }
 
 // ReadText returns a config, template, script or key, cleaned by input.Read.
 func (s *Store) ReadText(ctx context.Context, ref Ref) ([]byte, error) {
-	r, err := s.Open(ctx, ref)
+	r, err := s.open(ctx, ref, input.MaxSize)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	return input.Read(ref.String(), r)
+}
+
+// open gives up on a download of more than limit bytes.
+func (s *Store) open(ctx context.Context, ref Ref, limit int64) (io.ReadCloser, error) {
+	if s.isDownload(ref) {
+		file, err := s.download(ctx, ref, limit)
+		if err != nil {
+			return nil, cannotFetch(ref, err)
+		}
+		return file, nil
+	}
+	if ref.SHA256 == "" {
+		return s.openFile(ctx, ref)
+	}
+	return openVerified(ctx, ref, func() (io.ReadCloser, error) { return s.openFile(ctx, ref) })
+}
+
+// Stat describes the file or folder at ref. It downloads a remote file, which
+// is then at hand for Open. In a bucket, a folder is a prefix that has objects.
+func (s *Store) Stat(ctx context.Context, ref Ref) (Info, error) {
+	if !s.isDownload(ref) {
+		return s.statFile(ctx, ref)
+	}
+	info, err := s.statDownload(ctx, ref)
+	if err != nil {
+		return Info{}, cannotFetch(ref, err)
+	}
+	return info, nil
+}
+
+// Close drops connections, and trims the cache or removes a temporary one. A
+// Store that is used again afterwards asks its remotes afresh.
+func (s *Store) Close() error {
+	if s.session == nil {
+		return nil
+	}
+	err := s.session.close()
+	s.session = nil
+	return err
+}
+
+// isDownload reports whether ref is fetched by itself, not as part of a tree.
+func (s *Store) isDownload(ref Ref) bool {
+	return ref.Remote() && !s.isGit(ref.Origin)
+}
+
+func (s *Store) getenv(name string) string {
+	if s.LookupEnv == nil {
+		return ""
+	}
+	value, _ := s.LookupEnv(name)
+	return value
+}
+
+func (s *Store) secrets() *secret.Known {
+	if s.Secrets == nil {
+		s.Secrets = new(secret.Known)
+	}
+	return s.Secrets
+}
+
+func cannotFetch(ref Ref, err error) error {
+	if errors.Is(err, errTooLarge) {
+		return &input.Error{File: ref.String(), Cause: fmt.Sprintf("the file is larger than the limit of %d MiB; split it", input.MaxSize>>20)}
+	}
+	return fmt.Errorf("cannot fetch %s: %w", ref, err)
 }

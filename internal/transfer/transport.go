@@ -6,6 +6,7 @@ package transfer
 import (
 	"cmp"
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -108,9 +109,8 @@ func (t *Transport) send(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// Get returns the response to a GET of address, after any redirects. Any status
-// but 200 is an error.
-func (t *Transport) Get(ctx context.Context, address string) (*http.Response, error) {
+// Get streams what is at address, after any redirects. Any status but 200 is an error.
+func (t *Transport) Get(ctx context.Context, address string) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, WithoutURL(err)
@@ -125,5 +125,5 @@ func (t *Transport) Get(ctx context.Context, address string) (*http.Response, er
 		_ = resp.Body.Close()
 		return nil, StatusError(resp.StatusCode)
 	}
-	return resp, nil
+	return resp.Body, nil
 }

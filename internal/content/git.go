@@ -1,0 +1,11 @@
+package content
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+)
+
+func (s *Store) gitTree(context.Context, string) (fs.FS, error) {
+	return nil, errors.ErrUnsupported
+}
