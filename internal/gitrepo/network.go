@@ -1,0 +1,132 @@
+package gitrepo
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+)
+
+const maxListingSize = 256 << 20
+
+// A wire carries git's upload-pack protocol: a greeting that lists the refs,
+// then one request and its reply.
+type wire interface {
+	io.Closer
+	greet(ctx context.Context) (io.Reader, error)
+	ask(ctx context.Context, request []byte) (io.Reader, error)
+}
+
+// A refusalError is what the server said as it hung up.
+type refusalError string
+
+func (e refusalError) Error() string { return "the server says: " + string(e) }
+
+type networkPeer struct {
+	wire     wire
+	dog      *watchdog
+	greeting *packp.AdvRefs
+}
+
+func (p *networkPeer) Close() error {
+	defer p.dog.stop()
+	p.dog.timer.Reset(p.dog.limit)
+	defer p.dog.timer.Stop()
+	return p.wire.Close()
+}
+
+func (p *networkPeer) list(context.Context) (*listing, error) {
+	reader, err := p.dog.await(p.wire.greet)
+	if err != nil {
+		return nil, err
+	}
+	greeting := packp.NewAdvRefs()
+	err = greeting.Decode(bufio.NewReader(io.LimitReader(reader, maxListingSize)))
+	switch {
+	case errors.As(err, new(*packp.ErrUnexpectedData)):
+		return nil, fmt.Errorf("cannot read the list of refs (SHA-256 repositories are not supported): %.200w", err)
+	case err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs):
+		return nil, fmt.Errorf("cannot list refs: %w", err)
+	}
+	p.greeting = greeting
+	found := &listing{
+		refs:      greeting.References,
+		anyCommit: greeting.Capabilities.Supports(capability.AllowReachableSHA1InWant),
+		peel: func(name string) (plumbing.Hash, error) {
+			return cmp.Or(greeting.Peeled[name], greeting.References[name]), nil
+		},
+	}
+	if greeting.Head != nil {
+		found.refs["HEAD"] = *greeting.Head
+	}
+	for _, link := range greeting.Capabilities.Get(capability.SymRef) {
+		if branch, ok := strings.CutPrefix(link, "HEAD:"); ok {
+			found.headBranch = branch
+		}
+	}
+	return found, nil
+}
+
+func (p *networkPeer) send(ctx context.Context, req request, pack *incomingPack) error {
+	message, err := p.compose(req)
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	err = errors.Join(message.UploadRequest.Encode(&body), message.UploadHaves.Encode(&body, false), pktline.NewEncoder(&body).EncodeString("done\n"))
+	if err != nil {
+		return fmt.Errorf("cannot write the request: %w", err)
+	}
+	reader, err := p.dog.await(func(ctx context.Context) (io.Reader, error) { return p.wire.ask(ctx, body.Bytes()) })
+	if err != nil {
+		return err
+	}
+	reply := packp.NewUploadPackResponse(message)
+	if err := reply.Decode(io.NopCloser(reader)); err != nil {
+		return fmt.Errorf("cannot fetch: %w", err)
+	}
+	pack.shallows, pack.unshallows = reply.Shallows, reply.Unshallows
+	if message.Depth.IsZero() {
+		pack.shallows = p.greeting.Shallows
+	}
+	if message.Capabilities.Supports(capability.Sideband64k) {
+		return pack.receive(ctx, sideband.NewDemuxer(sideband.Sideband64k, reply))
+	}
+	return pack.receive(ctx, reply)
+}
+
+func (p *networkPeer) compose(req request) (*packp.UploadPackRequest, error) {
+	message := packp.NewUploadPackRequest()
+	message.Wants = req.wants
+	offered := p.greeting.Capabilities
+	// Some servers insist on multi_ack. It costs nothing, as we say "done" at once.
+	for _, name := range []capability.Capability{
+		capability.MultiACKDetailed, capability.Sideband64k, capability.OFSDelta, capability.ThinPack,
+		capability.IncludeTag, capability.NoProgress, capability.Shallow,
+	} {
+		if !offered.Supports(name) {
+			continue
+		}
+		if err := message.Capabilities.Set(name); err != nil {
+			return nil, fmt.Errorf("cannot ask for %s: %w", name, err)
+		}
+	}
+	switch {
+	case offered.Supports(capability.Shallow):
+		message.Haves, message.Shallows, message.Depth = req.haves, req.shallows, packp.DepthCommits(req.depth)
+	case len(req.shallows) == 0:
+		// Otherwise this server would take a have for all the history behind it.
+		message.Haves = req.haves
+	}
+	return message, nil
+}

@@ -1,0 +1,155 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Refs returns every ref that names an object, and HEAD if it leads to one.
+func (r *Repository) Refs() (map[string]plumbing.Hash, error) {
+	refs := map[string]plumbing.Hash{}
+	// Loose refs come first: `git pack-refs` writes the packed copy before it removes them.
+	err := fs.WalkDir(r.common.FS(), "refs", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && !strings.HasSuffix(name, ".lock") {
+			err = r.readLooseRef(name, refs)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	packed, packedErr := readIfPresent(r.common, "packed-refs")
+	branch, detached, headErr := r.Head()
+	if err := errors.Join(err, packedErr, headErr); err != nil {
+		return nil, fmt.Errorf("cannot read refs: %w", err)
+	}
+	for line := range strings.Lines(string(packed)) {
+		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if _, loose := refs[name]; !loose && plumbing.IsHash(hash) {
+			refs[name] = plumbing.NewHash(hash)
+		}
+	}
+	if commit, ok := refs[branch]; ok {
+		refs["HEAD"] = commit
+	} else if !detached.IsZero() {
+		refs["HEAD"] = detached
+	}
+	return refs, nil
+}
+
+func (r *Repository) readLooseRef(name string, into map[string]plumbing.Hash) error {
+	data, err := r.common.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if text := strings.TrimSpace(string(data)); plumbing.IsHash(text) {
+		into[name] = plumbing.NewHash(text)
+	} else if !strings.HasPrefix(text, "ref:") {
+		// Passing over it could bring an older, packed value back to life.
+		return fmt.Errorf("%s is damaged; `git fsck` tells more", name)
+	}
+	return nil
+}
+
+// Head returns the full name of the current branch, or else the commit.
+func (r *Repository) Head() (branch string, detached plumbing.Hash, err error) {
+	data, err := r.own.ReadFile("HEAD")
+	if err != nil {
+		return "", plumbing.ZeroHash, err
+	}
+	text := strings.TrimSpace(string(data))
+	if name, ok := strings.CutPrefix(text, "ref:"); ok {
+		return strings.TrimSpace(name), plumbing.ZeroHash, nil
+	}
+	if !plumbing.IsHash(text) {
+		return "", plumbing.ZeroHash, errors.New("HEAD is damaged")
+	}
+	return "", plumbing.NewHash(text), nil
+}
+
+// SetHead moves branch to commit and makes it current. With "" it detaches.
+func (r *Repository) SetHead(branch string, commit plumbing.Hash) error {
+	if branch == "" {
+		return ReplaceFile(r.own, "HEAD", []byte(commit.String()+"\n"))
+	}
+	if err := r.SetRef(branch, commit); err != nil {
+		return err
+	}
+	return ReplaceFile(r.own, "HEAD", []byte("ref: "+branch+"\n"))
+}
+
+// SetRef writes a ref atomically.
+func (r *Repository) SetRef(name string, hash plumbing.Hash) error {
+	if err := CheckRef(name); err != nil {
+		return err
+	}
+	if info, err := r.common.Lstat(name); err == nil && info.IsDir() {
+		_ = r.common.Remove(name) // if it is not empty, the write says so
+	}
+	return ReplaceFile(r.common, name, []byte(hash.String()+"\n"))
+}
+
+// RemoveRef removes a ref, packed or loose, with its log.
+func (r *Repository) RemoveRef(name string) error {
+	packed, err := readIfPresent(r.common, "packed-refs")
+	if err != nil {
+		return err
+	}
+	lines := slices.Collect(strings.Lines(string(packed)))
+	if at := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " "+name+"\n") }); at >= 0 {
+		end := at + 1
+		if end < len(lines) && strings.HasPrefix(lines[end], "^") {
+			end++
+		}
+		if err := ReplaceFile(r.common, "packed-refs", []byte(strings.Join(slices.Delete(lines, at, end), ""))); err != nil {
+			return err
+		}
+	}
+	for _, file := range []string{"logs/" + name, name} {
+		if err := r.common.RemoveAll(file); err != nil {
+			return err
+		}
+		for dir := path.Dir(file); strings.Count(dir, "/") > 1 && r.common.Remove(dir) == nil; {
+			dir = path.Dir(dir)
+		}
+	}
+	return nil
+}
+
+// Shallows returns the commits whose parents were left out.
+func (r *Repository) Shallows() ([]plumbing.Hash, error) {
+	data, err := readIfPresent(r.common, "shallow")
+	var commits []plumbing.Hash
+	for text := range strings.FieldsSeq(string(data)) {
+		commits = append(commits, plumbing.NewHash(text))
+	}
+	return commits, err
+}
+
+func (r *Repository) changeShallows(add, remove []plumbing.Hash) error {
+	if len(add)+len(remove) == 0 {
+		return nil
+	}
+	commits, err := r.Shallows()
+	if err != nil {
+		return err
+	}
+	commits = append(commits, add...)
+	plumbing.HashesSort(commits)
+	var text []byte
+	for _, commit := range slices.Compact(commits) {
+		if !slices.Contains(remove, commit) {
+			text = fmt.Appendln(text, commit)
+		}
+	}
+	if len(text) == 0 {
+		return r.common.RemoveAll("shallow")
+	}
+	return ReplaceFile(r.common, "shallow", text)
+}

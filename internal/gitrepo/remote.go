@@ -1,0 +1,106 @@
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+const defaultStall = 30 * time.Second
+
+// ErrUnreachable matches an error that says the remote gave no answer, as
+// opposed to an answer that refuses.
+var ErrUnreachable = errors.New("the remote is unreachable")
+
+type unreachableError struct{ error }
+
+func (unreachableError) Is(target error) bool { return target == ErrUnreachable }
+func (e unreachableError) Unwrap() error      { return e.error }
+
+// A Remote is a repository to fetch from.
+type Remote struct {
+	URL         URL
+	Credentials Credentials
+	// Stall is how long the server may stay silent. The default is 30 seconds.
+	Stall time.Duration
+}
+
+// A Session is one visit to a remote: a listing of its refs, then at most one
+// Fetch.
+type Session struct {
+	remote  Remote
+	peer    peer
+	listing *listing
+}
+
+// A peer is the other end of a session.
+type peer interface {
+	io.Closer
+	list(ctx context.Context) (*listing, error)
+	// send fills the pack with what the request wants and its repository lacks.
+	send(ctx context.Context, request request, pack *incomingPack) error
+}
+
+// Connect lists the remote's refs. The session ends when ctx does.
+func (r Remote) Connect(ctx context.Context) (*Session, error) {
+	peer, err := r.dial(ctx)
+	if err != nil {
+		return nil, r.scrub(err)
+	}
+	listing, err := peer.list(ctx)
+	if err != nil {
+		_ = peer.Close()
+		return nil, r.scrub(err)
+	}
+	return &Session{remote: r, peer: peer, listing: listing}, nil
+}
+
+// Close hangs up.
+func (s *Session) Close() error { return s.peer.Close() }
+
+func (r Remote) dial(ctx context.Context) (peer, error) {
+	if r.URL.IsLocal() {
+		return openLocalPeer(r.URL.path)
+	}
+	dog := newWatchdog(ctx, cmp.Or(r.Stall, defaultStall))
+	if r.URL.IsSSH() {
+		return &networkPeer{wire: &sshWire{remote: r}, dog: dog}, nil
+	}
+	wire, err := newHTTPWire(r)
+	if err != nil {
+		dog.stop()
+		return nil, err
+	}
+	return &networkPeer{wire: wire, dog: dog}, nil
+}
+
+// scrub hides credentials and control characters that a server may have echoed.
+func (r Remote) scrub(err error) error {
+	var known secret.Known
+	known.Add(r.Credentials.Token)
+	known.Add(r.URL.password)
+	if !r.URL.IsSSH() && r.URL.password == "" && r.Credentials.Token == "" {
+		known.Add(r.URL.user)
+	}
+	text := strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, known.Redact(err.Error()))
+	return scrubbedError{text: text, cause: err}
+}
+
+type scrubbedError struct {
+	text  string
+	cause error
+}
+
+func (e scrubbedError) Error() string        { return e.text }
+func (e scrubbedError) Is(target error) bool { return errors.Is(e.cause, target) }

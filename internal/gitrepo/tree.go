@@ -1,0 +1,142 @@
+package gitrepo
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+const maxLinkHops = 40
+
+// A Tree is one revision's files. As an fs.FS it follows no link to the
+// outside, and refuses to read a submodule or a Git LFS pointer.
+type Tree struct {
+	revision string
+	root     *os.Root
+	top      string // the folder of the whole revision
+	prefix   string // from top to root, with no link in it
+	absent   map[string]string
+}
+
+func (c Cache) openTree(revision string) (*Tree, error) {
+	folder, err := filepath.Abs(filepath.Join(c.Dir, treesDir, revision))
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := os.ReadFile(filepath.Join(folder, manifestFile))
+	if err != nil {
+		return nil, err
+	}
+	var stored manifest
+	if err := json.Unmarshal(encoded, &stored); err != nil {
+		return nil, fmt.Errorf("its manifest is damaged: %w", err)
+	}
+	root, err := os.OpenRoot(filepath.Join(folder, filesDir))
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSeal(root, stored.Seal, filepath.Join(folder, pathsFile)); err != nil {
+		_ = root.Close()
+		return nil, err
+	}
+	return &Tree{revision: revision, root: root, top: root.Name(), prefix: ".", absent: stored.Absent}, nil
+}
+
+// Revision returns the commit, or the name that was given to Build.
+func (t *Tree) Revision() string { return t.revision }
+
+// Dir returns the tree's absolute path.
+func (t *Tree) Dir() string { return filepath.Join(t.top, t.prefix) }
+
+// Close releases the tree, but not those that Subtree made of it.
+func (t *Tree) Close() error { return t.root.Close() }
+
+// Subtree returns one folder as a tree of its own.
+func (t *Tree) Subtree(name string) (*Tree, error) {
+	if err := t.refuse("open", name); err != nil {
+		return nil, err
+	}
+	root, err := t.root.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	return &Tree{revision: t.revision, root: root, top: t.top, prefix: t.follow(name), absent: t.absent}, nil
+}
+
+// Open implements fs.FS.
+func (t *Tree) Open(name string) (fs.File, error) {
+	if err := t.refuse("open", name); err != nil {
+		return nil, err
+	}
+	return t.root.FS().Open(name)
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
+	if err := t.refuse("open", name); err != nil {
+		return nil, err
+	}
+	return fs.ReadDir(t.root.FS(), name)
+}
+
+// Stat implements fs.StatFS.
+func (t *Tree) Stat(name string) (fs.FileInfo, error) {
+	info, err := fs.Stat(t.root.FS(), name)
+	return info, t.explain(name, err)
+}
+
+// Lstat implements fs.ReadLinkFS.
+func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
+	info, err := fs.Lstat(t.root.FS(), name)
+	return info, t.explain(name, err)
+}
+
+// ReadLink implements fs.ReadLinkFS.
+func (t *Tree) ReadLink(name string) (string, error) { return fs.ReadLink(t.root.FS(), name) }
+
+// explain keeps a file in a submodule from passing for one that does not exist.
+func (t *Tree) explain(name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if refusal := t.refuse("stat", name); refusal != nil {
+			return refusal
+		}
+	}
+	return err
+}
+
+func (t *Tree) refuse(op, name string) error {
+	if len(t.absent) == 0 || !fs.ValidPath(name) {
+		return nil
+	}
+	reached := t.follow(name)
+	if why, ok := t.absent[reached]; ok {
+		return &fs.PathError{Op: op, Path: name, Err: fmt.Errorf("cannot read %s: %s", reached, why)}
+	}
+	return nil
+}
+
+// follow returns the path from top that name leads to, stopping early at
+// anything absent. Whether it may be opened is for root to say.
+func (t *Tree) follow(name string) string {
+	reached, rest := t.prefix, strings.Split(name, "/")
+	for hops := 0; len(rest) > 0 && hops < maxLinkHops && t.absent[reached] == ""; {
+		next := path.Join(reached, rest[0])
+		rest = rest[1:]
+		if !filepath.IsLocal(next) {
+			break
+		}
+		target, err := os.Readlink(filepath.Join(t.top, next))
+		if err != nil {
+			reached = next
+			continue
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+		hops++
+	}
+	return reached
+}
