@@ -37,7 +37,7 @@ func (c *Client) describe(r minio.ErrorResponse) (text string, kind error) {
 	case r.Code == minio.NoSuchBucket:
 		// Not fs.ErrNotExist: a mistyped bucket must not pass for an empty one.
 		return fmt.Sprintf("%s has no bucket %q; check name and url", c.api.EndpointURL().Host, c.name), nil
-	case r.Code == minio.InvalidAccessKeyID:
+	case r.Code == minio.InvalidAccessKeyID, r.Code == "XAdminUserNotFound": // the second is versitygw's
 		return "the server does not know the access key; check " + c.keys.from, fs.ErrPermission
 	case r.Code == minio.SignatureDoesNotMatch:
 		return "the secret key is wrong (SignatureDoesNotMatch); check " + c.keys.from, fs.ErrPermission
