@@ -1,0 +1,90 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
+	if _, err := connectToChange(ctx, host); err != nil {
+		return err
+	}
+	if todo.reread || todo.unmask {
+		var err error
+		if todo, err = s.uncover(ctx, host, turn, todo); err != nil {
+			return err
+		}
+	}
+	switch todo.job {
+	case none:
+		return relink(ctx, host, todo)
+	case stop:
+		// Once it is masked, systemd no longer knows how to stop it gently.
+		if err := perform(ctx, host, stop, todo.unit); err != nil {
+			return err
+		}
+		return relink(ctx, host, todo)
+	}
+	if s.Command != "" {
+		if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(s.Command)}); err != nil {
+			return fmt.Errorf("cannot %s %s: validate failed: %w", todo.job, todo.unit.name, err)
+		}
+	}
+	if err := relink(ctx, host, todo); err != nil {
+		return err
+	}
+	return s.bringUp(ctx, host, turn, todo)
+}
+
+// uncover lets systemd see the unit as its files have it, and plans again.
+func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, forecast plan) (plan, error) {
+	m, err := connectToChange(ctx, host)
+	if err == nil && forecast.unmask {
+		err = unmask(ctx, m, forecast.unit.name)
+	}
+	if err == nil {
+		err = rereadUnitFiles(ctx, host)
+	}
+	if err != nil {
+		return plan{}, err
+	}
+	if forecast.job == restart {
+		// A reload would not do, though systemd has now forgotten why.
+		restarting := *s
+		restarting.OnChange = "restart"
+		s = &restarting
+	}
+	turn.Applied = true
+	todo, err := s.plan(ctx, host, turn)
+	if err == nil && todo.unmask {
+		err = fmt.Errorf("cannot unmask %s: %s masks it, and is not a mask that systemd removes", todo.unit.name, todo.unit.file)
+	}
+	return todo, err
+}
+
+// bringUp starts or refreshes the unit, and notes what later runs must know.
+func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
+	u := todo.unit
+	if s.running() == nil {
+		if err := interrupted.set(turn.Memo, u); err != nil {
+			return err
+		}
+	}
+	if err := perform(ctx, host, todo.job, u); err != nil {
+		return err
+	}
+	if u.oneOff {
+		if err := ran.set(turn.Memo, u); err != nil {
+			return err
+		}
+	}
+	if s.Status == "restarted" {
+		if err := turn.Memo.Set(restartedKey(turn), u.name); err != nil {
+			return err
+		}
+	}
+	return interrupted.drop(turn.Memo, u)
+}

@@ -1,0 +1,188 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A job is something that systemd is asked to do to a unit.
+type job string
+
+const (
+	none    job = ""
+	start   job = "start"
+	stop    job = "stop"
+	restart job = "restart"
+	reload  job = "reload"
+)
+
+// A service must stay up for this many looks to count as having come up.
+const (
+	settleLooks = 10
+	settleDelay = 100 * time.Millisecond
+)
+
+// refreshes says that the unit reads its configuration during the job.
+func (j job) refreshes() bool { return j != none && j != stop }
+
+func (j job) outcome() string {
+	switch j {
+	case start:
+		return "running"
+	case stop:
+		return "stopped"
+	}
+	return string(j) + "ed"
+}
+
+// perform does a job, and makes sure of its effect.
+func perform(ctx context.Context, host *step.Host, j job, u *unit) error {
+	began := time.Now()
+	var err error
+	if j == restart && path.Ext(u.name) == ".socket" {
+		err = restartSocket(ctx, host, u)
+	} else {
+		err = runJob(ctx, host, j, u.name)
+	}
+	if err == nil && j != stop {
+		var invocation string
+		if j == reload {
+			invocation = u.invocation
+		}
+		err = settle(ctx, host, u.name, invocation)
+	}
+	if err != nil {
+		return withJournal(ctx, host, u.name, began, fmt.Errorf("cannot %s %s: %w", j, u.name, err))
+	}
+	return nil
+}
+
+// restartSocket also restarts the socket's service, if that runs, because
+// systemd would close the socket and then refuse to open it again.
+func restartSocket(ctx context.Context, host *step.Host, socket *unit) error {
+	m, err := connect(ctx, host)
+	if err != nil {
+		return err
+	}
+	properties, err := m.GetUnitTypePropertiesContext(ctx, socket.name, "Socket")
+	if err != nil {
+		return err
+	}
+	if as[bool](properties["Accept"]) || len(socket.triggers) != 1 {
+		return runJob(ctx, host, restart, socket.name)
+	}
+	service, err := m.read(ctx, socket.triggers[0])
+	if err != nil {
+		return err
+	}
+	if service.down() {
+		return runJob(ctx, host, restart, socket.name)
+	}
+	// The socket goes first, or a client could start the service in between.
+	return errors.Join(
+		runJob(ctx, host, stop, socket.name), runJob(ctx, host, stop, service.name),
+		runJob(ctx, host, start, socket.name), runJob(ctx, host, start, service.name))
+}
+
+// runJob queues a job and waits for its end.
+func runJob(ctx context.Context, host *step.Host, j job, name string) error {
+	m, err := connectToChange(ctx, host)
+	if err != nil {
+		return err
+	}
+	// Both are only aids: the first keeps systemd from forgetting why a unit
+	// ended, until we hang up, and the second lifts a start limit that was hit.
+	m.call(ctx, "RefUnit", name)
+	if j == start || j == restart {
+		_ = m.ResetFailedUnitContext(ctx, name)
+	}
+
+	queue := m.StartUnitContext
+	switch j {
+	case stop:
+		queue = m.StopUnitContext
+	case restart:
+		queue = m.RestartUnitContext
+	case reload:
+		queue = m.ReloadUnitContext
+	}
+	ended := make(chan string, 1) // an unread result would block all others
+	id, err := queue(ctx, name, "replace", ended)
+	if err != nil {
+		return err
+	}
+	for gone := false; ; {
+		select {
+		case result := <-ended:
+			return jobError(result)
+		case <-ctx.Done():
+			return fmt.Errorf("systemd is still at it: %w", context.Cause(ctx))
+		case <-time.After(time.Second):
+		}
+		// No result comes if the bus restarts. Then the unit's state must tell.
+		if gone {
+			return nil
+		}
+		if u, err := readNow(ctx, host, name); err == nil {
+			gone = int(u.jobID) != id
+		}
+	}
+}
+
+func jobError(result string) error {
+	switch result {
+	case "done", "skipped":
+		return nil
+	case "failed":
+		return errors.New("it failed")
+	case "dependency":
+		return errors.New("a unit that it requires failed")
+	case "canceled":
+		return errors.New("another request to systemd called it off")
+	}
+	return fmt.Errorf("systemd ended the job with the result %q", result)
+}
+
+// settle watches a unit that systemd calls started, which for most services
+// means only that it forked. With Restart= one that died may be up again by the
+// next look, but as another invocation.
+func settle(ctx context.Context, host *step.Host, name, invocation string) error {
+	for look := 0; ; look++ {
+		u, err := readNow(ctx, host, name)
+		switch {
+		case err != nil:
+			return err
+		case u.oneOff && u.activeState != "failed" && !u.crashed():
+			return nil
+		case !u.up() && u.conditionUnmet:
+			return errors.New("a condition in its unit file is not met")
+		case !u.up() && u.result != "":
+			return fmt.Errorf("it did not stay up (%s, with the result %s)", u.state(), u.result)
+		case !u.up():
+			return fmt.Errorf("it did not stay up (%s)", u.state())
+		case invocation != "" && u.invocation != invocation:
+			return errors.New("it did not stay up (it ended, and systemd started it again)")
+		case look == settleLooks || !u.isService():
+			return nil
+		}
+		invocation = u.invocation
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(settleDelay):
+		}
+	}
+}
+
+func readNow(ctx context.Context, host *step.Host, name string) (*unit, error) {
+	m, err := connect(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	return m.read(ctx, name)
+}

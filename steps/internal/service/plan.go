@@ -1,0 +1,152 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A plan is what stands between a unit and its step.
+type plan struct {
+	unit *unit
+	// Either of these hides the real unit, so the rest is only a forecast.
+	reread, unmask bool
+
+	mask, enable, disable bool
+	job                   job
+	warning               string
+}
+
+func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (plan, error) {
+	u, err := lookUp(ctx, host, s.unitName())
+	if err != nil {
+		return plan{}, err
+	}
+	todo := plan{
+		unit:   u,
+		reread: u.outdated && !turn.Applied,
+		unmask: is(s.Masked, false) && u.masked(),
+		mask:   is(s.Masked, true) && u.fileState != "masked",
+	}
+	if todo.reread {
+		if file := futureDropIn(u); file != "" {
+			todo.reread = false
+			todo.warning = fmt.Sprintf("%s is dated in the future, so systemd cannot tell when %s changes; touch it", file, u.name)
+		}
+	}
+	if err := s.obstacle(todo); err != nil {
+		return plan{}, err
+	}
+	if err := s.planBoot(host, &todo); err != nil {
+		return plan{}, err
+	}
+	todo.job = s.planJob(u, turn)
+	if todo.job == reload && !u.canReload {
+		return plan{}, fmt.Errorf(`cannot reload %s: it has no way to reload; set on_change = "restart"`, u.name)
+	}
+	return todo, nil
+}
+
+// obstacle says why the unit can never be as the step wants it.
+func (s *Service) obstacle(todo plan) error {
+	u := todo.unit
+	wantedOn := is(s.running(), true) || is(s.Enabled, true)
+	// A unit that is not there is as stopped, disabled and unmasked as can be.
+	onlyOff := !wantedOn && (s.running() != nil || s.Enabled != nil || s.Masked != nil)
+	switch {
+	case u.name != s.unitName() && (is(s.Enabled, false) || is(s.Masked, true)):
+		return fmt.Errorf("cannot switch off %s: it is only an alias; use name = %q", s.unitName(), u.name)
+	case u.masked() && wantedOn && !todo.unmask:
+		return fmt.Errorf("cannot use %s: it is masked; set masked = false to undo that", u.name)
+	case todo.reread || u.masked() || onlyOff:
+		return nil
+	case u.loadState == "not-found":
+		return step.Missing("unit "+u.name, "install its package or write its unit file in an earlier step")
+	case u.loadState != "loaded":
+		return fmt.Errorf("cannot load %s: %s (systemd-analyze verify %[1]s says more)", u.name, u.loadError)
+	}
+	return nil
+}
+
+// futureDropIn returns a drop-in that makes systemd call the unit outdated
+// however often it rereads it.
+func futureDropIn(u *unit) string {
+	for _, file := range u.dropIns {
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(time.Now()) {
+			return file
+		}
+	}
+	return ""
+}
+
+// planJob returns what brings the unit to the state that the step wants now.
+func (s *Service) planJob(u *unit, turn step.Turn) job {
+	wanted := is(s.running(), true) || turn.Notified && interrupted.holds(turn.Memo, u)
+	restartDue := s.Status == "restarted" && turn.Memo.Get(restartedKey(turn)) == ""
+	refreshDue := turn.Notified || restartDue
+
+	switch {
+	case is(s.running(), false):
+		if u.down() {
+			return none
+		}
+		return stop
+	case is(s.Masked, true) || u.masked() && !is(s.Masked, false):
+		return none
+	case u.up() && refreshDue:
+		if s.OnChange == "reload" && !restartDue && !u.outdated && !s.redefinedBy(turn.Causes, u) {
+			return reload
+		}
+		return restart
+	case u.up():
+		return none
+	case u.oneOff && !u.crashed() && (!wanted || !refreshDue && hasRun(u, turn.Memo)):
+		return none
+	case u.crashed() && (wanted || refreshDue), u.starting() && refreshDue:
+		return restart
+	case wanted:
+		return start
+	}
+	return none
+}
+
+func (s *Service) redefinedBy(causes []step.Thing, u *unit) bool {
+	return slices.ContainsFunc(causes, func(cause step.Thing) bool {
+		return s.Watches(cause) || cause.Type == step.PathThing && definesUnit(cause.Name, u.name)
+	})
+}
+
+// hasRun says that a one-off service is at work, or has done it since boot.
+func hasRun(u *unit, memo step.Memo) bool {
+	return u.starting() || u.activeState == "inactive" && (u.succeeded || ran.holds(memo, u))
+}
+
+func (p plan) diffs() []step.Diff {
+	var diffs []step.Diff
+	if p.reread {
+		diffs = append(diffs, step.Diff{Field: "unit file", From: "changed on disk", To: "reread"})
+	}
+	if p.mask || p.unmask {
+		diffs = append(diffs, p.fileDiff("masked", p.mask))
+	}
+	if p.enable || p.disable {
+		diffs = append(diffs, p.fileDiff("enabled", p.enable))
+	}
+	if p.job != none {
+		diffs = append(diffs, step.Diff{Field: "state", From: p.unit.state(), To: p.job.outcome()})
+	}
+	return diffs
+}
+
+func (p plan) fileDiff(field string, to bool) step.Diff {
+	diff := step.Diff{Field: field, From: strconv.FormatBool(!to), To: strconv.FormatBool(to)}
+	if p.unit.fileState == field+"-runtime" {
+		diff.From = "until reboot"
+	}
+	return diff
+}

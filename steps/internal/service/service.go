@@ -1,0 +1,106 @@
+// Package service is the service kind: it keeps systemd units enabled, running
+// or masked, and refreshes them. It does not write unit files, and knows no
+// other kind.
+package service
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// Kind returns the service kind.
+func Kind() *step.Kind {
+	return &step.Kind{
+		Name:  "service",
+		Doc:   "Keeps a systemd unit of any type enabled, running, stopped or masked, and restarts it when notified.",
+		New:   func() step.Step { return &Service{} },
+		Chore: &step.Chore{OwedBy: inUnitFolder, Do: rereadUnitFiles},
+	}
+}
+
+// Service keeps a systemd unit in a state.
+type Service struct {
+	Name     string `hpt:"name,required,public" doc:"Name of the unit; one without a suffix such as .timer is a .service."`
+	Enabled  *bool  `hpt:"enabled" doc:"Whether the unit starts at boot."`
+	Running  *bool  `hpt:"running,oneof=state" doc:"Whether the unit runs now."`
+	Masked   *bool  `hpt:"masked" doc:"Whether systemd refuses every attempt to start the unit."`
+	OnChange string `hpt:"on_change" enum:"restart,reload" default:"restart" doc:"What a notification does to the running unit; a changed unit file always restarts it."`
+	Command  string `hpt:"validate,script" doc:"Shell command that must succeed before any start, restart or reload, such as nginx -t."`
+	Status   string `hpt:"status,oneof=state" enum:"started,stopped,restarted" doc:"Older spelling of running; restarted also restarts the unit once per definition."`
+}
+
+// Validate refuses a name that systemd would, and wishes that exclude each other.
+func (s *Service) Validate() error {
+	var faults []error
+	if cause := nameFault(s.Name); cause != "" {
+		faults = append(faults, step.Invalid("name", cause))
+	}
+	if s.Running != nil && s.Status != "" {
+		faults = append(faults, step.Invalid("status", "is an older spelling of running; keep only one of them"))
+	}
+	if is(s.Masked, true) && (is(s.running(), true) || is(s.Enabled, true)) {
+		faults = append(faults, step.Invalid("masked", "a masked unit can be neither running nor enabled; drop one of the two"))
+	}
+	return errors.Join(faults...)
+}
+
+// Claims returns the unit.
+func (s *Service) Claims() []step.Thing {
+	return []step.Thing{{Type: step.UnitThing, Name: s.unitName()}}
+}
+
+// Watches reports whether thing is the unit's file or one of its drop-ins.
+func (s *Service) Watches(thing step.Thing) bool {
+	return thing.Type == step.PathThing && definesUnit(thing.Name, s.unitName())
+}
+
+// Definition is what status = "restarted" restarts once for.
+func (s *Service) Definition(context.Context, *step.Host) ([]string, error) {
+	return []string{s.unitName(), s.Status, spell(s.Enabled), spell(s.Masked), s.OnChange, s.Command}, nil
+}
+
+// Check compares the unit with the step.
+func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	todo, err := s.plan(ctx, host, turn)
+	if err != nil {
+		return step.Change{}, err
+	}
+	if todo.warning != "" && !turn.Applied {
+		host.Warn(todo.warning)
+	}
+	diffs := todo.diffs()
+	if len(diffs) == 0 {
+		return step.Change{}, nil
+	}
+	change := step.Change{
+		Action: step.Update,
+		Diffs:  diffs,
+		Fresh:  todo.job.refreshes() && !todo.unit.startingUnder(todo.job),
+		Apply:  func(ctx context.Context) error { return s.apply(ctx, host, turn, todo) },
+	}
+	if len(diffs) == 1 && todo.job.refreshes() && todo.unit.up() {
+		change.Action = step.Refresh
+	}
+	return change, nil
+}
+
+// running folds status into running.
+func (s *Service) running() *bool {
+	if s.Status == "" {
+		return s.Running
+	}
+	return new(s.Status != "stopped")
+}
+
+// is reports whether an optional attribute is set to value.
+func is(attribute *bool, value bool) bool { return attribute != nil && *attribute == value }
+
+func spell(attribute *bool) string {
+	if attribute == nil {
+		return ""
+	}
+	return strconv.FormatBool(*attribute)
+}
