@@ -22,7 +22,7 @@ const anySize = math.MaxInt64 - 1
 const (
 	blobEntry = "blob-" // content, named by its digest
 	noteEntry = "note-" // JSON: what a remote last said
-	treeEntry = "tree-" // a folder: the files of one commit
+	treeEntry = "tree-" // a folder: the gitrepo.Cache of one URL and ref
 	tempEntry = "temp-" // not finished
 )
 

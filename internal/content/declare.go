@@ -1,8 +1,8 @@
 package content
 
 import (
-	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,9 +45,15 @@ func (s *Store) DeclareGit(name string, g Git) error {
 	if s.resolvers[name] != nil && !s.isGit(name) {
 		return fmt.Errorf("%q already names a bucket; give the repository another name", name)
 	}
-	if g.URL == "" {
-		return errors.New("url is required")
+	s.secrets().Add(g.Token)
+	if !path.IsAbs(g.SSHKey) {
+		s.secrets().Add(g.SSHKey)
 	}
+	u, err := g.parseURL()
+	if err != nil {
+		return err
+	}
+	s.secrets().Add(u.Secret())
 	return s.declare(name, &resolver{git: &g})
 }
 

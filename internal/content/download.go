@@ -34,6 +34,8 @@ func (s *Store) downloadURL(ctx context.Context, ref Ref, limit int64) (*os.File
 	if err != nil {
 		return nil, transfer.WithoutURL(err)
 	}
+	password, _ := u.User.Password()
+	s.secrets().Add(password)
 	session, err := s.remote()
 	if err != nil {
 		return nil, err

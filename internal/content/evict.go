@@ -2,15 +2,12 @@ package content
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Bounds on what the cache keeps. Whatever the last run used stays regardless.
@@ -18,49 +15,6 @@ const (
 	maxCacheSize = 1 << 30
 	maxCacheAge  = 30 * 24 * time.Hour
 )
-
-// join takes the shared lock that every user of the cache holds. Entries are
-// removed only under the exclusive lock, so none vanishes from under a user,
-// and an unfinished one that is seen then belongs to a process that died.
-func (c *cache) join() (err error) {
-	if c.lock, err = os.Open(c.dir); err != nil {
-		return err
-	}
-	if c.alone() {
-		entries, _ := os.ReadDir(c.dir) // evict tries again, and reports
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), tempEntry) {
-				_ = os.RemoveAll(filepath.Join(c.dir, entry.Name()))
-			}
-		}
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(c.lock.Fd()), unix.LOCK_SH)
-	}
-	if err != nil {
-		_ = c.lock.Close()
-	}
-	return err
-}
-
-func (c *cache) alone() bool {
-	return unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
-}
-
-// close leaves eviction to the last user.
-func (c *cache) close() error {
-	if c.temporary {
-		return os.RemoveAll(c.dir)
-	}
-	defer c.lock.Close()
-	if !c.alone() {
-		return nil
-	}
-	if err := c.evict(); err != nil {
-		return fmt.Errorf("cannot trim the content cache: %w", err)
-	}
-	return nil
-}
 
 // evict keeps the most recently used entries that fit the bounds.
 func (c *cache) evict() error {

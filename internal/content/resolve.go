@@ -68,8 +68,11 @@ func beside(from Ref, text string) (Ref, error) {
 		if err != nil {
 			return Ref{}, fmt.Errorf("%s is not a valid URL", from)
 		}
-		name, query, _ := strings.Cut(text, "?")
-		return atURL(base.ResolveReference(&url.URL{Path: name, RawQuery: query}).String())
+		target, err := base.Parse("./" + text)
+		if err != nil {
+			return Ref{}, fmt.Errorf("a path beside %s is part of a URL; write %% as %%25", from)
+		}
+		return atURL(target.String())
 	}
 	return inside(from.Origin, path.Join(path.Dir(from.Path), text), text)
 }

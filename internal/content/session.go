@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/bucket"
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
@@ -23,12 +23,13 @@ type session struct {
 	patience  time.Duration
 	warn      func(string)
 
-	servers  map[string]*server
-	buckets  map[Bucket]*bucket.Client
-	trees    map[Git]*os.Root
-	settled  map[string]objectNote      // objects that need no further request, by the name of their note
-	listings map[string][]bucket.Object // by the name of their note
-	listed   map[string]string          // the ETags in those, by the name of each object's note
+	servers    map[string]*server
+	buckets    map[Bucket]*bucket.Client
+	checkouts  map[Git]*checkout
+	gitServers []gitrepo.URL
+	settled    map[string]objectNote      // objects that need no further request, by the name of their note
+	listings   map[string][]bucket.Object // by the name of their note
+	listed     map[string]string          // the ETags in those, by the name of each object's note
 }
 
 type server struct {
@@ -54,12 +55,12 @@ func (s *Store) remote() (*session, error) {
 				s.Warn(s.secrets().Redact(text))
 			}
 		},
-		servers:  map[string]*server{},
-		buckets:  map[Bucket]*bucket.Client{},
-		trees:    map[Git]*os.Root{},
-		settled:  map[string]objectNote{},
-		listings: map[string][]bucket.Object{},
-		listed:   map[string]string{},
+		servers:   map[string]*server{},
+		buckets:   map[Bucket]*bucket.Client{},
+		checkouts: map[Git]*checkout{},
+		settled:   map[string]objectNote{},
+		listings:  map[string][]bucket.Object{},
+		listed:    map[string]string{},
 	}
 	return s.session, nil
 }
@@ -67,10 +68,10 @@ func (s *Store) remote() (*session, error) {
 func (s *session) close() error {
 	s.transport.Close()
 	var err error
-	for _, tree := range s.trees {
+	for _, tree := range s.checkouts {
 		err = errors.Join(err, tree.Close())
 	}
-	return errors.Join(err, s.cache.close())
+	return errors.Join(err, s.cache.close(s.trimCheckouts))
 }
 
 // ask makes a request, or repeats the last failure of a server that is down.
