@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// Result is what became of a step.
+type Result string
+
+// The results. In a plan, Changed and Removed are predictions.
+const (
+	OK      Result = "ok"
+	Changed Result = "changed"
+	Removed Result = "removed"
+	Failed  Result = "failed"
+	Skipped Result = "skipped"
+	Pending Result = "pending"
+)
+
+func (r Result) phrase() string {
+	if r == Skipped {
+		return "was skipped"
+	}
+	return string(r)
+}
+
+// Outcome is how a run went. It holds no secret.
+type Outcome struct {
+	Passes int
+	// Steps holds each step once, in run order.
+	Steps []StepReport
+	// Error is a failure that is not one step's.
+	Error string
+}
+
+// A StepReport is what became of one step.
+type StepReport struct {
+	Address string `json:"address"`
+	Result  Result `json:"result"`
+	Origin  string `json:"origin"`
+	// Action and Changes are what was done, planned, or tried by a step that failed.
+	Action  string        `json:"action,omitempty"`
+	Changes []FieldChange `json:"changes,omitempty"`
+	// Error says why the step is failed, skipped or pending.
+	Error string `json:"error,omitempty"`
+	// Output is the end of what a failed command or unit printed.
+	Output     string   `json:"output,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+	DurationMS int64    `json:"duration_ms,omitempty"`
+}
+
+// A FieldChange is one difference between the host and the config.
+type FieldChange struct {
+	Field string `json:"field"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	// Diff is a unified diff.
+	Diff string `json:"diff,omitempty"`
+}
+
+func (r *run) outcome(passes int, err error) Outcome {
+	outcome := Outcome{Passes: passes, Steps: make([]StepReport, len(r.tasks))}
+	if err != nil {
+		outcome.Error = r.Host.Secrets.Redact(err.Error())
+	}
+	for i, t := range r.tasks {
+		if t.result == "" {
+			t.result, t.err = Skipped, errors.New("the run stopped before this step")
+		}
+		if t.heldBy != nil && !t.blocked() {
+			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
+		}
+		outcome.Steps[i] = t.report(r.Host.Secrets)
+	}
+	return outcome
+}
+
+// report is the one place where what steps said leaves the engine, so all of
+// it is redacted here.
+func (t *task) report(secrets *secret.Known) StepReport {
+	report := StepReport{
+		Address: string(t.Address), Result: t.result, Origin: t.Origin,
+		Action: string(t.action), DurationMS: t.duration.Milliseconds(),
+	}
+	value := func(text string) string {
+		if t.Sensitive && text != "" {
+			return secret.Placeholder
+		}
+		return secrets.Redact(text)
+	}
+	for _, change := range t.changes {
+		report.Changes = append(report.Changes, FieldChange{change.Field, value(change.From), value(change.To), secrets.Redact(change.Diff)})
+	}
+	if t.err != nil {
+		report.Error = secrets.Redact(t.err.Error())
+	}
+	var printed interface{ Output() string }
+	if errors.As(t.err, &printed) {
+		report.Output = value(printed.Output())
+	}
+	for _, warning := range t.warnings {
+		report.Warnings = append(report.Warnings, secrets.Redact(warning))
+	}
+	return report
+}

@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// notifies reports whether a change by from owes to a refresh.
+func (r *run) notifies(from, to *task) bool {
+	if to.watcher == nil && len(from.Notify) == 0 || from.target == to.target {
+		return false
+	}
+	return slices.Contains(from.Notify, to.Step) || to.watcher != nil && from.claimsAny(to.watcher.Watches)
+}
+
+// refreshDue reports whether t is owed a refresh and may have it in this turn.
+// One that is put off stays stored, for a later pass or a later run.
+func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
+	owed, ok := r.Store.Notification(t.target)
+	if !ok {
+		return nil, false
+	}
+	notifiers := r.notifiers(t)
+	if i := slices.IndexFunc(notifiers, (*task).blocked); i >= 0 {
+		t.heldBy = notifiers[i]
+		return nil, false
+	}
+	// Waiting for those that may still ask makes one refresh serve them all.
+	for _, notifier := range notifiers {
+		_, alsoOwed := r.Store.Notification(notifier.target)
+		if notifier.position > t.position && (notifier.result == "" || alsoOwed) {
+			t.heldBy, r.waiting = notifier, true
+			return nil, false
+		}
+	}
+	// Steps that undo each other never allow a quiet pass, so they cannot
+	// restart a service over and over.
+	if t.refreshed && !r.settled {
+		r.waiting = true
+		return nil, false
+	}
+	return owed.Causes, true
+}
+
+// notifiers returns the steps that can notify t, under any of its addresses.
+func (r *run) notifiers(t *task) []*task {
+	var found []*task
+	for _, twin := range r.tasks {
+		if twin.target != t.target {
+			continue
+		}
+		for _, other := range r.tasks {
+			if r.notifies(other, twin) {
+				found = append(found, other)
+			}
+		}
+	}
+	return found
+}
+
+func (r *run) declares(target string) bool {
+	return slices.ContainsFunc(r.tasks, func(t *task) bool { return t.target == target })
+}

@@ -1,0 +1,182 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+const (
+	databaseFile = "state.db"
+	recordBucket = "records"
+	// checksumKey holds the sum of all other records' CRCs. bbolt checks only
+	// its own headers, and a lost record would rerun a one-time command.
+	checksumKey = "checksum"
+)
+
+// A database is a set of text records, all held in memory, so that a run that
+// changes nothing reads the file once and commits nothing.
+type database struct {
+	// file is nil when changes are only imagined, as in a plan.
+	file    *bbolt.DB
+	records map[string]string
+	sum     uint64
+}
+
+// An edit sets a record, or deletes it if the value is "".
+type edit struct{ key, value string }
+
+func checksum(key, value string) uint64 {
+	if value == "" {
+		return 0
+	}
+	return uint64(crc32.ChecksumIEEE([]byte(key + "\x00" + value)))
+}
+
+// openDatabase returns nil if there has never been one.
+func (d Dir) openDatabase(readOnly bool) (*database, error) {
+	used, err := d.checkFormat()
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(d.path(databaseFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !used:
+		return nil, nil //nolint:nilnil // documented above
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, d.damaged(databaseFile, errors.New("it is gone"))
+	case err == nil && info.Size() == 0:
+		return nil, d.damaged(databaseFile, errors.New("it is empty"))
+	}
+	db := &database{records: map[string]string{}}
+	err = db.load(d.path(databaseFile), readOnly)
+	if err != nil || readOnly {
+		db.close()
+	}
+	if errno := syscall.Errno(0); errors.As(err, &errno) || errors.Is(err, bbolt.ErrTimeout) { //nolint:staticcheck // the same value as in bbolt/errors
+		return nil, fmt.Errorf("cannot open the state: %w", err)
+	}
+	if err != nil {
+		return nil, d.damaged(databaseFile, err)
+	}
+	if !used && !readOnly {
+		if err := d.write("format", []byte(strconv.Itoa(format)+"\n")); err != nil {
+			db.close()
+			return nil, err
+		}
+	}
+	return db, nil
+}
+
+func (db *database) load(path string, readOnly bool) (err error) {
+	// On a damaged file bbolt panics, or reads past the end of its mapping.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = errors.New("its pages make no sense")
+		}
+	}()
+	if db.file, err = bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: readOnly, Timeout: 10 * time.Second}); err != nil {
+		return err
+	}
+	return db.file.View(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket([]byte(recordBucket))
+		if bucket == nil {
+			return errors.New("it holds no records")
+		}
+		cursor := bucket.Cursor()
+		for k, v := cursor.First(); k != nil; k, v = cursor.Next() {
+			if int64(len(k)+len(v)) > tx.Size() {
+				return errors.New("a record is larger than the file")
+			}
+			if key, value := string(k), string(v); key != checksumKey {
+				db.records[key] = value
+				db.sum += checksum(key, value)
+			}
+		}
+		if stored := bucket.Get([]byte(checksumKey)); len(stored) != 8 || binary.BigEndian.Uint64(stored) != db.sum {
+			return errors.New("its records do not match their checksum")
+		}
+		return nil
+	})
+}
+
+// createDatabase makes the file appear with its first records in it.
+func (d Dir) createDatabase(first ...edit) error {
+	staged := d.path(".state.db.tmp")
+	_ = os.Remove(staged)
+	defer os.Remove(staged)
+	file, err := bbolt.Open(staged, 0o600, nil)
+	if err != nil {
+		return fmt.Errorf("cannot create the state: %w", err)
+	}
+	db := &database{file: file, records: map[string]string{}}
+	defer db.close()
+	if err := db.commit(first...); err != nil {
+		return err
+	}
+	data, err := os.ReadFile(staged)
+	if err != nil {
+		return err
+	}
+	return d.write(databaseFile, data)
+}
+
+// commit makes all the edits durable, or none of them.
+func (db *database) commit(edits ...edit) error {
+	changed, sum := map[string]string{}, db.sum
+	for _, e := range edits {
+		if db.records[e.key] != e.value {
+			changed[e.key] = e.value
+		}
+	}
+	for key, value := range changed {
+		sum += checksum(key, value) - checksum(key, db.records[key])
+	}
+	if len(changed) > 0 && db.file != nil {
+		if err := db.file.Update(func(tx *bbolt.Tx) error { return put(tx, changed, sum) }); err != nil {
+			return fmt.Errorf("cannot write the state in %s: %w", db.file.Path(), err)
+		}
+	}
+	db.sum = sum
+	for key, value := range changed {
+		if db.records[key] = value; value == "" {
+			delete(db.records, key)
+		}
+	}
+	return nil
+}
+
+func put(tx *bbolt.Tx, records map[string]string, sum uint64) error {
+	bucket, err := tx.CreateBucketIfNotExists([]byte(recordBucket))
+	if err != nil {
+		return err
+	}
+	for key, value := range records {
+		if value == "" {
+			err = bucket.Delete([]byte(key))
+		} else {
+			err = bucket.Put([]byte(key), []byte(value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return bucket.Put([]byte(checksumKey), binary.BigEndian.AppendUint64(nil, sum))
+}
+
+func (db *database) close() {
+	if db.file != nil {
+		_ = db.file.Close() // every commit was synced
+		db.file = nil
+	}
+}

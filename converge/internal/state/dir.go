@@ -1,0 +1,101 @@
+// Package state owns the state directory: its lock, its format number, the
+// database of what earlier runs did, and the JSON files that need no lock. It
+// knows nothing of configs or of step kinds.
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+)
+
+// format is the newest layout that this version reads, and the one it writes.
+const format = 1
+
+// A Dir is the absolute path of a state directory. It may not exist yet.
+type Dir string
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
+
+// SourceCache is where the source keeps its fetches and snapshots.
+func (d Dir) SourceCache() string { return d.path("source") }
+
+// ContentCache is where remote content is kept.
+func (d Dir) ContentCache() string { return d.path("content") }
+
+// Exists reports whether a run has used the directory.
+func (d Dir) Exists() bool {
+	_, err := os.Lstat(d.path(lockFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// create makes the directory, and refuses one that another user controls.
+func (d Dir) create() error {
+	var host hostfs.FS
+	defer host.Forget()
+	if err := host.MkdirAll(string(d), hostfs.Meta{Perms: new(uint32(0o700))}); err != nil {
+		return fmt.Errorf("cannot use the state directory: %w; choose another with --state-dir", err)
+	}
+	info, err := host.Stat(string(d))
+	switch {
+	case err != nil:
+		return err
+	case info.UID != os.Geteuid():
+		return fmt.Errorf("the state directory %s belongs to uid %d; run as that user, or choose another with --state-dir", d, info.UID)
+	case info.Perms&0o1000 != 0:
+		return fmt.Errorf("the state directory %s is shared with other users; choose one of its own with --state-dir", d)
+	case info.Perms&0o077 != 0:
+		return host.SetMeta(string(d), hostfs.Meta{Perms: new(uint32(0o700))})
+	}
+	return nil
+}
+
+// checkFormat reports whether the directory has a format number, which it gets
+// once its database exists, and refuses one from a newer version.
+func (d Dir) checkFormat() (bool, error) {
+	text, err := os.ReadFile(d.path("format"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot read the state: %w", err)
+	}
+	found, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || found < 1 {
+		return false, d.damaged("format", errors.New("it holds no format number"))
+	}
+	if found > format {
+		return false, fmt.Errorf("the state in %s has format %d, from a newer hpt-agent, and this one reads up to %d; upgrade hpt-agent", d, found, format)
+	}
+	return true, nil
+}
+
+func (d Dir) damaged(name string, cause error) error {
+	return fmt.Errorf("the state file %s is damaged: %w. Restore %s from a backup, or move that folder away to start afresh, "+
+		"which runs every one-time command again", d.path(name), cause, d)
+}
+
+func (d Dir) write(name string, data []byte) error {
+	var host hostfs.FS
+	defer host.Forget()
+	return host.Write(d.path(name), bytes.NewReader(data), hostfs.WriteOptions{NewPerms: 0o600})
+}
+
+// SaveReport keeps the report of the last run. Every run writes one, and
+// nothing depends on it, so it is replaced whole but not synced.
+func (d Dir) SaveReport(report json.RawMessage) error {
+	staged := d.path(".last-run.json.tmp")
+	if err := os.WriteFile(staged, report, 0o600); err != nil {
+		_ = os.Remove(staged)
+		return err
+	}
+	return os.Rename(staged, d.path("last-run.json"))
+}
