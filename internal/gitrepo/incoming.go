@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"context"
-	"crypto/sha1" //nolint:gosec // the checksum of git's pack format
+	"crypto/sha1"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -67,7 +67,7 @@ func (p *incomingPack) has(hash plumbing.Hash) bool {
 func (p *incomingPack) note(hash plumbing.Hash, offset int64, crc uint32) {
 	p.count++
 	p.offsets[hash] = offset
-	p.index.Add(hash, uint64(offset), crc) //nolint:gosec // an offset is positive
+	p.index.Add(hash, uint64(offset), crc)
 }
 
 type pendingDelta struct {
@@ -228,7 +228,7 @@ func (p *incomingPack) seal() (plumbing.Hash, error) {
 	if _, err := p.file.WriteAt(header, 0); err != nil {
 		return plumbing.ZeroHash, err
 	}
-	hasher := sha1.New() //nolint:gosec // as above
+	hasher := sha1.New()
 	if _, err := io.Copy(hasher, io.NewSectionReader(p.file, 0, p.end)); err != nil {
 		return plumbing.ZeroHash, err
 	}

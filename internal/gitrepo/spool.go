@@ -2,7 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // git's name for an object
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"hash"
@@ -73,7 +73,7 @@ func (s *spool) release() {
 // written. It is for comparing; what arrives from a remote is named by go-git's
 // slower hash, which detects crafted collisions.
 func NewHasher(kind plumbing.ObjectType, size int64) hash.Hash {
-	hasher := sha1.New() //nolint:gosec // as above
+	hasher := sha1.New()
 	_, _ = fmt.Fprintf(hasher, "%s %d\x00", kind, size)
 	return hasher
 }

@@ -11,7 +11,7 @@ import (
 // A watchdog ends its context when one wait for the server lasts too long.
 // Time that we spend between waits does not count, nor does a transfer's length.
 type watchdog struct {
-	ctx    context.Context //nolint:containedctx // it spans the calls of one connection
+	ctx    context.Context // it spans the calls of one connection
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
 	limit  time.Duration
