@@ -19,11 +19,14 @@ const parallelSyncs = 16
 // TempName returns a new name that RemoveLeftovers will clear.
 func TempName() string { return tempPrefix + rand.Text() }
 
+// IsTempName reports whether TempName could have returned name.
+func IsTempName(name string) bool { return strings.HasPrefix(name, tempPrefix) }
+
 // RemoveLeftovers clears what a killed process left at the top of dir.
 func RemoveLeftovers(dir *os.Root) error {
 	entries, err := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), tempPrefix) {
+		if IsTempName(entry.Name()) {
 			err = errors.Join(err, dir.RemoveAll(entry.Name()))
 		}
 	}

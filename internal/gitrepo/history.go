@@ -120,3 +120,16 @@ func (r *Repository) Reaches(tips []plumbing.Hash, commit plumbing.Hash) (bool, 
 	}
 	return false, nil
 }
+
+// HistoryLength counts commit and its first parents, up to limit.
+func (r *Repository) HistoryLength(commit plumbing.Hash, limit int) (int, error) {
+	length := 1
+	for ; length < limit; length++ {
+		found, err := r.commit(commit)
+		if err != nil || len(found.ParentHashes) == 0 {
+			return length, err
+		}
+		commit = found.ParentHashes[0]
+	}
+	return length, nil
+}

@@ -1,0 +1,93 @@
+package clone
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+)
+
+// changes are what it takes to turn the files of one commit into another's.
+type changes struct {
+	remove []gitrepo.Entry
+	write  []gitrepo.Entry
+	result []gitrepo.Entry
+	// What would be lost: tracked files that were changed, and untracked ones.
+	edited, inTheWay []string
+}
+
+// compare reads every tracked file. When resumed, the files may be anywhere on
+// the way between the two commits.
+func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, error) {
+	disk := newDisk(dir)
+	defer disk.close()
+	result := &changes{result: to}
+	tracked, wanted := byPath(from), byPath(to)
+	for _, old := range from {
+		if _, stays := wanted[old.Path]; stays {
+			continue
+		}
+		have, err := disk.look(old.Path)
+		if err != nil {
+			return nil, err
+		}
+		if have.is(old) || have.isFile() {
+			result.remove = append(result.remove, old)
+		}
+		if !have.is(old) && have.isFile() {
+			result.edited = append(result.edited, old.Path)
+		}
+	}
+	for _, entry := range to {
+		have, err := disk.look(entry.Path)
+		if err != nil {
+			return nil, err
+		}
+		if have.is(entry) {
+			continue
+		}
+		result.write = append(result.write, entry)
+		old, wasTracked := tracked[entry.Path]
+		// A submodule's folder holds nothing of ours, and a path that changes type is briefly gone.
+		mayBeGone := old.Mode == filemode.Submodule || (resumed && old != entry)
+		if wasTracked && !have.is(old) && (have.mode != filemode.Empty || !mayBeGone) {
+			result.edited = append(result.edited, entry.Path)
+		} else if obstacle := have.obstacle(dir, entry.Path, tracked); obstacle != "" && !slices.Contains(result.inTheWay, obstacle) {
+			result.inTheWay = append(result.inTheWay, obstacle)
+		}
+	}
+	return result, nil
+}
+
+// obstacle returns something untracked that keeps a file from being put at name.
+func (f sighting) obstacle(dir *os.Root, name string, tracked map[string]gitrepo.Entry) string {
+	candidate := f.blocker
+	if f.isFile() {
+		candidate = name
+	}
+	if f.mode == filemode.Dir {
+		// The only failure is one to read a folder, which then counts as in the way.
+		_ = fs.WalkDir(dir.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
+			if _, ours := tracked[inner]; err != nil || (!entry.IsDir() && !ours) {
+				candidate = inner
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+	if _, ours := tracked[candidate]; ours {
+		return ""
+	}
+	return candidate
+}
+
+func byPath(entries []gitrepo.Entry) map[string]gitrepo.Entry {
+	paths := make(map[string]gitrepo.Entry, len(entries))
+	for _, entry := range entries {
+		paths[entry.Path] = entry
+	}
+	return paths
+}

@@ -1,0 +1,119 @@
+package clone
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+)
+
+// A sighting is what lies at a path of the working copy, in git's terms.
+type sighting struct {
+	mode filemode.FileMode // Empty for nothing
+	hash plumbing.Hash     // zero for a folder, a pipe or a device
+	// blocker is a file or link that stands where a parent folder should.
+	blocker string
+}
+
+func (f sighting) isFile() bool { return f.mode != filemode.Empty && f.mode != filemode.Dir }
+
+func (f sighting) is(entry gitrepo.Entry) bool {
+	if entry.Mode == filemode.Submodule {
+		return f.mode == filemode.Dir
+	}
+	return f.mode == normalMode(entry.Mode) && f.hash == entry.Hash
+}
+
+func normalMode(mode filemode.FileMode) filemode.FileMode {
+	if mode == filemode.Deprecated {
+		return filemode.Regular
+	}
+	return mode
+}
+
+// A disk reads a working copy as git does: never through a link.
+type disk struct {
+	root    *os.Root
+	folders map[string]sighting
+	// Entries come folder by folder, so the last one is kept open.
+	current     *os.Root
+	currentName string
+	buffer      []byte
+}
+
+func newDisk(root *os.Root) *disk {
+	return &disk{root: root, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10)}
+}
+
+func (d *disk) close() {
+	if d.current != nil {
+		_ = d.current.Close() // only read
+		d.current = nil
+	}
+}
+
+func (d *disk) look(name string) (sighting, error) {
+	folder := path.Dir(name)
+	parent, known := d.folders[folder]
+	var err error
+	if !known {
+		if parent, err = d.look(folder); err != nil {
+			return sighting{}, err
+		}
+		d.folders[folder] = parent
+	}
+	if parent.isFile() {
+		return sighting{blocker: folder}, nil
+	}
+	if parent.mode == filemode.Empty {
+		return parent, nil
+	}
+	if d.current == nil || d.currentName != folder {
+		d.close()
+		if d.current, err = d.root.OpenRoot(folder); err != nil {
+			return sighting{}, err
+		}
+		d.currentName = folder
+	}
+	found, err := d.read(path.Base(name))
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		failure.Path = name
+	}
+	return found, err
+}
+
+func (d *disk) read(name string) (sighting, error) {
+	info, err := d.current.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return sighting{}, nil
+	case err != nil:
+		return sighting{}, err
+	case info.IsDir():
+		return sighting{mode: filemode.Dir}, nil
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err := d.current.Readlink(name)
+		return sighting{mode: filemode.Symlink, hash: plumbing.ComputeHash(plumbing.BlobObject, []byte(target))}, err
+	case !info.Mode().IsRegular():
+		return sighting{mode: filemode.Regular}, nil
+	}
+	file, err := d.current.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return sighting{}, err
+	}
+	defer file.Close()
+	hasher := gitrepo.NewHasher(plumbing.BlobObject, info.Size())
+	_, err = io.CopyBuffer(hasher, io.LimitReader(file, info.Size()), d.buffer)
+	found := sighting{mode: filemode.Regular, hash: plumbing.Hash(hasher.Sum(nil))}
+	if info.Mode()&0o100 != 0 {
+		found.mode = filemode.Executable
+	}
+	return found, err
+}

@@ -1,0 +1,186 @@
+package clone
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+// A job is a clone step with all that only the agent can look up, in a form
+// that can be sent to a child.
+type job struct {
+	URL, Dest, Ref    string
+	Depth             int
+	Submodules, Force bool
+	// Hold leaves a clone that exists at its commit.
+	Hold bool
+	// Settled says that the clone has moved in this run, so that a push in the
+	// meantime must not make it look unconverged.
+	Settled bool
+	// Credentials are for URL's server, Elsewhere for submodules on others.
+	Credentials, Elsewhere gitrepo.Credentials
+	// User is nil for the agent's own.
+	User *proc.User
+}
+
+// findings are what a job has to report.
+type findings struct {
+	New      bool
+	Diffs    []diff
+	Warnings []string
+}
+
+type diff struct{ Field, From, To string }
+
+func (c *Clone) newJob(ctx context.Context, host *step.Host) (*job, error) {
+	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force, Hold: c.Update != nil && !*c.Update}
+	var err error
+	if j.User, err = otherUser(ctx, host, c.User); err != nil {
+		return nil, err
+	}
+	if j.Elsewhere.SSHKey, err = readText(ctx, host, "ssh_key", c.SSHKey); err != nil {
+		return nil, err
+	}
+	if j.Elsewhere.KnownHosts, err = readText(ctx, host, "known_hosts", c.KnownHosts); err != nil {
+		return nil, err
+	}
+	url, err := gitrepo.ParseURL(c.URL)
+	if err != nil {
+		return nil, err
+	}
+	if j.Credentials, err = sourceCredentials(host.Source, url); err != nil {
+		return nil, err
+	}
+	j.Credentials.Token = cmp.Or(c.Token, j.Credentials.Token)
+	j.Credentials.SSHKey = cmp.Or(j.Elsewhere.SSHKey, j.Credentials.SSHKey)
+	j.Credentials.KnownHosts = cmp.Or(j.Elsewhere.KnownHosts, j.Credentials.KnownHosts)
+	for _, text := range []string{url.Secret(), j.Credentials.Token, j.Credentials.SSHKey} {
+		host.Secrets.Add(text)
+	}
+	return j, nil
+}
+
+func otherUser(ctx context.Context, host *step.Host, name string) (*proc.User, error) {
+	if name == "" {
+		return nil, nil
+	}
+	accounts, err := passwd.Load(host)
+	if err != nil {
+		return nil, err
+	}
+	user, err := accounts.RunAs(ctx, name)
+	switch {
+	case err != nil || user.UID == os.Geteuid():
+		return nil, err
+	case os.Geteuid() != 0:
+		return nil, fmt.Errorf("only root can work as %s", user.Name)
+	}
+	return user, nil
+}
+
+func readText(ctx context.Context, host *step.Host, attribute string, value *step.TextOrRef) (string, error) {
+	if value == nil {
+		return "", nil
+	}
+	text, err := host.Text(ctx, *value)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", step.Missing(attribute+" "+value.Ref.String(), "create it in an earlier step, or correct the reference")
+	case err != nil:
+		return "", fmt.Errorf("cannot read %s: %w", attribute, err)
+	case text == "":
+		return "", fmt.Errorf("%s is empty; leave it out to use the default", attribute)
+	}
+	return text, nil
+}
+
+// sourceCredentials returns the agent's own, if url is on the source's server.
+func sourceCredentials(access step.SourceAccess, url gitrepo.URL) (gitrepo.Credentials, error) {
+	if source, err := gitrepo.ParseURL(access.URL); err != nil || !source.SameServer(url) {
+		return gitrepo.Credentials{}, nil
+	}
+	return gitrepo.CredentialFiles{
+		Username: access.Username, TokenFile: access.TokenFile, SSHKey: access.SSHKey, KnownHosts: access.KnownHosts, CAFile: access.CAFile,
+	}.Load(url)
+}
+
+func (j *job) check(ctx context.Context, host *step.Host) (findings, error) {
+	dir, err := openDest(host.FS, j.Dest)
+	if errors.Is(err, fs.ErrNotExist) {
+		dir = nil
+	} else if err != nil {
+		return findings{}, err
+	} else {
+		defer dir.Close()
+	}
+	if j.User == nil {
+		return j.inspectIn(ctx, dir)
+	}
+	return j.askChild(ctx, host.Proc, order{Vacant: dir == nil || isVacant(dir)})
+}
+
+// apply passes on the warnings that the check did not already give.
+func (j *job) apply(ctx context.Context, host *step.Host, warned []string) error {
+	if err := prepareDest(host.FS, j.Dest, j.User); err != nil {
+		return err
+	}
+	found, err := j.applyAsOwner(ctx, host)
+	for _, warning := range found.Warnings {
+		if !slices.Contains(warned, warning) {
+			host.Warn(warning)
+		}
+	}
+	return err
+}
+
+func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (findings, error) {
+	if j.User != nil {
+		return j.askChild(ctx, host.Proc, order{Apply: true})
+	}
+	dir, err := openDest(host.FS, j.Dest)
+	if err != nil {
+		return findings{}, err
+	}
+	defer dir.Close()
+	return j.convergeIn(ctx, dir)
+}
+
+// inspectIn takes nil for a folder that has yet to be made or handed over.
+func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
+	top, err := j.open(ctx, dir)
+	if err != nil {
+		return findings{}, err
+	}
+	defer top.close()
+	top.found.New = top.head.Commit.IsZero()
+	err = top.inspect(ctx)
+	return *top.found, err
+}
+
+func (j *job) convergeIn(ctx context.Context, dir *os.Root) (findings, error) {
+	top, err := j.open(ctx, dir)
+	if err != nil {
+		return findings{}, err
+	}
+	defer top.close()
+	err = top.converge(ctx)
+	return *top.found, err
+}
+
+func (j *job) open(ctx context.Context, dir *os.Root) (*checkout, error) {
+	url, err := gitrepo.ParseURL(j.URL)
+	if err != nil {
+		return nil, err
+	}
+	top := &checkout{job: j, found: &findings{}, top: url, url: url, ref: j.Ref, dir: dir}
+	return top, top.open(ctx)
+}

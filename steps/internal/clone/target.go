@@ -1,0 +1,59 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+)
+
+// target returns where the checkout should be, asking the remote only if it must.
+func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
+	exists := !c.head.Commit.IsZero()
+	_, pinned := gitrepo.Pinned(c.ref)
+	if exists && (c.job.Hold || (c.job.Settled && !pinned)) {
+		return c.head, nil
+	}
+	if c.repo != nil && (pinned || c.isAbbreviated()) {
+		if commit, err := c.repo.Expand(c.ref); err == nil {
+			return gitrepo.Target{Commit: commit}, nil
+		}
+	}
+	target, err := c.resolve(ctx)
+	switch {
+	case !errors.Is(err, gitrepo.ErrUnreachable):
+		return target, err
+	case !exists:
+		return target, curableError{err}
+	}
+	c.found.Warnings = append(c.found.Warnings, fmt.Sprintf("%s stays at %s: %v", c.dir.Name(), describe(c.head), err))
+	return c.head, nil
+}
+
+// isAbbreviated tells a short commit from a branch or tag with such a name.
+func (c *checkout) isAbbreviated() bool {
+	_, branch := c.refs[gitrepo.BranchPrefix+c.ref]
+	_, tag := c.refs[gitrepo.TagPrefix+c.ref]
+	return gitrepo.MayAbbreviate(c.ref) && !branch && !tag
+}
+
+func (c *checkout) resolve(ctx context.Context) (target gitrepo.Target, err error) {
+	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.Elsewhere}
+	if c.top.SameServer(c.url) {
+		remote.Credentials = c.job.Credentials
+	}
+	if c.session, err = remote.Connect(ctx); err == nil {
+		target, err = c.session.Resolve(c.ref)
+	}
+	if err != nil {
+		return target, fmt.Errorf("%s: %w", c.url, err)
+	}
+	return target, nil
+}
+
+// isAt takes any branch as good enough for a tag or a commit.
+func (c *checkout) isAt(target gitrepo.Target) bool {
+	branch := branchOf(target)
+	return !c.head.Commit.IsZero() && c.head.Commit == target.Commit && (branch == "" || branch == c.head.Ref)
+}
