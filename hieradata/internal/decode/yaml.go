@@ -1,0 +1,176 @@
+// Package decode turns the text of a data or facts file into a tree, with the
+// types that Puppet's parsers give and within the limits on depth and aliases.
+// It knows nothing of hierarchies or of what the data means.
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// YAML reads the first document of text as Puppet does. An empty one is null.
+func YAML(file *tree.File, text []byte) (*tree.Value, error) {
+	return (&yamlReader{file: file}).read(text)
+}
+
+// FactsYAML is YAML, except that dates and :symbols are the text they look like.
+func FactsYAML(file *tree.File, text []byte) (*tree.Value, error) {
+	return (&yamlReader{file: file, scalars: scalarReader{lenient: true}}).read(text)
+}
+
+type yamlReader struct {
+	file    *tree.File
+	scalars scalarReader
+	anchors map[*yaml.Node]*tree.Value
+	copies  tree.Budget
+}
+
+func (r *yamlReader) read(text []byte) (*tree.Value, error) {
+	document, err := parseYAML(text)
+	if err != nil {
+		return nil, r.syntaxError(text, err)
+	}
+	if len(document.Content) == 0 {
+		return &tree.Value{Place: tree.Place{File: r.file}}, nil
+	}
+	r.anchors = map[*yaml.Node]*tree.Value{}
+	return r.value(document.Content[0], 0)
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return &document, nil
+}
+
+// Above this size, finding the true line of a syntax error would take too long.
+const maxBisected = 256 << 10
+
+// syntaxError places a parser's error. The parser names the start of the
+// enclosing block or no line at all, so the line is found as the shortest
+// beginning of the file that fails in the same way.
+func (r *yamlReader) syntaxError(text []byte, failure error) error {
+	at := tree.Place{File: r.file, Line: 1}
+	cause := strings.TrimPrefix(failure.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(cause, "line "); ok {
+		number, after, _ := strings.Cut(rest, ": ")
+		at.Line, _ = strconv.Atoi(number)
+		cause = after
+	}
+	if strings.HasPrefix(cause, "exceeded max depth") {
+		return tooDeep(at)
+	}
+	if len(text) <= maxBisected {
+		lines := bytes.SplitAfter(text, []byte("\n"))
+		at.Line = 1 + sort.Search(len(lines)-1, func(last int) bool {
+			_, err := parseYAML(slices.Concat(lines[:last+1]...))
+			return err != nil && err.Error() == failure.Error()
+		})
+	}
+	if strings.Contains(cause, "cannot start any token") {
+		cause += "; indent with spaces, not tabs, and quote a value that starts with %, @ or `"
+	}
+	if strings.HasPrefix(cause, "unknown anchor") {
+		// The name is left out: it may be a password that starts with a star.
+		cause = "an alias has no anchor above it; quote a value that starts with *"
+	}
+	return at.Errorf("invalid YAML: %s", cause)
+}
+
+func tooDeep(at tree.Place) error {
+	return at.Errorf("the data is nested deeper than the limit of %d levels; flatten it", input.MaxDepth)
+}
+
+func (r *yamlReader) value(node *yaml.Node, depth int) (v *tree.Value, err error) {
+	at := tree.Place{File: r.file, Line: node.Line}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		return r.alias(node, at, depth)
+	case node.Kind == yaml.ScalarNode:
+		v, err = r.scalars.read(node, at)
+	case depth >= input.MaxDepth:
+		return nil, tooDeep(at)
+	case strings.HasPrefix(node.Tag, "!ruby/"), node.Tag == "!!set", node.Tag == "!!omap":
+		return nil, at.Errorf("the tag %s is not allowed in data; remove it", node.Tag)
+	case node.Kind == yaml.SequenceNode:
+		v, err = r.list(node, at, depth)
+	default:
+		v, err = r.hash(node, at, depth)
+	}
+	if node.Anchor != "" {
+		r.anchors[node] = v
+	}
+	return v, err
+}
+
+func (r *yamlReader) alias(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
+	v := r.anchors[node.Alias]
+	if v == nil {
+		return nil, at.Errorf("the alias *%s is inside its own anchor; move it out", node.Value)
+	}
+	if err := r.copies.Spend(v, depth); err != nil {
+		return nil, at.Errorf("YAML aliases expand past %v; use fewer", err)
+	}
+	return v, nil
+}
+
+func (r *yamlReader) list(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
+	list := &tree.Value{Place: at, Kind: tree.List, Items: make([]*tree.Value, len(node.Content))}
+	for i, child := range node.Content {
+		var err error
+		if list.Items[i], err = r.value(child, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
+	hash := &tree.Value{Place: at, Kind: tree.Hash}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, err := r.value(pair[0], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		item, err := r.value(pair[1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if key.Kind == tree.Symbol {
+			key = tree.Text(key.Text).At(key.Place)
+		}
+		taggedString := pair[0].Style&yaml.TaggedStyle != 0 && pair[0].Tag == "!!str"
+		if key.Text != "<<" || taggedString || !mergeKey(hash, item, pair[1]) {
+			hash.Set(key, item)
+		}
+	}
+	return hash, nil
+}
+
+// mergeKey applies "<<: item", which overrides the keys above it. It reports
+// false if item cannot be merged, and "<<" is then an ordinary key.
+func mergeKey(hash, item *tree.Value, written *yaml.Node) bool {
+	sources := []*tree.Value{item}
+	if written.Kind == yaml.SequenceNode {
+		sources = item.Items
+	}
+	if slices.ContainsFunc(sources, func(v *tree.Value) bool { return v.Kind != tree.Hash }) {
+		return false
+	}
+	for _, source := range slices.Backward(sources) {
+		hash.SetAll(source)
+	}
+	return true
+}

@@ -1,0 +1,96 @@
+package facts
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+type format func(*tree.File, []byte) (*tree.Value, error)
+
+// Parse reads one file of facts into an object.
+func Parse(name string, data []byte) (cty.Value, error) {
+	text, err := input.Read(name, bytes.NewReader(data))
+	if err != nil {
+		return cty.NilVal, err
+	}
+	read := byExtension(name)
+	if read == nil {
+		read = byContent
+	}
+	v, err := read(&tree.File{Name: name}, text)
+	switch {
+	case err != nil:
+		return cty.NilVal, err
+	case v.Kind == tree.Null:
+		return cty.EmptyObjectVal, nil
+	case v.Kind != tree.Hash:
+		return cty.NilVal, v.Errorf(`expected names with values, not %s; write "role: web" in YAML, or "role=web" in a .txt file`, v.Kind)
+	}
+	if err := checkNames(v); err != nil {
+		return cty.NilVal, err
+	}
+	return v.Cty(nil)
+}
+
+func checkNames(v *tree.Value) error {
+	for i, item := range v.Items {
+		if v.Kind == tree.Hash && v.Keys[i].Kind != tree.String && v.Keys[i].Kind != tree.Int && v.Keys[i].Kind != tree.Float {
+			return v.Keys[i].Errorf("a name must be a string or a number, and YAML reads this one as %s; quote it", v.Keys[i].Kind)
+		}
+		if err := checkNames(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func byExtension(name string) format {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".yaml", ".yml":
+		return decode.FactsYAML
+	case ".json":
+		return decode.JSON
+	case ".toml":
+		return decode.TOML
+	case ".txt":
+		return decode.KeyValue
+	}
+	return nil
+}
+
+// byContent tells the format from the first line that says anything.
+func byContent(file *tree.File, text []byte) (*tree.Value, error) {
+	if bytes.HasPrefix(text, []byte("#!")) {
+		return nil, tree.Place{File: file, Line: 1}.Errorf("this is a script, but it is not executable; set its mode to 755")
+	}
+	var first string
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			first = string(line)
+			break
+		}
+	}
+	name, _, assigns := strings.Cut(first, "=")
+	switch {
+	case strings.HasPrefix(first, "{"):
+		return decode.JSON(file, text)
+	case strings.HasPrefix(first, "["):
+		return decode.TOML(file, text)
+	case !assigns || strings.Contains(name, ": "):
+		return decode.FactsYAML(file, text)
+	}
+	// "n=1" is TOML too, but as in Facter it is the text "1". TOML is written "n = 1".
+	if strings.HasSuffix(name, " ") || bytes.Contains(text, []byte("\n[")) {
+		if v, err := decode.TOML(file, text); err == nil {
+			return v, nil
+		}
+	}
+	return decode.KeyValue(file, text)
+}

@@ -1,0 +1,184 @@
+package hierarchy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/lyraproj/hiera/api"
+	"github.com/lyraproj/hiera/session"
+
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// A Scope gives the variables that a hiera.yaml may use.
+type Scope interface {
+	// Variable returns the value of a dotted name, or nil.
+	Variable(name string) (*tree.Value, error)
+	// Expand interpolates v, with the entries of the hash locals, if any, as further variables.
+	Expand(v, locals *tree.Value) (*tree.Value, error)
+}
+
+// A Hierarchy is the levels of one hiera.yaml for one scope, most specific first.
+type Hierarchy struct {
+	Levels []*Level
+
+	invocation api.Invocation
+	providers  []api.DataProvider
+}
+
+// A Level is one entry of the hierarchy.
+type Level struct {
+	Name      string
+	Encrypted bool        // its values may be ENC[...]
+	Options   *tree.Value // a hash
+	Files     []*File
+}
+
+// A File is one place where a level looks. It is read at most once.
+type File struct {
+	tree.File
+	Level   *Level
+	Pattern string // as written
+
+	store  store
+	path   string
+	decode func(*tree.File, []byte) (*tree.Value, error)
+	warn   func(*input.Error)
+	read   bool
+	data   *tree.Value
+	err    error
+}
+
+// Open reads the hiera.yaml called name in fsys. dir is the root of fsys on the
+// host, or empty if no file outside fsys may be read.
+func Open(fsys fs.FS, name, dir string, scope Scope, warn func(*input.Error)) (*Hierarchy, error) {
+	files, err := newStore(fsys, dir)
+	if err != nil {
+		return nil, err
+	}
+	name = files.name(files.absolute(name))
+	c, err := readConfig(files, name)
+	if err != nil {
+		return nil, err
+	}
+	h := &Hierarchy{invocation: newInvocation()}
+	entries, err := resolve(c, path.Dir(files.absolute(name)), h.invocation, scope)
+	if err != nil {
+		return nil, err
+	}
+	rank := 0
+	for i, entry := range entries {
+		written := c.levels[i]
+		level := &Level{Name: written.name, Encrypted: entry.Function().Name() == eyamlData}
+		if level.Options, err = scope.Expand(cmp.Or(written.options, c.defaults.options, &tree.Value{Kind: tree.Hash}), nil); err != nil {
+			return nil, err
+		}
+		if level.Files, err = files.expand(entry, written, cmp.Or(written.datadir, c.defaults.datadir)); err != nil {
+			return nil, err
+		}
+		for _, file := range level.Files {
+			file.Level, file.Rank, file.warn = level, rank, warn
+			rank++
+		}
+		h.Levels = append(h.Levels, level)
+		h.providers = append(h.providers, newProvider(entry, level))
+	}
+	return h, nil
+}
+
+func newInvocation() api.Invocation {
+	// Naming a config keeps the library from looking for one; it never reads this.
+	options := map[string]any{api.HieraConfig: repositoryRoot}
+	return session.New(context.Background(), nil, options, nil).Invocation(nil, nil)
+}
+
+func readConfig(files store, name string) (config, error) {
+	if files.forbids(name) {
+		return config{}, fmt.Errorf("cannot read %s: it is outside the repository", path.Base(name))
+	}
+	text, exists, err := files.read(name)
+	if err != nil {
+		return config{}, err
+	}
+	if !exists {
+		return config{}, fmt.Errorf("cannot read %s: %w", files.display(name), fs.ErrNotExist)
+	}
+	root, err := decode.YAML(&tree.File{Name: files.display(name)}, text)
+	if err != nil {
+		return config{}, err
+	}
+	return parseConfig(root)
+}
+
+// expand returns the files of a resolved level.
+func (s store) expand(entry api.Entry, written section, datadir string) ([]*File, error) {
+	reader := decode.YAML
+	if entry.Function().Name() == jsonData {
+		reader = readJSON
+	}
+	var files []*File
+	for _, location := range entry.Locations() {
+		names := []string{s.name(location.Resolved())}
+		pattern := location.Original()
+		// An unset fact at the start of "%{role}/x.yaml" also leads outside, and is just no file.
+		if s.forbids(names[0]) && (leavesAsWritten(pattern) || leavesAsWritten(datadir)) {
+			return nil, written.at.Errorf("level %q reads outside the repository; keep its datadir and paths inside", written.name)
+		}
+		if strings.HasPrefix(written.locationKey, "glob") {
+			var err error
+			if names, err = s.glob(names[0]); err != nil {
+				return nil, written.at.Errorf("cannot expand the glob %q: %v", pattern, err)
+			}
+		}
+		for _, name := range names {
+			files = append(files, &File{File: tree.File{Name: s.display(name)}, Pattern: pattern, store: s, path: name, decode: reader})
+		}
+	}
+	return files, nil
+}
+
+func leavesAsWritten(pattern string) bool {
+	return path.IsAbs(pattern) || strings.Contains("/"+pattern+"/", "/../")
+}
+
+func readJSON(file *tree.File, text []byte) (*tree.Value, error) {
+	v, err := decode.JSON(file, text)
+	if err == nil && v.Kind != tree.Hash {
+		return nil, v.Errorf("a data file must hold an object, not %s", v.Kind)
+	}
+	return v, err
+}
+
+// Data returns the hash that the file holds, or nil if there is no such file.
+func (f *File) Data() (*tree.Value, error) {
+	if !f.read {
+		f.read = true
+		f.data, f.err = f.load()
+	}
+	return f.data, f.err
+}
+
+func (f *File) load() (*tree.Value, error) {
+	if f.store.forbids(f.path) {
+		return nil, nil
+	}
+	text, exists, err := f.store.read(f.path)
+	if err != nil || !exists {
+		return nil, err
+	}
+	data, err := f.decode(&f.File, text)
+	if err != nil || data.Kind == tree.Hash {
+		return data, err
+	}
+	if data.Kind != tree.Null {
+		f.warn(&input.Error{File: f.Name, Line: data.Line, Cause: fmt.Sprintf(
+			`the file holds %s, not a hash, so it is skipped; write "key: value" lines`, data.Kind)})
+	}
+	return &tree.Value{Kind: tree.Hash}, nil
+}

@@ -1,0 +1,208 @@
+// Package lookup owns the rules by which Puppet answers for a key: options,
+// interpolation, decryption, digging and conversion. It does not know how files
+// are found or parsed.
+package lookup
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/crypt"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/merge"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// An Engine answers lookups and remembers what it has worked out. It is not
+// safe for concurrent use.
+type Engine struct {
+	Hierarchy *hierarchy.Hierarchy
+	Variables Variables
+	// Keyring returns the keys for a level. If it is nil, encrypted values are unknown.
+	Keyring  func(*hierarchy.Level) *crypt.Keyring
+	OnSecret func(string)
+
+	options *optionTable
+	merged  map[request]*tree.Value
+	plain   map[string]string // by encrypted text
+}
+
+type request struct {
+	root     string
+	strategy merge.Strategy
+}
+
+// A Trace records how one lookup went.
+type Trace struct {
+	Strategy merge.Strategy
+	Options  tree.Place // of the lookup_options entry, if that chose the strategy
+	// Gave holds each file that was searched, with nil if it lacked the key.
+	Gave map[*hierarchy.File]*tree.Value
+}
+
+// A search is one lookup from outside, with all those that it leads to.
+type search struct {
+	*Engine
+	open     []string // the keys and variables being resolved, outermost first
+	budget   tree.Budget
+	locals   *tree.Value
+	inConfig bool // in hiera.yaml, where functions are not allowed
+}
+
+// Lookup returns the value of key, or nil. trace may be nil.
+func (e *Engine) Lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, error) {
+	return (&search{Engine: e}).lookup(key, strategy, trace)
+}
+
+// Each returns the value of the root key in every file that has it, most specific first.
+func (e *Engine) Each(root string) ([]*tree.Value, error) {
+	s := &search{Engine: e, open: []string{root}}
+	var values []*tree.Value
+	_, err := e.Hierarchy.Merge(merge.Strategy{}, func(file *hierarchy.File) (*tree.Value, error) {
+		v, err := s.inFile(file, root)
+		if v != nil {
+			values = append(values, v)
+		}
+		return nil, err
+	})
+	return values, err
+}
+
+func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, error) {
+	segments, err := hierarchy.SplitKey(key)
+	if err != nil || segments[0].Text == optionsKey {
+		return nil, err
+	}
+	root := segments[0].Text
+	if err := s.enter(key); err != nil {
+		return nil, err
+	}
+	defer s.leave()
+	options, err := s.optionsFor(root)
+	if err != nil {
+		return nil, err
+	}
+	var chosenAt tree.Place
+	if written := options.Get("merge"); written != nil && strategy.Name == "" {
+		if strategy, err = merge.Parse(written); err != nil {
+			return nil, err
+		}
+		chosenAt = written.Place
+	}
+	conversion := options.Get("convert_to")
+	v, err := s.root(request{root, strategy}, trace)
+	if trace != nil {
+		trace.Strategy, trace.Options = strategy, chosenAt
+		trace.conceal(conversion)
+	}
+	if err == nil {
+		v, err = dig(v, segments[1:])
+	}
+	if err != nil || v == nil {
+		return nil, err
+	}
+	return s.convert(v, conversion)
+}
+
+func (t *Trace) conceal(conversion *tree.Value) {
+	for file, v := range t.Gave {
+		if v != nil && conversionName(conversion) == sensitive {
+			t.Gave[file] = v.Concealed()
+		}
+	}
+}
+
+func (s *search) enter(name string) error {
+	if first := slices.Index(s.open, name); first >= 0 {
+		return fmt.Errorf("interpolation goes in a circle: %s -> %s; break it", strings.Join(s.open[first:], " -> "), name)
+	}
+	if len(s.open) > input.MaxDepth {
+		return fmt.Errorf("interpolation is nested deeper than the limit of %d levels; shorten the chain", input.MaxDepth)
+	}
+	s.open = append(s.open, name)
+	return nil
+}
+
+func (s *search) leave() { s.open = s.open[:len(s.open)-1] }
+
+// root returns the merged value of a root key.
+func (s *search) root(r request, trace *Trace) (*tree.Value, error) {
+	if v, ok := s.merged[r]; ok && trace == nil {
+		return v, nil
+	}
+	v, err := s.Hierarchy.Merge(r.strategy, func(file *hierarchy.File) (*tree.Value, error) {
+		v, err := s.inFile(file, r.root)
+		if trace != nil {
+			trace.Gave[file] = v
+		}
+		return v, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.merged == nil {
+		s.merged = map[request]*tree.Value{}
+	}
+	s.merged[r] = v
+	return v, nil
+}
+
+// inFile returns what one file gives for a root key, placed at the key.
+func (s *search) inFile(file *hierarchy.File, root string) (*tree.Value, error) {
+	data, err := file.Data()
+	if data == nil {
+		return nil, err
+	}
+	i := data.Find(tree.String, root)
+	if i < 0 {
+		return nil, nil
+	}
+	v, err := s.expand(data.Items[i], file.Level, 0)
+	if err != nil {
+		return nil, err
+	}
+	return v.At(data.Keys[i].Place), nil
+}
+
+// dig follows segments into v. It returns nil where they lead nowhere.
+func dig(v *tree.Value, segments []*tree.Value) (*tree.Value, error) {
+	for _, segment := range segments {
+		switch {
+		case v == nil || v.Kind == tree.Null:
+			return nil, nil
+		case v.Kind == tree.Unknown:
+			return v, nil
+		case v.Kind == tree.Hash:
+			i := v.Find(segment.Kind, segment.Text)
+			if i < 0 {
+				return nil, nil
+			}
+			item := v.Item(i)
+			if place := v.Keys[i].Place; place.File != nil {
+				item = item.At(place)
+			}
+			v = item
+		case v.Kind == tree.List && segment.Kind == tree.Int:
+			i, _ := strconv.Atoi(segment.Text) // SplitKey wrote it
+			if i < 0 || i >= len(v.Items) {
+				return nil, nil
+			}
+			v = v.Item(i)
+		default:
+			return nil, v.Errorf("cannot take %q from %s; the key has more parts than the value", segment.Text, v.Kind)
+		}
+	}
+	return v, nil
+}
+
+// placed gives an error that has no place yet the place at.
+func placed(err error, at tree.Place) error {
+	if err == nil || errors.As(err, new(*input.Error)) {
+		return err
+	}
+	return at.Errorf("%v", err)
+}

@@ -1,0 +1,109 @@
+package tree
+
+import (
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// Cty returns v as objects, tuples and primitives, with secrets marked. cty
+// rewrites strings to NFC; changed, if not nil, is told of each one that differs.
+func (v *Value) Cty(changed func(*Value)) (cty.Value, error) {
+	out, err := v.unmarked(changed)
+	if err == nil && v.Secret {
+		out = secret.Mark(out)
+	}
+	return out, err
+}
+
+func (v *Value) unmarked(changed func(*Value)) (cty.Value, error) {
+	switch v.Kind {
+	case Null:
+		return cty.NullVal(cty.DynamicPseudoType), nil
+	case Bool:
+		return cty.BoolVal(v.Text == "true"), nil
+	case Int, Float:
+		return v.number()
+	case String, Symbol:
+		if !utf8.ValidString(v.Text) {
+			return cty.NilVal, v.Errorf("the value is binary, not UTF-8 text; store its base64 text instead")
+		}
+		out := cty.StringVal(v.Text)
+		if changed != nil && out.AsString() != v.Text {
+			changed(v)
+		}
+		return out, nil
+	case List, Hash:
+		return v.container(changed)
+	case UnknownString:
+		return cty.UnknownVal(cty.String), nil
+	default:
+		return cty.DynamicVal, nil
+	}
+}
+
+func (v *Value) number() (cty.Value, error) {
+	if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil {
+		return cty.NumberIntVal(n), nil
+	}
+	if f := v.Float(); v.Kind == Float && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		return cty.NilVal, v.Errorf("the value is not a finite number; quote it if it is text")
+	}
+	return cty.ParseNumberVal(v.Text)
+}
+
+func (v *Value) container(changed func(*Value)) (cty.Value, error) {
+	items := make([]cty.Value, len(v.Items))
+	for i, item := range v.Items {
+		var err error
+		if items[i], err = item.Cty(changed); err != nil {
+			return cty.NilVal, err
+		}
+	}
+	if v.Kind == List {
+		return cty.TupleVal(items), nil
+	}
+	attributes := make(map[string]cty.Value, len(items))
+	for i, key := range v.Keys {
+		if !key.Known() {
+			return cty.DynamicVal, nil
+		}
+		attributes[key.Text] = items[i]
+	}
+	return cty.ObjectVal(attributes), nil
+}
+
+// FromCty returns v with the keys of each hash in sorted order.
+func FromCty(v cty.Value) *Value {
+	v, marks := v.Unmark()
+	out := &Value{Secret: len(marks) > 0}
+	switch {
+	case v.IsNull():
+	case !v.IsKnown():
+		out.Kind = Unknown
+	case v.Type() == cty.String:
+		out.Kind, out.Text = String, v.AsString()
+	case v.Type() == cty.Bool:
+		out.Kind, out.Text = Bool, strconv.FormatBool(v.True())
+	case v.Type() == cty.Number && v.AsBigFloat().IsInt():
+		out.Kind, out.Text = Int, v.AsBigFloat().Text('f', 0)
+	case v.Type() == cty.Number:
+		f, _ := v.AsBigFloat().Float64()
+		out.Kind, out.Text = Float, floatText(f)
+	case v.Type().IsObjectType() || v.Type().IsMapType():
+		out.Kind = Hash
+		for key, item := range v.Elements() {
+			out.Set(Text(key.AsString()), FromCty(item))
+		}
+	case v.CanIterateElements():
+		out.Kind = List
+		for _, item := range v.Elements() {
+			out.Items = append(out.Items, FromCty(item))
+		}
+	}
+	return out
+}

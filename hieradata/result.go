@@ -1,0 +1,108 @@
+package hieradata
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// Result is the answer to a lookup.
+type Result struct {
+	Value    cty.Value // null if not found
+	Found    bool
+	Searched []string // every file of the hierarchy, most specific first; do not modify
+
+	tree *tree.Value
+}
+
+// Origin is where a value was written.
+type Origin struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Rank int    `json:"-"` // the file's place in the search: 0 is the most specific
+}
+
+func (h *Hiera) result(v *tree.Value) (Result, error) {
+	if v == nil {
+		return Result{Value: cty.NullVal(cty.DynamicPseudoType), Searched: h.searched}, nil
+	}
+	var altered error
+	value, err := v.Cty(func(text *tree.Value) {
+		const cause = "the text is not in Unicode's composed form (NFC), "
+		if text.Secret || v.Secret {
+			altered = text.Errorf(cause + "and composing would change the secret; encrypt it as NFC, or as base64")
+		} else if text.File != nil {
+			h.warn(&input.Error{File: text.File.Name, Line: text.Line, Cause: cause + "so it was composed; save it as NFC"})
+		}
+	})
+	if err == nil {
+		err = altered
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Value: value, Found: true, Searched: h.searched, tree: v}, nil
+}
+
+// Origin returns where the value was written, or the part of it that path names
+// by keys and list indexes. For an entry of a hash it is the key's line, in the
+// most specific file that set it. A path that leads nowhere gives the origin of
+// the last part that exists.
+func (r Result) Origin(path ...string) Origin {
+	_, at := r.follow(path)
+	if at.File == nil {
+		return Origin{}
+	}
+	return Origin{File: at.File.Name, Line: at.Line, Rank: at.File.Rank}
+}
+
+// Keys returns the keys of the hash at path in Hiera's order, which Value does
+// not keep. It returns nil for anything else, and for a hash that is a secret.
+func (r Result) Keys(path ...string) []string {
+	v, _ := r.follow(path)
+	if v == nil || v.Secret {
+		return nil
+	}
+	var keys []string
+	for _, key := range v.Keys {
+		keys = append(keys, cty.NormalizeString(key.Text))
+	}
+	return keys
+}
+
+func (r Result) follow(path []string) (*tree.Value, tree.Place) {
+	v := r.tree
+	if v == nil {
+		return nil, tree.Place{}
+	}
+	at := v.Place
+	for _, part := range path {
+		i := position(v, part)
+		if i < 0 {
+			return nil, at
+		}
+		written := v.Items[i]
+		if v.Kind == tree.Hash {
+			written = v.Keys[i]
+		}
+		if written.File != nil {
+			at = written.Place
+		}
+		v = v.Item(i)
+	}
+	return v, at
+}
+
+func position(v *tree.Value, part string) int {
+	if i, err := strconv.Atoi(part); err == nil && v.Kind == tree.List && i < len(v.Items) {
+		return i
+	}
+	if i := v.Find(tree.String, part); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(v.Keys, func(key *tree.Value) bool { return cty.NormalizeString(key.Text) == part })
+}
