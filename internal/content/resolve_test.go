@@ -88,5 +88,7 @@ func TestDeclareRefuses(t *testing.T) {
 	wantError(t, s.DeclareGit("repo", g), "reserved")
 	wantError(t, s.DeclareGit("a/b", g), "cannot name a resolver")
 	wantError(t, s.DeclareGit("x", Git{}), "url is required")
+	wantError(t, s.DeclareGit("x", Git{URL: "git.example/roles"}), "url must be")
+	wantError(t, s.DeclareGit("x", Git{URL: g.URL, SSHKey: "keys/deploy"}), "ssh_key must be")
 	wantError(t, s.DeclareBucket("x", Bucket{URL: "s3.example"}), "name is required")
 }

@@ -1,0 +1,188 @@
+package content
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/http/cgi"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+)
+
+const gitToken = "the-git-token"
+
+// A gitServer is git's own HTTP backend, which wants gitToken, over one repository.
+type gitServer struct {
+	t        *testing.T
+	dir, url string
+	requests atomic.Int32
+	fault    atomic.Pointer[http.HandlerFunc]
+}
+
+func startGit(t *testing.T, files ...string) *gitServer {
+	testhost.Need(t, "git")
+	g := &gitServer{t: t, dir: folderWith(t, files...)}
+	g.git("init", "-b", "main")
+	g.commit("motd", "one")
+	backend := &cgi.Handler{
+		Path: filepath.Join(g.git("--exec-path"), "git-http-backend"),
+		Env:  []string{"GIT_PROJECT_ROOT=" + g.dir, "GIT_HTTP_EXPORT_ALL=1"},
+	}
+	g.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
+		g.requests.Add(1)
+		if fault := g.fault.Load(); fault != nil {
+			(*fault)(w, r)
+		} else if _, token, _ := r.BasicAuth(); token != gitToken {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else {
+			backend.ServeHTTP(w, r)
+		}
+	}).URL + "/.git"
+	return g
+}
+
+func (g *gitServer) git(args ...string) string {
+	g.t.Helper()
+	cmd := exec.Command("git", append([]string{"-C", g.dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		g.t.Fatalf("git %s: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (g *gitServer) commit(name, text string) {
+	must(g.t, os.WriteFile(filepath.Join(g.dir, name), []byte(text), 0o644))
+	g.git("add", ".")
+	g.git("commit", "-m", text)
+}
+
+func (g *gitServer) fail(fault http.HandlerFunc) { g.fault.Store(&fault) }
+
+// run declares the repository as g.
+func (g *gitServer) run(cacheDir, ref string) *run {
+	r := newRun(g.t, ".", cacheDir)
+	must(g.t, r.DeclareGit("g", Git{URL: g.url, Ref: ref, Token: gitToken}))
+	return r
+}
+
+func (g *gitServer) wantRequests(want int32) {
+	g.t.Helper()
+	if got := g.requests.Swap(0); got != want {
+		g.t.Fatalf("%d requests, want %d", got, want)
+	}
+}
+
+func TestGlobGit(t *testing.T) {
+	checkGlobs(startGit(t, globFiles()...).run("", ""), "g://")
+}
+
+func TestGitFollowsItsRefBetweenRuns(t *testing.T) {
+	g, cache := startGit(t, "other"), t.TempDir()
+	first := g.run(cache, "main")
+	first.wantContent("g://motd", "one")
+	g.requests.Store(0)
+	second := g.run(cache, "main")
+	second.wantContent("g://motd", "one")
+	second.wantContent("g://other", "other")
+	must(t, second.Close())
+	g.wantRequests(1)
+
+	g.commit("motd", "two")
+	third := g.run(cache, "main")
+	third.wantContent("g://motd", "two")
+	must(t, third.Close())
+	first.wantContent("g://motd", "one")
+	must(t, first.Close())
+
+	last := g.run(cache, "main")
+	last.wantContent("g://motd?sha256="+sum("two"), "two")
+	_ = last.wantRefusal("g://motd?sha256="+sum("one"), "its sha256 is")
+	must(t, last.Close())
+	if copies, _ := doublestar.Glob(os.DirFS(cache), "**/motd"); len(copies) != 1 {
+		t.Errorf("the cache keeps %q; want one commit", copies)
+	}
+}
+
+func TestGitCommitNeedsNoNetwork(t *testing.T) {
+	g, cache := startGit(t), t.TempDir()
+	commit := g.git("rev-parse", "HEAD")
+	g.commit("motd", "two")
+	g.run(cache, commit).wantContent("g://motd", "one")
+	g.requests.Store(0)
+	g.run(cache, commit).wantContent("g://motd", "one")
+	g.wantRequests(0)
+}
+
+func TestGitOutage(t *testing.T) {
+	g, cache := startGit(t), t.TempDir()
+	g.run(cache, "").wantContent("g://motd", "one")
+	g.requests.Store(0)
+	g.fail(silent)
+	r := g.run(cache, "")
+	r.deadlines.Stall, r.patience = 500*time.Millisecond, 100*time.Millisecond
+	r.wantContent("g://motd", "one")
+	must(t, r.DeclareGit("uncached", Git{URL: g.url + "/other"}))
+	_ = r.wantRefusal("uncached://motd", "unavailable")
+	g.wantRequests(1)
+	if len(r.warnings) != 1 {
+		t.Errorf("warnings: %q", r.warnings)
+	}
+}
+
+func TestGitRefusalIsNoOutage(t *testing.T) {
+	g, cache := startGit(t), t.TempDir()
+	r := g.run(cache, "")
+	r.wantContent("g://motd", "one")
+	if err := r.wantRefusal("g://missing", "[git.g]"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("%v is not fs.ErrNotExist", err)
+	}
+	_ = g.run(cache, "no-branch").wantRefusal("g://motd", "no-branch")
+	must(t, r.DeclareGit("g", Git{URL: g.url, Token: "hunter2"}))
+	if err := r.wantRefusal("g://motd", "cannot fetch g://motd"); strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("%q shows the token", err)
+	}
+	g.fail(unavailable)
+	_ = g.run(cache, "").wantRefusal("g://motd", "unavailable")
+}
+
+func TestGitLinkCannotLeadOutside(t *testing.T) {
+	g, outside := startGit(t), folderWith(t, "private")
+	for name, target := range map[string]string{"inside": "motd", "absolute": outside, "up": ".."} {
+		must(t, os.Symlink(target, filepath.Join(g.dir, name)))
+	}
+	g.commit("motd", "two")
+	r := newRun(t, ".", "")
+	must(t, r.DeclareGit("g", Git{URL: g.dir}))
+	r.wantContent("g://inside", "two")
+	_ = r.wantRefusal("g://absolute/private")
+	_ = r.wantRefusal("g://up/" + g.git("rev-parse", "HEAD") + "/motd")
+	_, err := r.Glob(t.Context(), r.ref("g://absolute/*"))
+	wantError(t, err, "cannot list")
+}
+
+func TestGitCacheIsShared(t *testing.T) {
+	g, cache := startGit(t), t.TempDir()
+	var users sync.WaitGroup
+	for range 4 {
+		r := g.run(cache, "")
+		users.Go(func() {
+			got, err := r.read("g://motd")
+			if err = errors.Join(err, r.Close()); err != nil || got != "one" {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+	users.Wait()
+}
