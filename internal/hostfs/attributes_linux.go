@@ -1,6 +1,7 @@
 package hostfs
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,17 +18,10 @@ const (
 	maxAttributeSize = 64 << 10
 )
 
-// inheritAttributes gives the file open as fd the extended attributes of old,
-// which include its ACL and its SELinux label.
-func inheritAttributes(fd int, old entry, info Info) error {
-	from, err := old.open(info)
-	if errors.Is(err, ErrUntrustedLink) {
-		return nil // a planted hard link has nothing of ours to pass on
-	}
-	if err != nil {
-		return err
-	}
-	defer unix.Close(from)
+// inheritAttributes gives the file open as fd the extended attributes of the
+// one open as from, which include its ACL and its SELinux label. The caller
+// sets the mode afterwards.
+func inheritAttributes(fd, from int) error {
 	// The folder's default ACL must not grant what the old file did not.
 	_ = unix.Fremovexattr(fd, aclAttribute)
 
@@ -46,6 +40,9 @@ func inheritAttributes(fd int, old entry, info Info) error {
 		}
 		size, err := unix.Fgetxattr(from, name, buffer)
 		if err == nil {
+			if name == aclAttribute {
+				closeACL(buffer[:size])
+			}
 			err = unix.Fsetxattr(fd, name, buffer[:size], 0)
 		}
 		// A mount with one label for all its files lists that label, but takes none.
@@ -54,4 +51,23 @@ func inheritAttributes(fd int, old entry, info Info) error {
 		}
 	}
 	return nil
+}
+
+// closeACL sets those entries of an ACL that mirror the mode to 600. Setting
+// the ACL as it was would, until the mode is set, open new content that may be
+// a secret to the readers of the old. The layout is in linux/posix_acl_xattr.h.
+func closeACL(acl []byte) {
+	const (
+		headerSize, entrySize = 4, 8
+		owner, mask, other    = 0x01, 0x10, 0x20
+		readWrite             = 6
+	)
+	for at := headerSize; at+entrySize <= len(acl); at += entrySize {
+		switch binary.LittleEndian.Uint16(acl[at:]) {
+		case owner:
+			binary.LittleEndian.PutUint16(acl[at+2:], readWrite)
+		case mask, other:
+			binary.LittleEndian.PutUint16(acl[at+2:], 0)
+		}
+	}
 }

@@ -7,4 +7,4 @@ import "golang.org/x/sys/unix"
 const walkFlags = unix.O_RDONLY
 
 // inheritAttributes keeps nothing: only Linux hosts are managed.
-func inheritAttributes(int, entry, Info) error { return nil }
+func inheritAttributes(int, int) error { return nil }

@@ -14,9 +14,9 @@ type Meta struct {
 	UID, GID *int
 }
 
-// over returns have with the wanted fields changed. A file that changes hands
+// Over returns have with the wanted fields changed. A file that changes hands
 // loses its setuid and setgid bits unless they are asked for, as in chown.
-func (m Meta) over(have Info) Info {
+func (m Meta) Over(have Info) Info {
 	want := have
 	if m.UID != nil {
 		want.UID = *m.UID
@@ -44,6 +44,9 @@ func (f *FS) SetMeta(path string, meta Meta) error {
 		return pathError("change", path, err)
 	}
 	defer unix.Close(fd)
+	if info.Type == fs.ModeDir {
+		defer f.Forget() // whose links we trust depends on a folder's mode and owner
+	}
 	return pathError("change", path, setMeta(fd, meta))
 }
 
@@ -52,7 +55,7 @@ func setMeta(fd int, meta Meta) error {
 	if err != nil {
 		return err
 	}
-	want := meta.over(have)
+	want := meta.Over(have)
 	if want.UID != have.UID || want.GID != have.GID {
 		// Narrow first, so that neither owner ever has a right that is not theirs.
 		if err := unix.Fchmod(fd, have.Perms&want.Perms); err != nil {

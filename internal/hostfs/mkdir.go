@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const newDirPerms = 0o755
+// NewDirPerms is the mode of a folder that is made without one.
+const NewDirPerms = 0o755
 
 // MkdirAll makes the folder name with meta, and its missing parents as ours
 // with mode 755, whatever the umask. Each appears with its mode and owner
@@ -62,7 +63,7 @@ func prepareDir(staged entry, meta Meta) error {
 	}
 	defer unix.Close(fd)
 	if meta.Perms == nil {
-		meta.Perms = new(newDirPerms | staged.dir.info.Perms&unix.S_ISGID)
+		meta.Perms = new(NewDirPerms | staged.dir.info.Perms&unix.S_ISGID)
 	}
 	return setMeta(fd, meta)
 }

@@ -38,6 +38,9 @@ func (d *dir) guarded() bool {
 	return !d.shared() || trusted(d.info.UID) && d.info.Perms&unix.S_ISVTX != 0
 }
 
+// public reports whether every user can put things in d, as in /tmp.
+func (d *dir) public() bool { return d.info.Perms&unix.S_IWOTH != 0 }
+
 func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 // An entry is a name in an open folder. It may not exist.

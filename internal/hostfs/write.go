@@ -45,7 +45,15 @@ func replace(e entry, content io.Reader, options WriteOptions) error {
 		return err
 	}
 	defer file.Close()
+	lock, err := lockStaged(staged, file)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(lock)
 	err = prepare(file, e, content, options)
+	if err == nil {
+		err = file.Close() // a program cannot be run while it is open for writing
+	}
 	if err == nil && options.Validate != nil {
 		err = options.Validate(staged.path())
 	}
@@ -71,8 +79,6 @@ func (e entry) staged() entry {
 
 var errBeingWritten = errors.New("another process is writing it")
 
-// createStaged returns a new, locked file. The lock tells a copy that is being
-// written from one that was abandoned.
 func createStaged(staged entry) (*os.File, error) {
 	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
 	fd, err := unix.Openat(staged.dir.fd, staged.name, flags, 0o600)
@@ -85,12 +91,22 @@ func createStaged(staged entry) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var st unix.Stat_t
-	if isLocked(fd) || unix.Fstat(fd, &st) != nil || st.Nlink == 0 {
-		_ = unix.Close(fd)
-		return nil, errBeingWritten
-	}
 	return os.NewFile(uintptr(fd), staged.path()), nil
+}
+
+// lockStaged returns a descriptor that holds the lock on file. The lock tells
+// a copy that is being written from one that was abandoned.
+func lockStaged(staged entry, file *os.File) (int, error) {
+	fd, err := staged.open(Info{})
+	if err != nil {
+		return -1, err
+	}
+	var ours, named unix.Stat_t
+	if isLocked(fd) || unix.Fstat(int(file.Fd()), &ours) != nil || unix.Fstat(fd, &named) != nil || ours.Ino != named.Ino || ours.Nlink == 0 {
+		_ = unix.Close(fd)
+		return -1, errBeingWritten
+	}
+	return fd, nil
 }
 
 func removeAbandoned(staged entry) error {
@@ -129,23 +145,24 @@ func prepare(file *os.File, e entry, content io.Reader, options WriteOptions) er
 	if err != nil {
 		return err
 	}
-	old, err := e.lstat()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	from, old, err := predecessor(e, options.Meta)
+	if err != nil {
 		return err
 	}
-	inherits := err == nil && old.Type == 0
-	if !inherits {
+	if from < 0 {
 		old = fresh
 		old.Perms = options.NewPerms
+	} else {
+		defer unix.Close(from)
 	}
-	want := options.over(old)
+	want := options.Over(old)
 	if want.UID != fresh.UID || want.GID != fresh.GID {
 		if err := unix.Fchown(fd, want.UID, want.GID); err != nil {
 			return fmt.Errorf("cannot give it to %d:%d: %w", want.UID, want.GID, err)
 		}
 	}
-	if inherits {
-		if err := inheritAttributes(fd, e, old); err != nil {
+	if from >= 0 {
+		if err := inheritAttributes(fd, from); err != nil {
 			return fmt.Errorf("cannot keep its extended attributes: %w", err)
 		}
 	}
@@ -153,6 +170,25 @@ func prepare(file *os.File, e entry, content io.Reader, options WriteOptions) er
 		return err
 	}
 	return unix.Fsync(fd)
+}
+
+// predecessor opens the file that passes its mode, owner and attributes on to
+// the new version of e. The descriptor is -1 if there is none.
+func predecessor(e entry, meta Meta) (int, Info, error) {
+	old, err := e.lstat()
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && old.Type != 0:
+		return -1, old, nil
+	case err != nil:
+		return -1, old, err
+	case e.dir.public() && !trusted(old.UID) && old.UID != e.dir.info.UID && meta.UID == nil:
+		return -1, old, fmt.Errorf("anyone can put a file there, and this one would keep uid %d as its owner; remove it, or name its owner", old.UID)
+	}
+	fd, err := e.open(old)
+	if errors.Is(err, ErrUntrustedLink) {
+		return -1, old, nil // a planted hard link has nothing of ours to pass on
+	}
+	return fd, old, err
 }
 
 // Remove removes a file, a link or an empty folder. Nothing there is success.

@@ -13,6 +13,7 @@ import (
 
 const (
 	maxOutput = 64 << 10
+	cutNotice = "(earlier output is left out)\n"
 	// maxPipeSize is the most that a pipe can hold when its command ends.
 	maxPipeSize = 1 << 20
 )
@@ -100,7 +101,7 @@ func (c *capture) read(stopped *os.File) {
 
 func (c *capture) keep(chunk []byte) {
 	c.tail = append(c.tail, chunk...)
-	if extra := len(c.tail) - maxOutput; extra > 0 {
+	if extra := len(c.tail) + len(cutNotice) - maxOutput; extra > 0 {
 		c.tail = c.tail[:copy(c.tail, c.tail[extra:])]
 		c.cut = true
 	}
@@ -113,7 +114,8 @@ func (c *capture) finish() string {
 	closeFiles([]*os.File{c.reader, c.release})
 	if c.cut {
 		// The rest of a secret that was cut in two could not be recognised.
-		_, c.tail, _ = bytes.Cut(c.tail, []byte("\n"))
+		_, rest, _ := bytes.Cut(c.tail, []byte("\n"))
+		c.tail = append([]byte(cutNotice), rest...)
 	}
 	return strings.ToValidUTF8(string(c.tail), "\uFFFD")
 }

@@ -58,23 +58,32 @@ func (id ID) Await(ctx context.Context) error {
 	}
 }
 
-// startGated starts cmd behind a shell that becomes the command only once
-// started has returned. If the agent dies before that, the command never runs.
-func startGated(cmd *exec.Cmd, started func(ID) error) error {
+// watcher is the shell that a command which may outlive the agent runs under.
+// It waits for a line at the gate, runs the command, and writes its status. It
+// sits out the signals that are meant for the command.
+const watcher = `read -r _ <&%[1]d || exit; trap : HUP INT TERM; "$@" %[1]d<&- %[2]d>&-; set -- $?; echo $1 >&%[2]d; exit $1`
+
+// startWatched starts cmd under the watcher, and opens the gate once Started
+// has returned. If the agent dies before that, the command never runs.
+func (r *Runner) startWatched(cmd *exec.Cmd, command Command) error {
+	status, err := r.createStatus(command.StatusName)
+	if err != nil {
+		return err
+	}
+	defer status.Close()
 	gate, open, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer closeFiles([]*os.File{gate, open})
 	fd := 3 + len(cmd.ExtraFiles)
-	wrapper := fmt.Sprintf(`read -r _ <&%d && exec "$@" %[1]d<&-`, fd)
-	cmd.ExtraFiles = append(cmd.ExtraFiles, gate)
-	cmd.Args = slices.Concat([]string{"sh", "-c", wrapper, "sh", cmd.Path}, cmd.Args[1:])
+	cmd.ExtraFiles = append(cmd.ExtraFiles, gate, status)
+	cmd.Args = slices.Concat([]string{"sh", "-c", fmt.Sprintf(watcher, fd, fd+1), "sh", cmd.Path}, cmd.Args[1:])
 	cmd.Path = "/bin/sh"
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	if err = started(idOf(cmd.Process.Pid)); err == nil {
+	if err = command.Started(idOf(cmd.Process.Pid)); err == nil {
 		_, err = open.WriteString("\n")
 	}
 	if err != nil {
@@ -86,11 +95,13 @@ func startGated(cmd *exec.Cmd, started func(ID) error) error {
 
 // endGroup ends every process in a group: politely, and then for certain.
 func endGroup(pgid int) {
-	_ = syscall.Kill(-pgid, syscall.SIGTERM)
-	for deadline := time.Now().Add(killDelay); time.Now().Before(deadline); time.Sleep(pollDelay) {
-		if syscall.Kill(-pgid, 0) != nil {
-			return
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		_ = syscall.Kill(-pgid, signal)
+		_ = syscall.Kill(-pgid, syscall.SIGCONT) // a stopped process cannot act on TERM
+		for deadline := time.Now().Add(killDelay); time.Now().Before(deadline); time.Sleep(pollDelay) {
+			if !groupRuns(pgid) {
+				return
+			}
 		}
 	}
-	_ = syscall.Kill(-pgid, syscall.SIGKILL)
 }

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,10 @@ const pipeDelay = time.Second
 type Runner struct {
 	// Env holds NAME=value pairs that every command gets, such as HPT_REPO.
 	Env []string
+	// StatusDir is a private folder that outlasts the agent, in which commands
+	// leave their exit status. Without it, the status of a command that
+	// outlives the agent is lost. It is made when first needed.
+	StatusDir string
 }
 
 // A User is an account to run as.
@@ -52,22 +57,12 @@ type Command struct {
 	// Started, if set, makes this a command that may outlive the agent. It is
 	// called before the command does anything, and an error calls it off. The
 	// command and its children can go on writing output after the agent is gone.
+	// Its parent is a shell, which reports a signal as 128 and its number.
 	Started func(ID) error
+	// StatusName, with Started, is the file name under which Status finds how
+	// the command ended, even if the agent did not live to see it.
+	StatusName string
 }
-
-// An ExitError is a command that started and did not succeed.
-type ExitError struct {
-	// Code is the exit status, or -1 if a signal ended the command.
-	Code   int
-	cause  error
-	output string
-}
-
-func (e *ExitError) Error() string { return e.cause.Error() }
-func (e *ExitError) Unwrap() error { return e.cause }
-
-// Output returns the end of what the command printed. It may hold secrets.
-func (e *ExitError) Output() string { return e.output }
 
 // Run runs a command and returns the end of its output. It does not wait for
 // background children. When ctx ends, so does the whole process group. A
@@ -85,6 +80,10 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot collect the command's output: %w", err)
 	}
+	if as := cmd.SysProcAttr.Credential; as != nil {
+		// Only a pipe's owner can open it again, as "> /dev/stderr" does.
+		_ = output.writer.Chown(int(as.Uid), int(as.Gid))
+	}
 	cmd.Stderr = output.writer
 	if cmd.Stdout == nil {
 		cmd.Stdout = output.writer
@@ -92,42 +91,61 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	if command.Started == nil {
 		err = cmd.Start()
 	} else {
-		err = startGated(cmd, command.Started)
+		err = r.startWatched(cmd, command)
 	}
 	if err != nil {
 		output.finish()
 		return "", fmt.Errorf("cannot start the command in %s: %w", cmd.Dir, err)
 	}
-	err = wait(ctx, cmd)
+	code, err := wait(ctx, cmd)
+	if command.Started != nil && code < 0 && ctx.Err() == nil {
+		endGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
+	}
 	text := output.finish()
 	if err != nil {
-		return text, &ExitError{Code: cmd.ProcessState.ExitCode(), cause: err, output: text}
+		return text, &ExitError{Code: code, cause: err, output: text}
 	}
 	return text, nil
 }
 
+// Find returns the program that command names, with the error that Run would
+// give if it is not there. It starts nothing.
+func (r *Runner) Find(command Command) (string, error) {
+	argv := command.argv()
+	if len(argv) == 0 {
+		return "", errEmpty
+	}
+	_, err := lookPath(argv[0], r.environment(command), command.dir())
+	return argv[0], err
+}
+
+var errEmpty = errors.New("the command is empty")
+
+func (c Command) argv() []string {
+	if c.Script == nil {
+		return c.Argv
+	}
+	return append(interpreter(c.Script), c.Argv...)
+}
+
+func (c Command) dir() string { return cmp.Or(c.Dir, "/") }
+
 func (r *Runner) prepare(command Command) (*exec.Cmd, error) {
 	cmd := &exec.Cmd{
-		Args:        command.Argv,
-		Dir:         command.Dir,
+		Args:        command.argv(),
+		Dir:         command.dir(),
 		Env:         r.environment(command),
 		Stdin:       command.Stdin,
 		Stdout:      command.Stdout,
 		WaitDelay:   pipeDelay,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if cmd.Dir == "" {
-		cmd.Dir = "/"
-	}
 	var err error
 	if cmd.SysProcAttr.Credential, err = credential(command.User); err != nil {
 		return nil, err
 	}
-	if command.Script != nil {
-		cmd.Args = append(interpreter(command.Script), command.Argv...)
-	}
 	if len(cmd.Args) == 0 {
-		return nil, errors.New("the command is empty")
+		return nil, errEmpty
 	}
 	if cmd.Path, err = lookPath(cmd.Args[0], cmd.Env, cmd.Dir); err != nil {
 		return nil, err
@@ -156,19 +174,19 @@ func credential(user *User) (*syscall.Credential, error) {
 	return as, nil
 }
 
-func wait(ctx context.Context, cmd *exec.Cmd) error {
+func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 	select {
 	case err := <-done:
 		if errors.Is(err, exec.ErrWaitDelay) {
-			return nil
+			err = nil
 		}
-		return err
+		return cmd.ProcessState.ExitCode(), err
 	case <-ctx.Done():
 		endGroup(cmd.Process.Pid)
 		<-done
-		return context.Cause(ctx)
+		return -1, context.Cause(ctx) // a status chosen on being told to stop is no answer
 	}
 }
 

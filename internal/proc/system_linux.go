@@ -24,19 +24,49 @@ func seal(file *os.File) error {
 	return err
 }
 
+// Fields of /proc/PID/stat, counted from after the program's name: proc_pid_stat(5).
+const (
+	stateField     = 0
+	groupField     = 2
+	startTimeField = 19
+)
+
+// statFields describes a process, or returns nil if it has ended.
+func statFields(pid string) []string {
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	if err != nil {
+		return nil
+	}
+	// The name may hold anything.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= startTimeField || fields[stateField] == "Z" {
+		return nil
+	}
+	return fields
+}
+
+// groupRuns reports whether a process group has a member that has not ended.
+// A signal would also find those that init has yet to reap.
+func groupRuns(pgid int) bool {
+	if unix.Kill(-pgid, 0) != nil {
+		return false
+	}
+	processes, err := os.ReadDir("/proc")
+	for _, process := range processes {
+		if fields := statFields(process.Name()); fields != nil && fields[groupField] == strconv.Itoa(pgid) {
+			return true
+		}
+	}
+	return err != nil
+}
+
 // birth returns the boot and the clock tick at which a process started, or ""
 // if it has ended.
 func birth(pid int) string {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return ""
-	}
-	// These follow the program's name, which may hold anything: proc_pid_stat(5).
-	const state, startTime = 0, 19
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startTime || fields[state] == "Z" {
+	fields := statFields(strconv.Itoa(pid))
+	if fields == nil {
 		return ""
 	}
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return fields[startTime] + " " + strings.TrimSpace(string(boot))
+	return fields[startTimeField] + " " + strings.TrimSpace(string(boot))
 }

@@ -2,7 +2,10 @@
 
 package proc
 
-import "os"
+import (
+	"os"
+	"syscall"
+)
 
 func namelessFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "hpt-script-")
@@ -13,6 +16,8 @@ func namelessFile() (*os.File, error) {
 }
 
 func seal(*os.File) error { return nil }
+
+func groupRuns(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
 
 // birth knows no process: only Linux hosts are managed.
 func birth(int) string { return "" }

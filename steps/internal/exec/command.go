@@ -1,0 +1,134 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+// Definition returns all that makes this command what it is. Hosts store its
+// digest, so any change here would rerun every one-time command everywhere.
+func (e *Exec) Definition(ctx context.Context, host *step.Host) ([]string, error) {
+	text, err := e.source(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	form := "script"
+	if e.isArgv() {
+		form = "argv"
+	}
+	return slices.Concat([]string{form, text, e.Cwd, e.User, strconv.Itoa(len(e.Args))}, e.Args, e.environment()), nil
+}
+
+// attribute names the alternative that holds the command.
+func (e *Exec) attribute() string {
+	switch {
+	case e.Src != nil:
+		return "src"
+	case e.Script != nil:
+		return "script"
+	}
+	return "cmd"
+}
+
+func (e *Exec) isArgv() bool { return e.Cmd != nil && e.Args != nil }
+
+// text is the command, unless that comes from Src.
+func (e *Exec) text() string {
+	switch {
+	case e.Cmd != nil:
+		return e.Cmd.Value
+	case e.Script != nil:
+		return e.Script.Value
+	}
+	return ""
+}
+
+func (e *Exec) source(ctx context.Context, host *step.Host) (string, error) {
+	text, err := host.Text(ctx, step.TextOrRef{Text: e.text(), Ref: e.Src})
+	if errors.Is(err, fs.ErrNotExist) && e.Src.Origin == content.Host {
+		return "", step.Missing("src "+e.Src.String(), "create it in an earlier step")
+	}
+	return text, err
+}
+
+func (e *Exec) environment() []string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		pairs = append(pairs, name+"="+e.Env[name])
+	}
+	return pairs
+}
+
+// command returns the command, once all that it needs to start is there.
+func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, error) {
+	command, err := e.setting(ctx, host)
+	if err != nil {
+		return command, err
+	}
+	text, err := e.source(ctx, host)
+	if err != nil {
+		return command, err
+	}
+	if e.isArgv() {
+		command.Argv = append([]string{text}, e.Args...)
+	} else {
+		command.Script, command.Argv = []byte(text), e.Args
+	}
+	program, err := host.Proc.Find(command)
+	if errors.Is(err, exec.ErrNotFound) {
+		advice := "install it in an earlier step, or give its full path"
+		if e.isArgv() {
+			advice += " (with args, cmd is the program alone)"
+		}
+		err = step.Missing(fmt.Sprintf("program %q", program), advice)
+	}
+	return command, err
+}
+
+// setting returns what the command shares with its guards.
+func (e *Exec) setting(ctx context.Context, host *step.Host) (proc.Command, error) {
+	command := proc.Command{Dir: e.Cwd, Env: e.environment()}
+	if e.User != "" {
+		accounts, err := passwd.Load(host)
+		if err != nil {
+			return command, err
+		}
+		if command.User, err = accounts.RunAs(ctx, e.User); err != nil {
+			return command, err
+		}
+	}
+	if e.Cwd == "" {
+		return command, nil
+	}
+	isDir, err := isFolder(host, e.Cwd, command.User)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = step.Missing("cwd "+e.Cwd, "create it in an earlier step")
+	case err == nil && !isDir:
+		err = fmt.Errorf("cannot use %s as cwd: it is not a folder", e.Cwd)
+	}
+	return command, err
+}
+
+// isFolder follows a user's links only for a command that has dropped its
+// rights, which it does before it enters the folder.
+func isFolder(host *step.Host, path string, as *proc.User) (bool, error) {
+	if as != nil && as.UID != 0 {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir(), err
+	}
+	info, err := host.FS.Stat(path)
+	return info.Type == fs.ModeDir, err
+}

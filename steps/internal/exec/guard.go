@@ -1,0 +1,119 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// due returns why the command is to run now, or "" if it is not.
+func (e *Exec) due(ctx context.Context, host *step.Host, turn step.Turn, past history) (string, error) {
+	reason, err := e.occasion(turn, past)
+	if err != nil || reason == "" {
+		return "", err
+	}
+	if e.OnlyIf != "" {
+		if holds, err := e.ask(ctx, host, "only_if", e.OnlyIf); err != nil || !holds {
+			return "", err
+		}
+	}
+	if e.Unless != "" {
+		if holds, err := e.ask(ctx, host, "unless", e.Unless); err != nil || holds {
+			return "", err
+		}
+	}
+	return reason, nil
+}
+
+// occasion is due, before unless and only_if have had their say.
+func (e *Exec) occasion(turn step.Turn, past history) (string, error) {
+	switch {
+	case turn.Notified:
+		return "notified", nil
+	case e.RefreshOnly:
+		return "", nil
+	case e.Creates != "" && past.failed, past.failed && !past.succeeded:
+		return "the last try did not succeed", nil
+	case e.Creates != "":
+		if exists, err := e.created(); err != nil || exists {
+			return "", err
+		}
+		return e.createsPath() + " is missing", nil
+	case e.Unless != "":
+		return "unless fails", nil
+	case e.OnlyIf != "":
+		return "only_if succeeds", nil
+	case e.Always:
+		return "due in every run", nil
+	case !past.succeeded:
+		return "never run", nil
+	}
+	return "", nil
+}
+
+// verify fails a command that ran and is still wanted, as it would be for ever.
+func (e *Exec) verify(ctx context.Context, host *step.Host) error {
+	if e.Creates != "" {
+		if exists, err := e.created(); err != nil {
+			return err
+		} else if !exists {
+			return fmt.Errorf("the command ran, but %s is still missing; set creates to a path that it makes and that stays", e.createsPath())
+		}
+	}
+	if e.Unless == "" {
+		return nil
+	}
+	holds, err := e.ask(ctx, host, "unless", e.Unless)
+	if err == nil && !holds {
+		return errors.New("the command ran, but unless still fails; make unless test what the command does")
+	}
+	return err
+}
+
+func (e *Exec) createsPath() string {
+	if path.IsAbs(e.Creates) {
+		return e.Creates
+	}
+	return path.Join("/", e.Cwd, e.Creates)
+}
+
+// created may follow anyone's links, since it learns only that a path exists.
+func (e *Exec) created() (bool, error) {
+	_, err := os.Stat(e.createsPath())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot check creates: %w", err)
+	}
+	return true, nil
+}
+
+// ask runs a guard, and reports whether it succeeded. One that did not reach
+// its own end has given no answer, and guessing could run the command wrongly.
+func (e *Exec) ask(ctx context.Context, host *step.Host, attribute, script string) (bool, error) {
+	command, err := e.setting(ctx, host)
+	if err != nil {
+		return false, err
+	}
+	command.Script = []byte(script)
+	_, err = host.Proc.Run(ctx, command)
+	var exit *proc.ExitError
+	switch {
+	case err == nil:
+		return true, nil
+	case !errors.As(err, &exit), exit.Killed():
+		return false, fmt.Errorf("cannot get an answer from %s: %w", attribute, err)
+	case exit.NotStarted():
+		missing := step.Missing("a program that "+attribute+" can run", `install it in an earlier step, or begin with "command -v PROGRAM &&"`)
+		return false, fmt.Errorf("%w: %w", missing, err)
+	}
+	return false, nil
+}

@@ -1,0 +1,147 @@
+// Package file holds the kinds that manage a path: file and directory. It
+// reaches the disk only through hostfs, and does not know how a template is
+// rendered or where a reference leads.
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+const (
+	newFilePerms = 0o644
+	secretPerms  = 0o600
+	// othersPerms are the rights of everyone but the owner.
+	othersPerms = 0o077
+)
+
+// Kind returns the file kind.
+func Kind() *step.Kind {
+	return &step.Kind{
+		Name: "file",
+		Doc:  "Keeps a file's content, mode and owner.",
+		New:  func() step.Step { return new(File) },
+	}
+}
+
+// File keeps a regular file at Dest.
+type File struct {
+	Dest      string         `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file; missing parents are created."`
+	Content   *step.Text     `hpt:"content,oneof=content" doc:"Text that the file holds."`
+	Src       *content.Ref   `hpt:"src,oneof=content" alias:"source" doc:"Reference to a file of any size, copied byte for byte."`
+	Template  *step.Template `hpt:"template,oneof=content" doc:"Reference to a template whose result the file holds."`
+	Vars      cty.Value      `hpt:"vars" doc:"Further names that the template can use."`
+	SHA256    string         `hpt:"sha256" doc:"Digest that src or template must have; required for a URL."`
+	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644, and one that holds a secret is 600."`
+	User      string         `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
+	Group     string         `hpt:"group,public" doc:"Group, by name or number."`
+	Validator string         `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
+}
+
+// Claims returns the file's path.
+func (f *File) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: f.Dest}} }
+
+// Needs returns the accounts that own the file.
+func (f *File) Needs() []step.Thing { return f.access().needs() }
+
+func (f *File) access() access { return access{perms: f.Perms, user: f.User, group: f.Group} }
+
+// Validate refuses a malformed owner, and a validate that could not see the file.
+func (f *File) Validate() error {
+	errs := f.access().validate()
+	if _, found := validateScript(f.Validator); f.Validator != "" && !found {
+		errs = append(errs, step.Invalid("validate", "the command has no %s, so it would not see the new content; put %s where the file's path goes"))
+	}
+	return errors.Join(errs...)
+}
+
+// Check compares the file's real content, mode and owner.
+func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	meta, err := f.access().resolve(ctx, host)
+	if err != nil {
+		return step.Change{}, err
+	}
+	have, err := host.FS.Lstat(f.Dest)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return f.create(ctx, host, meta)
+	case err != nil:
+		return step.Change{}, err
+	case have.Type != 0:
+		return step.Change{}, fmt.Errorf("cannot manage %s as a file: it is %s; remove it, or choose another dest", f.Dest, have.What())
+	}
+	return f.update(ctx, host, have, meta)
+}
+
+func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta) (step.Change, error) {
+	if err := f.verifySource(ctx, host); err != nil {
+		return step.Change{}, err
+	}
+	switch {
+	case meta.Perms != nil:
+	case f.isSecret():
+		meta.Perms = new(uint32(secretPerms))
+	default:
+		meta.Perms = new(uint32(newFilePerms))
+	}
+	var diffs []step.Diff
+	if f.hasContent() {
+		diffs = append(diffs, f.contentDiff(ctx, host, nil, *meta.Perms))
+	}
+	return step.Change{
+		Action: step.Create,
+		Diffs:  append(diffs, f.access().creation(*meta.Perms)...),
+		Apply: func(ctx context.Context) error {
+			if err := host.FS.MkdirAll(path.Dir(f.Dest), hostfs.Meta{}); err != nil {
+				return err
+			}
+			return f.write(ctx, host, meta)
+		},
+	}, nil
+}
+
+func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, meta hostfs.Meta) (step.Change, error) {
+	if meta.Perms == nil && f.isSecret() && have.Perms&othersPerms != 0 {
+		meta.Perms = new(uint32(secretPerms))
+	}
+	want := meta.Over(have)
+	diffs, err := f.access().diffs(host, have, want)
+	if err != nil {
+		return step.Change{}, err
+	}
+	same, err := f.sameContent(ctx, host, have)
+	switch {
+	case err != nil, same && diffs == nil:
+		return step.Change{}, err
+	case same:
+		apply := func(context.Context) error { return host.FS.SetMeta(f.Dest, meta) }
+		return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
+	}
+	return step.Change{
+		Action: step.Update,
+		Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms)}, diffs...),
+		Apply:  func(ctx context.Context) error { return f.write(ctx, host, meta) },
+	}, nil
+}
+
+func (f *File) write(ctx context.Context, host *step.Host, meta hostfs.Meta) error {
+	source, err := f.open(ctx, host)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return host.FS.Write(f.Dest, source, hostfs.WriteOptions{
+		Meta:     meta,
+		NewPerms: newFilePerms,
+		Validate: func(staged string) error { return f.judge(ctx, host, staged) },
+	})
+}
