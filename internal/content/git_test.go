@@ -4,9 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"net/http/cgi"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -16,28 +14,29 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/gittest"
 )
 
 const gitToken = "the-git-token"
 
-// A gitServer is git's own HTTP backend, which wants gitToken, over one repository.
+// A gitServer serves one repository to those who have gitToken, and can fail.
 type gitServer struct {
+	*gittest.Repo
 	t        *testing.T
-	dir, url string
+	url      string
 	requests atomic.Int32
 	fault    atomic.Pointer[http.HandlerFunc]
 }
 
-func startGit(t *testing.T, files ...string) *gitServer {
-	testhost.Need(t, "git")
-	g := &gitServer{t: t, dir: folderWith(t, files...)}
-	g.git("init", "-b", "main")
-	g.commit("motd", "one")
-	backend := &cgi.Handler{
-		Path: filepath.Join(g.git("--exec-path"), "git-http-backend"),
-		Env:  []string{"GIT_PROJECT_ROOT=" + g.dir, "GIT_HTTP_EXPORT_ALL=1"},
+// startGit commits motd, and files that each hold their own name.
+func startGit(t *testing.T, names ...string) *gitServer {
+	g := &gitServer{Repo: gittest.New(t), t: t}
+	files := map[string]string{"motd": "one"}
+	for _, name := range names {
+		files[name] = name
 	}
+	g.Commit(files)
+	backend := gittest.Backend(t, g.Repo)
 	g.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		g.requests.Add(1)
 		if fault := g.fault.Load(); fault != nil {
@@ -47,25 +46,8 @@ func startGit(t *testing.T, files ...string) *gitServer {
 		} else {
 			backend.ServeHTTP(w, r)
 		}
-	}).URL + "/.git"
+	}).URL + "/" + filepath.Base(g.Bare)
 	return g
-}
-
-func (g *gitServer) git(args ...string) string {
-	g.t.Helper()
-	cmd := exec.Command("git", append([]string{"-C", g.dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		g.t.Fatalf("git %s: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
-
-func (g *gitServer) commit(name, text string) {
-	must(g.t, os.WriteFile(filepath.Join(g.dir, name), []byte(text), 0o644))
-	g.git("add", ".")
-	g.git("commit", "-m", text)
 }
 
 func (g *gitServer) fail(fault http.HandlerFunc) { g.fault.Store(&fault) }
@@ -99,7 +81,7 @@ func TestGitFollowsItsRefBetweenRuns(t *testing.T) {
 	must(t, second.Close())
 	g.wantRequests(1)
 
-	g.commit("motd", "two")
+	g.Commit(map[string]string{"motd": "two"})
 	third := g.run(cache, "main")
 	third.wantContent("g://motd", "two")
 	must(t, third.Close())
@@ -117,8 +99,8 @@ func TestGitFollowsItsRefBetweenRuns(t *testing.T) {
 
 func TestGitCommitNeedsNoNetwork(t *testing.T) {
 	g, cache := startGit(t), t.TempDir()
-	commit := g.git("rev-parse", "HEAD")
-	g.commit("motd", "two")
+	commit := g.Git("rev-parse", "HEAD")
+	g.Commit(map[string]string{"motd": "two"})
 	g.run(cache, commit).wantContent("g://motd", "one")
 	g.requests.Store(0)
 	g.run(cache, commit).wantContent("g://motd", "one")
@@ -160,14 +142,14 @@ func TestGitRefusalIsNoOutage(t *testing.T) {
 func TestGitLinkCannotLeadOutside(t *testing.T) {
 	g, outside := startGit(t), folderWith(t, "private")
 	for name, target := range map[string]string{"inside": "motd", "absolute": outside, "up": ".."} {
-		must(t, os.Symlink(target, filepath.Join(g.dir, name)))
+		must(t, os.Symlink(target, filepath.Join(g.Work, name)))
 	}
-	g.commit("motd", "two")
+	g.Commit(map[string]string{"motd": "two"})
 	r := newRun(t, ".", "")
-	must(t, r.DeclareGit("g", Git{URL: g.dir}))
+	must(t, r.DeclareGit("g", Git{URL: g.Bare}))
 	r.wantContent("g://inside", "two")
-	_ = r.wantRefusal("g://absolute/private")
-	_ = r.wantRefusal("g://up/" + g.git("rev-parse", "HEAD") + "/motd")
+	_ = r.wantRefusal("g://absolute/private", "escapes")
+	_ = r.wantRefusal("g://up", "escapes")
 	_, err := r.Glob(t.Context(), r.ref("g://absolute/*"))
 	wantError(t, err, "cannot list")
 }
@@ -185,4 +167,22 @@ func TestGitCacheIsShared(t *testing.T) {
 		})
 	}
 	users.Wait()
+}
+
+func TestGitOverSSH(t *testing.T) {
+	server, home := gittest.SSH(t, startGit(t).Repo), t.TempDir()
+	key, err := os.ReadFile(server.Key)
+	must(t, err)
+	known, err := os.ReadFile(server.KnownHosts)
+	must(t, err)
+	gittest.Write(t, home, map[string]string{".ssh/known_hosts": string(known)})
+	t.Setenv("HOME", home)
+	for _, given := range []string{string(key), server.Key} {
+		r := newRun(t, ".", "")
+		must(t, r.DeclareGit("g", Git{URL: server.URL, SSHKey: given}))
+		r.wantContent("g://motd", "one")
+		if r.Secrets.Redact(string(key)) == string(key) {
+			t.Error("the key is not known as a secret")
+		}
+	}
 }
