@@ -64,9 +64,7 @@ func Enter(t testing.TB, kind Kind, options ...Option) bool {
 	if strings.Contains(t.Name(), "/") {
 		t.Fatal("cannot enter a host from a subtest: call Enter in the top-level test")
 	}
-	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
-		Skip(t, "test hosts need linux/amd64")
-	}
+	supported(t)
 
 	var target host
 	switch kind {
@@ -79,6 +77,13 @@ func Enter(t testing.TB, kind Kind, options ...Option) bool {
 	}
 	rerun(t, target, kind, slices.Contains(options, WithAgent))
 	return false
+}
+
+func supported(t testing.TB) {
+	t.Helper()
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		Skip(t, "test hosts need linux/amd64")
+	}
 }
 
 // inside returns the kind of host that this process is in, or "". The variable

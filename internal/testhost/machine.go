@@ -40,18 +40,7 @@ func newMachine(t testing.TB, fresh bool) *machine {
 	if _, ok := t.(*testing.B); ok {
 		t.Fatal("cannot benchmark in an emulated machine: the numbers would mean nothing")
 	}
-	Need(t, "qemu-system-x86_64")
-	dir := baseImage(t)
-	disk := filepath.Join(dir, "disk.img")
-	ensure(t, "disk", func() bool { return exists(disk) }, func() error {
-		Need(t, "mke2fs")
-		err := runTied(exec.Command("mke2fs", "-q", "-F", "-t", "ext4", "-d", filepath.Join(dir, "root"), disk+".new", "3G"))
-		if err != nil {
-			return err
-		}
-		return os.Rename(disk+".new", disk)
-	})
-
+	dir := machineImage(t)
 	if fresh {
 		own, err := boot(t.Context(), dir)
 		if err != nil {
@@ -64,6 +53,23 @@ func newMachine(t testing.TB, fresh bool) *machine {
 		t.Fatal(shared.err)
 	}
 	return shared.machine
+}
+
+// machineImage returns the folder that holds the kernel and the disk.
+func machineImage(t testing.TB) string {
+	t.Helper()
+	Need(t, "qemu-system-x86_64")
+	dir := baseImage(t)
+	disk := filepath.Join(dir, "disk.img")
+	ensure(t, "disk", func() bool { return exists(disk) }, func() error {
+		Need(t, "mke2fs")
+		err := runTied(exec.Command("mke2fs", "-q", "-F", "-t", "ext4", "-d", filepath.Join(dir, "root"), disk+".new", "3G"))
+		if err != nil {
+			return err
+		}
+		return os.Rename(disk+".new", disk)
+	})
+	return dir
 }
 
 // boot starts a machine that runs until ctx is done.

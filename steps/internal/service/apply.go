@@ -68,7 +68,7 @@ func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, 
 // bringUp starts or refreshes the unit, and notes what later runs must know.
 func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
 	u := todo.unit
-	if s.running() == nil {
+	if s.running() == nil && todo.job != reload {
 		if err := interrupted.set(turn.Memo, u); err != nil {
 			return err
 		}

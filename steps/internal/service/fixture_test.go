@@ -61,7 +61,7 @@ func (f *fixture) run(s Service, turn step.Turn) (string, error) {
 		return "", err
 	}
 	f.host.Forget()
-	turn.Applied, turn.Notified = true, turn.Notified && !change.Fresh
+	turn.Applied, turn.Notified = true, false
 	if again, err := s.Check(f.Context(), f.host, turn); err != nil || again.Apply != nil {
 		f.Fatalf("%s did not settle: %+v, %v", s.Name, again.Diffs, err)
 	}

@@ -3,10 +3,8 @@ package service
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -28,16 +26,12 @@ func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (pl
 		return plan{}, err
 	}
 	todo := plan{
-		unit:   u,
-		reread: u.outdated && !turn.Applied,
+		unit: u,
+		// Some versions of systemd call a unit outdated for ever, as when a drop-in
+		// is dated in the future, and that must not fail the step.
+		reread: u.outdated && (!turn.Applied || turn.Notified),
 		unmask: is(s.Masked, false) && u.masked(),
 		mask:   is(s.Masked, true) && u.fileState != "masked",
-	}
-	if todo.reread {
-		if file := futureDropIn(u); file != "" {
-			todo.reread = false
-			todo.warning = fmt.Sprintf("%s is dated in the future, so systemd cannot tell when %s changes; touch it", file, u.name)
-		}
 	}
 	if err := s.obstacle(todo); err != nil {
 		return plan{}, err
@@ -68,20 +62,9 @@ func (s *Service) obstacle(todo plan) error {
 	case u.loadState == "not-found":
 		return step.Missing("unit "+u.name, "install its package or write its unit file in an earlier step")
 	case u.loadState != "loaded":
-		return fmt.Errorf("cannot load %s: %s (systemd-analyze verify %[1]s says more)", u.name, u.loadError)
+		return step.Missing("a usable file for "+u.name, fmt.Sprintf("systemd says %q, and systemd-analyze verify says more", u.loadError))
 	}
 	return nil
-}
-
-// futureDropIn returns a drop-in that makes systemd call the unit outdated
-// however often it rereads it.
-func futureDropIn(u *unit) string {
-	for _, file := range u.dropIns {
-		if info, err := os.Stat(file); err == nil && info.ModTime().After(time.Now()) {
-			return file
-		}
-	}
-	return ""
 }
 
 // planJob returns what brings the unit to the state that the step wants now.

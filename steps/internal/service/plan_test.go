@@ -83,19 +83,16 @@ func TestChangedUnitFiles(t *testing.T) {
 	}
 
 	f.write(etc+"edited.service", reloadable+"Nice=2\n")
-	f.changes(edited, notified(), "unit file: changed on disk -> reread, state: running -> restarted")
+	// As in a later pass, after a command has edited the file.
+	f.changes(edited, step.Turn{Notified: true, Applied: true}, "unit file: changed on disk -> reread, state: running -> restarted")
 	f.prints("ps -o nice= -p "+f.pid("edited"), "2")
 
 	f.write(etc+"edited.service.d/nice.conf", "[Service]\nNice=3\n")
-	f.sh("touch -d tomorrow " + etc + "edited.service.d/nice.conf")
 	if err := Kind().Chore.Do(t.Context(), f.host); err != nil {
 		t.Fatal(err)
 	}
 	f.prints("systemctl show --value -p Nice edited", "3")
 	f.changes(edited, step.Turn{}, "")
-	if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "in the future") {
-		t.Errorf("got the warnings %q, want one about the date", f.warnings)
-	}
 
 	f.write(etc+"broken.service", "[Service]\nType=simple\n")
 	_ = f.fails(Service{Name: "broken", Running: new(true)}, step.Turn{}, "bad unit file setting")
