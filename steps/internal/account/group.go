@@ -1,0 +1,99 @@
+// Package account holds the kinds user and group. Accounts change only through
+// the system's own tools, and files only through hostfs. It must not know how
+// those tools store what they are told.
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+// GroupKind returns the group kind.
+func GroupKind() *step.Kind {
+	return &step.Kind{
+		Name:    "group",
+		Doc:     "Keeps a group, and its right to sudo.",
+		New:     func() step.Step { return new(Group) },
+		MovesUp: true,
+	}
+}
+
+// Group keeps a group. Its members are set by user steps.
+type Group struct {
+	Name             string `hpt:"name,required,public" doc:"Name of the group."`
+	GID              *int   `hpt:"gid,public" doc:"Number of the group; changing it gives no file a new group."`
+	System           bool   `hpt:"system" doc:"Take a new group's number from the system range."`
+	PasswordlessSudo *bool  `hpt:"passwordless_sudo" doc:"True lets members run anything with sudo and no password; false takes that back."`
+}
+
+// Claims returns the group, and its sudoers file if it manages one.
+func (g *Group) Claims() []step.Thing {
+	things := []step.Thing{{Type: step.GroupThing, Name: g.Name}}
+	if g.PasswordlessSudo != nil {
+		things = append(things, step.Thing{Type: step.PathThing, Name: g.sudoersPath()})
+	}
+	return things
+}
+
+// Validate refuses a name or number that no group can have.
+func (g *Group) Validate() error {
+	return errors.Join(blame("name", validName(g.Name)), blame("gid", validID(g.GID)))
+}
+
+// Check compares the group and its sudoers file.
+func (g *Group) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	accounts, err := passwd.Load(host)
+	if err != nil {
+		return step.Change{}, err
+	}
+	have, err := optional(accounts.Group(ctx, g.Name))
+	if err != nil {
+		return step.Change{}, err
+	}
+	p := &plan{host: host, creates: have == nil}
+	if err := g.planEntry(ctx, p, accounts, have); err != nil {
+		return step.Change{}, err
+	}
+	if err := g.planSudo(p); err != nil {
+		return step.Change{}, err
+	}
+	return p.change(), nil
+}
+
+func (g *Group) planEntry(ctx context.Context, p *plan, accounts *passwd.Table, have *passwd.Group) error {
+	var options []string
+	if g.GID != nil && (have == nil || have.GID != *g.GID) {
+		gid, from := strconv.Itoa(*g.GID), ""
+		holder, err := optional(accounts.Group(ctx, gid))
+		if err != nil {
+			return err
+		}
+		if holder != nil {
+			return fmt.Errorf("cannot give gid %s to %s: the group %s has it; choose another", gid, g.Name, holder.Name)
+		}
+		if have != nil {
+			from = strconv.Itoa(have.GID)
+		}
+		p.differs("gid", from, gid)
+		options = append(options, "--gid", gid)
+	}
+	switch {
+	case have == nil:
+		if g.System {
+			p.differs("system", "", "true")
+			options = append(options, "--system")
+		}
+		p.tool("groupadd", options, g.Name)
+	case options == nil:
+	case !have.Local:
+		return notLocal("gid", g.Name)
+	default:
+		p.tool("groupmod", options, g.Name)
+	}
+	return nil
+}

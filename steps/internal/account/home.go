@@ -1,0 +1,124 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+const (
+	privateDirPerms = 0o700
+	// othersWrite on a home makes sshd ignore the keys in it.
+	othersWrite = 0o022
+)
+
+// isNoHome reports whether home is one of the ways to say that there is none.
+func isNoHome(home string) bool { return home == "/nonexistent" || home == "/dev/null" }
+
+// homeOwedKey names the note that is kept while useradd is making a home. An
+// account that was there before may well have none, and then is given none.
+func (c *userCheck) homeOwedKey() string { return "home owed to " + c.want.Name }
+
+// planHome plans the home and the keys. Their place and owner are known for
+// sure only once the tools have run, so the work is planned anew at that point.
+func (c *userCheck) planHome(context.Context) error {
+	owner := passwd.User{Name: c.want.Name, UID: -1}
+	if c.have != nil {
+		owner = *c.have
+	}
+	owner.Home = cmp.Or(c.want.Home, owner.Home)
+	preview := &plan{host: c.host}
+	if c.have != nil || owner.Home != "" {
+		if err := c.planFiles(preview, owner); err != nil {
+			return err
+		}
+	}
+	if c.have == nil {
+		preview.diffs = c.keys.creation()
+	}
+	c.diffs = append(c.diffs, preview.diffs...)
+	c.do(c.applyHome)
+	return nil
+}
+
+func (c *userCheck) applyHome(ctx context.Context) error {
+	c.host.Forget()
+	accounts, err := passwd.Load(c.host)
+	if err != nil {
+		return err
+	}
+	owner, err := accounts.User(ctx, c.want.Name)
+	if err != nil {
+		return err
+	}
+	work := &plan{host: c.host}
+	if err := c.planFiles(work, *owner); err != nil {
+		return err
+	}
+	if err := work.apply(ctx); err != nil || c.memo.Get(c.homeOwedKey()) == "" {
+		return err
+	}
+	return c.memo.Set(c.homeOwedKey(), "")
+}
+
+func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
+	owed := c.memo.Get(c.homeOwedKey()) != ""
+	wanted := owed || c.want.Home != "" && !c.want.System
+	switch {
+	case isNoHome(owner.Home) || !path.IsAbs(owner.Home):
+		if c.keys.any() {
+			return fmt.Errorf("cannot give keys to %s: %q is no home to keep them in; set home", owner.Name, owner.Home)
+		}
+		return nil
+	case !wanted && !c.keys.managed():
+		return nil
+	}
+	meta := ownedBy(owner, privateDirPerms)
+	have, err := p.host.FS.Stat(owner.Home)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if wanted || c.keys.any() {
+			p.differs("home", "missing", "created")
+			p.do(func(context.Context) error { return p.host.FS.MkdirAll(owner.Home, meta) })
+		}
+	case err != nil:
+		return err
+	case have.Type != fs.ModeDir:
+		return fmt.Errorf("cannot use %s as a home: it is %s", owner.Home, have.What())
+	case owed && have.UID == 0 && have.Perms == 0: // as useradd makes it, before it hands it over
+		p.differs("home", "unfinished", "created")
+		p.do(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, meta) })
+	case c.keys.managed():
+		if err := c.checkKeyHome(p, owner, have); err != nil {
+			return err
+		}
+	}
+	return c.keys.plan(p, owner)
+}
+
+// checkKeyHome refuses to take over the keys of another account, which would
+// lock that one out.
+func (c *userCheck) checkKeyHome(p *plan, owner passwd.User, home hostfs.Info) error {
+	isOwn := home.UID == owner.UID || c.want.UID != nil && home.UID == *c.want.UID
+	if !isOwn && (home.UID != 0 || path.Clean(owner.Home) == "/root") {
+		return fmt.Errorf("cannot manage the keys of %s: its home %s belongs to %s; change the folder's owner, or choose another home",
+			owner.Name, owner.Home, c.accounts.UserName(home.UID))
+	}
+	if home.Perms&othersWrite != 0 {
+		p.do(func(context.Context) error {
+			p.host.Warn(fmt.Sprintf("sshd may ignore the keys of %s, because others can write to %s", owner.Name, owner.Home))
+			return nil
+		})
+	}
+	return nil
+}
+
+func ownedBy(owner passwd.User, perms uint32) hostfs.Meta {
+	return hostfs.Meta{Perms: &perms, UID: &owner.UID, GID: &owner.GID}
+}

@@ -1,0 +1,167 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+const (
+	privateFilePerms = 0o600
+	publicFilePerms  = 0o644
+	worldRead        = 0o004
+	maxKeyFileSize   = 16 << 20
+)
+
+// A keyFile is a file in ~/.ssh, as it should be.
+type keyFile struct {
+	attribute, name, text string
+	perms                 uint32
+	// shown stands for the text in a diff.
+	shown string
+}
+
+// files returns the key files, given the text of authorized_keys.
+func (k keys) files(authorized string) []keyFile {
+	var files []keyFile
+	if k.authorized != nil || k.public != nil {
+		files = append(files, keyFile{"authorized_keys", "authorized_keys", authorized, privateFilePerms, countKeys(authorized)})
+	}
+	if k.public != nil {
+		files = append(files, keyFile{"ssh_public_key", k.public.file + ".pub", k.public.text, publicFilePerms, ssh.FingerprintSHA256(k.public.key)})
+	}
+	if k.private != nil {
+		files = append(files, keyFile{"ssh_private_key", k.private.file, k.private.text, privateFilePerms, secret.Placeholder})
+	}
+	return files
+}
+
+// creation lists the keys that a new user gets.
+func (k keys) creation() []step.Diff {
+	var diffs []step.Diff
+	for _, file := range k.files(k.authorize("")) {
+		diffs = append(diffs, step.Diff{Field: file.attribute, To: file.shown})
+	}
+	return diffs
+}
+
+// authorize returns what authorized_keys is to hold, given what it holds.
+func (k keys) authorize(text string) string {
+	if k.authorized != nil {
+		text = strings.Join(k.authorized, "\n")
+	}
+	// A line that has the key already may restrict it, and a second would undo that.
+	add := k.public != nil && !slices.ContainsFunc(lines(text), func(line string) bool { return sameKey(keyOf(line), k.public.key) })
+	if (add || k.authorized != nil) && text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if add {
+		text += k.public.text
+	}
+	return text
+}
+
+func countKeys(text string) string {
+	count := len(slices.DeleteFunc(lines(text), func(line string) bool { return line[0] == '#' }))
+	if count == 1 {
+		return "1 key"
+	}
+	return fmt.Sprintf("%d keys", count)
+}
+
+func (k keys) plan(p *plan, owner passwd.User) error {
+	if !k.managed() {
+		return nil
+	}
+	folder := path.Join(owner.Home, ".ssh")
+	meta := ownedBy(owner, privateDirPerms)
+	have, err := p.host.FS.Stat(folder)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if k.any() {
+			p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, meta) })
+		}
+	case err != nil:
+		return err
+	case have.Type != fs.ModeDir:
+		return fmt.Errorf("cannot keep keys in %s: it is %s; remove it", folder, have.What())
+	case have.UID != owner.UID || have.Perms != privateDirPerms:
+		p.differs("home", ".ssh with another mode or owner", ".ssh private to "+owner.Name)
+		p.do(func(context.Context) error { return p.host.FS.SetMeta(folder, meta) })
+	}
+	var kept string
+	if k.authorized == nil && k.public != nil {
+		if kept, err = readOwnKeys(p.host, path.Join(folder, "authorized_keys"), owner); err != nil {
+			return err
+		}
+	}
+	for _, file := range k.files(k.authorize(kept)) {
+		if err := file.plan(p, path.Join(folder, file.name), owner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readOwnKeys reads keys that are to be written back as the user's, so it reads
+// nothing that the user could not.
+func readOwnKeys(host *step.Host, name string, owner passwd.User) (string, error) {
+	have, err := host.FS.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err == nil && have.UID != owner.UID && have.Perms&worldRead == 0 {
+		return "", fmt.Errorf("cannot add a key to %s: it does not belong to %s; change its owner, or set authorized_keys", name, owner.Name)
+	}
+	text, err := host.FS.ReadFile(name, maxKeyFileSize)
+	return string(text), err
+}
+
+func (f keyFile) plan(p *plan, name string, owner passwd.User) error {
+	from, differs, err := f.compare(p.host, name, owner)
+	if err != nil || !differs {
+		return err
+	}
+	p.differs(f.attribute, from, f.shown)
+	p.do(func(context.Context) error {
+		return p.host.FS.Write(name, strings.NewReader(f.text), hostfs.WriteOptions{Meta: ownedBy(owner, f.perms)})
+	})
+	return nil
+}
+
+// compare says how the file differs. Whatever the user has put in its place is
+// replaced unread, since an error there would let them keep a revoked key.
+func (f keyFile) compare(host *step.Host, name string, owner passwd.User) (from string, differs bool, err error) {
+	have, err := host.FS.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", f.text != "", nil
+	case err != nil:
+		return "", false, err
+	case have.Type == fs.ModeDir, have.Type == fs.ModeSymlink && have.UID == 0:
+		return "", false, fmt.Errorf("cannot manage %s: it is %s; remove it, or leave %s unset", name, have.What(), f.attribute)
+	case have.Type != 0:
+		return have.What(), true, nil
+	}
+	same, err := host.FS.Equal(name, strings.NewReader(f.text))
+	switch {
+	case errors.Is(err, hostfs.ErrUntrustedLink):
+		return "a hard link", true, nil
+	case err != nil:
+		return "", false, err
+	case !same:
+		return "other content", true, nil
+	}
+	return "another mode or owner", have.UID != owner.UID || have.Perms != f.perms, nil
+}

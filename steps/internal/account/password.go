@@ -1,0 +1,51 @@
+package account
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// hashes holds the password hash of each local user.
+type hashes map[string]string
+
+func readHashes() (*hashes, error) {
+	shadow, err := os.ReadFile("/etc/shadow")
+	if err != nil {
+		return nil, fmt.Errorf("cannot compare password_hash: %w", err)
+	}
+	table := hashes{}
+	for line := range strings.Lines(string(shadow)) {
+		name, rest, _ := strings.Cut(line, ":")
+		if _, seen := table[name]; !seen {
+			table[name], _, _ = strings.Cut(rest, ":")
+		}
+	}
+	return &table, nil
+}
+
+func (c *userCheck) planPassword(context.Context) error {
+	if c.want.PasswordHash == nil {
+		return nil
+	}
+	name, hash, from := c.want.Name, strings.TrimSpace(*c.want.PasswordHash), ""
+	if c.have != nil {
+		if !c.have.Local {
+			return notLocal("password_hash", name)
+		}
+		table, err := step.Table(c.host, readHashes)
+		if err != nil || (*table)[name] == hash {
+			return err
+		}
+		from = secret.Placeholder
+	}
+	c.differs("password_hash", from, secret.Placeholder)
+	// On standard input, since anyone can read arguments.
+	c.command(name, proc.Command{Argv: []string{"chpasswd", "--encrypted"}, Stdin: strings.NewReader(name + ":" + hash + "\n")})
+	return nil
+}

@@ -1,0 +1,77 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A plan gathers what differs and the actions that mend it. Each action stands
+// by itself, so that after a kill the next check finds exactly the rest.
+type plan struct {
+	host    *step.Host
+	creates bool
+	diffs   []step.Diff
+	actions []func(context.Context) error
+}
+
+func (p *plan) differs(field, from, to string) {
+	p.diffs = append(p.diffs, step.Diff{Field: field, From: from, To: to})
+}
+
+func (p *plan) do(action func(context.Context) error) { p.actions = append(p.actions, action) }
+
+// tool adds a run of an account tool on the account called name.
+func (p *plan) tool(program string, options []string, name string) {
+	p.command(name, proc.Command{Argv: slices.Concat([]string{program}, options, []string{"--", name})})
+}
+
+func (p *plan) command(name string, command proc.Command) {
+	p.do(func(ctx context.Context) error {
+		output, err := p.host.Proc.Run(ctx, command)
+		if err == nil {
+			return nil
+		}
+		if said := strings.Join(strings.Fields(output), " "); said != "" {
+			// The tools' complaints are short, and are the cause.
+			return fmt.Errorf("cannot change the account %s: %s (%s)", name, said, err.Error())
+		}
+		return fmt.Errorf("cannot change the account %s with %s: %w", name, command.Argv[0], err)
+	})
+}
+
+func (p *plan) apply(ctx context.Context) error {
+	for _, action := range p.actions {
+		if err := action(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) change() step.Change {
+	switch {
+	case p.creates:
+		return step.Change{Action: step.Create, Diffs: p.diffs, Apply: p.apply}
+	case p.diffs != nil:
+		return step.Change{Action: step.Update, Diffs: p.diffs, Apply: p.apply}
+	}
+	return step.Change{}
+}
+
+// optional makes a lookup give nil for an account that does not exist.
+func optional[T any](account *T, err error) (*T, error) {
+	if errors.Is(err, step.ErrMissing) {
+		err = nil
+	}
+	return account, err
+}
+
+func notLocal(attribute, name string) error {
+	return fmt.Errorf("cannot change the %s of %s: it comes from a directory service, not from this host; change it there", attribute, name)
+}

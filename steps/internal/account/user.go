@@ -1,0 +1,88 @@
+package account
+
+import (
+	"context"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+// UserKind returns the user kind.
+func UserKind() *step.Kind {
+	return &step.Kind{
+		Name: "user",
+		Doc:  "Keeps an account, its groups, its home and its SSH keys.",
+		New:  func() step.Step { return new(User) },
+	}
+}
+
+// User keeps an account.
+type User struct {
+	Name            string          `hpt:"name,required,public" doc:"Login name."`
+	UID             *int            `hpt:"uid,public" doc:"Number of the user; changing it gives no file outside the home a new owner."`
+	Group           string          `hpt:"group,public" doc:"Primary group, by name or number; a new user's default is the group of its own name."`
+	Groups          []string        `hpt:"groups,public" doc:"Further groups that the user is in."`
+	ExclusiveGroups bool            `hpt:"exclusive_groups" doc:"Take the user out of every local group that groups does not list."`
+	Home            string          `hpt:"home,path,public" doc:"Home folder; changing it makes the new one and leaves the old as it is."`
+	Shell           string          `hpt:"shell,public" doc:"Login shell, which must exist."`
+	Comment         *string         `hpt:"comment,public" doc:"Full name or description."`
+	System          bool            `hpt:"system" doc:"Take a new user's number from the system range, and make no home unless keys need one."`
+	PasswordHash    *string         `hpt:"password_hash,secret" doc:"Hash of the password, as in /etc/shadow; * means no password."`
+	AuthorizedKeys  []string        `hpt:"authorized_keys" doc:"The whole of ~/.ssh/authorized_keys, one line each; an empty list revokes every key."`
+	SSHPublicKey    *step.TextOrRef `hpt:"ssh_public_key" doc:"Public key, or a reference to it: becomes ~/.ssh/id_TYPE.pub, and is authorized."`
+	SSHPrivateKey   *step.TextOrRef `hpt:"ssh_private_key,secret" doc:"Private key, or a reference to it: becomes ~/.ssh/id_TYPE."`
+}
+
+// Claims returns the user.
+func (u *User) Claims() []step.Thing { return []step.Thing{{Type: step.UserThing, Name: u.Name}} }
+
+// Needs returns the user's groups, among them the primary one that it gets by
+// default.
+func (u *User) Needs() []step.Thing {
+	things := []step.Thing{{Type: step.GroupThing, Name: u.primaryGroup()}}
+	for _, group := range u.Groups {
+		things = append(things, step.Thing{Type: step.GroupThing, Name: group})
+	}
+	return things
+}
+
+func (u *User) primaryGroup() string {
+	if u.Group == "" {
+		return u.Name
+	}
+	return u.Group
+}
+
+// Check compares the account, then what is in its home.
+func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	accounts, err := passwd.Load(host)
+	if err != nil {
+		return step.Change{}, err
+	}
+	have, err := optional(accounts.User(ctx, u.Name))
+	if err != nil {
+		return step.Change{}, err
+	}
+	keys, err := u.loadKeys(ctx, host)
+	if err != nil {
+		return step.Change{}, err
+	}
+	c := &userCheck{plan: &plan{host: host, creates: have == nil}, want: u, have: have, keys: keys, accounts: accounts, memo: turn.Memo}
+	for _, part := range []func(context.Context) error{c.planEntry, c.planGroups, c.planPassword, c.planHome} {
+		if err := part(ctx); err != nil {
+			return step.Change{}, err
+		}
+	}
+	return c.change(), nil
+}
+
+// A userCheck is one comparison of a User with the host.
+type userCheck struct {
+	*plan
+	want *User
+	// have is nil if there is no such account yet.
+	have     *passwd.User
+	keys     keys
+	accounts *passwd.Table
+	memo     step.Memo
+}

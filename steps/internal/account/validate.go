@@ -1,0 +1,111 @@
+package account
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
+)
+
+const (
+	maxNameLength = 32
+	digits        = "0123456789"
+	wordChars     = digits + "ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+)
+
+// Validate refuses what the account files, or sshd, could not take.
+func (u *User) Validate() error {
+	errs := []error{
+		blame("name", validName(u.Name)),
+		blame("uid", validID(u.UID)),
+		blame("home", validPath(u.Home)),
+		blame("shell", validPath(u.Shell)),
+	}
+	if u.Group != "" {
+		errs = append(errs, blame("group", validGroup(u.Group)))
+	}
+	for _, group := range u.Groups {
+		errs = append(errs, blame("groups", validGroup(group)))
+	}
+	if u.ExclusiveGroups && u.Groups == nil {
+		errs = append(errs, step.Invalid("exclusive_groups", "it needs groups; write groups = [] to take the user out of all"))
+	}
+	if u.Comment != nil {
+		errs = append(errs, blame("comment", validField(*u.Comment)))
+	}
+	if u.PasswordHash != nil {
+		errs = append(errs, blame("password_hash", validHash(*u.PasswordHash)))
+	}
+	return errors.Join(append(errs, u.validateKeys()...)...)
+}
+
+func blame(attribute string, cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return step.Invalid(attribute, cause.Error())
+}
+
+// validName takes only names that mean nothing to getopt, a path or sudoers.
+func validName(name string) error {
+	body := strings.TrimSuffix(name, "$") // as Samba's machine accounts end
+	switch {
+	case body == "" || !strings.Contains(wordChars, body[:1]) || strings.Trim(body, wordChars+".-@") != "":
+		return fmt.Errorf("%q cannot name an account; use ASCII letters, digits and _, and after the first also . - and @", name)
+	case strings.Trim(name, digits) == "":
+		return fmt.Errorf("%q would be taken for a number; add a letter", name)
+	case len(name) > maxNameLength:
+		return fmt.Errorf("%q is longer than %d characters; shorten it", name, maxNameLength)
+	}
+	return nil
+}
+
+// validGroup is for a group that is only looked up. A directory service may
+// give it any name, such as "domain users".
+func validGroup(name string) error {
+	if name == "" || name[0] == '-' || strings.Contains(name, ",") || validField(name) != nil {
+		return fmt.Errorf("%q is not the name or number of one group", name)
+	}
+	return nil
+}
+
+func validID(id *int) error {
+	if id == nil {
+		return nil
+	}
+	if _, ok := passwd.Number(strconv.Itoa(*id)); !ok {
+		return fmt.Errorf("%d is not between 0 and 4294967294", *id)
+	}
+	return nil
+}
+
+func validPath(name string) error {
+	if name != "" && !path.IsAbs(name) {
+		return fmt.Errorf("%q must be an absolute path", name)
+	}
+	return validField(name)
+}
+
+func validField(text string) error {
+	if strings.Contains(text, ":") || strings.ContainsFunc(text, unicode.IsControl) {
+		return errors.New("it cannot hold a colon, a line end or another control character")
+	}
+	return nil
+}
+
+// validHash never quotes its input, which may be a password pasted by mistake.
+func validHash(hash string) error {
+	hash = strings.TrimSpace(hash)
+	unlocked := strings.TrimLeft(hash, "!")
+	isLock := hash != "" && (unlocked == "" || unlocked == "*")
+	isCrypt := strings.HasPrefix(unlocked, "$") && strings.Count(unlocked, "$") >= 3 && strings.Trim(unlocked, wordChars+"$./=,+-") == ""
+	if !isLock && !isCrypt {
+		return errors.New(`it must be a hash as "openssl passwd -6" or mkpasswd prints it, or "*" for no password`)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+// Package steptest drives single steps as the engine does, for the tests of
+// their kinds. Only tests import it.
+package steptest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A Host is this machine, with a repository and a state of the test's own.
+type Host struct {
+	*step.Host
+	// Repo is the folder in which repository references start.
+	Repo     string
+	Memo     step.Memo
+	Warnings []string
+
+	t testing.TB
+}
+
+// NewHost returns a host that remembers nothing yet.
+func NewHost(t testing.TB) *Host {
+	t.Helper()
+	h := &Host{Repo: t.TempDir(), Memo: memo{}, t: t}
+	files := &hostfs.FS{}
+	h.Host = &step.Host{
+		FS:      files,
+		Proc:    &proc.Runner{StatusDir: t.TempDir()},
+		Content: &content.Store{Repo: os.DirFS(h.Repo), Host: files},
+		Secrets: &secret.Known{},
+		Warn:    func(message string) { h.Warnings = append(h.Warnings, message) },
+	}
+	t.Cleanup(h.Forget)
+	return h
+}
+
+type memo map[string]string
+
+func (m memo) Get(key string) string { return m[key] }
+
+func (m memo) Set(key, value string) error {
+	m[key] = value
+	return nil
+}
+
+// Turn returns the first turn that s has in a run.
+func (h *Host) Turn(s step.Step) step.Turn {
+	h.t.Helper()
+	turn := step.Turn{Memo: h.Memo}
+	if definer, ok := s.(step.Definer); ok {
+		parts, err := definer.Definition(h.t.Context(), h.Host)
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		turn.Digest = secret.Key("test").Digest(parts...)
+	}
+	return turn
+}
+
+// Plan checks s as a new run would.
+func (h *Host) Plan(s step.Step) (step.Change, error) {
+	h.t.Helper()
+	h.Forget()
+	return s.Check(h.t.Context(), h.Host, h.Turn(s))
+}
+
+// Take gives s a turn: it checks, applies and checks again. It returns the
+// change as Describe words it.
+func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, error) {
+	h.Forget()
+	if validator, ok := s.(step.Validator); ok {
+		if err := validator.Validate(); err != nil {
+			return "", err
+		}
+	}
+	change, err := s.Check(ctx, h.Host, turn)
+	if err != nil || change.Action == "" {
+		return "", err
+	}
+	err = change.Apply(ctx)
+	h.Forget()
+	if err != nil {
+		return "", err
+	}
+	left, err := s.Check(ctx, h.Host, step.Turn{Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	if err == nil && left.Action != "" {
+		err = fmt.Errorf("the change did not take: %s", Describe(left))
+	}
+	return Describe(change), err
+}
+
+// Converge runs s, and fails the test unless it makes the change described.
+func (h *Host) Converge(s step.Step, want string) {
+	h.t.Helper()
+	if got, err := h.Take(h.t.Context(), s, h.Turn(s)); err != nil || got != want {
+		h.t.Fatalf("got change %q and error %v, want change %q", got, err, want)
+	}
+}
+
+// Fails runs s, and fails the test unless that gives an error that holds want.
+func (h *Host) Fails(s step.Step, want string) {
+	h.t.Helper()
+	if got, err := h.Take(h.t.Context(), s, h.Turn(s)); err == nil || !strings.Contains(err.Error(), want) {
+		h.t.Fatalf("got change %q and error %v, want an error with %q", got, err, want)
+	}
+}
+
+// Describe words a change as "update; perms 600>644", and none as "".
+func Describe(change step.Change) string {
+	parts := []string{string(change.Action)}
+	for _, diff := range change.Diffs {
+		parts = append(parts, diff.Field+" "+diff.From+">"+diff.To)
+	}
+	return strings.Join(parts, "; ")
+}
