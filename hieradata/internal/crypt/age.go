@@ -156,6 +156,6 @@ func (k *Keyring) Rekey(name string, file []byte, recipients Recipients) ([]byte
 }
 
 func inComment(before []byte) bool {
-	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	return bytes.HasPrefix(line, []byte("#")) || bytes.Contains(line, []byte(" #"))
+	line := bytes.TrimPrefix(before[bytes.LastIndexByte(before, '\n')+1:], []byte("\uFEFF"))
+	return bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) || bytes.Contains(line, []byte(" #"))
 }

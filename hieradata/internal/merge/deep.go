@@ -12,8 +12,12 @@ import (
 type deepMerge struct {
 	Strategy
 	knockout *regexp.Regexp // nil without a prefix
-	err      error          // the first list that could not be sorted
+	err      error          // the first fault
+	scanned  int            // items that knockOutInPlace has looked at
 }
+
+// Knocking out in place takes quadratic time.
+const maxScanned = 50_000_000
 
 func (s Strategy) deep(upper, lower *tree.Value) (*tree.Value, error) {
 	d := deepMerge{Strategy: s}
@@ -37,6 +41,9 @@ func (d *deepMerge) values(upper, lower *tree.Value) *tree.Value {
 		return d.hashes(upper, lower)
 	case upper.Kind == tree.Hash && len(upper.Keys) == 0:
 		return lower
+	case upper.Kind == tree.Hash:
+		// In the gem, the first entry replaces lower and the others then meet themselves.
+		return d.entriesWithThemselves(upper, 1)
 	case upper.Kind == tree.List:
 		return d.lists(upper, lower)
 	case d.knocksOut(upper):
@@ -57,18 +64,75 @@ func (d *deepMerge) hashes(upper, lower *tree.Value) *tree.Value {
 	merged := upper.Empty()
 	merged.SetAll(lower)
 	for i, key := range upper.Keys {
-		// A value with nothing under it is merged with itself, which sorts it
-		// and drops its duplicates and knockouts.
-		over, under := upper.Items[i], upper.Items[i]
-		if j := lower.Find(key.Kind, key.Text); j >= 0 && !falsy(lower.Items[j]) {
-			under = lower.Items[j]
-			if over.Kind == tree.Null {
-				continue
-			}
+		over := upper.Items[i]
+		switch j := lower.Find(key.Kind, key.Text); {
+		case j < 0 || falsy(lower.Items[j]):
+			merged.Set(key, d.withItself(over, false))
+		case over.Kind != tree.Null:
+			merged.Set(key, d.values(over, lower.Items[j]))
 		}
-		merged.Set(key, d.values(over, under))
 	}
 	return merged
+}
+
+// withItself merges v with itself, as the gem does with a value that has nothing
+// under it. That sorts it, and drops its duplicates and knockouts. The gem copies
+// only the outermost value, and works on those inside it in place.
+func (d *deepMerge) withItself(v *tree.Value, inPlace bool) *tree.Value {
+	switch {
+	case v.Kind == tree.Hash:
+		return d.entriesWithThemselves(v, 0)
+	case v.Kind == tree.List && d.MergeHashArrays && allHashes(v.Items):
+		merged := v.With(nil)
+		for _, item := range v.Items {
+			merged.Items = append(merged.Items, d.withItself(item, true))
+		}
+		return d.sorted(merged)
+	case v.Kind == tree.List && inPlace:
+		v = v.With(d.knockOutInPlace(v.Items))
+		return d.sorted(v.With(distinct(v.Items)))
+	}
+	return d.values(v, v)
+}
+
+func (d *deepMerge) entriesWithThemselves(hash *tree.Value, from int) *tree.Value {
+	merged := hash.Empty()
+	for i, item := range hash.Items {
+		if i >= from {
+			item = d.withItself(item, true)
+		}
+		merged.Set(hash.Keys[i], item)
+	}
+	return merged
+}
+
+// knockOutInPlace deletes from a list while walking it, as the gem does, so a
+// knockout can take the items after it along.
+func (d *deepMerge) knockOutInPlace(items []*tree.Value) []*tree.Value {
+	if d.knockout == nil {
+		return items
+	}
+	if slices.ContainsFunc(items, d.clears) {
+		return nil
+	}
+	items = slices.Clone(items)
+	read, kept := 0, 0
+	for ; read < len(items) && d.err == nil; read++ {
+		item := items[read]
+		if !d.knocksOut(item) {
+			items[kept] = item
+			kept++
+			continue
+		}
+		if d.scanned += len(items); d.scanned > maxScanned {
+			d.err = item.Errorf("the list has too many knockouts with nothing under them; remove them")
+		}
+		target := d.knockout.ReplaceAllString(item.Text, "")
+		items = slices.DeleteFunc(items, func(v *tree.Value) bool {
+			return v.Kind == tree.String && (v.Text == target || v.Text == item.Text)
+		})
+	}
+	return items[:min(kept, len(items))]
 }
 
 func (d *deepMerge) lists(upper, lower *tree.Value) *tree.Value {
@@ -86,14 +150,23 @@ func (d *deepMerge) lists(upper, lower *tree.Value) *tree.Value {
 	} else {
 		merged.Items = distinct(slices.Concat(under, over))
 	}
+	return d.sorted(merged)
+}
+
+func (d *deepMerge) sorted(fresh *tree.Value) *tree.Value {
 	if d.SortArrays {
-		slices.SortStableFunc(merged.Items, d.compare)
+		slices.SortStableFunc(fresh.Items, d.compare)
 	}
-	return merged
+	return fresh
+}
+
+// clears reports whether v is the bare prefix, which knocks out everything.
+func (d *deepMerge) clears(v *tree.Value) bool {
+	return v.Kind == tree.String && v.Text == d.KnockoutPrefix
 }
 
 // applyKnockouts removes from under what over knocks out, and from over the
-// knockouts themselves. The bare prefix knocks out everything.
+// knockouts themselves.
 func (d *deepMerge) applyKnockouts(over, under []*tree.Value) (keptOver, keptUnder []*tree.Value) {
 	if d.knockout == nil {
 		return over, under
@@ -101,7 +174,7 @@ func (d *deepMerge) applyKnockouts(over, under []*tree.Value) (keptOver, keptUnd
 	gone := map[string]bool{}
 	for _, item := range over {
 		switch {
-		case item.Kind == tree.String && item.Text == d.KnockoutPrefix:
+		case d.clears(item):
 			under = nil
 		case d.knocksOut(item):
 			gone[item.Text], gone[d.knockout.ReplaceAllString(item.Text, "")] = true, true

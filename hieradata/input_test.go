@@ -1,0 +1,166 @@
+package hieradata_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	clean := files{
+		"hiera.yaml":    "version: 5\nhierarchy:\n  - {name: é, path: été.yaml}\n  - {name: j, path: j.json, data_hash: json_data}\n",
+		"data/été.yaml": "clé:\n  text: |\n    a\n    b\n  from: \"%{lookup('j')}\"\n",
+		"data/j.json":   "{\n\"j\": \"ü\"\n}\n",
+	}
+	for name, save := range savings() {
+		t.Run(name, func(t *testing.T) {
+			saved := files{}
+			for name, text := range clean {
+				saved[name] = save(text)
+			}
+			wantValue(t, saved.options(), "clé", `{"from":"ü","text":"a\nb\n"}`)
+		})
+	}
+}
+
+func savings() map[string]func(string) string {
+	return map[string]func(string) string{
+		"clean":           func(s string) string { return s },
+		"byte-order mark": func(s string) string { return "\uFEFF" + s },
+		"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"no last newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
+	}
+}
+
+func TestFaultsInData(t *testing.T) {
+	for _, c := range []struct{ text, line, cause string }{
+		{"a: 1\nk:\n  b: 1\n c: 2\nd: 3\n", ":4", "invalid YAML"},
+		{"a: 1\nk:\n\tb: 1\n", ":3", "not tabs"},
+		{"a: 1\nk: %{role}\n", ":2", "quote a value"},
+		{"a: 1\nk: [1, 2\nb: 3\n", ":2", "invalid YAML"},
+		{"a: 1\nk: *nowhere\n", ":2", "no anchor"},
+		{"k: &a [*a]", ":1", "inside its own anchor"},
+		{"k: 1\nborn: 2020-01-31", ":2", "date"},
+		{"k:\n  - ::1", ":2", "quote it"},
+		{"k:\n  on: 1", ":2", "a boolean"},
+		{"k: .nan", ":1", "finite"},
+		{"k: !!binary /w==", ":1", "binary"},
+		{"k: \"%{lookup('b')}\"\nb: \"%{lookup('k')}\"", ":2", "k -> b -> k"},
+		{"k: 1\nlookup_options:\n  k: deep", ":3", "must be a hash"},
+		{"k: 1\nlookup_options:\n  k: {merge: deeper}", ":3", "use first, unique"},
+		{"k: 1\nlookup_options:\n  '^(?!x)': {}", ":3", "look-around"},
+		{"\xff\xfek\x00:\x00", ":1", "UTF-16"},
+		{"a: 1\nk: caf\xe9", ":2", "UTF-8"},
+	} {
+		_, err := lookup(files{"data/common.yaml": c.text}.options(), "k")
+		wantFault(t, err, "data/common.yaml"+c.line, c.cause)
+	}
+}
+
+func TestFaultsInConfig(t *testing.T) {
+	const level = "version: 5\nhierarchy:\n  - name: a\n"
+	for _, c := range []struct{ text, line, cause string }{
+		{"", ":1", "version: 5"},
+		{":backends: [yaml]", ":1", "version: 5"},
+		{"version: 5\nhierachy: []", ":2", "hierarchy"},
+		{"version: 5\ndefault_hierarchy: []", ":2", "modules"},
+		{"version: 5\nhierarchy: [common]", ":2", "hash of settings"},
+		{"version: 5\ndefaults: {datadir: d}\nhierarchy:\n  - {name: a, path: a}", ":4", "no function"},
+		{level, ":3", "names no file"},
+		{level + "    path: [a]", ":4", "takes text"},
+		{level + "    path: a\n    glob: b", ":5", "not both"},
+		{level + "    path: a\n  - {name: a, path: b}", ":5", "two levels"},
+		{level + "    path: a\n    lookup_key: vault", ":5", "never loaded"},
+		{level + "    path: a\n    pluginfile: x", ":5", "unknown setting"},
+		{level + "    path: \"%{lookup('a')}\"", ":4", "not allowed"},
+		{level + "    mapped_paths: ['a..b', x, y.yaml]", ":3", "not a valid key"},
+		{level + "    glob: '" + strings.Repeat("{a,b}", 40) + "'", ":3", "too many"},
+	} {
+		_, err := lookup(files{"hiera.yaml": c.text}.options(), "k")
+		wantFault(t, err, "hiera.yaml"+c.line, c.cause)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	h := open(t, files{"data/host.yaml": "k=1", "data/common.yaml": "\nk: e\u0301"}.options())
+	for range 2 {
+		_, err := h.Gather("k")
+		must(t, err)
+	}
+	warnings := h.Warnings()
+	if len(warnings) != 2 {
+		t.Fatalf("got %v", warnings)
+	}
+	wantFault(t, warnings[0], "data/host.yaml:1", "skipped")
+	wantFault(t, warnings[1], "data/common.yaml:2", "NFC")
+}
+
+// chain returns first and then count lines, each with its number and the one before.
+func chain(first, line string, count int) string {
+	var text strings.Builder
+	text.WriteString(first + "\n")
+	for i := 1; i <= count; i++ {
+		text.WriteString(strings.NewReplacer("THIS", fmt.Sprint(i), "LAST", fmt.Sprint(i-1)).Replace(line) + "\n")
+	}
+	return text.String() + fmt.Sprintf("k: \"%%{alias('k%d')}\"\n", count)
+}
+
+type excess struct{ name, text, cause string }
+
+func excesses() []excess {
+	return []excess{
+		{"size", strings.Repeat("#", input.MaxSize+1), "32 MiB"},
+		{"depth", "k: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "100 levels"},
+		{"endless brackets", "k: " + strings.Repeat("[", 30<<20), "100 levels"},
+		{"endless dashes", "k:\n" + strings.Repeat("- ", 15<<20), "100 levels"},
+		{"depth by aliases", chain("k0: &a0 x", "kTHIS: &aTHIS [*aLAST]", 120), "100 levels"},
+		{"aliases", chain("k0: &a0 x", "kTHIS: &aTHIS [*aLAST, *aLAST, *aLAST]", 30), "million nodes"},
+		{"aliased text", chain("k0: &a0 "+strings.Repeat("x", 1<<20), "kTHIS: &aTHIS [*aLAST, *aLAST]", 10), "64 MiB"},
+		{"doubling text", chain("k0: x", `kTHIS: "%{lookup('kLAST')}%{lookup('kLAST')}"`, 60), "64 MiB"},
+		{"doubling lists", chain("k0: x", `kTHIS: ["%{alias('kLAST')}", "%{alias('kLAST')}"]`, 60), "million nodes"},
+		{"long chain", chain("k0: x", `kTHIS: "%{lookup('kLAST')}"`, 5000), "100 levels"},
+		{"depth by interpolation", chain("k0: x", `kTHIS: [[["%{alias('kLAST')}"]]]`, 50), "100 levels"},
+		{"digits", "k: " + strings.Repeat("9", 1<<20), "digits"},
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, c := range excesses() {
+		_, err := lookup(files{"data/common.yaml": c.text}.options(), "k")
+		if err == nil || !strings.HasPrefix(err.Error(), "data/common.yaml") || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("%s: %.200v", c.name, err)
+		}
+	}
+	deepest := strings.Repeat("[", 99) + strings.Repeat("]", 99)
+	if result, err := lookup(files{"data/common.yaml": "k: " + deepest}.options(), "k"); !result.Found {
+		t.Errorf("100 levels: %v", err)
+	}
+}
+
+func BenchmarkRefusals(b *testing.B) {
+	for _, c := range excesses() {
+		options := files{"data/common.yaml": c.text}.options()
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := lookup(options, "k"); err == nil {
+					b.Fatal("accepted")
+				}
+			}
+		})
+	}
+}
+
+func FuzzLookup(f *testing.F) {
+	f.Add(twoLevels, "k: [a, '--b', {c: \"%{lookup('x.0')}\"}]\nx: &x [1:30, ENC[AGE,YQ==]]", "k: [b]\nlookup_options: {k: {merge: deep, convert_to: Hash}}", "k.1")
+	f.Add("version: 5\nhierarchy: [{name: a, glob: '**/{c,h}*'}, {name: b, mapped_paths: [trusted, t, '%{t.0}']}]", "k: {<<: {a: 1}}", "", `k."a"`)
+	f.Fuzz(func(t *testing.T, config, host, common, key string) {
+		options := files{"hiera.yaml": config, "data/host.yaml": host, "data/common.yaml": common}.options()
+		options.Offline = true
+		if _, err := lookup(options, key); err != nil && strings.Contains(err.Error(), "runtime error") {
+			t.Fatal(err)
+		}
+	})
+}
