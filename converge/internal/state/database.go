@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 const (
@@ -30,6 +31,7 @@ type database struct {
 	file    *bbolt.DB
 	records map[string]string
 	sum     uint64
+	written bool
 }
 
 // An edit sets a record, or deletes it if the value is "".
@@ -62,7 +64,7 @@ func (d Dir) openDatabase(readOnly bool) (*database, error) {
 	if err != nil || readOnly {
 		db.close()
 	}
-	if errno := syscall.Errno(0); errors.As(err, &errno) || errors.Is(err, bbolt.ErrTimeout) { //nolint:staticcheck // the same value as in bbolt/errors
+	if errno := syscall.Errno(0); errors.As(err, &errno) || errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("cannot open the state: %w", err)
 	}
 	if err != nil {
@@ -120,8 +122,9 @@ func (d Dir) createDatabase(first ...edit) error {
 		return fmt.Errorf("cannot create the state: %w", err)
 	}
 	db := &database{file: file, records: map[string]string{}}
-	defer db.close()
-	if err := db.commit(first...); err != nil {
+	err = db.commit(first...)
+	db.close()
+	if err != nil {
 		return err
 	}
 	data, err := os.ReadFile(staged)
@@ -146,6 +149,7 @@ func (db *database) commit(edits ...edit) error {
 		if err := db.file.Update(func(tx *bbolt.Tx) error { return put(tx, changed, sum) }); err != nil {
 			return fmt.Errorf("cannot write the state in %s: %w", db.file.Path(), err)
 		}
+		db.written = true
 	}
 	db.sum = sum
 	for key, value := range changed {
@@ -175,8 +179,14 @@ func put(tx *bbolt.Tx, records map[string]string, sum uint64) error {
 }
 
 func (db *database) close() {
-	if db.file != nil {
-		_ = db.file.Close() // every commit was synced
-		db.file = nil
+	if db.file == nil {
+		return
 	}
+	// When its newest header is damaged, bbolt silently takes the one before.
+	// An empty commit makes the two say the same.
+	if db.written {
+		_ = db.file.Update(func(*bbolt.Tx) error { return nil })
+	}
+	_ = db.file.Close() // every commit was synced
+	db.file = nil
 }

@@ -31,6 +31,18 @@ func (d Dir) SourceCache() string { return d.path("source") }
 // ContentCache is where remote content is kept.
 func (d Dir) ContentCache() string { return d.path("content") }
 
+// CommandStatus is where running commands leave their exit status.
+func (d Dir) CommandStatus() string { return d.path("commands") }
+
+// Scratch returns an empty folder for whoever holds the lock.
+func (d Dir) Scratch() (string, error) {
+	dir := d.path("scratch")
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	return dir, os.Mkdir(dir, 0o700)
+}
+
 // Exists reports whether a run has used the directory.
 func (d Dir) Exists() bool {
 	_, err := os.Lstat(d.path(lockFile))

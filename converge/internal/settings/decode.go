@@ -1,0 +1,126 @@
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/source"
+)
+
+// document is agent.toml as it is written.
+type document struct {
+	Source string         `toml:"source"`
+	Ref    string         `toml:"ref"`
+	Path   string         `toml:"path"`
+	Host   string         `toml:"host"`
+	Mode   string         `toml:"mode"`
+	Scope  map[string]any `toml:"scope"`
+	Auth   struct {
+		Username   string `toml:"username"`
+		TokenFile  string `toml:"token_file"`
+		SSHKey     string `toml:"ssh_key"`
+		KnownHosts string `toml:"known_hosts"`
+		CAFile     string `toml:"ca_file"`
+	} `toml:"auth"`
+	Secrets struct {
+		AgeKey          string `toml:"age_key"`
+		PKCS7PrivateKey string `toml:"pkcs7_private_key"`
+		PKCS7PublicKey  string `toml:"pkcs7_public_key"`
+	} `toml:"secrets"`
+	// These two are for a daemon, and mean nothing to a single run.
+	Schedule string `toml:"schedule"`
+	Splay    string `toml:"splay"`
+}
+
+const knownKeys = "source ref path host mode scope auth secrets schedule splay auth.username auth.token_file auth.ssh_key " +
+	"auth.known_hosts auth.ca_file secrets.age_key secrets.pkcs7_private_key secrets.pkcs7_public_key"
+
+func (s *Settings) decode(text []byte) error {
+	if err := input.CheckTOML(s.File, text); err != nil {
+		return err
+	}
+	var doc document
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&doc); err != nil {
+		return s.located(err)
+	}
+	if doc.Mode != "" && doc.Mode != "enforce" && doc.Mode != "report" {
+		return &input.Error{File: s.File, Line: lineOf(text, "mode"), Cause: fmt.Sprintf(`mode is %q; write "enforce" or "report"`, doc.Mode)}
+	}
+	s.Source, s.Ref, s.Host, s.ReportOnly = doc.Source, doc.Ref, doc.Host, doc.Mode == "report"
+	if !strings.Contains(s.Source, ":") {
+		s.Source = s.beside(s.Source)
+	}
+	s.Path = path.Clean(cmp.Or(doc.Path, "."))
+	s.Auth = source.Auth{
+		Username: doc.Auth.Username, TokenFile: s.beside(doc.Auth.TokenFile), SSHKey: s.beside(doc.Auth.SSHKey),
+		KnownHosts: s.beside(doc.Auth.KnownHosts), CAFile: s.beside(doc.Auth.CAFile),
+	}
+	s.Keys = hieradata.Keys{
+		AgeKey:          s.beside(doc.Secrets.AgeKey),
+		PKCS7PrivateKey: s.beside(doc.Secrets.PKCS7PrivateKey), PKCS7PublicKey: s.beside(doc.Secrets.PKCS7PublicKey),
+	}
+	if len(doc.Scope) == 0 {
+		return nil
+	}
+	// Scope takes its types as facts do.
+	scope, err := toml.Marshal(doc.Scope)
+	if err != nil {
+		return err
+	}
+	values, err := hieradata.ParseFacts("scope.toml", scope)
+	if err != nil {
+		return fmt.Errorf("cannot read [scope] in %s: %w", s.File, err)
+	}
+	s.Scope = values.AsValueMap()
+	return nil
+}
+
+// located gives the decoder's errors their lines.
+func (s *Settings) located(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		var all []error
+		for _, fault := range unknown.Errors {
+			line, _ := fault.Position()
+			all = append(all, &input.Error{File: s.File, Line: line, Cause: unknownKey(strings.Join(fault.Key(), "."))})
+		}
+		return errors.Join(all...)
+	}
+	located := &input.Error{File: s.File, Cause: strings.TrimPrefix(err.Error(), "toml: ")}
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		located.Line, _ = fault.Position()
+	}
+	if strings.Contains(located.Cause, "struct field") { // these messages name our Go types
+		located.Cause = "this value has the wrong type; scope, auth and secrets are tables, and all else is a string in quotes"
+	}
+	return located
+}
+
+func unknownKey(key string) string {
+	if slices.Contains([]string{"s3", "verify", "report"}, key) {
+		return "this version does not support [" + key + "], and will not run as if it did; remove it"
+	}
+	for known := range strings.FieldsSeq(knownKeys) {
+		if levenshtein.Distance(key, known, nil) <= 2 {
+			return fmt.Sprintf("unknown key %q; did you mean %q?", key, known)
+		}
+	}
+	return fmt.Sprintf("unknown key %q; the keys are %s", key, strings.ReplaceAll(knownKeys, " ", ", "))
+}
+
+func lineOf(text []byte, key string) int {
+	if at := regexp.MustCompile(`(?im)^[ \t]*["']?` + key + `["']?[ \t]*=`).FindIndex(text); at != nil {
+		return input.LineAt(text, at[0])
+	}
+	return 0
+}

@@ -1,0 +1,120 @@
+// Package settings reads the agent's own config and the files beside it. It
+// knows nothing of the configs that describe a host.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/source"
+)
+
+// Settings are the agent config, with defaults filled in.
+type Settings struct {
+	// File is the config's path, whether or not it exists.
+	File string
+
+	Source, Ref string
+	// Path is the repository's root inside the source.
+	Path string
+	Host string
+	// ReportOnly is mode = "report".
+	ReportOnly bool
+	Scope      map[string]cty.Value
+	Auth       source.Auth
+	Keys       hieradata.Keys
+
+	env map[string]string
+}
+
+// Load reads the config at path, or the default one, which may be missing.
+func Load(path string) (*Settings, error) {
+	file, err := filepath.Abs(cmp.Or(path, filepath.Join(defaultDir("/etc", "XDG_CONFIG_HOME", ".config"), "agent.toml")))
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{File: file, Path: ".", Scope: map[string]cty.Value{}}
+	switch text, err := readText(file); {
+	case errors.Is(err, fs.ErrNotExist) && path == "":
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the agent config: %w", err)
+	default:
+		if err := s.decode(text); err != nil {
+			return nil, err
+		}
+	}
+	if s.env, err = readEnv(s.beside("env")); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Vet judges the staged copy of a file that a step is about to write to dest.
+// A broken agent config or env file would stop every later run, and with them
+// the push that mends it.
+func (s *Settings) Vet(dest, staged string) error {
+	if dest != s.File && dest != s.beside("env") {
+		return nil
+	}
+	text, err := readText(staged)
+	if err != nil {
+		return err
+	}
+	if dest == s.File {
+		return (&Settings{File: dest}).decode(text)
+	}
+	_, err = parseEnv(dest, text)
+	return err
+}
+
+// DefaultStateDir returns the state directory of the user who runs the agent.
+func DefaultStateDir() string {
+	return defaultDir("/var/lib", "XDG_STATE_HOME", ".local/state")
+}
+
+func defaultDir(forRoot, variable, inHome string) string {
+	base := os.Getenv(variable)
+	if os.Geteuid() == 0 {
+		base = forRoot
+	} else if !filepath.IsAbs(base) {
+		base = filepath.Join(cmp.Or(os.Getenv("HOME"), "/"), inHome)
+	}
+	return filepath.Join(base, "hpt-agent")
+}
+
+// FactsDir returns the folder of the host's own facts.
+func (s *Settings) FactsDir() string { return s.beside("facts.d") }
+
+// LookupEnv looks in the environment, and then in the env file.
+func (s *Settings) LookupEnv(name string) (string, bool) {
+	if value, ok := os.LookupEnv(name); ok {
+		return value, true
+	}
+	value, ok := s.env[name]
+	return value, ok
+}
+
+// beside resolves a path against the config's folder.
+func (s *Settings) beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(s.File), path)
+}
+
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return input.Read(path, file)
+}
