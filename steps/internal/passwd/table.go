@@ -75,17 +75,19 @@ func parse(host *step.Host, users, groups string) *Table {
 }
 
 // keepFirst lets the first of two entries win, as the C library does.
-func keepFirst[T User | Group](entries map[string]*T, entry *T, keys ...string) {
-	for _, key := range keys {
-		if entries[key] == nil {
-			entries[key] = entry
-		}
+func keepFirst[T User | Group](entries map[string]*T, entry *T, name, number string) {
+	if entries[number] == nil {
+		entries[number] = entry
+	}
+	// A name of digits must not pass for another account's number.
+	if entries[name] == nil && strings.Trim(name, "0123456789") != "" {
+		entries[name] = entry
 	}
 }
 
 func parseUser(line string) *User {
 	fields := strings.Split(strings.TrimSuffix(line, "\n"), ":")
-	if len(fields) != 7 {
+	if len(fields) != 7 || !isName(fields[0]) {
 		return nil
 	}
 	uid, isUID := Number(fields[2])
@@ -98,7 +100,7 @@ func parseUser(line string) *User {
 
 func parseGroup(line string) *Group {
 	fields := strings.Split(strings.TrimSuffix(line, "\n"), ":")
-	if len(fields) != 4 {
+	if len(fields) != 4 || !isName(fields[0]) {
 		return nil
 	}
 	gid, ok := Number(fields[2])
@@ -107,6 +109,9 @@ func parseGroup(line string) *Group {
 	}
 	return &Group{Name: fields[0], GID: gid, Members: strings.FieldsFunc(fields[3], func(r rune) bool { return r == ',' })}
 }
+
+// isName tells an entry from a comment and from the markers of NIS.
+func isName(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "#+-") }
 
 // Number reads text as a uid or gid, if it is one.
 func Number(text string) (int, bool) {

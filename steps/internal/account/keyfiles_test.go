@@ -1,0 +1,113 @@
+package account
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
+)
+
+// newKey makes a key pair in the repository, and returns its public half.
+func newKey(h *steptest.Host, name string) string {
+	return h.Sh(`ssh-keygen -q -t ed25519 -N '' -C "$1" -f "$1"; cat "$1.pub"`, name)
+}
+
+func inRepo(name string) *step.TextOrRef {
+	return &step.TextOrRef{Ref: &content.Ref{Origin: content.Repo, Path: name}}
+}
+
+func converge(t *testing.T, h *steptest.Host, u *User) {
+	t.Helper()
+	if change, err := h.Take(t.Context(), u, h.Turn(u)); err != nil || change == "" {
+		t.Fatalf("got change %q and error %v, want a change", change, err)
+	}
+}
+
+func TestUserLogsInByKey(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	const login = `ssh -q -i "$1" -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null \
+		-o ProxyCommand="/usr/sbin/sshd -i -o UsePAM=$2" ada@testhost id -un || echo refused`
+	h.Sh("mkdir -p /run/sshd")
+	u := &User{Name: "ada", AuthorizedKeys: []string{newKey(h, "k") + "\n"}}
+	h.Converge(u, "create; authorized_keys >1 key")
+	h.Expect(login, "ada", "k", "no")
+	h.Expect(login, "ada", "k", "yes")
+
+	h.Sh("chmod 777 ~ada/.ssh; chmod 666 ~ada/.ssh/authorized_keys")
+	h.Expect(login, "refused", "k", "no")
+	converge(t, h, u)
+	h.Expect(login, "ada", "k", "no")
+
+	h.Converge(&User{Name: "ada"}, "")
+	h.Converge(&User{Name: "ada", AuthorizedKeys: []string{}}, "update; authorized_keys other content>0 keys")
+	h.Expect(login, "refused", "k", "no")
+
+	newKey(h, "own")
+	private := strings.ReplaceAll(h.Sh("cat own"), "\n", "\r\n  ")
+	converge(t, h, &User{Name: "ada", SSHPublicKey: inRepo("own.pub"), SSHPrivateKey: &step.TextOrRef{Text: private}})
+	h.Expect(login, "ada", "/home/ada/.ssh/id_ed25519", "no")
+	h.Expect("cd ~ada/.ssh; stat -c '%n %U %a' . *", ". ada 700\nauthorized_keys ada 600\nid_ed25519 ada 600\nid_ed25519.pub ada 644")
+}
+
+func TestPublicKeyLeavesOtherKeysAlone(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	theirs, ours := newKey(h, "theirs"), newKey(h, "ours")
+	const write = `printf %s "$1" >~ada/.ssh/authorized_keys; chown -R ada ~ada/.ssh; chmod 600 ~ada/.ssh/authorized_keys`
+	h.Sh("useradd -m ada; mkdir ~ada/.ssh; "+write, "# note\n\n"+theirs)
+	u := &User{Name: "ada", SSHPublicKey: inRepo("ours.pub")}
+	converge(t, h, u)
+	h.Expect("cat ~ada/.ssh/authorized_keys", "# note\n\n"+theirs+"\n"+ours)
+	h.Sh(write, "restrict "+ours+" renamed")
+	h.Converge(u, "")
+	u.AuthorizedKeys = []string{}
+	converge(t, h, u)
+	h.Expect("cat ~ada/.ssh/authorized_keys", ours)
+}
+
+func TestLinksInAHomeLeadRootNowhere(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	key := newKey(h, "k")
+	whole, adding := &User{Name: "ada", AuthorizedKeys: []string{key}}, &User{Name: "ada", SSHPublicKey: inRepo("k.pub")}
+	h.Sh("useradd -m ada; mkdir -m 755 /srv/other; echo private >/srv/other/authorized_keys; chmod 600 /srv/other/*")
+
+	h.Sh("su ada -c 'ln -s /srv/other ~/.ssh'")
+	h.Fails(whole, "planted")
+	h.Sh("su ada -c 'rm ~/.ssh; mkdir ~/.ssh'")
+	for _, plant := range []string{`su ada -c "ln -s /srv/other/authorized_keys $1"`, `ln /srv/other/authorized_keys $1`, `su ada -c "mkfifo $1"`} {
+		h.Sh("rm -f $1; "+plant, "/home/ada/.ssh/authorized_keys")
+		h.Fails(adding, "authorized_keys")
+		converge(t, h, whole)
+		h.Expect("stat -c '%F %U %h' ~ada/.ssh/*; cat ~ada/.ssh/*", "regular file ada 1\n"+key)
+	}
+	h.Expect("cd /srv/other; stat -c '%U %a' . *; cat *", "root 755\nroot 600\nprivate")
+
+	h.Sh("su ada -c 'ln -s /srv/other ~/shared'")
+	h.Fails(&User{Name: "bob", Home: "/home/ada/shared/bob"}, "planted")
+}
+
+func TestFullDiskKeepsTheOldKeys(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	old, next := newKey(h, "old"), newKey(h, "next")
+	converge(t, h, &User{Name: "ada", AuthorizedKeys: []string{old}})
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 0, Max: 1 << 40}); err != nil {
+		t.Fatal(err)
+	}
+	h.Fails(&User{Name: "ada", AuthorizedKeys: []string{next}}, "authorized_keys: file too large")
+	h.Expect("cd ~ada/.ssh; ls -A; cat authorized_keys", "authorized_keys\n"+old)
+}

@@ -1,0 +1,51 @@
+package account
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
+)
+
+func TestEveryFormOfPrivateKeyKeepsItsBytes(t *testing.T) {
+	testhost.Need(t, "ssh-keygen")
+	for options, file := range map[string]string{
+		"-t ed25519 -N ''":                 "id_ed25519",
+		"-t ecdsa -a 1 -N phrase":          "id_ecdsa",
+		"-t ecdsa -m PEM -N phrase":        "id_ecdsa",
+		"-t rsa -b 2048 -m PEM -N ''":      "id_rsa",
+		"-t rsa -b 2048 -m PEM -N phrase":  "id_rsa",
+		"-t ecdsa -b 384 -m PKCS8 -N \"\"": "id_ecdsa",
+	} {
+		h := steptest.NewHost(t)
+		want := h.Sh("ssh-keygen -q -f k "+options+"; cat k") + "\n"
+		k, err := (&User{SSHPublicKey: inRepo("k.pub"), SSHPrivateKey: inRepo("k")}).loadKeys(t.Context(), h.Host)
+		if err != nil || k.private.file != file || k.public.file != file || k.private.text != want {
+			t.Fatalf("%s: got %+v and %v", options, k.private, err)
+		}
+		if line := strings.Split(want, "\n")[4]; h.Secrets.Redact(line) == line {
+			t.Errorf("%s: the key did not become a known secret", options)
+		}
+	}
+}
+
+func TestBadKeysAreRefused(t *testing.T) {
+	testhost.Need(t, "ssh-keygen")
+	h := steptest.NewHost(t)
+	a, b := newKey(h, "a"), newKey(h, "b")
+	private := &step.TextOrRef{Text: h.Sh("cat a")}
+	for _, entry := range []string{"keys/ada.pub", a[:40], a + "\njunk", private.Text} {
+		h.Refuses(&User{Name: "u", AuthorizedKeys: []string{entry}}, "authorized_keys")
+	}
+	for _, text := range []string{a + "\n" + b, "restrict " + a, private.Text} {
+		h.Refuses(&User{Name: "u", SSHPublicKey: &step.TextOrRef{Text: text}}, "ssh_public_key")
+	}
+	h.Refuses(&User{Name: "u", SSHPrivateKey: &step.TextOrRef{Text: a}}, "ssh_private_key")
+	h.Refuses(&User{Name: "u", SSHPrivateKey: private, SSHPublicKey: &step.TextOrRef{Text: b}}, "ssh_public_key")
+	good := &User{Name: "u", AuthorizedKeys: []string{"# team\n" + a + "\r\n", `from="10.0.0.1",command="a b" ` + b}, SSHPublicKey: inRepo("later")}
+	if err := good.Validate(); err != nil {
+		t.Error(err)
+	}
+}
