@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 
@@ -207,4 +208,20 @@ func BenchmarkThousandLookups(b *testing.B) {
 			}
 		}
 	}
+}
+
+// Under the race detector, this shows whether the library's shared state is guarded.
+func TestHierarchiesSideBySide(t *testing.T) {
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			for range 20 {
+				result, err := lookup(files{"data/common.yaml": fmt.Sprintf("k: {a: v%d}", i)}.options(), "k.a")
+				if err != nil || result.Value.AsString() != fmt.Sprint("v", i) {
+					t.Errorf("got %#v, %v", result.Value, err)
+				}
+			}
+		})
+	}
+	group.Wait()
 }

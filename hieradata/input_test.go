@@ -64,7 +64,7 @@ func TestFaultsInConfig(t *testing.T) {
 	for _, c := range []struct{ text, line, cause string }{
 		{"", ":1", "version: 5"},
 		{":backends: [yaml]", ":1", "version: 5"},
-		{"version: 5\nhierachy: []", ":2", "hierarchy"},
+		{"version: 5\nlevels: []", ":2", "hierarchy"},
 		{"version: 5\ndefault_hierarchy: []", ":2", "modules"},
 		{"version: 5\nhierarchy: [common]", ":2", "hash of settings"},
 		{"version: 5\ndefaults: {datadir: d}\nhierarchy:\n  - {name: a, path: a}", ":4", "no function"},

@@ -1,91 +1,112 @@
 package facts
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/binary"
-	"net"
+	"errors"
 	"net/netip"
-	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// readLinks asks the kernel twice, however many interfaces there are.
-// net.Interface.Addrs would fetch every address again for each of them.
+// readLinks asks the kernel twice, however many interfaces there are. Package
+// net would fetch every address again for each of them.
 func readLinks() ([]link, error) {
-	interfaces, err := net.Interfaces()
+	socket, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := readAddresses()
-	if err != nil {
-		return nil, err
-	}
-	links := make([]link, len(interfaces))
-	for i, device := range interfaces {
-		links[i] = link{device, addresses[device.Index]}
-	}
-	return links, nil
-}
+	defer unix.Close(socket)
 
-func readAddresses() (map[int][]netip.Prefix, error) {
-	dump, err := syscall.NetlinkRIB(syscall.RTM_GETADDR, syscall.AF_UNSPEC)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := syscall.ParseNetlinkMessage(dump)
-	if err != nil {
-		return nil, err
-	}
 	addresses := map[int][]netip.Prefix{}
-	for _, message := range messages {
-		if message.Header.Type != syscall.RTM_NEWADDR {
-			continue
-		}
-		attributes, err := syscall.ParseNetlinkRouteAttr(&message)
-		if err != nil {
-			return nil, err
-		}
-		var own []byte
-		for _, attribute := range attributes {
-			// On a point-to-point link, IFA_ADDRESS is the peer's.
-			if attribute.Attr.Type == syscall.IFA_LOCAL || attribute.Attr.Type == syscall.IFA_ADDRESS && own == nil {
-				own = attribute.Value
-			}
+	err = dump(socket, unix.RTM_GETADDR, unix.SizeofIfAddrmsg, func(header []byte, attributes *attributeTable) {
+		own := attributes[unix.IFA_LOCAL] // on a point-to-point link, IFA_ADDRESS is the peer's
+		if own == nil {
+			own = attributes[unix.IFA_ADDRESS]
 		}
 		if address, ok := netip.AddrFromSlice(own); ok {
-			bits, index := int(message.Data[1]), int(binary.NativeEndian.Uint32(message.Data[4:])) // struct ifaddrmsg
-			addresses[index] = append(addresses[index], netip.PrefixFrom(address, bits))
+			addresses[indexIn(header)] = append(addresses[indexIn(header)], netip.PrefixFrom(address, int(header[1])))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var links []link
+	err = dump(socket, unix.RTM_GETLINK, unix.SizeofIfInfomsg, func(header []byte, attributes *attributeTable) {
+		l := link{addresses: addresses[indexIn(header)]}
+		l.Name = unix.ByteSliceToString(attributes[unix.IFLA_IFNAME])
+		if mtu := attributes[unix.IFLA_MTU]; len(mtu) == 4 {
+			l.MTU = int(binary.NativeEndian.Uint32(mtu))
+		}
+		// Loopback's address is all zeros, and a tunnel's is an IP address.
+		if mac := attributes[unix.IFLA_ADDRESS]; len(bytes.Trim(mac, "\x00")) > 0 && len(mac) != 4 && len(mac) != 16 {
+			l.HardwareAddr = bytes.Clone(mac)
+		}
+		links = append(links, l)
+	})
+	return links, err
+}
+
+// indexIn returns the interface's index from an ifaddrmsg or an ifinfomsg.
+func indexIn(header []byte) int { return int(binary.NativeEndian.Uint32(header[4:])) }
+
+// An attributeTable holds the attributes of a message by type, up to the last that is needed.
+type attributeTable [unix.IFLA_MTU + 1][]byte
+
+// dump calls each for every message of a listing, out of one reused buffer.
+// syscall.NetlinkRIB would spend longer growing its result than the kernel takes.
+func dump(socket int, kind uint16, headerSize int, each func([]byte, *attributeTable)) error {
+	request := make([]byte, unix.NLMSG_HDRLEN+headerSize)
+	binary.NativeEndian.PutUint32(request, uint32(len(request)))
+	binary.NativeEndian.PutUint16(request[4:], kind)
+	binary.NativeEndian.PutUint16(request[6:], unix.NLM_F_REQUEST|unix.NLM_F_DUMP)
+	if err := unix.Sendto(socket, request, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
+		return err
+	}
+	buffer, attributes := make([]byte, 32<<10), new(attributeTable)
+	for {
+		size, err := unix.Read(socket, buffer)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		messages, err := syscall.ParseNetlinkMessage(buffer[:size])
+		if err != nil {
+			return err
+		}
+		for _, message := range messages {
+			if message.Header.Type == unix.NLMSG_DONE || message.Header.Type == unix.NLMSG_ERROR {
+				return status(message.Data)
+			}
+			if len(message.Data) >= headerSize {
+				attributes.read(message.Data[headerSize:])
+				each(message.Data, attributes)
+			}
 		}
 	}
-	return addresses, nil
 }
 
-// defaultRoute returns the interface of the first default route, IPv4 before IPv6.
-func (h host) defaultRoute() string {
-	if route := h.firstRow("proc/net/route", func(f []string) bool {
-		return len(f) > 7 && f[1] == "00000000" && f[7] == "00000000" && f[0] != "*"
-	}); route != nil {
-		return route[0]
-	}
-	if route := h.firstRow("proc/net/ipv6_route", func(f []string) bool {
-		return len(f) > 9 && f[1] == "00" && f[9] != "lo"
-	}); route != nil {
-		return route[9]
-	}
-	return ""
-}
-
-// firstRow reads no further than it must, since a router's table is huge.
-func (h host) firstRow(name string, wanted func([]string) bool) []string {
-	file, err := h.root.Open(name)
-	if err != nil {
+// status reads the negated errno that ends a listing.
+func status(data []byte) error {
+	if len(data) < 4 || binary.NativeEndian.Uint32(data) == 0 {
 		return nil
 	}
-	defer file.Close()
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		if fields := strings.Fields(lines.Text()); wanted(fields) {
-			return fields
+	return unix.Errno(-binary.NativeEndian.Uint32(data))
+}
+
+func (t *attributeTable) read(data []byte) {
+	*t = attributeTable{}
+	for len(data) >= unix.SizeofRtAttr {
+		size, kind := int(binary.NativeEndian.Uint16(data)), int(binary.NativeEndian.Uint16(data[2:]))
+		if size < unix.SizeofRtAttr || size > len(data) {
+			return
 		}
+		if kind < len(t) {
+			t[kind] = data[unix.SizeofRtAttr:size]
+		}
+		data = data[min((size+unix.RTA_ALIGNTO-1)&^(unix.RTA_ALIGNTO-1), len(data)):]
 	}
-	return nil
 }

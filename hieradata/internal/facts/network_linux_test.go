@@ -54,9 +54,15 @@ func TestLinksAgreeWithTheStandardLibrary(t *testing.T) {
 	if err != nil || len(links) == 0 {
 		t.Fatal(links, err)
 	}
-	loopback := links[0]
+	loopback, err := net.InterfaceByName("lo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := links[0]; got.Name != "lo" || got.MTU != loopback.MTU || got.HardwareAddr != nil {
+		t.Errorf("got %v, want %v", got, loopback)
+	}
 	addresses, err := loopback.Addrs()
-	if err != nil || !slices.EqualFunc(addresses, loopback.addresses, func(a net.Addr, b netip.Prefix) bool { return a.String() == b.String() }) {
-		t.Errorf("got %v, want %v, %v", loopback.addresses, addresses, err)
+	if err != nil || !slices.EqualFunc(addresses, links[0].addresses, func(a net.Addr, b netip.Prefix) bool { return a.String() == b.String() }) {
+		t.Errorf("got %v, want %v, %v", links[0].addresses, addresses, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/lyraproj/dgo/dgo"
 	"github.com/lyraproj/dgo/vf"
@@ -18,6 +19,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
+
+// library guards the types that lyraproj/hiera checks a config against. They
+// are its globals, and it writes to them as it checks.
+var library sync.Mutex
 
 // resolve has the library apply the defaults and the scope to each level of c,
 // which lies in the absolute folder dir.
@@ -67,6 +72,8 @@ func load(c config, dir string) (api.Config, error) {
 	if runtime.GOOS != "linux" {
 		descriptors = "/dev/fd"
 	}
+	library.Lock()
+	defer library.Unlock()
 	loaded := lyra.New(fmt.Sprintf("%s/%d", descriptors, r.Fd()))
 	if loaded.Path() == "" {
 		return nil, fmt.Errorf("%s is missing; mount it", descriptors)
