@@ -1,0 +1,147 @@
+package config
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// Compile returns the desired state, or nil if any diagnostic is an error.
+func Compile(ctx context.Context, options Options) (compiled *Compiled, diagnostics Diagnostics) {
+	c := newCompiler(ctx, options)
+	defer func() {
+		// One commit must not crash every daemon.
+		if fault := recover(); fault != nil {
+			c.report(syntax.Pos{}.Error(fmt.Sprintf("cannot compile: internal error: %v", fault), "Please report this, with the config."))
+		}
+		if diagnostics = c.diagnostics(); diagnostics.HasErrors() {
+			compiled = nil
+		}
+	}()
+	return c.compile(), nil
+}
+
+// A compiler holds the state of one compile. Values are computed when first
+// asked for, so the phases of compile only make sure that all are asked for.
+type compiler struct {
+	ctx context.Context
+	Options
+	kinds     kindTable
+	blocks    blockSchemas
+	evaluator *eval.Evaluator
+	reporter
+
+	files       map[content.Ref]*source
+	templates   map[content.Ref]*template
+	prepared    map[*syntax.Attribute]*eval.Expression
+	texts       map[content.Ref]result
+	present     map[content.Ref]bool
+	folders     map[content.Ref][]content.Ref
+	resolvers   map[string][]*body
+	hierarchies map[hierarchyKey]*hierarchy
+
+	root      *module
+	modules   []*module
+	nodes     map[Address]*node
+	families  map[Address]*family
+	overrides map[Address]*override
+	// excused holds what failed or is switched off before its steps are known.
+	excused excuses
+
+	frame   *frame
+	waiting []*lazy
+	spent   spending
+}
+
+func newCompiler(ctx context.Context, options Options) *compiler {
+	if options.Secrets == nil {
+		options.Secrets = new(secret.Known)
+	}
+	if options.LookupEnv == nil {
+		options.LookupEnv = func(string) (string, bool) { return "", false }
+	}
+	c := &compiler{
+		ctx:         ctx,
+		Options:     options,
+		files:       map[content.Ref]*source{},
+		templates:   map[content.Ref]*template{},
+		prepared:    map[*syntax.Attribute]*eval.Expression{},
+		texts:       map[content.Ref]result{},
+		present:     map[content.Ref]bool{},
+		folders:     map[content.Ref][]content.Ref{},
+		resolvers:   map[string][]*body{},
+		hierarchies: map[hierarchyKey]*hierarchy{},
+		nodes:       map[Address]*node{},
+		families:    map[Address]*family{},
+		overrides:   map[Address]*override{},
+	}
+	c.evaluator = eval.New(ctx, scope{c}, options.Secrets)
+	return c
+}
+
+func (c *compiler) compile() *Compiled {
+	c.kinds, c.blocks = newKindTable(c.Kinds), newBlockSchemas()
+	c.root = c.newModule("", nil)
+	c.loadRoot()
+	c.readOverrides()
+	c.expandModule(c.root)
+	c.nameUnnamed()
+
+	written := c.writtenOrder()
+	enabled := c.decodeAll(written)
+	outputs := c.outputs()
+	c.checkUnused(written)
+	if c.halted() {
+		return nil
+	}
+	c.checkOverrides()
+	c.checkClaims(enabled)
+	c.link(enabled)
+	return &Compiled{Steps: c.order(enabled), Outputs: outputs}
+}
+
+// spending counts what could otherwise grow without bound.
+type spending struct {
+	steps, modules, declarations, links int
+	refused                             bool
+}
+
+const (
+	maxDeclarations = 1_000_000
+	maxLinks        = 5_000_000
+)
+
+// spend adds amount to one counter of c.spent, and reports whether work may go on.
+func (c *compiler) spend(counter *int, amount int, at syntax.Pos) bool {
+	*counter += amount
+	var refusal hcl.Diagnostics
+	switch {
+	case c.spent.refused:
+	case c.spent.steps > syntax.MaxSteps:
+		refusal = syntax.TooManySteps(at)
+	case c.spent.modules > syntax.MaxSteps || c.spent.declarations > maxDeclarations:
+		refusal = at.Error("modules expand past the limit of 100,000 instances or a million declarations", "Call fewer modules.")
+	case c.spent.links > maxLinks:
+		refusal = at.Error("steps name each other more often than the limit of five million times", "Steps run in written order, so most need no depends_on.")
+	case c.ctx.Err() != nil:
+		refusal = at.Error("cannot finish compiling: "+c.ctx.Err().Error(), "")
+	}
+	if refusal != nil {
+		c.report(refusal)
+		c.spent.refused = true
+	}
+	return !c.halted()
+}
+
+// halted reports whether a limit was passed, after which all else is noise.
+func (c *compiler) halted() bool {
+	c.report(c.evaluator.Stopped())
+	c.closed = c.spent.refused || c.evaluator.Stopped() != nil
+	return c.closed
+}

@@ -1,0 +1,145 @@
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+)
+
+// Prepare takes expr over, and replaces its names, loops and calls by nodes
+// that answer to e. With addresses, the expression is a list of steps, and the
+// references that are its items have Reference.AsAddress.
+func (e *Evaluator) Prepare(expr hclsyntax.Expression, addresses bool) *Expression {
+	p := preparer{Evaluator: e}
+	expr = p.rewrite(expr, addresses)
+	return &Expression{expr, p.diags}
+}
+
+// node lets our types stand in HCL's tree, whose interface has unexported methods.
+type node = hclsyntax.ParenthesesExpr
+
+func around(expr hclsyntax.Expression) *node {
+	return &node{Expression: expr, SrcRange: expr.Range()}
+}
+
+type preparer struct {
+	*Evaluator
+	bound []string // the variables of the enclosing for expressions
+	diags hcl.Diagnostics
+}
+
+func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Expression {
+	switch expr := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		if root := expr.Traversal.RootName(); !slices.Contains(p.bound, root) {
+			return &reference{node: around(expr), evaluator: p.Evaluator, root: root, keys: keysOf(expr.Traversal[1:]), address: address}
+		}
+	case *hclsyntax.IndexExpr:
+		expr.Collection, expr.Key = p.rewrite(expr.Collection, false), p.rewrite(expr.Key, false)
+		return extend(expr, expr.Collection, []hclsyntax.Expression{expr.Key}, address)
+	case *hclsyntax.RelativeTraversalExpr:
+		expr.Source = p.rewrite(expr.Source, false)
+		return extend(expr, expr.Source, keysOf(expr.Traversal), address)
+	case *hclsyntax.FunctionCallExpr:
+		return p.call(expr, address)
+	case *hclsyntax.ForExpr:
+		p.loop(expr, address)
+	default:
+		p.children(expr, address)
+	}
+	return expr
+}
+
+func (p *preparer) children(expr hclsyntax.Expression, address bool) {
+	switch expr := expr.(type) {
+	case syntax.OneLine:
+		expr.Expression = p.rewrite(expr.Expression, address)
+	case *hclsyntax.ParenthesesExpr:
+		expr.Expression = p.rewrite(expr.Expression, address)
+	case *hclsyntax.TemplateWrapExpr:
+		expr.Wrapped = p.rewrite(expr.Wrapped, address)
+	case *hclsyntax.TemplateJoinExpr:
+		expr.Tuple = p.rewrite(expr.Tuple, false)
+	case *hclsyntax.TemplateExpr:
+		for i, part := range expr.Parts {
+			if literal, ok := part.(*hclsyntax.LiteralValueExpr); !ok || funcs.Size(literal.Val) > funcs.MaxSize {
+				expr.Parts[i] = p.watch(p.rewrite(part, false), p.countPart)
+			}
+		}
+	case *hclsyntax.LiteralValueExpr:
+		if funcs.Size(expr.Val) > funcs.MaxSize {
+			p.stop(funcs.ErrTooLarge, expr.Range())
+		}
+	case *hclsyntax.UnaryOpExpr:
+		expr.Val = p.rewrite(expr.Val, false)
+	case *hclsyntax.BinaryOpExpr:
+		expr.LHS, expr.RHS = p.rewrite(expr.LHS, false), p.rewrite(expr.RHS, false)
+	case *hclsyntax.ConditionalExpr:
+		expr.Condition = p.rewrite(expr.Condition, false)
+		expr.TrueResult, expr.FalseResult = p.rewrite(expr.TrueResult, address), p.rewrite(expr.FalseResult, address)
+	case *hclsyntax.SplatExpr:
+		expr.Source, expr.Each = p.rewrite(expr.Source, false), p.rewrite(expr.Each, false)
+	case *hclsyntax.TupleConsExpr:
+		for i, item := range expr.Exprs {
+			expr.Exprs[i] = p.rewrite(item, address)
+		}
+	case *hclsyntax.ObjectConsExpr:
+		for i, item := range expr.Items {
+			expr.Items[i].KeyExpr = p.watch(p.rewrite(item.KeyExpr, false), p.learnKey)
+			expr.Items[i].ValueExpr = p.rewrite(item.ValueExpr, false)
+		}
+	case *hclsyntax.ObjectConsKeyExpr:
+		if _, bare := expr.Wrapped.(*hclsyntax.ScopeTraversalExpr); !bare {
+			expr.Wrapped = p.rewrite(expr.Wrapped, false)
+		}
+	}
+}
+
+func (p *preparer) loop(expr *hclsyntax.ForExpr, address bool) {
+	expr.CollExpr = p.watch(p.rewrite(expr.CollExpr, false), p.countTurns)
+	outer := p.bound
+	p.bound = append(slices.Clip(outer), expr.KeyVar, expr.ValVar)
+	expr.ValExpr = p.watch(p.rewrite(expr.ValExpr, address), p.countSize)
+	if expr.KeyExpr != nil {
+		expr.KeyExpr = p.watch(p.rewrite(expr.KeyExpr, false), p.learnKey)
+	}
+	if expr.CondExpr != nil {
+		expr.CondExpr = p.rewrite(expr.CondExpr, false)
+	}
+	p.bound = outer
+}
+
+func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsyntax.Expression {
+	p.provide(expr)
+	for i, arg := range expr.Args {
+		expr.Args[i] = p.rewrite(arg, address && (expr.Name == "concat" || expr.Name == "flatten"))
+		if expr.Name == "try" || expr.Name == "can" {
+			expr.Args[i] = attempt{around(expr.Args[i]), p.Evaluator}
+		}
+	}
+	return call{around(expr), p.Evaluator}
+}
+
+// provide makes a function callable. A config that calls none builds no library.
+func (p *preparer) provide(expr *hclsyntax.FunctionCallExpr) {
+	if _, provided := p.root.Functions[expr.Name]; provided {
+		return
+	}
+	if p.library == nil {
+		p.library = funcs.Library(p.scope)
+	}
+	if function, ok := p.library[expr.Name]; ok {
+		p.root.Functions[expr.Name] = funcs.Guard(expr.Name, function)
+		return
+	}
+	advice := suggest.Or(expr.Name, slices.Collect(maps.Keys(p.library)), "docs/functions.md lists the functions.")
+	unknown := syntax.At(expr.NameRange).Error(fmt.Sprintf("unknown function %q", expr.Name), advice)
+	p.diags = append(p.diags, Note{Hard: true}.On(unknown)...)
+}

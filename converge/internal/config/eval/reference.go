@@ -1,0 +1,129 @@
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+)
+
+// A Reference is a name with the attributes and indexes that follow it, so that
+// a Scope need compute only the part that is asked for.
+type Reference struct {
+	Root string
+	// Keys end before the first that is secret or unknown.
+	Keys []Key
+	At   syntax.Pos
+	// AsAddress says that a step is being named rather than read.
+	AsAddress bool
+}
+
+// A Key is an attribute's name or an index.
+type Key struct {
+	Text     string
+	IsNumber bool
+}
+
+// Index returns the key as an address writes it: [0] or ["ann"].
+func (k Key) Index() string {
+	if k.IsNumber {
+		return "[" + k.Text + "]"
+	}
+	return "[" + strconv.Quote(k.Text) + "]"
+}
+
+type reference struct {
+	*node
+	evaluator *Evaluator
+	root      string
+	keys      []hclsyntax.Expression
+	address   bool
+}
+
+func keysOf(traversal hcl.Traversal) []hclsyntax.Expression {
+	keys := make([]hclsyntax.Expression, 0, len(traversal))
+	for _, part := range traversal {
+		switch part := part.(type) {
+		case hcl.TraverseAttr:
+			keys = append(keys, &hclsyntax.LiteralValueExpr{Val: cty.StringVal(part.Name)})
+		case hcl.TraverseIndex:
+			keys = append(keys, &hclsyntax.LiteralValueExpr{Val: part.Key})
+		}
+	}
+	return keys
+}
+
+// extend makes expr, which is source followed by keys, one reference if source is one.
+func extend(expr, source hclsyntax.Expression, keys []hclsyntax.Expression, address bool) hclsyntax.Expression {
+	base, ok := source.(*reference)
+	if !ok {
+		return expr
+	}
+	whole := &node{Expression: expr, SrcRange: base.SrcRange}
+	return &reference{whole, base.evaluator, base.root, slices.Concat(base.keys, keys), address}
+}
+
+func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	asked := Reference{Root: r.root, At: syntax.At(r.SrcRange), AsAddress: r.address}
+	values := make([]cty.Value, len(r.keys))
+	for i, expr := range r.keys {
+		var diags hcl.Diagnostics
+		if values[i], diags = expr.Value(ctx); diags.HasErrors() {
+			return cty.DynamicVal, diags
+		}
+		if key, ok := plainKey(values[i]); ok && len(asked.Keys) == i {
+			asked.Keys = append(asked.Keys, key)
+		}
+	}
+	value, used, diags := r.evaluator.scope.Resolve(asked)
+	for i := used; i < len(values) && !diags.HasErrors(); i++ {
+		container := value
+		if value, diags = hcl.Index(container, values[i], &r.SrcRange); diags.HasErrors() && i < len(asked.Keys) {
+			diags = asked.missing(container, i, diags)
+		}
+		value = value.WithSameMarks(container, values[i])
+	}
+	if diags.HasErrors() {
+		return cty.DynamicVal, slices.Clip(diags)
+	}
+	return value, nil
+}
+
+func plainKey(value cty.Value) (Key, bool) {
+	switch {
+	case value.IsMarked() || !value.IsKnown() || value.IsNull():
+	case value.Type() == cty.String:
+		return Key{Text: value.AsString()}, true
+	case value.Type() == cty.Number && value.AsBigFloat().IsInt():
+		number, _ := value.AsBigFloat().Int64()
+		return Key{Text: strconv.FormatInt(number, 10), IsNumber: true}, true
+	}
+	return Key{}, false
+}
+
+// missing rewords HCL's error for key number i, which container does not have.
+func (r Reference) missing(container cty.Value, i int, diags hcl.Diagnostics) hcl.Diagnostics {
+	name := r.Root
+	for _, key := range r.Keys[:i] {
+		if hclsyntax.ValidIdentifier(key.Text) {
+			name += "." + key.Text
+		} else {
+			name += key.Index()
+		}
+	}
+	advice := diags[0].Detail
+	if t := container.Type(); !container.IsNull() && (t.IsObjectType() || t.IsMapType()) {
+		advice = "If it may be absent, give it a default with try(..., DEFAULT)."
+		if !container.IsMarked() && container.IsKnown() {
+			advice = suggest.Or(r.Keys[i].Text, slices.Collect(maps.Keys(container.AsValueMap())), advice)
+		}
+	}
+	return Note{Topic: "key"}.On(r.At.Error(fmt.Sprintf("%s has no %q", name, r.Keys[i].Text), advice))
+}

@@ -1,0 +1,110 @@
+package eval
+
+import (
+	"errors"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
+)
+
+// watched shows a value to see on its way. Once a limit is passed it yields
+// unknown values, on which HCL's loops end at once.
+type watched struct {
+	*node
+	evaluator *Evaluator
+	see       func(cty.Value, hcl.Range)
+}
+
+func (e *Evaluator) watch(expr hclsyntax.Expression, see func(cty.Value, hcl.Range)) hclsyntax.Expression {
+	return watched{around(expr), e, see}
+}
+
+func (w watched) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if w.evaluator.stopped != nil {
+		return cty.DynamicVal, nil
+	}
+	value, diags := w.Expression.Value(ctx)
+	if w.see(value, w.SrcRange); w.evaluator.stopped != nil {
+		return cty.DynamicVal, nil
+	}
+	return value, Distinct(diags)
+}
+
+func (e *Evaluator) countTurns(collection cty.Value, at hcl.Range) {
+	if plain, _ := collection.Unmark(); plain.IsKnown() && !plain.IsNull() && plain.CanIterateElements() {
+		e.iterate(plain.LengthInt(), at)
+	}
+}
+
+func (e *Evaluator) countSize(value cty.Value, at hcl.Range) {
+	if e.current.size += funcs.Size(value); e.current.size > funcs.MaxSize {
+		e.stop(funcs.ErrTooLarge, at)
+	}
+}
+
+func (e *Evaluator) countPart(value cty.Value, at hcl.Range) {
+	e.countSize(value, at)
+	e.countText(value, at)
+}
+
+// learnKey records a secret key, which HCL prints if it is a duplicate.
+func (e *Evaluator) learnKey(key cty.Value, _ hcl.Range) { e.secrets.AddValue(key) }
+
+// An attempt is an argument of try or can.
+type attempt struct {
+	*node
+	evaluator *Evaluator
+}
+
+func (a attempt) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	value, diags := a.Expression.Value(ctx)
+	for _, diag := range diags {
+		if budget := a.evaluator.current; NoteOf(diag).Hard {
+			budget.escaped = Distinct(append(budget.escaped, diag))
+		}
+	}
+	return value, diags
+}
+
+// A call passes on the diagnostics that a function gave as its error.
+type call struct {
+	*node
+	evaluator *Evaluator
+}
+
+func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if c.evaluator.stopped != nil {
+		return cty.DynamicVal, nil
+	}
+	value, diags := c.Expression.Value(ctx)
+	c.evaluator.countText(value, c.SrcRange)
+	if len(diags) != 1 {
+		return value, diags
+	}
+	failure, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diags[0])
+	if !ok {
+		return value, diags
+	}
+	if errors.Is(failure.FunctionCallError(), funcs.ErrTooLarge) {
+		c.evaluator.stop(funcs.ErrTooLarge, c.SrcRange)
+	}
+	if worded, ok := errors.AsType[hcl.Diagnostics](failure.FunctionCallError()); ok {
+		return value, Place(worded, c.SrcRange)
+	}
+	return value, diags
+}
+
+// Place returns diags with at as the subject of those that name no file.
+func Place(diags hcl.Diagnostics, at hcl.Range) hcl.Diagnostics {
+	placed := make(hcl.Diagnostics, len(diags))
+	for i, diag := range diags {
+		if placed[i] = diag; diag.Subject == nil || diag.Subject.Filename == "" {
+			placed[i] = new(*diag)
+			placed[i].Subject = &at
+		}
+	}
+	return placed
+}

@@ -1,0 +1,71 @@
+package funcs
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// Guard returns a function that refuses runaway arguments before it starts, and
+// whose errors never show a secret argument.
+func Guard(name string, inner function.Function) function.Function {
+	if name == "try" || name == "can" {
+		return inner // their arguments are expressions
+	}
+	params, rest := inner.Params(), inner.VarParam()
+	for i := range params {
+		params[i] = permissive(params[i])
+	}
+	if rest != nil {
+		rest = new(permissive(*rest))
+	}
+	return variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+		result, err := call(name, inner, args)
+		if err != nil {
+			return cty.NilVal, discreet(err, args)
+		}
+		// Some of cty's functions drop marks when they cannot tell the result.
+		if !result.IsKnown() && slices.ContainsFunc(args, secret.In) {
+			result = secret.Mark(result)
+		}
+		return result, nil
+	}, rest, params...)
+}
+
+func call(name string, inner function.Function, args []cty.Value) (cty.Value, error) {
+	if err := checkArguments(name, args); err != nil {
+		return cty.NilVal, err
+	}
+	if (name == "toset" || name == "tolist") && isStrings(args[0]) {
+		// cty compares the type of each item of a tuple with every other's.
+		args = []cty.Value{cty.ListVal(args[0].AsValueSlice())}
+	}
+	return inner.Call(args)
+}
+
+func isStrings(value cty.Value) bool {
+	if value.IsMarked() || !value.IsKnown() || value.IsNull() || !value.Type().IsTupleType() {
+		return false
+	}
+	types := value.Type().TupleElementTypes()
+	return len(types) > 0 && !slices.ContainsFunc(types, func(t cty.Type) bool { return t != cty.String })
+}
+
+func discreet(err error, args []cty.Value) error {
+	_, worded := errors.AsType[hcl.Diagnostics](err)
+	_, panicked := errors.AsType[function.PanicError](err)
+	switch {
+	case worded, errors.Is(err, ErrTooLarge):
+		return err
+	case panicked:
+		return errors.New("it cannot take these arguments")
+	case slices.ContainsFunc(args, secret.In):
+		return errors.New("it cannot take these arguments, and the reason is hidden because one is a secret")
+	}
+	return err
+}

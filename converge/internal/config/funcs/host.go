@@ -1,0 +1,59 @@
+package funcs
+
+import (
+	"errors"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+)
+
+// A Host answers the functions that look outside their arguments. An error that
+// is hcl.Diagnostics reaches the user as it is; those without a subject are
+// placed at the call.
+type Host interface {
+	// Hiera looks key up. Fallback is nil if the call gave no default.
+	Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error)
+	Env(name string) (cty.Value, error)
+	OptionalEnv(name string) (cty.Value, error)
+	File(reference string) (cty.Value, error)
+	FileExists(reference string) (cty.Value, error)
+	FileSet(folder, pattern string) (cty.Value, error)
+	TemplateFile(reference string, vars cty.Value) (cty.Value, error)
+}
+
+func hosted(host Host) Table {
+	ask := func(result cty.Type, param string, answer func(string) (cty.Value, error)) function.Function {
+		return define(result, func(args []cty.Value) (cty.Value, error) { return answer(args[0].AsString()) }, text(param))
+	}
+	return Table{
+		"env":          ask(cty.String, "name", host.Env),
+		"env_optional": ask(cty.String, "name", host.OptionalEnv),
+		"file":         ask(cty.String, "path", host.File),
+		"fileexists":   ask(cty.Bool, "path", host.FileExists),
+		"fileset": define(cty.Set(cty.String), func(args []cty.Value) (cty.Value, error) {
+			return host.FileSet(args[0].AsString(), args[1].AsString())
+		}, text("path"), text("pattern")),
+		"hiera": variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+			return hiera(host, args)
+		}, new(raw("default")), text("key")),
+		"templatefile": variadic(cty.String, func(args []cty.Value) (cty.Value, error) {
+			if len(args) > 2 {
+				return cty.NilVal, errors.New("it takes a path and one map of variables")
+			}
+			return host.TemplateFile(args[0].AsString(), append(args, cty.EmptyObjectVal)[1])
+		}, new(raw("vars")), text("path")),
+	}
+}
+
+func hiera(host Host, args []cty.Value) (cty.Value, error) {
+	key, byOptions := args[0].AsString(), cty.NullVal(cty.DynamicPseudoType)
+	switch len(args) {
+	case 1:
+		return host.Hiera(key, nil, byOptions)
+	case 2:
+		return host.Hiera(key, &args[1], byOptions)
+	case 3:
+		return host.Hiera(key, &args[1], args[2])
+	}
+	return cty.NilVal, errors.New("it takes a key, a default and a merge strategy, and no more")
+}

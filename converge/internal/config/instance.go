@@ -1,0 +1,141 @@
+package config
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+)
+
+// An instance is one turn of count, whose key is a number, or of for_each.
+type instance struct {
+	key   eval.Key
+	value cty.Value
+}
+
+// index returns what the instance adds to an address. It may be nil.
+func (i *instance) index() string {
+	if i == nil {
+		return ""
+	}
+	return i.key.Index()
+}
+
+func (i *instance) resolve(ref eval.Reference) result {
+	switch {
+	case i != nil && i.key.IsNumber && ref.Root == "count":
+		return result{value: cty.ObjectVal(map[string]cty.Value{"index": i.value})}
+	case i != nil && !i.key.IsNumber && ref.Root == "each":
+		return result{value: cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(i.key.Text), "value": i.value})}
+	}
+	advice := "each.key and each.value exist only in a block that sets for_each, and count.index in one that sets count."
+	if len(ref.Keys) == 0 {
+		advice += fmt.Sprintf(" If it is meant for a shell, write $${%s}.", ref.Root)
+	}
+	return failure(about("instance", ref.At.Error(ref.Root+" cannot be used here", advice)))
+}
+
+// A repetition is what count or for_each makes of a block.
+type repetition struct {
+	// instances holds one nil for a block that has neither.
+	instances []*instance
+	repeated  bool
+	counted   bool
+	// result has diagnostics if the instances cannot be told.
+	result
+}
+
+func (c *compiler) repeat(b *body, m *module) repetition {
+	var r repetition
+	for _, name := range []string{"count", "for_each"} {
+		s, ok := b.setting(name)
+		if !ok {
+			continue
+		}
+		got := c.read(s, b.frame(m, nil), b.title)
+		switch r.absorb(got); {
+		case got.failed() || got.value.IsNull():
+		case r.repeated:
+			r.diags = s.invalid(b.title(), "count is set too", "Keep one of them.")
+		case got.value.IsMarked():
+			r.diags = s.invalid(b.title(), "it cannot be a secret, because its keys go into addresses", "Keep the keys in the clear, and only the values secret.")
+		case !got.value.IsKnown():
+			r.diags = unchecked(s, b)
+		case name == "count":
+			r.repeated, r.counted = true, true
+			r.instances, r.diags = countInstances(got.value, s, b)
+		default:
+			r.repeated = true
+			r.instances, r.diags = eachInstances(got.value, s, b)
+		}
+	}
+	if !r.repeated || r.diags != nil {
+		r.instances = []*instance{nil}
+	}
+	return r
+}
+
+func unchecked(s setting, b *body) hcl.Diagnostics {
+	return about("unchecked", s.Warning(fmt.Sprintf("%s is left out and unchecked", b.title()),
+		fmt.Sprintf("Its %s needs a secret, or content, that only a host reads.", s.field.Name)))
+}
+
+func countInstances(value cty.Value, s setting, b *body) ([]*instance, hcl.Diagnostics) {
+	count, _ := value.AsBigFloat().Int64()
+	if count < 0 {
+		return nil, s.invalid(b.title(), "it is negative", "Use 0 for no instances.")
+	}
+	if count > syntax.MaxSteps {
+		return nil, syntax.TooManySteps(s.Pos)
+	}
+	instances := make([]*instance, count)
+	for i := range instances {
+		instances[i] = &instance{eval.Key{Text: strconv.Itoa(i), IsNumber: true}, cty.NumberIntVal(int64(i))}
+	}
+	return instances, nil
+}
+
+func eachInstances(value cty.Value, s setting, b *body) ([]*instance, hcl.Diagnostics) {
+	const advice = "Give a map or a list of strings; { for x in list : x.name => x } makes a map."
+	if !schema.IsMap(value) && !schema.IsList(value) {
+		return nil, s.invalid(b.title(), "expected a map or a list, found "+schema.Describe(value), advice)
+	}
+	var instances []*instance
+	seen := map[string]bool{}
+	for key, element := range value.Elements() {
+		if schema.IsList(value) {
+			var mismatch *schema.Mismatch
+			switch key, mismatch = (&schema.Field{Type: schema.String}).Convert(element, schema.Written{}); {
+			case element.IsMarked():
+				return nil, s.invalid(b.title(), "a key cannot be a secret, because it goes into an address", "Use a map, whose values may be secrets.")
+			case mismatch != nil || element.IsNull():
+				return nil, s.invalid(b.title(), "the list holds "+schema.Describe(element), advice)
+			case !key.IsKnown():
+				return nil, unchecked(s, b)
+			case seen[key.AsString()]:
+				return nil, s.invalid(b.title(), fmt.Sprintf("the list holds %q twice", key.AsString()), "Remove one, or use distinct().")
+			}
+			seen[key.AsString()] = true
+		}
+		instances = append(instances, &instance{eval.Key{Text: key.AsString()}, element})
+	}
+	return instances, nil
+}
+
+// collect returns the values of instances as references see them: a list for
+// count, and a map for for_each.
+func collect(counted bool, instances []*instance, values []cty.Value) cty.Value {
+	if counted {
+		return cty.TupleVal(values)
+	}
+	byKey := make(map[string]cty.Value, len(values))
+	for i, value := range values {
+		byKey[instances[i].key.Text] = value
+	}
+	return cty.ObjectVal(byKey)
+}

@@ -1,0 +1,204 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+)
+
+// A linker finds the steps that addresses name.
+type linker struct {
+	*compiler
+	enabled []*node
+	globs   map[string][]*node
+	// calls holds the addresses of module calls and of their instances.
+	calls map[string]bool
+	// inherited holds what all steps of a module wait for.
+	inherited map[*module][]*node
+}
+
+// link turns depends_on, notify and watch into edges between enabled steps.
+func (c *compiler) link(enabled []*node) {
+	l := linker{c, enabled, map[string][]*node{}, map[string]bool{}, map[*module][]*node{}}
+	for _, m := range c.modules {
+		l.calls[strings.TrimSuffix(m.prefix, ".")] = m != c.root
+		for _, k := range m.calls {
+			l.calls[k.address()] = true
+		}
+	}
+	for _, m := range c.modules[1:] {
+		l.inherited[m] = slices.Concat(l.inherited[m.call.module], m.after, l.callDependencies(m))
+	}
+	for _, n := range enabled {
+		if !c.spend(&c.spent.links, len(l.inherited[n.module]), n.origin()) {
+			return
+		}
+		n.after = append(slices.DeleteFunc(n.after, func(other *node) bool { return other == n }), l.inherited[n.module]...)
+		for _, link := range n.links {
+			l.connect(n, link)
+		}
+	}
+	for _, n := range enabled {
+		n.after = distinct(slices.DeleteFunc(n.after, func(other *node) bool { return other.step == nil }))
+		n.step.Notify = distinct(n.step.Notify)
+		for _, other := range n.after {
+			n.step.DependsOn = append(n.step.DependsOn, other.step)
+		}
+	}
+}
+
+func (l *linker) callDependencies(m *module) []*node {
+	k := m.call
+	s, ok := k.setting("depends_on")
+	if !ok {
+		return nil
+	}
+	r := l.read(s, k.frame(k.module, m.each), k.title)
+	if l.report(r.diags); r.failed() || r.value.IsNull() {
+		return nil
+	}
+	after := r.steps
+	for _, text := range schema.Texts(r.value) {
+		after = append(after, l.find(text, k.module, s, k.title())...)
+	}
+	return slices.DeleteFunc(after, func(n *node) bool { return strings.HasPrefix(string(n.address), m.prefix) })
+}
+
+func (l *linker) connect(n *node, link choice) {
+	for _, text := range schema.Texts(link.value) {
+		if text == "" && !link.value.IsWhollyKnown() {
+			continue
+		}
+		for _, other := range l.find(text, n.module, link.setting, n.title()) {
+			switch {
+			case other.step == nil:
+			case other == n && n.address != Address(n.module.prefix+text):
+				// A glob, or a label without an index, means the other steps.
+			case link.field.Name == "depends_on":
+				n.after = append(n.after, other)
+			case other == n:
+				l.report(link.invalid(n.title(), "it names the step itself, which would be refreshed for ever", "Remove that address."))
+			case link.field.Name == "notify":
+				n.step.Notify = append(n.step.Notify, other.step)
+			default:
+				other.step.Notify = append(other.step.Notify, n.step)
+			}
+		}
+	}
+}
+
+// find looks in m and then, so that a module can notify a service, in the root.
+func (l *linker) find(text string, m *module, s setting, owner string) []*node {
+	for _, address := range distinct([]string{m.prefix + text, text}) {
+		if nodes, found := l.match(address); found {
+			if !l.spend(&l.spent.links, len(nodes), s.Pos) {
+				return nil
+			}
+			return nodes
+		}
+	}
+	if !strings.Contains(text, "*") {
+		l.unmatched(text, m, s, owner)
+	}
+	return nil
+}
+
+func (l *linker) match(address string) (nodes []*node, found bool) {
+	n, f := l.nodes[Address(address)], l.families[Address(address)]
+	switch {
+	case f != nil && n != nil:
+		return append(slices.Clip(f.nodes), n), true
+	case f != nil:
+		return f.nodes, true
+	case n != nil:
+		return []*node{n}, true
+	case l.calls[address]:
+		return slices.Concat(l.glob(address+".*"), l.glob(address+"[*")), true
+	case strings.Contains(address, "*"):
+		return l.glob(address), len(l.glob(address)) > 0
+	}
+	return nil, false
+}
+
+func (l *linker) glob(pattern string) []*node {
+	nodes, ok := l.globs[pattern]
+	if !ok {
+		pieces := strings.Split(pattern, "*")
+		for _, n := range l.enabled {
+			if matchesPieces(string(n.address), pieces) {
+				nodes = append(nodes, n)
+			}
+		}
+		l.globs[pattern] = nodes
+	}
+	return nodes
+}
+
+// matchesPieces reports whether text is the pieces with any text between them.
+func matchesPieces(text string, pieces []string) bool {
+	text, found := strings.CutPrefix(text, pieces[0])
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if found {
+			_, text, found = strings.Cut(text, piece)
+		}
+	}
+	return found && strings.HasSuffix(text, pieces[len(pieces)-1])
+}
+
+func (l *linker) unmatched(text string, m *module, s setting, owner string) {
+	summary := fmt.Sprintf("%s of %s names %s, which no file declares", s.field.Name, owner, text)
+	for _, address := range []string{m.prefix + text, text} {
+		switchedOff, excused := l.excused.find(address)
+		_, onlyByKind := l.excused.prefixes[strings.TrimSuffix(address, text)+strings.Split(text, ".")[0]]
+		switch {
+		case !excused:
+			continue
+		case !switchedOff:
+			l.report(silently(s.Error(summary, "")))
+		case onlyByKind:
+			l.report(about(text, s.Warning(summary, "It is ignored, because it may mean a step that is switched off and whose name cannot be computed here.")))
+		}
+		return
+	}
+	if !looksGenerated(text) || !l.hasUnnamedOff(m, text) {
+		topic := text
+		if s.Expr != nil {
+			topic = "undeclared"
+		}
+		l.report(about(topic, s.Error(summary, l.suggestAddress(text, m.prefix))))
+	}
+}
+
+// hasUnnamedOff reports whether text could name a step that is switched off, and
+// so was never named by its content.
+func (l *linker) hasUnnamedOff(m *module, text string) bool {
+	return slices.ContainsFunc(m.declarations, func(d *declaration) bool {
+		return slices.ContainsFunc(d.parts, func(p *part) bool {
+			return p.node.off && p.node.address == "" && strings.HasPrefix(text, p.kind.Name+".")
+		})
+	})
+}
+
+// suggestAddress returns the way out for an address that is not found below prefix.
+func (c *compiler) suggestAddress(text, prefix string) string {
+	const otherwise = "An address is KIND.NAME, as render shows it."
+	if c.full() {
+		return otherwise
+	}
+	var addresses, bySuffix []string
+	_, last, _ := strings.Cut(text, ".")
+	for address, n := range c.nodes {
+		name := strings.TrimPrefix(string(address), prefix)
+		addresses = append(addresses, name)
+		if n.name == text || n.name != "" && n.name == last {
+			bySuffix = append(bySuffix, name)
+		}
+	}
+	if len(bySuffix) > 0 {
+		return fmt.Sprintf("Did you mean %q?", slices.Min(bySuffix))
+	}
+	return suggest.Or(text, addresses, otherwise)
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+)
+
+// A node is one address, with everything that declares it.
+type node struct {
+	// address is empty while the step has no name.
+	address Address
+	// name is the default of the name attribute.
+	name   string
+	kind   *kind
+	module *module
+	parts  []*part
+	// family and each are set for an instance of a labelled block.
+	family *family
+	each   *instance
+	// merged holds the parts that count, earliest first. Nothing may be added
+	// once it is set.
+	merged []*part
+	// faults say why the step cannot be told apart or named. They matter only
+	// if it is switched on.
+	faults hcl.Diagnostics
+
+	off  bool
+	step *Step
+	// sound says that step.Impl is whole and valid.
+	sound bool
+	// links are its depends_on, notify and watch.
+	links []choice
+	// after holds the steps that must run first.
+	after []*node
+}
+
+// A family is the instances of one label.
+type family struct {
+	address Address
+	// rank is that of the first file to give the label instances.
+	rank    int
+	counted bool
+	nodes   []*node
+}
+
+// A part is what one block, or one instance of it, says about a node.
+type part struct {
+	*body
+	module      *module
+	rank, order int
+	each        *instance
+	node        *node
+	// after holds the steps that its count or for_each reads.
+	after []*node
+	// values has an entry for each setting, once one that is no literal is read.
+	values []*lazy
+}
+
+func (n *node) title() string {
+	if n.address == "" {
+		return n.parts[0].title()
+	}
+	return string(n.address)
+}
+
+func (n *node) has(p *part) bool { return slices.Contains(n.merged, p) }
+
+func (n *node) origin() syntax.Pos { return n.merged[0].Pos }
+
+func (p *part) owner() string {
+	if p.node == nil {
+		return p.title()
+	}
+	return p.node.title()
+}
+
+// value reads setting number i of p.
+func (c *compiler) value(p *part, i int) result {
+	s := p.settings[i]
+	if s.Expr == nil {
+		return c.read(s, p.frame(p.module, p.each), p.owner)
+	}
+	if p.values == nil {
+		p.values = make([]*lazy, len(p.settings))
+	}
+	if p.values[i] == nil {
+		p.values[i] = &lazy{name: func() string { return s.field.Name + " of " + p.owner() }}
+	}
+	return c.once(p.values[i], s.Pos, func() result { return c.read(s, p.frame(p.module, p.each), p.owner) })
+}
+
+// withoutIndex returns user.admin for user.admin["ann"].
+func withoutIndex(name string) string {
+	if at := strings.Index(name, "["); at > 0 && strings.HasSuffix(name, "]") {
+		return name[:at]
+	}
+	return name
+}

@@ -1,0 +1,33 @@
+package config
+
+import (
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// Options are all that a compile may see.
+type Options struct {
+	Kinds   []*step.Kind
+	Content *content.Store
+	// Files are host paths as the user typed them, and Content.Repo is then the
+	// folder of the first. With none, the repository in Content.Repo is compiled.
+	Files []string
+	// WorkDir is where relative Files start. Relative host paths in attributes
+	// start there too, but only if Files is set: in a repository they are errors.
+	WorkDir string
+	Scope   hieradata.Scope
+	Keys    hieradata.Keys
+	// Vars set the variables of the root files.
+	Vars map[string]string
+	// LookupEnv reads the environment. Nil is an empty one.
+	LookupEnv func(string) (string, bool)
+	// Offline makes every secret an unknown value, and reads no remote or host
+	// content but imports and modules.
+	Offline bool
+	// Explain fills Attribute.Overridden and Attribute.HieraKeys.
+	Explain bool
+	// Secrets receives every secret that the compile meets.
+	Secrets *secret.Known
+}

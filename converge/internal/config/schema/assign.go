@@ -1,0 +1,112 @@
+package schema
+
+import (
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// DefaultValue returns the converted default, or null if there is none.
+func (f *Field) DefaultValue() cty.Value {
+	if f.Default == "" {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	value, mismatch := f.Convert(cty.StringVal(f.Default), Written{Literal: true})
+	if mismatch != nil {
+		panic("the default of " + f.Name + " is wrong: " + mismatch.Cause)
+	}
+	return value
+}
+
+// place returns the field in the struct that target points to, filling it first
+// if it is a pointer.
+func (f *Field) place(target any) reflect.Value {
+	field := reflect.ValueOf(target).Elem().FieldByIndex(f.index)
+	if field.Kind() != reflect.Pointer {
+		return field
+	}
+	field.Set(reflect.New(field.Type().Elem()))
+	return field.Elem()
+}
+
+// Put stores a value that already has the field's Go type.
+func (f *Field) Put(target, value any) {
+	f.place(target).Set(reflect.ValueOf(value))
+}
+
+// Set stores a value from Convert that is not null. What is unknown is stored
+// as the zero value. References need Put.
+func (f *Field) Set(target any, value cty.Value) {
+	field := f.place(target)
+	switch pointer := field.Addr().Interface().(type) {
+	case *cty.Value:
+		*pointer = value
+	case *step.Text:
+		*pointer = step.Text{Value: Text(value), Secret: secret.In(value)}
+	default:
+		if plain, _ := value.Unmark(); plain.IsKnown() {
+			f.setKnown(field, plain)
+		}
+	}
+}
+
+func (f *Field) setKnown(field reflect.Value, value cty.Value) {
+	switch f.Type {
+	case Bool:
+		field.SetBool(value.True())
+	case Number:
+		number, _ := whole(value)
+		field.SetInt(number)
+	case Duration:
+		duration, _ := time.ParseDuration(value.AsString()) // Convert has checked it
+		field.SetInt(int64(duration))
+	case Perms:
+		bits, _ := strconv.ParseUint(value.AsString(), 8, 12) // likewise
+		field.SetUint(bits)
+	case List:
+		field.Set(reflect.ValueOf(Texts(value)))
+	case Map:
+		entries := make(map[string]string, value.LengthInt())
+		for key, entry := range value.Elements() {
+			entries[key.AsString()] = Text(entry)
+		}
+		field.Set(reflect.ValueOf(entries))
+	default:
+		field.SetString(value.AsString())
+	}
+}
+
+// Text returns a string without its marks, or "" if it is unknown.
+func Text(value cty.Value) string {
+	if plain, _ := value.Unmark(); plain.IsKnown() {
+		return plain.AsString()
+	}
+	return ""
+}
+
+// Texts is Text for each item of a known list.
+func Texts(value cty.Value) []string {
+	plain, _ := value.Unmark()
+	texts := make([]string, 0, plain.LengthInt())
+	for _, item := range plain.Elements() {
+		texts = append(texts, Text(item))
+	}
+	return texts
+}
+
+// Equal reports whether the field is the same in two structs.
+func (f *Field) Equal(a, b any) bool {
+	first := reflect.ValueOf(a).Elem().FieldByIndex(f.index)
+	second := reflect.ValueOf(b).Elem().FieldByIndex(f.index)
+	if f.Type != Any || first.IsZero() || second.IsZero() {
+		return reflect.DeepEqual(first.Interface(), second.Interface())
+	}
+	firstValue, _ := reflect.TypeAssert[cty.Value](reflect.Indirect(first))
+	secondValue, _ := reflect.TypeAssert[cty.Value](reflect.Indirect(second))
+	return firstValue.RawEquals(secondValue)
+}

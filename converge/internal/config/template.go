@@ -1,0 +1,145 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A template is a parsed template file, or the reason why not.
+type template struct {
+	expr  *eval.Expression
+	diags hcl.Diagnostics
+}
+
+// template renders a step's template with its vars.
+func (d *decoder) template(chosen choice) step.Template {
+	ref, readable := d.reference(chosen)
+	if !readable || d.Offline && !comesWithConfig(ref, schema.Text(chosen.value)) {
+		d.unknown = true
+		return step.Template{Ref: ref}
+	}
+	vars, ok := d.find("vars")
+	if !ok {
+		vars.value = cty.EmptyObjectVal
+	}
+	in := chosen.part.frame(d.node.module, chosen.part.each)
+	if in.each == nil {
+		in.each = d.node.merged[0].each // an override's template serves the same instance
+	}
+	var err error
+	if in.vars, err = templateVars(vars.value); err != nil {
+		d.fail(vars.invalid(d.node.title(), err.Error(), ""))
+	}
+	if in.vars == nil {
+		d.unknown = true
+		return step.Template{Ref: ref, Rendered: step.Text{Secret: secret.In(vars.value)}}
+	}
+	r := d.render(ref, in)
+	if d.fail(eval.Place(r.diags, chosen.Range())); r.failed() {
+		return step.Template{Ref: ref}
+	}
+	d.Secrets.AddValue(r.value)
+	d.noteKeys(chosen.field, r.keys)
+	d.node.after = append(d.node.after, r.steps...)
+	d.unknown = d.unknown || !r.value.IsKnown()
+	d.node.step.HoldsSecret = d.node.step.HoldsSecret || secret.In(r.value)
+	return step.Template{Ref: ref, Rendered: step.Text{Value: schema.Text(r.value), Secret: secret.In(r.value)}}
+}
+
+// noteKeys adds the Hiera keys that a template read to those of its attribute.
+func (d *decoder) noteKeys(field *schema.Field, keys []string) {
+	chosen := &d.chosen[slices.IndexFunc(d.chosen, func(c choice) bool { return c.field == field })]
+	chosen.keys = slices.Clip(chosen.keys)
+	chosen.add(uses{keys: keys})
+}
+
+// templateVars returns nil if vars is unknown or wrong.
+func templateVars(vars cty.Value) (map[string]cty.Value, error) {
+	vars, marks := vars.Unmark()
+	if !vars.IsKnown() {
+		return nil, nil
+	}
+	if vars.IsNull() || !schema.IsMap(vars) {
+		return nil, errors.New("the variables of a template must be a map")
+	}
+	names := map[string]cty.Value{}
+	for key, value := range vars.Elements() {
+		if slices.Contains(reservedNames(), key.AsString()) {
+			return nil, fmt.Errorf("%q already has a meaning in templates; give the variable another name", key.AsString())
+		}
+		names[key.AsString()] = value.WithMarks(marks)
+	}
+	return names, nil
+}
+
+// render gives a string. Errors in reading the template have no place.
+func (c *compiler) render(ref content.Ref, in frame) result {
+	t := c.parseTemplate(ref)
+	if t.diags != nil {
+		return failure(t.diags)
+	}
+	in.from, in.script = ref, false
+	r := c.within(in, func() (cty.Value, hcl.Diagnostics) { return c.evaluator.Render(t.expr) })
+	if r.failed() {
+		return r
+	}
+	// A template that is one interpolation has that value's type.
+	text, err := convert.Convert(r.value, cty.String)
+	if err != nil || text.IsNull() {
+		return failure(syntax.Pos{File: c.nameOf(ref), Line: 1}.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
+	}
+	r.value = text
+	return r
+}
+
+func (c *compiler) parseTemplate(ref content.Ref) *template {
+	if t := c.templates[ref]; t != nil {
+		return t
+	}
+	t := &template{}
+	c.templates[ref] = t
+	text, diags := c.readText(ref, syntax.Pos{})
+	if t.diags = diags; diags != nil {
+		return t
+	}
+	name := c.nameOf(ref)
+	if c.quoted[name] == nil {
+		c.remember(name, text)
+	}
+	c.report(syntax.CheckNFC(name, text))
+	expr, diags := syntax.ParseTemplate(name, text)
+	if t.diags = about("", diags); diags == nil {
+		t.expr = c.evaluator.Prepare(expr, false)
+	}
+	return t
+}
+
+// TemplateFile implements funcs.Host.
+func (s scope) TemplateFile(text string, vars cty.Value) (cty.Value, error) {
+	in := *s.frame
+	ref, readable, err := s.locate(text)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	if in.vars, err = templateVars(vars); err != nil {
+		return cty.NilVal, syntax.Pos{}.FromError(err)
+	}
+	if !readable || in.vars == nil {
+		return cty.UnknownVal(cty.String).WithSameMarks(vars), nil
+	}
+	r := s.render(ref, in)
+	s.frame.used.add(r.uses)
+	return r.value, asError(r.diags)
+}
