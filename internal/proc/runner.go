@@ -175,14 +175,18 @@ func credential(user *User) (*syscall.Credential, error) {
 }
 
 func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	var result error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result = cmd.Wait()
+	}()
 	select {
-	case err := <-done:
-		if errors.Is(err, exec.ErrWaitDelay) {
-			err = nil
+	case <-done:
+		if errors.Is(result, exec.ErrWaitDelay) {
+			result = nil
 		}
-		return cmd.ProcessState.ExitCode(), err
+		return cmd.ProcessState.ExitCode(), result
 	case <-ctx.Done():
 		endGroup(cmd.Process.Pid)
 		<-done

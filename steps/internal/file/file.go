@@ -123,7 +123,7 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 	case err != nil, same && diffs == nil:
 		return step.Change{}, err
 	case same:
-		apply := func(context.Context) error { return host.FS.SetMeta(f.Dest, meta) }
+		apply := func(context.Context) error { return f.setMeta(host, have, meta) }
 		return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
 	}
 	return step.Change{
@@ -131,6 +131,18 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 		Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms)}, diffs...),
 		Apply:  func(ctx context.Context) error { return f.write(ctx, host, meta) },
 	}, nil
+}
+
+// setMeta changes the file in place. A mode can decide how the agent reads one
+// of its own files, so one that Vet refuses is taken back.
+func (f *File) setMeta(host *step.Host, have hostfs.Info, meta hostfs.Meta) error {
+	if err := host.FS.SetMeta(f.Dest, meta); err != nil || host.Vet == nil {
+		return err
+	}
+	if err := host.Vet(f.Dest, f.Dest); err != nil {
+		return errors.Join(err, host.FS.SetMeta(f.Dest, hostfs.Meta{Perms: &have.Perms, UID: &have.UID, GID: &have.GID}))
+	}
+	return nil
 }
 
 func (f *File) write(ctx context.Context, host *step.Host, meta hostfs.Meta) error {

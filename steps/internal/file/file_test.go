@@ -89,14 +89,16 @@ func TestOwners(t *testing.T) {
 	h.Refuses(&File{User: "app:app"}, "user")
 }
 
-func TestVetSeesEveryStagedCopy(t *testing.T) {
+func TestVetSeesEveryChange(t *testing.T) {
 	h := steptest.NewHost(t)
 	h.Vet = func(dest, staged string) error {
 		data, err := os.ReadFile(staged)
 		return errors.Join(err, fmt.Errorf("%s may not hold %s", dest, data))
 	}
 	h.Fails(&File{Dest: h.Repo + "/f", Content: text("this")}, h.Repo+"/f may not hold this")
-	h.Expect("ls -A", "")
+	h.Expect("ls -A; echo that >f; chmod 644 f", "")
+	h.Fails(&File{Dest: h.Repo + "/f", Perms: perms(0o755)}, "may not hold that")
+	h.Expect("stat -c %a f", "644")
 }
 
 func BenchmarkThousandUnchangedFiles(b *testing.B) {
