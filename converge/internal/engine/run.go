@@ -4,7 +4,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -81,8 +80,12 @@ func newRun(options Options) *run {
 }
 
 func (r *run) converge(ctx context.Context) (passes int, err error) {
+	var afterFirst int
 	for pass := 1; ; pass++ {
 		before := len(r.changes)
+		if pass == 2 {
+			afterFirst = before
+		}
 		if err := r.pass(ctx, pass); err != nil || r.stopped {
 			return pass, err
 		}
@@ -92,7 +95,7 @@ func (r *run) converge(ctx context.Context) (passes int, err error) {
 			return pass, nil
 		}
 		if pass == maxPasses {
-			return pass, r.unsettled(before)
+			return pass, r.unsettled(afterFirst)
 		}
 		r.settled = quiet
 	}
@@ -131,7 +134,7 @@ func (r *run) unsettled(since int) error {
 		}
 	}
 	names := addresses(append(busy, r.changes[since:]...), nil)
-	return errors.New("the host has not settled after 5 passes: " + names + " keep changing or notifying each other")
+	return fmt.Errorf("the host has not settled after %d passes: %s keep changing or notifying each other", maxPasses, names)
 }
 
 // addresses names each of tasks once, apart from except.

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+)
+
+//go:embed starter
+var starter embed.FS
+
+func (c *cli) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Write a small starter repository",
+		Long:  "Write a small starter repository, which converges without root or network. It overwrites nothing.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			files, err := writeStarter(dir)
+			if err != nil {
+				return fmt.Errorf("cannot write the starter repository: %w", err)
+			}
+			if c.json {
+				c.printJSON(map[string][]string{"files": files})
+				return nil
+			}
+			for _, file := range files {
+				c.printf("wrote %s\n", file)
+			}
+			c.printf("\nIt manages one folder, ~/hpt-starter. Next (in a git repository, commit first):\n"+
+				"  hpt-agent plan --source %[1]s\n  hpt-agent run --once --source %[1]s\n", dir)
+			return nil
+		},
+	}
+}
+
+// writeStarter writes all of the files or, if one of them exists, none.
+func writeStarter(dir string) (files []string, err error) {
+	tree, err := fs.Sub(starter, "starter")
+	if err != nil {
+		return nil, err
+	}
+	err = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s exists; name a new folder", path)
+		}
+		files = append(files, path)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return files, os.CopyFS(dir, tree)
+}

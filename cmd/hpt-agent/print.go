@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/hpt-agent/hpt-agent/converge"
+)
+
+type colour string
+
+const (
+	faint  colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+// A palette says whether a stream takes colour.
+type palette bool
+
+func paletteFor(stream *os.File) palette {
+	return palette(os.Getenv("NO_COLOR") == "" && isTerminal(stream))
+}
+
+func isTerminal(stream *os.File) bool {
+	return os.Getenv("TERM") != "dumb" && term.IsTerminal(int(stream.Fd()))
+}
+
+func (p palette) in(c colour, text string) string {
+	if !p {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// printable spells out control characters, which a file or a command's output
+// could otherwise use to steer the terminal.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func oneLine(text string) string {
+	return strings.ReplaceAll(printable(text), "\n", `\n`)
+}
+
+// printf writes a result. A failure to write shows when c.out is flushed.
+func (c *cli) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.out, format, args...)
+}
+
+func (c *cli) printJSON(value any) {
+	encoder := json.NewEncoder(c.out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value) // as in printf
+}
+
+// printValue prints a value for a person or a shell: a string without its quotes.
+func (c *cli) printValue(value json.RawMessage) {
+	var text string
+	if !c.json && bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
+		c.printf("%s\n", strings.TrimSuffix(text, "\n"))
+		return
+	}
+	c.printJSON(value)
+}
+
+func (c *cli) printOutputs(outputs map[string]json.RawMessage) {
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		c.printf("output  %s = %s\n", name, outputs[name])
+	}
+}
+
+func (c *cli) printError(message string) {
+	c.complain(c.paintErr.in(red, "Error:"), message)
+}
+
+func (c *cli) printWarning(message string) {
+	c.complain(c.paintErr.in(yellow, "Warning:"), message)
+}
+
+func (c *cli) printWarnings(messages []string) {
+	for _, message := range messages {
+		c.printWarning(message)
+	}
+}
+
+func (c *cli) complain(label, message string) {
+	_ = c.out.Flush() // keeps the two streams in order on a terminal
+	fmt.Fprintln(os.Stderr, label, printable(message))
+}
+
+func (c *cli) printDiagnostics(diagnostics []converge.Diagnostic) {
+	for _, d := range diagnostics {
+		c.printDiagnostic(d, "")
+	}
+}
+
+func (c *cli) printDiagnostic(d converge.Diagnostic, note string) {
+	lines := []string{d.Summary}
+	switch {
+	case d.Line > 0:
+		lines = append(lines, fmt.Sprintf("  on %s line %d:", d.File, d.Line))
+	case d.File != "":
+		lines = append(lines, "  in "+d.File)
+	}
+	if d.Source != "" {
+		lines = append(lines, fmt.Sprintf("  %d | %s", d.Line, d.Source))
+	}
+	lines = slices.DeleteFunc(append(lines, d.Detail, note), func(line string) bool { return line == "" })
+	if message := strings.Join(lines, "\n") + "\n"; d.Severity == "error" {
+		c.printError(message)
+	} else {
+		c.printWarning(message)
+	}
+}
+
+func hasErrors(diagnostics []converge.Diagnostic) bool {
+	return slices.ContainsFunc(diagnostics, func(d converge.Diagnostic) bool { return d.Severity == "error" })
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

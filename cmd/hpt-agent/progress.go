@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/hpt-agent/hpt-agent/converge"
+)
+
+const (
+	redrawEvery = 100 * time.Millisecond
+	clearLine   = "\r\x1b[K"
+)
+
+// A progressLine shows the running step on a terminal. It is drawn on a timer,
+// so a run that takes a moment draws nothing.
+type progressLine struct {
+	mu      sync.Mutex
+	current converge.Progress
+	since   time.Time
+	drawn   bool
+	// timer is nil when there is no terminal, and once stopped.
+	timer *time.Timer
+}
+
+func startProgress() *progressLine {
+	p := &progressLine{since: time.Now()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if isTerminal(os.Stderr) {
+		p.timer = time.AfterFunc(redrawEvery, p.draw)
+	}
+	return p
+}
+
+func (p *progressLine) update(progress converge.Progress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.current, p.since = progress, time.Now()
+}
+
+func (p *progressLine) notice(message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clear()
+	fmt.Fprintln(os.Stderr, message)
+}
+
+func (p *progressLine) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = nil
+	p.clear()
+}
+
+func (p *progressLine) clear() {
+	if p.drawn {
+		fmt.Fprint(os.Stderr, clearLine)
+		p.drawn = false
+	}
+}
+
+func (p *progressLine) draw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer == nil {
+		return
+	}
+	text := "Reading the config"
+	if p.current.Pass > 0 {
+		text = fmt.Sprintf("[%d/%d, pass %d] %s", p.current.Step, p.current.Steps, p.current.Pass, oneLine(p.current.Address))
+	}
+	if waited := time.Since(p.since).Truncate(time.Second); waited > 0 {
+		text += " (" + waited.String() + ")"
+	}
+	// A line that wraps could not be cleared.
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
+		text = fmt.Sprintf("%.*s", width-1, text)
+	}
+	fmt.Fprint(os.Stderr, clearLine+text)
+	p.drawn = true
+	p.timer.Reset(redrawEvery)
+}

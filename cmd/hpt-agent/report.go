@@ -1,0 +1,183 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpt-agent/hpt-agent/converge"
+)
+
+// shownOutputLines is how much of a failed command's output is shown without --verbose.
+const shownOutputLines = 20
+
+func (c *cli) addReportFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there were changes and no failure")
+	cmd.Flags().BoolVar(&c.agent.Diff, "diff", false, "show how files change, line by line, as plan always does")
+}
+
+// report does work while showing its progress, prints how it went, and returns
+// the exit status.
+func (c *cli) report(plan bool, work func() *converge.Report) error {
+	progress := startProgress()
+	c.agent.Progress, c.agent.Notice = progress.update, progress.notice
+	report := work()
+	progress.stop()
+
+	plan = plan || report.Status == converge.Planned
+	if c.json {
+		c.printJSON(report)
+	} else {
+		c.printSteps(report)
+	}
+	c.printProblems(report)
+	if !c.json {
+		c.printOutputs(report.Outputs)
+		c.printSummary(report, plan)
+	}
+	switch {
+	case report.Status == converge.Failed:
+		return exitFailed
+	case c.detailedExitCode && report.Changed > 0:
+		return exitChanges
+	}
+	return nil
+}
+
+func (c *cli) printSteps(report *converge.Report) {
+	for _, s := range report.Steps {
+		colour := yellow
+		switch s.Result {
+		case "ok", "skipped":
+			if colour = faint; !c.verbose {
+				continue
+			}
+		case "failed":
+			colour = red
+		case "pending":
+			colour = cyan
+		default:
+		}
+		word, detail := string(s.Result), describeChanges(s)
+		if s.Result == "skipped" || s.Result == "pending" {
+			detail = s.Error
+		}
+		c.printf("%s %s", c.paint.in(colour, fmt.Sprintf("%-7s", word)), oneLine(s.Address))
+		if detail != "" {
+			c.printf("  %s", oneLine(detail))
+		}
+		c.printf("\n")
+		for _, change := range s.Changes {
+			c.printDiff(change.Diff)
+		}
+	}
+}
+
+func describeChanges(s converge.StepReport) string {
+	parts := make([]string, len(s.Changes))
+	for i, change := range s.Changes {
+		if change.From == "" {
+			parts[i] = change.Field + ": " + orNone(change.To)
+		} else {
+			parts[i] = change.Field + ": " + change.From + " -> " + orNone(change.To)
+		}
+	}
+	if s.Action == "" {
+		return ""
+	}
+	return strings.TrimSpace("(" + s.Action + ") " + strings.Join(parts, ", "))
+}
+
+func orNone(value string) string {
+	if value == "" {
+		return "none"
+	}
+	return value
+}
+
+func (c *cli) printDiff(diff string) {
+	for line := range strings.Lines(diff) {
+		line = printable(strings.TrimSuffix(line, "\n"))
+		switch {
+		case strings.HasPrefix(line, "+"):
+			line = c.paint.in(green, line)
+		case strings.HasPrefix(line, "-"):
+			line = c.paint.in(red, line)
+		}
+		c.printf("        %s\n", line)
+	}
+}
+
+func (c *cli) printProblems(report *converge.Report) {
+	c.printDiagnostics(report.Diagnostics)
+	c.printWarnings(report.Warnings)
+	for _, s := range report.Steps {
+		for _, warning := range s.Warnings {
+			c.printWarning(s.Address + ": " + warning)
+		}
+		if s.Result == "failed" {
+			c.printError(s.Address + ": " + s.Error + "\n  declared at " + s.Origin + c.quoteOutput(s.Output))
+		}
+	}
+	if report.SourceError != "" {
+		c.printError(report.SourceError)
+	}
+	if report.Error != "" {
+		c.printError(report.Error)
+	}
+	if report.Revision != "" && (report.SourceError != "" || hasErrors(report.Diagnostics)) {
+		fmt.Fprintf(os.Stderr, "The host stays on revision %.12s.\n", report.Revision)
+	}
+}
+
+func (c *cli) quoteOutput(output string) string {
+	if output = strings.TrimRight(output, "\n"); output == "" {
+		return ""
+	}
+	lines := strings.Split(output, "\n")
+	if cut := len(lines) - shownOutputLines; cut > 0 && !c.verbose {
+		lines = append([]string{fmt.Sprintf("(%d earlier lines; --verbose shows them)", cut)}, lines[cut:]...)
+	}
+	return "\n  | " + strings.Join(lines, "\n  | ")
+}
+
+func (c *cli) printSummary(report *converge.Report, plan bool) {
+	if report.Passes == 0 {
+		c.printf("%s: nothing was applied.\n", c.paint.in(red, "Failed"))
+		return
+	}
+	counts := map[string]int{}
+	for _, s := range report.Steps {
+		counts[string(s.Result)]++
+	}
+	verdict, changed := c.paint.in(green, "Converged"), " changed"
+	if plan {
+		verdict, changed = c.paint.in(cyan, "Planned"), " to change"
+	}
+	if report.Status == converge.Failed {
+		verdict = c.paint.in(red, "Failed")
+	}
+	parts := []string{strconv.Itoa(report.Changed) + changed, strconv.Itoa(counts["ok"]) + " ok"}
+	for _, result := range []string{"pending", "failed", "skipped"} {
+		if counts[result] > 0 {
+			parts = append(parts, strconv.Itoa(counts[result])+" "+result)
+		}
+	}
+	revision := ""
+	if report.Revision != "" {
+		revision = fmt.Sprintf(" at %.12s", report.Revision)
+	}
+	c.printf("%s%s: %s in %s.\n", verdict, revision, strings.Join(parts, ", "), took(report.DurationMS))
+}
+
+func took(milliseconds int64) string {
+	d := time.Duration(milliseconds) * time.Millisecond
+	if d < time.Second {
+		return strconv.FormatInt(milliseconds, 10) + "ms"
+	}
+	return d.Round(time.Second / 10).String()
+}

@@ -1,0 +1,2 @@
+# Data for every host. data/hosts/FQDN.yaml overrides it for one.
+greeting: Hello

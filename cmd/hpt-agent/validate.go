@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpt-agent/hpt-agent/converge"
+)
+
+func (c *cli) validateCommand() *cobra.Command {
+	var hosts string
+	cmd := &cobra.Command{
+		Use:   "validate [FILE... | DIR]",
+		Short: "Check that configs compile",
+		Long: "Check that config files, or the repository in DIR, compile. With neither, it reads --source or else\n" +
+			"the working directory. It needs no root, no keys and no secrets, and runs no step.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			return c.printValidation(c.agent.Validate(cmd.Context(), paths, hosts))
+		},
+	}
+	cmd.Flags().StringVar(&hosts, "hosts", "", "compile for each host whose facts are saved in `DIR`")
+	return cmd
+}
+
+func (c *cli) printValidation(v *converge.Validation) error {
+	for _, d := range v.Diagnostics {
+		c.printDiagnostic(d, hostsWith(d, v.Hosts))
+	}
+	c.printWarnings(v.Warnings)
+	if v.Error != "" {
+		c.printError(v.Error)
+	}
+	switch {
+	case c.json:
+		c.printJSON(v)
+	case v.Valid && len(v.Hosts) > 0:
+		c.printf("Valid for %s.\n", count(len(v.Hosts), "host"))
+	case v.Valid:
+		c.printf("Valid: %s.\n", count(v.Steps, "step"))
+	}
+	if !v.Valid {
+		return exitFailed
+	}
+	return nil
+}
+
+// hostsWith names the saved hosts that a diagnostic came from.
+func hostsWith(d converge.Diagnostic, hosts []converge.HostValidation) string {
+	const most = 5
+	var names []string
+	for _, host := range hosts {
+		if slices.Contains(host.Diagnostics, d) {
+			names = append(names, host.Host)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return "Hosts: " + strings.Join(names, ", ")
+}

@@ -1,0 +1,39 @@
+// Package converge is the agent: one method for each command, each returning a
+// value that is ready for JSON. It joins the source, the facts, the compiler
+// and the engine, and knows nothing of terminals.
+package converge
+
+import (
+	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+)
+
+// An Agent runs commands on this host. The zero value uses the default config
+// and state directory, which are read anew by every method.
+type Agent struct {
+	// ConfigFile is the agent config. The folder facts.d and the file env are
+	// looked for beside it.
+	ConfigFile string
+	StateDir   string
+	// Source and Ref override those of the agent config.
+	Source, Ref string
+	// FactsFile replaces the host's facts. ScopeFile adds to the config's scope.
+	FactsFile, ScopeFile string
+	// Vars sets the config's variables.
+	Vars map[string]string
+	// Diff adds line-by-line differences to a run's report. A plan has them anyway.
+	Diff bool
+
+	// Progress, if set, is told of each step as it begins.
+	Progress func(Progress)
+	// Notice, if set, is told why the agent is waiting.
+	Notice func(message string)
+}
+
+// Progress says which step is being worked on.
+type Progress = engine.Progress
+
+func (a *Agent) notice(message string) {
+	if a.Notice != nil {
+		a.Notice(message)
+	}
+}

@@ -1,0 +1,104 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps"
+)
+
+// A job is one command in progress: what it has read, and must release.
+type job struct {
+	*Agent
+	settings *settings.Settings
+	state    state.Dir
+	// locked says that the job holds the run lock, and so may use the caches.
+	locked   bool
+	scope    hieradata.Scope
+	kinds    []*step.Kind
+	host     hostfs.FS
+	secrets  secret.Known
+	warnings []string
+	cleanups []func()
+}
+
+// begin reads the agent config.
+func (a *Agent) begin() (*job, error) {
+	loaded, err := settings.Load(a.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(cmp.Or(a.StateDir, settings.DefaultStateDir()))
+	if err != nil {
+		return nil, err
+	}
+	return &job{Agent: a, settings: loaded, state: state.Dir(dir), kinds: steps.Kinds()}, nil
+}
+
+func (j *job) atEnd(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
+
+func (j *job) end() {
+	j.host.Forget()
+	for _, cleanup := range slices.Backward(j.cleanups) {
+		cleanup()
+	}
+}
+
+func (j *job) warn(message string) {
+	if message = j.secrets.Redact(message); !slices.Contains(j.warnings, message) {
+		j.warnings = append(j.warnings, message)
+	}
+}
+
+func (j *job) lock(ctx context.Context) error {
+	unlock, err := j.state.Lock(ctx, func() { j.notice("Waiting for another run to end.") })
+	if err != nil {
+		return err
+	}
+	j.locked = true
+	j.atEnd(unlock)
+	return nil
+}
+
+// readScope gathers what the config and Hiera may know about the host.
+func (j *job) readScope(ctx context.Context) (err error) {
+	j.scope = hieradata.Scope{Host: j.settings.Host, Vars: maps.Clone(j.settings.Scope)}
+	if j.FactsFile == "" {
+		j.scope.Facts, err = hieradata.GatherFacts(ctx, j.settings.FactsDir())
+	} else {
+		j.scope.Facts, err = readObject(j.FactsFile)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the facts: %w", err)
+	}
+	if j.ScopeFile != "" {
+		extra, err := readObject(j.ScopeFile)
+		if err != nil {
+			return fmt.Errorf("cannot read the scope: %w", err)
+		}
+		maps.Copy(j.scope.Vars, extra.AsValueMap())
+	}
+	return nil
+}
+
+// openRoot returns a folder that no link leads out of.
+func (j *job) openRoot(dir string) (fs.FS, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	j.atEnd(func() { _ = root.Close() })
+	return root.FS(), nil
+}

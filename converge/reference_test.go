@@ -1,0 +1,46 @@
+package converge
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/internal/golden"
+	"github.com/hpt-agent/hpt-agent/steps"
+)
+
+func TestStepReferenceIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("# Steps\n\n<!-- Generated from the kinds' declarations. -->\n\n" +
+		"An attribute that is left out is left alone on something that exists.\n\n## Every step\n")
+	writeAttributes(t, &page, config.DescribeCommon())
+	for _, kind := range steps.Kinds() {
+		fmt.Fprintf(&page, "\n## %s\n\n%s [More](../steps/%[1]s.md).\n", kind.Name, kind.Doc)
+		writeAttributes(t, &page, config.Describe(kind))
+	}
+	golden.Check(t, "../docs/reference/steps.md", page.String())
+}
+
+func writeAttributes(t *testing.T, page *strings.Builder, attributes []config.AttributeDoc) {
+	code := func(names ...string) string { return "`" + strings.Join(names, "`, `") + "`" }
+	page.WriteString("\n| Attribute | Type | Meaning |\n| --- | --- | --- |\n")
+	for _, a := range attributes {
+		if a.Doc == "" {
+			t.Errorf("%s has no doc tag", a.Name)
+		}
+		meaning := []string{a.Doc}
+		note := func(applies bool, text string) {
+			if applies {
+				meaning = append(meaning, text+".")
+			}
+		}
+		note(a.Required && a.Alternatives == nil, "Required")
+		note(a.Required && a.Alternatives != nil, "Required, or else one of "+code(a.Alternatives...))
+		note(!a.Required && a.Alternatives != nil, "Excludes "+code(a.Alternatives...))
+		note(a.Enum != nil, "One of "+code(a.Enum...))
+		note(a.Default != "", "Default "+code(a.Default))
+		note(a.Aliases != nil, "Also spelled "+code(a.Aliases...))
+		fmt.Fprintf(page, "| `%s` | %s | %s |\n", a.Name, a.Type, strings.Join(meaning, " "))
+	}
+}

@@ -1,0 +1,136 @@
+package converge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// A Rendering is the merged steps, in run order. It holds no secret.
+type Rendering struct {
+	Steps   []RenderedStep             `json:"steps"`
+	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
+	// Error is set if there are no steps to show.
+	Error       string       `json:"error,omitempty"`
+	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
+	Warnings    []string     `json:"warnings,omitempty"`
+}
+
+// A RenderedStep is one step with its final attributes.
+type RenderedStep struct {
+	Address    string                     `json:"address"`
+	Kind       string                     `json:"kind"`
+	Origin     string                     `json:"origin"`
+	Attributes map[string]json.RawMessage `json:"attributes"`
+	// Origins says where each attribute was set, in the order of the reference.
+	Origins []AttributeOrigin `json:"origins"`
+}
+
+// An AttributeOrigin says where an attribute's value came from.
+type AttributeOrigin struct {
+	Attribute string `json:"attribute"`
+	Origin    string `json:"origin"`
+	// Overridden and HieraKeys are filled in by RenderOptions.Explain.
+	Overridden []OverriddenValue `json:"overridden,omitempty"`
+	HieraKeys  []string          `json:"hiera_keys,omitempty"`
+}
+
+// An OverriddenValue is one that a later file replaced.
+type OverriddenValue struct {
+	Value  json.RawMessage `json:"value"`
+	Origin string          `json:"origin"`
+}
+
+// RenderOptions narrow or widen a rendering.
+type RenderOptions struct {
+	// Step is the address of the only step to show.
+	Step    string
+	Explain bool
+}
+
+// Render compiles config files, one repository or, with no paths, the enforced
+// revision. It needs no keys and no secrets.
+func (a *Agent) Render(ctx context.Context, paths []string, options RenderOptions) *Rendering {
+	rendering := &Rendering{Steps: []RenderedStep{}}
+	if err := a.render(ctx, paths, options, rendering); err != nil {
+		rendering.Error = err.Error()
+	}
+	return rendering
+}
+
+func (a *Agent) render(ctx context.Context, paths []string, options RenderOptions, rendering *Rendering) error {
+	j, err := a.begin()
+	if err != nil {
+		return err
+	}
+	defer j.end()
+	var from tree
+	if len(paths) > 0 {
+		from, err = j.localTree(paths)
+	} else {
+		from, err = j.enforcedTree()
+	}
+	if err == nil {
+		err = j.readScope(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	why := toShow
+	if options.Explain {
+		why = toExplain
+	}
+	compiled, diagnostics := j.compile(ctx, from, why)
+	rendering.Diagnostics, rendering.Warnings = diagnostics, j.warnings
+	if compiled == nil {
+		return fmt.Errorf("cannot compile the config: %s", firstError(diagnostics))
+	}
+	return rendering.fill(compiled.Compiled, config.Address(options.Step))
+}
+
+func (r *Rendering) fill(compiled *config.Compiled, only config.Address) error {
+	if only != "" {
+		i := slices.IndexFunc(compiled.Steps, func(s *config.Step) bool { return s.Address == only })
+		if i < 0 {
+			return fmt.Errorf("no step has the address %s on this host; render without --step lists them", only)
+		}
+		r.Steps = append(r.Steps, renderStep(compiled.Steps[i]))
+		return nil
+	}
+	for _, s := range compiled.Steps {
+		r.Steps = append(r.Steps, renderStep(s))
+	}
+	r.Outputs = map[string]json.RawMessage{}
+	for _, output := range compiled.Outputs {
+		r.Outputs[output.Name] = toJSON(output.Value)
+	}
+	return nil
+}
+
+func renderStep(s *config.Step) RenderedStep {
+	rendered := RenderedStep{
+		Address: string(s.Address), Kind: s.Kind.Name, Origin: s.Origin,
+		Attributes: map[string]json.RawMessage{}, Origins: []AttributeOrigin{},
+	}
+	for _, attribute := range s.Attributes {
+		show := func(v cty.Value) json.RawMessage {
+			if s.Sensitive && v.Type() != cty.Bool && attribute.Name != "name" && attribute.Name != "dest" {
+				v = secret.Mark(v) // those two are in the address anyway
+			}
+			return toJSON(v)
+		}
+		rendered.Attributes[attribute.Name] = show(attribute.Value)
+		origin := AttributeOrigin{Attribute: attribute.Name, Origin: attribute.Origin, HieraKeys: attribute.HieraKeys}
+		for _, lost := range attribute.Overridden {
+			origin.Overridden = append(origin.Overridden, OverriddenValue{show(lost.Value), lost.Origin})
+		}
+		rendered.Origins = append(rendered.Origins, origin)
+	}
+	return rendered
+}

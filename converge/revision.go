@@ -1,0 +1,201 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/source"
+)
+
+// desiredRevision compiles the source's newest revision, or else the one that
+// the host already enforces. What went wrong is in the report; it returns nil
+// if there is nothing to enforce.
+func (j *job) desiredRevision(ctx context.Context, report *Report, plan bool) *desired {
+	wanted, err := j.identity()
+	if err != nil {
+		report.addError(err.Error())
+		return nil
+	}
+	records, err := j.state.Enforced()
+	if err != nil {
+		report.addError(err.Error())
+		return nil
+	}
+	var found *desired
+	newest, err := j.pull(ctx)
+	if err != nil {
+		report.SourceError = err.Error()
+	} else {
+		wanted.Revision = newest.revision
+		found = j.compileRevision(ctx, newest, report)
+	}
+	if found != nil && !plan {
+		// Recorded before anything is applied: a run that is cut short must be
+		// finished by this revision, not undone by the one before.
+		if records, err = j.state.Enforce(wanted); err != nil {
+			report.addError(err.Error())
+			return nil
+		}
+	}
+	if found == nil {
+		found = j.fallBack(ctx, records, wanted, report)
+	}
+	if found != nil {
+		found.declarer = wanted.Declarer
+	}
+	if !plan && wanted.Revision != "" {
+		j.trimSnapshots(records, wanted.Revision)
+	}
+	return found
+}
+
+// identity says which source this job pulls, and on whose behalf.
+func (j *job) identity() (state.Enforced, error) {
+	url := cmp.Or(j.Source, j.settings.Source)
+	if url == "" {
+		return state.Enforced{}, fmt.Errorf("there is no source: pass --source URL, or set source in %s", j.settings.File)
+	}
+	record := state.Enforced{Declarer: state.Configured, Source: sourceName(url), Path: j.settings.Path}
+	if j.otherSource() {
+		record.Declarer, record.Path = state.Declarer(record.Source), "."
+	}
+	return record, nil
+}
+
+// otherSource reports whether --source names another source than the config.
+// The config's ref and path then do not apply.
+func (j *job) otherSource() bool {
+	return j.Source != "" && (j.settings.Source == "" || sourceName(j.Source) != sourceName(j.settings.Source))
+}
+
+// sourceName returns url without credentials, or "" if it is no source at all.
+func sourceName(url string) string {
+	opened, err := source.Open(source.Options{URL: url})
+	if err != nil {
+		return ""
+	}
+	return opened.String()
+}
+
+func (j *job) pull(ctx context.Context) (tree, error) {
+	options := source.Options{
+		URL: cmp.Or(j.Source, j.settings.Source), Ref: j.Ref, Auth: j.settings.Auth,
+		CacheDir: j.state.SourceCache(), Exclude: []string{string(j.state)},
+	}
+	path := "."
+	if !j.otherSource() {
+		options.Ref, path = cmp.Or(j.Ref, j.settings.Ref), j.settings.Path
+	}
+	if !j.locked {
+		scratch, err := os.MkdirTemp("", "hpt-agent-")
+		if err != nil {
+			return tree{}, err
+		}
+		options.CacheDir = scratch
+		j.atEnd(func() {
+			_ = source.Trim(scratch) // snapshots are read-only
+			_ = os.RemoveAll(scratch)
+		})
+	}
+	opened, err := source.Open(options)
+	if err != nil {
+		return tree{}, err
+	}
+	snapshot, err := opened.Pull(ctx)
+	if err != nil {
+		return tree{}, err
+	}
+	return j.treeAt(snapshot, path)
+}
+
+func (j *job) cached(record state.Enforced) (tree, error) {
+	snapshot, err := source.Cached(j.state.SourceCache(), record.Revision)
+	if err != nil {
+		return tree{}, err
+	}
+	return j.treeAt(snapshot, record.Path)
+}
+
+func (j *job) treeAt(snapshot *source.Snapshot, path string) (tree, error) {
+	j.atEnd(func() { _ = snapshot.Close() })
+	sub, err := snapshot.Sub(path)
+	if err != nil {
+		return tree{}, err
+	}
+	j.atEnd(func() { _ = sub.Close() })
+	return snapshotTree(sub), nil
+}
+
+func (j *job) compileRevision(ctx context.Context, from tree, report *Report) *desired {
+	compiled, diagnostics := j.compile(ctx, from, toRun)
+	for _, d := range diagnostics {
+		if !slices.Contains(report.Diagnostics, d) {
+			report.Diagnostics = append(report.Diagnostics, d)
+		}
+	}
+	if compiled == nil {
+		report.addError(fmt.Sprintf("cannot compile revision %.12s: %s", from.revision, firstError(diagnostics)))
+	}
+	return compiled
+}
+
+// fallBack compiles the enforced revision, unless that is the one that failed.
+func (j *job) fallBack(ctx context.Context, records []state.Enforced, failed state.Enforced, report *Report) *desired {
+	last, ok := lastEnforced(records, failed)
+	if !ok || last.Revision == failed.Revision && last.Path == failed.Path {
+		return nil
+	}
+	cached, err := j.cached(last)
+	if err != nil {
+		report.addError("cannot go on with the last revision: " + err.Error())
+		return nil
+	}
+	return j.compileRevision(ctx, cached, report)
+}
+
+// lastEnforced finds the declarer's own record first, so that a mistake in the
+// config's source leaves the last revision enforced. It never returns what
+// another declarer enforced from another source.
+func lastEnforced(records []state.Enforced, like state.Enforced) (state.Enforced, bool) {
+	i := slices.IndexFunc(records, func(r state.Enforced) bool { return r.Declarer == like.Declarer })
+	if i < 0 {
+		i = slices.IndexFunc(records, func(r state.Enforced) bool { return r.Source == like.Source && r.Path == like.Path })
+	}
+	if i < 0 {
+		return state.Enforced{}, false
+	}
+	return records[i], true
+}
+
+// trimSnapshots keeps the newest too, so that one that does not compile is not
+// fetched again by every run.
+func (j *job) trimSnapshots(records []state.Enforced, newest string) {
+	keep := []string{newest}
+	for _, record := range records {
+		keep = append(keep, record.Revision)
+	}
+	if err := source.Trim(j.state.SourceCache(), keep...); err != nil {
+		j.warn(err.Error())
+	}
+}
+
+// enforcedTree opens the revision that the host enforces, offline. With no
+// source named, that is the one that was enforced last.
+func (j *job) enforcedTree() (tree, error) {
+	records, err := j.state.Enforced()
+	if err != nil {
+		return tree{}, err
+	}
+	if wanted, err := j.identity(); err == nil {
+		if last, ok := lastEnforced(records, wanted); ok {
+			return j.cached(last)
+		}
+	} else if len(records) > 0 {
+		return j.cached(records[0])
+	}
+	return tree{}, fmt.Errorf("no revision is enforced in %s yet; run \"hpt-agent run --once\" first, or name the files to read", j.state)
+}

@@ -1,0 +1,132 @@
+package converge
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/hieradata"
+)
+
+// A Validation says whether configs compile.
+type Validation struct {
+	Valid bool `json:"valid"`
+	// Error is what kept them from being compiled at all.
+	Error string `json:"error"`
+	// Steps counts the steps; for saved hosts, those of all the hosts together.
+	Steps       int          `json:"steps"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+	// Hosts has an entry for each saved host.
+	Hosts    []HostValidation `json:"hosts,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+}
+
+// A HostValidation says whether configs compile for one saved host.
+type HostValidation struct {
+	// Host is the name of the host's file, less its extension.
+	Host        string       `json:"host"`
+	Valid       bool         `json:"valid"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+}
+
+// Validate compiles config files or one repository, with no keys and no
+// secrets. With no paths it reads Source if that is set, and else the working
+// directory. If hostsDir is set, it compiles for each host that is saved there
+// instead of for this one.
+func (a *Agent) Validate(ctx context.Context, paths []string, hostsDir string) *Validation {
+	v := &Validation{Valid: true, Diagnostics: []Diagnostic{}}
+	if err := a.validate(ctx, paths, hostsDir, v); err != nil {
+		v.Valid, v.Error = false, err.Error()
+	}
+	return v
+}
+
+func (a *Agent) validate(ctx context.Context, paths []string, hostsDir string, v *Validation) error {
+	j, err := a.begin()
+	if err != nil {
+		return err
+	}
+	defer j.end()
+	defer func() { v.Warnings = j.warnings }()
+	var from tree
+	switch {
+	case len(paths) > 0:
+		from, err = j.localTree(paths)
+	case a.Source != "":
+		from, err = j.pull(ctx)
+	default:
+		from, err = j.localTree([]string{"."})
+	}
+	if err == nil {
+		err = j.readScope(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if hostsDir == "" {
+		v.add(j.compile(ctx, from, toShow))
+		return nil
+	}
+	return j.validateHosts(ctx, from, hostsDir, v)
+}
+
+func (v *Validation) add(compiled *desired, diagnostics []Diagnostic) {
+	if compiled == nil {
+		v.Valid = false
+	} else {
+		v.Steps += len(compiled.Steps)
+	}
+	for _, d := range diagnostics {
+		if !slices.Contains(v.Diagnostics, d) {
+			v.Diagnostics = append(v.Diagnostics, d)
+		}
+	}
+}
+
+func (j *job) validateHosts(ctx context.Context, from tree, dir string, v *Validation) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fmt.Errorf("cannot read the saved hosts: %w", err)
+	}
+	shared := j.scope.Vars
+	for _, entry := range entries {
+		extension := filepath.Ext(entry.Name())
+		if entry.Name()[0] == '.' || !slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, extension) {
+			continue
+		}
+		saved, err := readObject(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return fmt.Errorf("cannot read a saved host: %w", err)
+		}
+		j.scope = savedScope(saved, shared)
+		compiled, diagnostics := j.compile(ctx, from, toShow)
+		v.add(compiled, diagnostics)
+		v.Hosts = append(v.Hosts, HostValidation{strings.TrimSuffix(entry.Name(), extension), compiled != nil, append([]Diagnostic{}, diagnostics...)})
+	}
+	if len(v.Hosts) == 0 {
+		return fmt.Errorf("%s holds no saved host; write one with \"hpt-agent facts --json > %s\"", dir, filepath.Join(dir, "NAME.json"))
+	}
+	return nil
+}
+
+// savedScope reads a saved host: its facts, or an object with its "facts" and
+// perhaps its "scope" and "host".
+func savedScope(saved cty.Value, shared map[string]cty.Value) hieradata.Scope {
+	fields := saved.AsValueMap()
+	if facts, ok := fields["facts"]; !ok || !facts.Type().IsObjectType() {
+		return hieradata.Scope{Facts: saved, Vars: shared}
+	}
+	scope := hieradata.Scope{Facts: fields["facts"], Vars: shared}
+	if own, ok := fields["scope"]; ok && own.Type().IsObjectType() {
+		scope.Vars = own.AsValueMap()
+	}
+	if host, ok := fields["host"]; ok && host.Type() == cty.String {
+		scope.Host = host.AsString()
+	}
+	return scope
+}

@@ -1,0 +1,3 @@
+log_group: systemd-journal
+nologin: /sbin/nologin
+web::httpd: /usr/sbin/busybox httpd

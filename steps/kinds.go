@@ -1,0 +1,36 @@
+// Package steps lists the kinds of step. The kinds themselves are internal:
+// users reach them through configs, not through Go.
+package steps
+
+import (
+	"os"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/account"
+	"github.com/hpt-agent/hpt-agent/steps/internal/clone"
+	"github.com/hpt-agent/hpt-agent/steps/internal/exec"
+	"github.com/hpt-agent/hpt-agent/steps/internal/file"
+	"github.com/hpt-agent/hpt-agent/steps/internal/service"
+)
+
+// Kinds returns every kind, in the order of the reference.
+func Kinds() []*step.Kind {
+	return []*step.Kind{
+		account.GroupKind(),
+		account.UserKind(),
+		file.Kind(),
+		file.DirectoryKind(),
+		clone.Kind(),
+		exec.Kind(),
+		service.Kind(),
+	}
+}
+
+// ServeChild must be the first call of a program that runs steps. Some work is
+// done by a copy of the program with another user's rights: in such a copy,
+// ServeChild does that work and exits.
+func ServeChild() {
+	if handled, status := clone.Child(os.Args[1:]); handled {
+		os.Exit(status)
+	}
+}
