@@ -31,17 +31,26 @@ func (c Cache) Export(ctx context.Context, remote Remote, ref string) (*Tree, er
 	}
 	hadMirror := c.lastRevision(mirror) != ""
 	tree, err := c.export(ctx, remote, ref, mirror)
-	failure, mirrorAtFault := errors.AsType[mirrorError](err)
-	if !mirrorAtFault || ctx.Err() != nil || errors.Is(err, ErrUnreachable) {
+	if !hadMirror || !errors.As(err, new(mirrorError)) || ctx.Err() != nil || errors.Is(err, ErrUnreachable) {
 		return tree, err
 	}
-	if !hadMirror && !failure.unopened {
+	return c.exportAfresh(ctx, remote, ref, mirror)
+}
+
+// exportAfresh gives up the old mirror only once a new one has done better.
+func (c Cache) exportAfresh(ctx context.Context, remote Remote, ref, mirror string) (*Tree, error) {
+	temp := TempName()
+	oldPath, newPath := filepath.Join(c.Dir, mirror), filepath.Join(c.Dir, temp)
+	defer func() { _ = os.RemoveAll(newPath) }() // Trim takes what this leaves
+	tree, err := c.export(ctx, remote, ref, temp)
+	if err != nil {
 		return nil, err
 	}
-	if err := os.RemoveAll(filepath.Join(c.Dir, mirror)); err != nil {
-		return nil, fmt.Errorf("cannot clear the damaged cache: %w", err)
+	if err := errors.Join(os.RemoveAll(oldPath), os.Rename(newPath, oldPath)); err != nil {
+		_ = tree.Close()
+		return nil, fmt.Errorf("cannot replace the damaged cache: %w", err)
 	}
-	return c.export(ctx, remote, ref, mirror)
+	return tree, nil
 }
 
 // Last returns, without the network, what Export last gave for url and ref.
@@ -57,10 +66,7 @@ func (c Cache) Last(url URL, ref string) (*Tree, error) {
 }
 
 // A mirrorError is a failure that damage to the mirror could have caused.
-type mirrorError struct {
-	error
-	unopened bool
-}
+type mirrorError struct{ error }
 
 func (e mirrorError) Unwrap() error { return e.error }
 
@@ -95,12 +101,12 @@ func (c Cache) export(ctx context.Context, remote Remote, ref, mirror string) (*
 	}
 	repo, err := c.openMirror(mirror, last == "")
 	if err != nil {
-		return nil, mirrorError{error: err, unopened: true}
+		return nil, mirrorError{err}
 	}
 	defer repo.Close()
 	tree, err := c.advance(ctx, session, repo, target)
 	if err != nil {
-		return nil, mirrorError{error: err}
+		return nil, mirrorError{err}
 	}
 	return tree, nil
 }

@@ -35,6 +35,8 @@ type checkout struct {
 	session *gitrepo.Session
 	refs    map[string]plumbing.Hash
 	head    gitrepo.Target // its Commit is zero before the first checkout
+	// staying says that the target is merely head, with no word from the remote.
+	staying bool
 }
 
 func (c *checkout) open(ctx context.Context) error {

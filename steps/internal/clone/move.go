@@ -20,7 +20,7 @@ const moveFile = "hpt-agent-move"
 type move struct {
 	from, to plumbing.Hash
 	branch   string
-	// upstream says that to came from the remote, not from a local commit.
+	// upstream says that the remote vouches for to, and for branch being at it.
 	upstream bool
 	resumed  bool
 }
@@ -28,10 +28,11 @@ type move struct {
 func (m move) target() gitrepo.Target { return gitrepo.Target{Ref: m.branch, Commit: m.to} }
 
 func (c *checkout) moveTo(target gitrepo.Target) move {
-	next := move{from: c.head.Commit, to: target.Commit, branch: branchOf(target), upstream: c.session != nil || target.Commit != c.head.Commit}
+	next := move{from: c.head.Commit, to: target.Commit, branch: branchOf(target)}
 	if c.isAt(target) {
 		next.branch = c.head.Ref
 	}
+	next.upstream = !c.staying && next.branch == branchOf(target)
 	return next
 }
 

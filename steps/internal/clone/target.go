@@ -13,6 +13,7 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 	exists := !c.head.Commit.IsZero()
 	_, pinned := gitrepo.Pinned(c.ref)
 	if exists && (c.job.Hold || (c.job.Settled && !pinned)) {
+		c.staying = true
 		return c.head, nil
 	}
 	if c.repo != nil && (pinned || c.isAbbreviated()) {
@@ -28,6 +29,7 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 		return target, curableError{err}
 	}
 	c.found.Warnings = append(c.found.Warnings, fmt.Sprintf("%s stays at %s: %v", c.dir.Name(), describe(c.head), err))
+	c.staying = true
 	return c.head, nil
 }
 

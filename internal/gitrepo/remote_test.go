@@ -1,0 +1,155 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/gittest"
+)
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL + "/repo.git"
+}
+
+func record(handler http.Handler, r *http.Request) *httptest.ResponseRecorder {
+	recorder := httptest.NewRecorder()
+	handler.ServeHTTP(recorder, r)
+	return recorder
+}
+
+// rewriting serves repo, but lets send write the body of each reply.
+func rewriting(t *testing.T, repo *gittest.Repo, send func(w http.ResponseWriter, r *http.Request, body []byte)) URL {
+	t.Helper()
+	backend := gittest.Backend(t, repo)
+	return parse(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		reply := record(backend, r)
+		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		send(w, r, reply.Body.Bytes())
+	}))
+}
+
+func export(t *testing.T, cache Cache, remote Remote) (string, error) {
+	t.Helper()
+	tree, err := cache.Export(t.Context(), remote, "")
+	if err != nil {
+		return "", err
+	}
+	defer tree.Close()
+	content, err := fs.ReadFile(tree, "f")
+	return string(content), err
+}
+
+func oneCommit(t *testing.T) *gittest.Repo {
+	t.Helper()
+	repo := gittest.New(t)
+	repo.Commit(map[string]string{"f": "one"})
+	return repo
+}
+
+func TestASilentServerIsUnreachable(t *testing.T) {
+	repo := oneCommit(t)
+	ssh := gittest.SSH(t, repo)
+	credentials, err := CredentialFiles{SSHKey: ssh.Key, KnownHosts: ssh.KnownHosts}.Load(parse(t, ssh.URL))
+	if err != nil {
+		t.Fatal(err)
+	}
+	silent := gittest.Silent(t)
+	midway := rewriting(t, repo, func(w http.ResponseWriter, r *http.Request, body []byte) {
+		if r.Method == http.MethodGet {
+			_, _ = w.Write(body)
+			return
+		}
+		_, _ = w.Write(body[:len(body)/2])
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	for _, url := range []URL{parse(t, "http://"+silent+"/a"), parse(t, "https://"+silent+"/a"), parse(t, "ssh://"+silent+"/a"), midway} {
+		_, err := export(t, Cache{Dir: t.TempDir()}, Remote{URL: url, Credentials: credentials, Stall: 300 * time.Millisecond})
+		if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "sent nothing for 300ms") {
+			t.Errorf("%s: got %v", url, err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		_, err = Cache{Dir: t.TempDir()}.Export(ctx, Remote{URL: url, Credentials: credentials}, "")
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s with a deadline: got %v", url, err)
+		}
+	}
+}
+
+func TestASlowTransferIsNoStall(t *testing.T) {
+	url := rewriting(t, oneCommit(t), func(w http.ResponseWriter, r *http.Request, body []byte) {
+		for i := range body {
+			_, _ = w.Write(body[i : i+1])
+			if r.Method == http.MethodPost {
+				_ = http.NewResponseController(w).Flush()
+				time.Sleep(3 * time.Second / time.Duration(len(body)))
+			}
+		}
+	})
+	if got, err := export(t, Cache{Dir: t.TempDir()}, Remote{URL: url, Stall: 2 * time.Second}); got != "one" {
+		t.Fatal(got, err)
+	}
+}
+
+func TestAServerWithFewCapabilities(t *testing.T) {
+	repo := oneCommit(t)
+	url := rewriting(t, repo, func(w http.ResponseWriter, _ *http.Request, body []byte) {
+		for _, name := range []string{" shallow ", " side-band-64k ", " ofs-delta ", " multi_ack_detailed "} {
+			body = bytes.Replace(body, []byte(name), []byte(" x"+name[2:]), 1)
+		}
+		_, _ = w.Write(body)
+	})
+	cache := Cache{Dir: t.TempDir()}
+	for i := range 3 {
+		want := strings.Repeat("a line\n", 100) + fmt.Sprint(i)
+		repo.Commit(map[string]string{"f": want + "?"})
+		repo.Commit(map[string]string{"f": want})
+		if got, err := export(t, cache, Remote{URL: url}); got != want {
+			t.Fatal(got, err)
+		}
+	}
+	if count := gittest.Git(t, cache.Dir+"/"+mirrorName(url, ""), "rev-list", "--count", "HEAD"); count != "7" {
+		t.Fatalf("%s commits were fetched, want all 7", count)
+	}
+}
+
+func TestABrokenPackIsRefusedAndCostsNothingCached(t *testing.T) {
+	repo := oneCommit(t)
+	var fault atomic.Int32
+	url := rewriting(t, repo, func(w http.ResponseWriter, r *http.Request, body []byte) {
+		if r.Method == http.MethodPost && fault.Load() == 1 {
+			body[len(body)-40] ^= 1
+		} else if r.Method == http.MethodPost && fault.Load() == 2 {
+			body = body[:len(body)-40]
+		}
+		_, _ = w.Write(body)
+	})
+	cache := Cache{Dir: t.TempDir()}
+	if _, err := export(t, cache, Remote{URL: url}); err != nil {
+		t.Fatal(err)
+	}
+	repo.Commit(map[string]string{"f": "two"})
+	for fault.Add(1) <= 2 {
+		if got, err := export(t, cache, Remote{URL: url}); err == nil {
+			t.Fatalf("fault %d went unnoticed: %q", fault.Load(), got)
+		}
+		last, err := cache.Last(url, "")
+		if err != nil || last.Revision() != repo.Git("rev-parse", "HEAD~") {
+			t.Fatal(last, err)
+		}
+		_ = last.Close()
+	}
+}
