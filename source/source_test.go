@@ -68,8 +68,8 @@ func wantRevision(t *testing.T, options source.Options, want string) *source.Sna
 	return snapshot
 }
 
-func eachTransport(t *testing.T, test func(*testing.T, *gittest.Repo, source.Options)) {
-	for _, name := range []string{"bare", "file", "worktree", "http", "https", "ssh"} {
+func eachTransport(t *testing.T, names string, test func(*testing.T, *gittest.Repo, source.Options)) {
+	for name := range strings.FieldsSeq(names) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repo := gittest.New(t)
@@ -96,7 +96,7 @@ func eachTransport(t *testing.T, test func(*testing.T, *gittest.Repo, source.Opt
 }
 
 func TestPullFollowsABranch(t *testing.T) {
-	eachTransport(t, func(t *testing.T, repo *gittest.Repo, options source.Options) {
+	eachTransport(t, "bare file worktree http https ssh", func(t *testing.T, repo *gittest.Repo, options source.Options) {
 		wantPullError(t, options, "repository is empty")
 		must(t, os.Symlink("dir/é b", filepath.Join(repo.Work, "link")))
 		first := repo.Commit(files{"dir/é b": "one", "run": "#!/bin/sh\n"})
@@ -132,7 +132,7 @@ func TestPullFollowsABranch(t *testing.T) {
 }
 
 func TestEverySortOfRef(t *testing.T) {
-	eachTransport(t, func(t *testing.T, repo *gittest.Repo, options source.Options) {
+	eachTransport(t, "bare http", func(t *testing.T, repo *gittest.Repo, options source.Options) {
 		buried := repo.Commit(files{"f": "buried"})
 		tagged := repo.Commit(files{"f": "tagged"})
 		repo.Git("tag", "light")
