@@ -23,7 +23,8 @@ type Known struct {
 // Add records a secret, with its single lines and its quoted form.
 func (k *Known) Add(text string) {
 	text = strings.TrimSpace(text)
-	if text == "" {
+	// The "*" that stands for no password hides nothing, and is in many messages.
+	if len(text) <= 2 && strings.Trim(text, "*!") == "" {
 		return
 	}
 	k.mu.Lock()

@@ -16,7 +16,7 @@ func TestRedact(t *testing.T) {
 		"without its end":    {[]string{"tiger\n"}, "got tiger.", "got (sensitive)."},
 		"quoted":             {[]string{`a"b`}, `"a\"b"`, `"(sensitive)"`},
 		"one of its lines":   {[]string{"{\n  first line\n}"}, "> first line {", "> (sensitive) {"},
-		"nothing is no text": {[]string{"", " "}, "a b", "a b"},
+		"nothing is no text": {[]string{"", " ", "*"}, "a * b", "a * b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var known Known

@@ -18,6 +18,10 @@ type Host struct {
 	Proc    *proc.Runner
 	Content *content.Store
 	Secrets *secret.Known
+	// Key makes digests that may be stored although their input is secret.
+	Key secret.Key
+	// Declared returns all that the config's steps claim, edit or make.
+	Declared func() []Thing
 	// Source is the server that the config was pulled from, if any.
 	Source SourceAccess
 	// Warn adds a warning to the current step's report.

@@ -36,6 +36,24 @@ type Kind struct {
 	MovesUp bool
 	// Chore, if set, is work that changes by other steps leave for this kind.
 	Chore *Chore
+	// Batch, if set, makes the changes of neighbouring steps in one go. Each has
+	// just been checked and wants a change. If it fails, each gets its own Apply.
+	Batch func(ctx context.Context, host *Host, steps []Step) error
+	// Prune, if set, lets steps of this kind, which must be Claimers, say
+	// prune = true. It returns the step that removes what one left behind, or nil
+	// if that is to stay. That step's changes have the action Remove; where it
+	// must spare something, it warns and is converged.
+	Prune func(Leftover) Step
+}
+
+// A Leftover is what is known of a thing that no step declares any more.
+type Leftover struct {
+	// Thing is the step's first claim.
+	Thing Thing
+	// Created is false for what the agent found there and adopted.
+	Created bool
+	// Note is the last one that the step gave as a Noter.
+	Note string
 }
 
 // A Chore is work that the host is owed once certain things have changed, such

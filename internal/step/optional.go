@@ -19,16 +19,37 @@ type ThingType string
 
 // The types of thing. A path is absolute and clean; a unit has its suffix.
 const (
-	PathThing  ThingType = "path"
-	UserThing  ThingType = "user"
-	GroupThing ThingType = "group"
-	UnitThing  ThingType = "unit"
+	PathThing    ThingType = "path"
+	UserThing    ThingType = "user"
+	GroupThing   ThingType = "group"
+	UnitThing    ThingType = "unit"
+	PackageThing ThingType = "package"
+	// A LineThing is named by its file and a digest, since a line may be secret.
+	LineThing ThingType = "line"
 )
 
 // A Claimer manages things. Two steps may claim one thing only if they ask for
 // the same.
 type Claimer interface {
 	Claims() []Thing
+}
+
+// An Editor changes part of things that it does not claim, as a line does its
+// file. For watchers and chores, that counts as changing them. It is a compile
+// error to edit what a Filler fills.
+type Editor interface {
+	Edits() []Thing
+}
+
+// A Filler decides the whole content of some things.
+type Filler interface {
+	Fills() []Thing
+}
+
+// A Maker leaves things behind that it neither claims nor edits, and that no
+// other step may sweep away.
+type Maker interface {
+	Makes() []Thing
 }
 
 // A Needer relies on things that it does not manage. See Kind.MovesUp.
@@ -46,6 +67,13 @@ type Watcher interface {
 // Definition once a run, at the step's first turn, to make Turn.Digest.
 type Definer interface {
 	Definition(ctx context.Context, host *Host) ([]string, error)
+}
+
+// A Noter leaves a note for Kind.Prune, which has nothing else to go by. The
+// note is stored, so it holds no secret, and later versions must understand it.
+// Note is called in every run and must not read the host.
+type Noter interface {
+	Note(host *Host) string
 }
 
 // A Validator judges its attributes beyond their types, when compiling. It
@@ -68,6 +96,17 @@ func (e *AttributeError) Error() string { return e.Attribute + ": " + e.Cause }
 func Invalid(attribute, cause string) error {
 	return &AttributeError{Attribute: attribute, Cause: cause}
 }
+
+// ErrUntouched is matched by an error from an Apply that is certain to have
+// changed nothing. The engine then withdraws what the change would have owed.
+var ErrUntouched = errors.New("nothing was changed")
+
+// Untouched returns err, with the same text, as an ErrUntouched.
+func Untouched(err error) error { return untouched{err} }
+
+type untouched struct{ error }
+
+func (e untouched) Unwrap() []error { return []error{e.error, ErrUntouched} }
 
 // ErrMissing is wrapped by an error from Check that an earlier step could
 // cure, such as an owner who has no account yet. A plan that has earlier
