@@ -30,7 +30,8 @@ func TestHTTPSCredentials(t *testing.T) {
 		{with("hunter2"), "", server.CAFile, "refused the credentials"},
 		{with("me:hunter2%zz"), "", server.CAFile, "malformed"},
 	} {
-		err := wantPullError(t, source.Options{URL: c.url, Auth: source.Auth{TokenFile: c.token, CAFile: c.ca}, CacheDir: dir + "/cache"}, c.want)
+		_, err := tryPull(t, source.Options{URL: c.url, Auth: source.Auth{TokenFile: c.token, CAFile: c.ca}, CacheDir: dir + "/cache"})
+		wantError(t, err, c.want)
 		if strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), gittest.Token) {
 			t.Errorf("a credential is shown in %q", err)
 		}

@@ -45,11 +45,10 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func wantPullError(t *testing.T, options source.Options, want string) error {
+func wantPullError(t *testing.T, options source.Options, want string) {
 	t.Helper()
 	_, err := tryPull(t, options)
 	wantError(t, err, want)
-	return err
 }
 
 func wantFile(t *testing.T, snapshot *source.Snapshot, name, want string) {

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,9 +27,7 @@ func TestClonesAsAUser(t *testing.T) {
 	s := newSite(t)
 	s.repo.Commit(files{"d/f": "1"})
 	s.User, s.Dest = "app", "/srv/new/app"
-	if err := s.fails("app"); !errors.Is(err, step.ErrMissing) {
-		t.Errorf("a plan could not call %q pending", err)
-	}
+	s.isPending("app")
 	shell(t, "useradd -m app; mkdir -p /opt/x/empty")
 	for dest, owned := range map[string]string{"/srv/new/app": "/srv/new/app", "/opt/x/empty": "/opt/x/empty", "/home/app/src/app": "/home/app"} {
 		s.Dest = dest

@@ -111,7 +111,20 @@ func (s *site) converges(want step.Action) {
 	}
 }
 
-func (s *site) fails(want string) error {
+func (s *site) fails(want string) {
+	s.t.Helper()
+	_ = s.failure(want)
+}
+
+// isPending fails with an error that a plan may put down to an earlier step.
+func (s *site) isPending(want string) {
+	s.t.Helper()
+	if err := s.failure(want); !errors.Is(err, step.ErrMissing) {
+		s.t.Fatalf("a plan could not call %q pending", err)
+	}
+}
+
+func (s *site) failure(want string) error {
 	s.t.Helper()
 	_, err := run(s.t.Context(), s.Clone, s.host)
 	if err == nil || !strings.Contains(err.Error(), want) {

@@ -18,6 +18,8 @@ import (
 type sighting struct {
 	mode filemode.FileMode // Empty for nothing
 	hash plumbing.Hash     // zero for a folder, a pipe or a device
+	// unconverted is the hash that the file has without the CRLF that git gave it.
+	unconverted plumbing.Hash
 	// blocker is a file or link that stands where a parent folder should.
 	blocker string
 }
@@ -28,7 +30,7 @@ func (f sighting) is(entry gitrepo.Entry) bool {
 	if entry.Mode == filemode.Submodule {
 		return f.mode == filemode.Dir
 	}
-	return f.mode == normalMode(entry.Mode) && f.hash == entry.Hash
+	return f.mode == normalMode(entry.Mode) && (f.hash == entry.Hash || f.unconverted == entry.Hash)
 }
 
 func normalMode(mode filemode.FileMode) filemode.FileMode {
@@ -46,10 +48,11 @@ type disk struct {
 	current     *os.Root
 	currentName string
 	buffer      []byte
+	crlf        crlfRules
 }
 
 func newDisk(root *os.Root) *disk {
-	return &disk{root: root, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10)}
+	return &disk{root: root, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10), crlf: readCRLFRules(root)}
 }
 
 func (d *disk) close() {
@@ -83,6 +86,9 @@ func (d *disk) look(name string) (sighting, error) {
 		d.currentName = folder
 	}
 	found, err := d.read(path.Base(name))
+	if err == nil && !found.hash.IsZero() && found.mode != filemode.Symlink && d.crlf.apply(name) {
+		found.unconverted = hashWithLF(d.current, path.Base(name))
+	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Path = name
 	}

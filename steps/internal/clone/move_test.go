@@ -57,14 +57,15 @@ func (s *site) kill(ready func() bool, delay time.Duration) {
 	cmd := exec.Command(self, victimArgument, s.URL, s.Dest, s.Ref)
 	cmd.Stdout = &output
 	must(s.t, cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan bool, 1)
+	go func() { ended <- cmd.Wait() == nil }()
 	for len(ended) == 0 && !ready() {
 		time.Sleep(100 * time.Microsecond)
 	}
 	time.Sleep(delay)
 	_ = cmd.Process.Kill()
-	if <-ended; output.Len() > 0 {
+	<-ended
+	if output.Len() > 0 {
 		s.t.Fatal(output.String())
 	}
 }

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -62,9 +61,7 @@ func TestAnUnreachableRemoteIsAWarningOnlyOnceTheCloneExists(t *testing.T) {
 	s.isHealthyAt(commit)
 
 	s.Dest += "2"
-	if err := s.fails("cannot reach the server"); !errors.Is(err, step.ErrMissing) {
-		t.Errorf("a plan could not call %q pending", err)
-	}
+	s.isPending("cannot reach the server")
 	if _, err := os.Lstat(s.Dest); err == nil {
 		t.Error("the folder was made all the same")
 	}
@@ -96,9 +93,7 @@ func TestCredentials(t *testing.T) {
 	must(t, err)
 	s.URL, s.Dest = ssh.URL, s.Dest+"3"
 	s.SSHKey, s.KnownHosts = &step.TextOrRef{Ref: &content.Ref{Origin: content.Host, Path: ssh.Key + "-later"}}, &step.TextOrRef{Text: string(hosts)}
-	if err := s.fails("ssh_key"); !errors.Is(err, step.ErrMissing) {
-		t.Errorf("a plan could not call %q pending", err)
-	}
+	s.isPending("ssh_key")
 	s.SSHKey.Ref.Path = ssh.Key
 	s.converges(step.Create)
 	s.isHealthyAt(commit)
