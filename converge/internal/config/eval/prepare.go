@@ -51,6 +51,9 @@ func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Ex
 		return p.call(expr, address)
 	case *hclsyntax.ForExpr:
 		p.loop(expr, address)
+	case *hclsyntax.BinaryOpExpr, *hclsyntax.UnaryOpExpr:
+		p.children(expr, false)
+		return p.watch(expr, p.checkNumber)
 	default:
 		p.children(expr, address)
 	}

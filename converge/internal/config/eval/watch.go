@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 )
 
 // watched shows a value to see on its way. Once a limit is passed it yields
@@ -50,6 +51,12 @@ func (e *Evaluator) countPart(value cty.Value, at hcl.Range) {
 	e.countText(value, at)
 }
 
+func (e *Evaluator) checkNumber(value cty.Value, at hcl.Range) {
+	if syntax.IsHuge(value) && e.stopped == nil {
+		e.stopped = syntax.At(at).Error("the number is infinite or too large", "Check for a division by zero.")
+	}
+}
+
 // learnKey records a secret key, which HCL prints if it is a duplicate.
 func (e *Evaluator) learnKey(key cty.Value, _ hcl.Range) { e.secrets.AddValue(key) }
 
@@ -81,6 +88,9 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	value, diags := c.Expression.Value(ctx)
 	c.evaluator.countText(value, c.SrcRange)
+	if c.evaluator.checkNumber(value, c.SrcRange); c.evaluator.stopped != nil {
+		return cty.DynamicVal, nil
+	}
 	if len(diags) != 1 {
 		return value, diags
 	}

@@ -41,6 +41,9 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 	if err := checkArguments(name, args); err != nil {
 		return cty.NilVal, err
 	}
+	if name == "hiera" && args[0].IsMarked() {
+		return cty.NilVal, errors.New("a key cannot be a secret") // render lists the keys
+	}
 	if (name == "toset" || name == "tolist") && isStrings(args[0]) {
 		// cty compares the type of each item of a tuple with every other's.
 		args = []cty.Value{cty.ListVal(args[0].AsValueSlice())}
@@ -60,7 +63,7 @@ func discreet(err error, args []cty.Value) error {
 	_, worded := errors.AsType[hcl.Diagnostics](err)
 	_, panicked := errors.AsType[function.PanicError](err)
 	switch {
-	case worded, errors.Is(err, ErrTooLarge):
+	case worded && !secret.In(args[0]), errors.Is(err, ErrTooLarge):
 		return err
 	case panicked:
 		return errors.New("it cannot take these arguments")

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -16,8 +17,6 @@ const (
 	MaxSize = 2 * input.MaxSize
 	// itemSize makes MaxSize a million items.
 	itemSize = 64
-	// maxExponent, in bits, is far beyond use; printing a larger number takes minutes.
-	maxExponent = 4096
 	// maxMade limits the items that one call may make out of smaller arguments.
 	maxMade = 200_000
 )
@@ -40,10 +39,8 @@ func addSize(size int, value cty.Value, depth int) int {
 	case value.IsNull() || !value.IsKnown():
 	case value.Type() == cty.String:
 		size += len(value.AsString())
-	case value.Type() == cty.Number:
-		if exponent := value.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
-			return MaxSize + 1
-		}
+	case syntax.IsHuge(value):
+		return MaxSize + 1
 	case value.CanIterateElements():
 		for _, element := range value.Elements() {
 			if size = addSize(size, element, depth+1); size > MaxSize {

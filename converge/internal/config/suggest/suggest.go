@@ -11,13 +11,16 @@ import (
 
 // Closest returns the candidate nearest to name, or "" if none is near.
 func Closest(name string, candidates []string) string {
+	const longest = 256 // comparing is quadratic
+	if len(name) > longest {
+		return ""
+	}
 	best, limit := "", min(3, len(name)/3+1)
-	params := levenshtein.NewParams().MaxCost(limit + 1)
 	for _, candidate := range candidates {
 		if max(len(candidate)-len(name), len(name)-len(candidate)) > limit {
 			continue
 		}
-		distance := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), params)
+		distance := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil)
 		if distance < limit || distance == limit && (best == "" || candidate < best) {
 			best, limit = candidate, distance
 		}

@@ -21,6 +21,18 @@ import (
 // MaxSteps limits the steps of one host.
 const MaxSteps = 100_000
 
+// maxExponent, in bits, is far beyond use; printing a larger number takes minutes.
+const maxExponent = 4096
+
+// IsHuge reports whether value is a number too large or too small to print.
+func IsHuge(value cty.Value) bool {
+	if value, _ = value.Unmark(); value.Type() != cty.Number || !value.IsKnown() || value.IsNull() {
+		return false
+	}
+	exponent := value.AsBigFloat().MantExp(nil)
+	return max(exponent, -exponent) > maxExponent || value.AsBigFloat().IsInf()
+}
+
 // A Pos is a place in a file. Offset only tells apart, and orders, the places
 // on one line.
 type Pos struct {

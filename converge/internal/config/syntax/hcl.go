@@ -67,7 +67,7 @@ func (a *Attribute) set(expr hclsyntax.Expression) {
 	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
 		expr = template.Parts[0]
 	}
-	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
+	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok && !IsHuge(literal.Val) {
 		a.Value = literal.Val
 	} else {
 		a.Expr = expr

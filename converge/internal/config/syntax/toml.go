@@ -132,8 +132,8 @@ func (a *Attribute) setNumber(spelling string) hcl.Diagnostics {
 		return nil
 	}
 	value, err := cty.ParseNumberVal(spelling)
-	if err != nil || value.AsBigFloat().IsInf() {
-		return a.fail(a.Error("the number is not finite", "Write it in digits, or in quotes if it is text."))
+	if err != nil || IsHuge(value) {
+		return a.fail(a.Error("the number is not finite, or too large", "Write it in digits, or in quotes if it is text."))
 	}
 	a.Value = value
 	return nil
