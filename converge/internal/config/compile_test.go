@@ -82,22 +82,21 @@ func drawBlock(t *rapid.T, i int, earlier []block) block {
 }
 
 func spell(blocks []block) []repo {
-	var toml, hcl string
-	var objects []string
+	var toml, hcl, objects []string
 	for _, b := range blocks {
 		var inHCL, inJSON []string
-		if toml += "[[" + b.kind + "]]\n"; b.name != "" {
-			toml += "name = " + quote(b.name) + "\n"
+		if toml = append(toml, "[["+b.kind+"]]"); b.name != "" {
+			toml = append(toml, "name = "+quote(b.name))
 		}
 		for _, name := range slices.Sorted(maps.Keys(b.attributes)) {
 			value := b.attributes[name]
-			toml += name + " = " + value.toml + "\n"
+			toml = append(toml, name+" = "+value.toml)
 			inHCL, inJSON = append(inHCL, name+" = "+value.hcl), append(inJSON, quote(name)+": "+value.json)
 		}
-		hcl += resource(b.kind, b.name, inHCL...)
+		hcl = append(hcl, resource(b.kind, b.name, inHCL...))
 		objects = append(objects, fmt.Sprintf("{%q: {%q: {%s}}}", b.kind, b.name, strings.Join(inJSON, ", ")))
 	}
-	return []repo{tomlSite(toml), hclSite(hcl), {"site.hcl.json": `{"resource": [` + strings.Join(objects, ",\n") + "]}"}}
+	return []repo{tomlSite(strings.Join(toml, "\n")), hclSite(strings.Join(hcl, "")), {"site.hcl.json": `{"resource": [` + strings.Join(objects, ",\n") + "]}"}}
 }
 
 func TestEverySyntaxCompilesTheSame(t *testing.T) {
