@@ -20,12 +20,17 @@ type Agent struct {
 	FactsFile, ScopeFile string
 	// Vars sets the config's variables.
 	Vars map[string]string
+	// Only limits a run, an apply or a plan to the steps with these addresses and
+	// those that they depend on. Nothing is pruned then.
+	Only []string
+	// Prune confirms the removals that a run would otherwise hold back.
+	Prune bool
 	// Diff adds line-by-line differences to a run's report. A plan has them anyway.
 	Diff bool
 
 	// Progress, if set, is told of each step as it begins.
 	Progress func(Progress)
-	// Notice, if set, is told why the agent is waiting.
+	// Notice, if set, is told what is no part of a result, such as why the agent waits.
 	Notice func(message string)
 }
 

@@ -53,6 +53,8 @@ type desired struct {
 	tree     tree
 	content  *content.Store
 	declarer state.Declarer
+	// source is the URL that a revision came from.
+	source string
 }
 
 // A purpose says what a compile is for.

@@ -88,7 +88,11 @@ func (a *Agent) withHiera(ctx context.Context, query Query, use func(*hieradata.
 	if err != nil {
 		return err
 	}
-	return use(hiera, merge)
+	err = use(hiera, merge)
+	for _, warning := range hiera.Warnings() {
+		a.notice(j.secrets.Redact(warning.Error()))
+	}
+	return err
 }
 
 func (j *job) findHiera(file string, options *hieradata.Options) error {

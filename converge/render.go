@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
-	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // A Rendering is the merged steps, in run order. It holds no secret.
@@ -119,16 +116,10 @@ func renderStep(s *config.Step) RenderedStep {
 		Attributes: map[string]json.RawMessage{}, Origins: []AttributeOrigin{},
 	}
 	for _, attribute := range s.Attributes {
-		show := func(v cty.Value) json.RawMessage {
-			if s.Sensitive && v.Type() != cty.Bool && attribute.Name != "name" && attribute.Name != "dest" {
-				v = secret.Mark(v) // those two are in the address anyway
-			}
-			return toJSON(v)
-		}
-		rendered.Attributes[attribute.Name] = show(attribute.Value)
+		rendered.Attributes[attribute.Name] = toJSON(attribute.Value)
 		origin := AttributeOrigin{Attribute: attribute.Name, Origin: attribute.Origin, HieraKeys: attribute.HieraKeys}
 		for _, lost := range attribute.Overridden {
-			origin.Overridden = append(origin.Overridden, OverriddenValue{show(lost.Value), lost.Origin})
+			origin.Overridden = append(origin.Overridden, OverriddenValue{toJSON(lost.Value), lost.Origin})
 		}
 		rendered.Origins = append(rendered.Origins, origin)
 	}

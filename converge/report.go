@@ -73,7 +73,7 @@ func (r *Report) addOutcome(outcome engine.Outcome) {
 			r.Failed++
 		case engine.Skipped:
 			r.Skipped++
-		case engine.OK, engine.Pending:
+		case engine.OK, engine.Pending, engine.Held:
 		}
 	}
 }

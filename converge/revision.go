@@ -45,7 +45,7 @@ func (j *job) desiredRevision(ctx context.Context, report *Report, plan bool) *d
 		found = j.fallBack(ctx, records, wanted, report)
 	}
 	if found != nil {
-		found.declarer = wanted.Declarer
+		found.declarer, found.source = wanted.Declarer, wanted.Source
 	}
 	if !plan && wanted.Revision != "" {
 		j.trimSnapshots(records, wanted.Revision)

@@ -81,12 +81,22 @@ func (j *job) converge(ctx context.Context, files []string, plan bool, report *R
 	for _, output := range want.Outputs {
 		report.Outputs[output.Name] = toJSON(output.Value)
 	}
+	only, err := want.Select(j.Only)
+	if err != nil {
+		return err
+	}
+	pruning, err := j.pruning(ctx, store, want, report)
+	if err != nil {
+		return err
+	}
 	report.addOutcome(engine.Run(ctx, engine.Options{
 		Steps:    want.Steps,
 		Kinds:    j.kinds,
 		Host:     j.stepHost(ctx, want),
 		Store:    store,
 		Declarer: want.declarer,
+		Pruning:  pruning,
+		Only:     only,
 		Plan:     plan,
 		Patches:  plan || j.Diff,
 		Progress: j.Progress,

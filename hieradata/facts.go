@@ -2,7 +2,6 @@ package hieradata
 
 import (
 	"context"
-	"io/fs"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -22,9 +21,3 @@ func GatherFacts(ctx context.Context, factsDir string) (cty.Value, error) {
 // ParseFacts reads one facts or scope file into an object. The extension of
 // name gives the format; failing that, the content does.
 func ParseFacts(name string, data []byte) (cty.Value, error) { return facts.Parse(name, data) }
-
-// IsFactsFile reports whether GatherFacts reads a file of this name and mode as
-// data, so that ParseFacts can judge it. It is false for what is ignored or run.
-func IsFactsFile(name string, mode fs.FileMode) bool {
-	return !facts.Ignored(name) && !facts.IsProgram(name, mode)
-}

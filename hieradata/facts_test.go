@@ -64,9 +64,6 @@ func TestFactsFolder(t *testing.T) {
 	}
 	for _, name := range []string{".hidden.yaml", "a.yaml~", "#a.yaml#", "a.yaml.dpkg-old", "a.yaml.rpmnew", "a.bak", "README", "sub/a.yaml"} {
 		folder[name] = "{broken"
-		if !strings.Contains(name, "/") && hieradata.IsFactsFile(name, 0o644) {
-			t.Errorf("%s counts as a facts file", name)
-		}
 	}
 	dir := folder.write(t)
 	must(t, os.Chmod(dir+"/30-run", 0o755))

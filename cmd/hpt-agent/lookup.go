@@ -19,7 +19,7 @@ func (c *cli) lookupCommand() *cobra.Command {
 		Long:  "Look up a Hiera key for this host, in the revision that it enforces or in --hiera. A missing key exits with 3.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			query.Key = args[0]
+			query.Key, c.agent.Notice = args[0], c.printWarning
 			answer := c.lookup
 			if explain {
 				answer = c.explain

@@ -16,6 +16,7 @@ func (c *cli) planCommand() *cobra.Command {
 			return c.report(true, func() *converge.Report { return c.agent.Plan(cmd.Context(), files...) })
 		},
 	}
+	cmd.Flags().BoolVar(&c.agent.Prune, "prune", false, "show what \"run --once --prune\" would do")
 	c.addReportFlags(cmd)
 	return cmd
 }

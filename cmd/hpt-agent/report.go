@@ -17,6 +17,7 @@ const shownOutputLines = 20
 
 func (c *cli) addReportFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there were changes and no failure")
+	cmd.Flags().StringArrayVar(&c.agent.Only, "only", nil, "run only the steps at `ADDRESS` and what they depend on, and prune nothing; may be repeated")
 	cmd.Flags().BoolVar(&c.agent.Diff, "diff", false, "show how files change, line by line, as plan always does")
 }
 
@@ -58,12 +59,12 @@ func (c *cli) printSteps(report *converge.Report) {
 			}
 		case "failed":
 			colour = red
-		case "pending":
+		case "pending", "held":
 			colour = cyan
 		default:
 		}
 		word, detail := string(s.Result), describeChanges(s)
-		if s.Result == "skipped" || s.Result == "pending" {
+		if s.Result != "failed" && s.Error != "" {
 			detail = s.Error
 		}
 		c.printf("%s %s", c.paint.in(colour, fmt.Sprintf("%-7s", word)), oneLine(s.Address))
@@ -162,7 +163,7 @@ func (c *cli) printSummary(report *converge.Report, plan bool) {
 		verdict = c.paint.in(red, "Failed")
 	}
 	parts := []string{strconv.Itoa(report.Changed) + changed, strconv.Itoa(counts["ok"]) + " ok"}
-	for _, result := range []string{"pending", "failed", "skipped"} {
+	for _, result := range []string{"pending", "held", "failed", "skipped"} {
 		if counts[result] > 0 {
 			parts = append(parts, strconv.Itoa(counts[result])+" "+result)
 		}

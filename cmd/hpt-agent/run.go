@@ -24,6 +24,7 @@ func (c *cli) runCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&once, "once", false, "run once and exit")
+	cmd.Flags().BoolVar(&c.agent.Prune, "prune", false, "also make the removals that were held back for confirmation")
 	c.addReportFlags(cmd)
 	return cmd
 }

@@ -13,6 +13,8 @@ type Compiled struct {
 	// Steps are in run order, without those that when switched off.
 	Steps   []*Step
 	Outputs []Output
+	// PruneLimit is the Hiera key hpt::prune_limit.
+	PruneLimit int
 }
 
 // An Address names a step as users write it: file./etc/motd, user.admin["ann"].
@@ -37,6 +39,10 @@ type Step struct {
 	Retries           int
 	RetryDelay        time.Duration
 	Timeout           time.Duration
+	Prune             bool
+	PreventDestroy    bool
+	// Lenient, if set, is Impl without the attributes of ignore_changes.
+	Lenient step.Step
 	// Sensitive is the attribute of that name: hide values, diffs and output.
 	Sensitive bool
 	// HoldsSecret says that an attribute, or a rendered template, is a secret.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
@@ -17,6 +18,7 @@ const (
 	Failed  Result = "failed"
 	Skipped Result = "skipped"
 	Pending Result = "pending"
+	Held    Result = "held"
 )
 
 func (r Result) phrase() string {
@@ -43,7 +45,7 @@ type StepReport struct {
 	// Action and Changes are what was done, planned, or tried by a step that failed.
 	Action  string        `json:"action,omitempty"`
 	Changes []FieldChange `json:"changes,omitempty"`
-	// Error says why the step is failed, skipped or pending.
+	// Error says why the step is failed, skipped, held or pending.
 	Error string `json:"error,omitempty"`
 	// Output is the end of what a failed command or unit printed.
 	Output     string   `json:"output,omitempty"`
@@ -60,19 +62,22 @@ type FieldChange struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-func (r *run) outcome(passes int, err error) Outcome {
-	outcome := Outcome{Passes: passes, Steps: make([]StepReport, len(r.tasks))}
+func (r *run) outcome(err error) Outcome {
+	outcome := Outcome{Passes: r.passes, Steps: make([]StepReport, 0, len(r.tasks))}
 	if err != nil {
 		outcome.Error = r.Host.Secrets.Redact(err.Error())
 	}
-	for i, t := range r.tasks {
+	for _, t := range slices.Concat(r.tasks, r.pruned) {
+		if t.excluded {
+			continue
+		}
 		if t.result == "" {
 			t.result, t.err = Skipped, errors.New("the run stopped before this step")
 		}
 		if t.heldBy != nil && !t.blocked() {
 			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
 		}
-		outcome.Steps[i] = t.report(r.Host.Secrets)
+		outcome.Steps = append(outcome.Steps, t.report(r.Host.Secrets))
 	}
 	return outcome
 }

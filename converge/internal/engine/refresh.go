@@ -11,7 +11,7 @@ func (r *run) notifies(from, to *task) bool {
 	if to.watcher == nil && len(from.Notify) == 0 || from.target == to.target {
 		return false
 	}
-	return slices.Contains(from.Notify, to.Step) || to.watcher != nil && from.claimsAny(to.watcher.Watches)
+	return slices.Contains(from.Notify, to.Step) || to.watcher != nil && from.touchesAny(to.watcher.Watches)
 }
 
 // refreshDue reports whether t is owed a refresh and may have it in this turn.
@@ -29,7 +29,7 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 	// Waiting for those that may still ask makes one refresh serve them all.
 	for _, notifier := range notifiers {
 		_, alsoOwed := r.Store.Notification(notifier.target)
-		if notifier.position > t.position && (notifier.result == "" || alsoOwed) {
+		if notifier.position > t.position && !notifier.excluded && (notifier.result == "" || alsoOwed) {
 			t.heldBy, r.waiting = notifier, true
 			return nil, false
 		}
@@ -46,10 +46,7 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 // notifiers returns the steps that can notify t, under any of its addresses.
 func (r *run) notifiers(t *task) []*task {
 	var found []*task
-	for _, twin := range r.tasks {
-		if twin.target != t.target {
-			continue
-		}
+	for _, twin := range r.byTarget[t.target] {
 		for _, other := range r.tasks {
 			if r.notifies(other, twin) {
 				found = append(found, other)
@@ -57,8 +54,4 @@ func (r *run) notifiers(t *task) []*task {
 		}
 	}
 	return found
-}
-
-func (r *run) declares(target string) bool {
-	return slices.ContainsFunc(r.tasks, func(t *task) bool { return t.target == target })
 }

@@ -3,9 +3,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
@@ -24,6 +29,10 @@ type Options struct {
 	Store *state.Store
 	// Declarer is recorded with what the run creates.
 	Declarer state.Declarer
+	// Pruning is nil for local files, whose things are never pruned.
+	Pruning *Pruning
+	// Only, if set, holds the steps to run. The others can still be notified.
+	Only map[*config.Step]bool
 	// Plan applies nothing. Store must then be an imagined one.
 	Plan bool
 	// Patches asks for line-by-line differences.
@@ -45,6 +54,12 @@ type run struct {
 	Options
 	tasks  []*task
 	byStep map[*config.Step]*task
+	// byTarget holds the tasks that manage each thing, which is seldom more than one.
+	byTarget map[string][]*task
+	// pruned holds the tasks that remove what no step declares.
+	pruned []*task
+	ledger state.Ledger
+	passes int
 	// current is the task whose turn it is.
 	current *task
 	// changes lists the task behind each change so far, in order.
@@ -61,56 +76,81 @@ type run struct {
 func Run(ctx context.Context, options Options) Outcome {
 	r := newRun(options)
 	defer r.Host.Forget()
-	passes, err := r.converge(ctx)
-	if err == nil && !r.Plan {
-		err = r.Store.ExpireNotifications(time.Now(), r.declares)
-	}
-	return r.outcome(passes, err)
+	return r.outcome(r.run(ctx))
 }
 
 func newRun(options Options) *run {
-	r := &run{Options: options, byStep: make(map[*config.Step]*task, len(options.Steps)), definitions: map[string]int{}}
+	r := &run{
+		Options:     options,
+		byStep:      make(map[*config.Step]*task, len(options.Steps)),
+		byTarget:    make(map[string][]*task, len(options.Steps)),
+		ledger:      options.Store.Ledger(options.Declarer),
+		definitions: map[string]int{},
+	}
 	for position, compiled := range options.Steps {
 		t := newTask(compiled, position)
+		t.excluded = r.Only != nil && !r.Only[compiled]
 		r.tasks = append(r.tasks, t)
 		r.byStep[compiled] = t
+		r.byTarget[t.target] = append(r.byTarget[t.target], t)
 	}
 	r.Host.Warn = func(message string) { r.current.warn(message) }
+	r.Host.Key = r.Store.Key()
+	r.Host.Declared = sync.OnceValue(func() []step.Thing { return slices.Collect(maps.Keys(declaredBy(r.Steps))) })
 	return r
 }
 
-func (r *run) converge(ctx context.Context) (passes int, err error) {
+func (r *run) run(ctx context.Context) error {
+	if err := r.withdrawPrunes(); err != nil {
+		return err
+	}
+	err := errors.Join(r.converge(ctx), r.recordPrunes())
+	if err != nil || r.Only != nil || slices.ContainsFunc(r.tasks, (*task).blocked) {
+		return err
+	}
+	if r.Pruning != nil && r.Pruning.Remove {
+		removed, err := r.prune(ctx)
+		if err == nil && removed && !r.stopped {
+			err = r.converge(ctx)
+		}
+		if err = cmp.Or(err, cutShort(ctx)); err != nil {
+			return err
+		}
+	}
+	return r.Store.ExpireNotifications(time.Now(), func(target string) bool { return r.byTarget[target] != nil })
+}
+
+// converge makes passes until one changes nothing.
+func (r *run) converge(ctx context.Context) error {
 	var afterFirst int
 	for pass := 1; ; pass++ {
 		before := len(r.changes)
 		if pass == 2 {
 			afterFirst = before
 		}
-		if err := r.pass(ctx, pass); err != nil || r.stopped {
-			return pass, err
+		if err := r.pass(ctx); err != nil || r.stopped {
+			return err
 		}
 		quiet := len(r.changes) == before
 		// A refresh that was put off gets one more pass after a quiet one.
-		if quiet && (!r.waiting || r.settled) {
-			return pass, nil
+		done := quiet && (!r.waiting || r.settled)
+		if r.settled = quiet; done {
+			return nil
 		}
 		if pass == maxPasses {
-			return pass, r.unsettled(afterFirst)
+			return r.unsettled(afterFirst)
 		}
-		r.settled = quiet
 	}
 }
 
-func (r *run) pass(ctx context.Context, pass int) error {
+func (r *run) pass(ctx context.Context) error {
+	r.passes++
 	r.waiting = false
-	for i, t := range r.tasks {
-		if ctx.Err() != nil {
-			return fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
+	for _, t := range r.tasks {
+		if err := cutShort(ctx); err != nil {
+			return err
 		}
-		if r.Progress != nil {
-			r.Progress(Progress{Address: string(t.Address), Pass: pass, Step: i + 1, Steps: len(r.tasks)})
-		}
-		r.current = t
+		r.announce(t)
 		r.turn(ctx, t)
 		if t.result == Failed && !t.ContinueOnFailure {
 			r.stopped = true
@@ -123,6 +163,19 @@ func (r *run) pass(ctx context.Context, pass int) error {
 		}
 	}
 	return nil
+}
+
+func cutShort(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
+}
+
+func (r *run) announce(t *task) {
+	if r.current = t; r.Progress != nil {
+		r.Progress(Progress{Address: string(t.Address), Pass: r.passes, Step: min(t.position+1, len(r.tasks)), Steps: len(r.tasks)})
+	}
 }
 
 // unsettled is the error of a run that would need another pass.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,7 +15,10 @@ type task struct {
 	*config.Step
 	position int
 	claims   []step.Thing
+	edits    []step.Thing
 	watcher  step.Watcher
+	// excluded is a step that Options.Only leaves out.
+	excluded bool
 	// target is the name that notifications are stored under. It is the thing,
 	// where there is one, so that renaming the step loses no restart.
 	target string
@@ -29,6 +33,8 @@ type task struct {
 	duration time.Duration
 
 	applied, refreshed bool
+	// batched says that its change was tried together with a neighbour's.
+	batched bool
 	// repairs counts the changes that no notification asked for.
 	repairs int
 	// seen is the length of run.changes after this task's last change.
@@ -40,9 +46,7 @@ type task struct {
 func newTask(compiled *config.Step, position int) *task {
 	t := &task{Step: compiled, position: position, target: string(compiled.Address)}
 	t.watcher, _ = compiled.Impl.(step.Watcher)
-	if claimer, ok := compiled.Impl.(step.Claimer); ok {
-		t.claims = claimer.Claims()
-	}
+	t.claims, t.edits = claimsOf(compiled.Impl), editsOf(compiled.Impl)
 	if len(t.claims) > 0 {
 		t.target = t.claims[0].String()
 	}
@@ -51,9 +55,33 @@ func newTask(compiled *config.Step, position int) *task {
 
 func (t *task) blocked() bool { return t.result == Failed || t.result == Skipped }
 
-func (t *task) claimsAny(matches func(step.Thing) bool) bool {
-	return slices.ContainsFunc(t.claims, matches)
+func claimsOf(s step.Step) []step.Thing {
+	if claimer, ok := s.(step.Claimer); ok {
+		return claimer.Claims()
+	}
+	return nil
 }
+
+func editsOf(s step.Step) []step.Thing {
+	if editor, ok := s.(step.Editor); ok {
+		return editor.Edits()
+	}
+	return nil
+}
+
+func (t *task) touchesAny(matches func(step.Thing) bool) bool {
+	return slices.ContainsFunc(t.claims, matches) || slices.ContainsFunc(t.edits, matches)
+}
+
+// forbids returns why the step's lifecycle does not allow a change, or nil.
+func (t *task) forbids(change step.Change) error {
+	if t.PreventDestroy && (change.Action == step.Remove || change.Action == step.Replace) {
+		return fmt.Errorf("cannot %s it: it has prevent_destroy; take that out of its lifecycle first", change.Action)
+	}
+	return nil
+}
+
+func (t *task) holdBack(reason string) { t.result, t.err = Held, errors.New(reason) }
 
 // skip keeps the result of a step that changed in an earlier pass.
 func (t *task) skip(dependency *task) {

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -21,12 +20,13 @@ func (r *run) turn(ctx context.Context, t *task) {
 	if t.blocked() || t.result == Pending {
 		return
 	}
-	for _, needed := range t.DependsOn {
-		if dependency := r.byStep[needed]; dependency.blocked() {
-			_ = r.define(ctx, t) // so that identical steps after it keep their numbers
-			t.skip(dependency)
-			return
+	dependencies := r.dependencies(t)
+	if i := slices.IndexFunc(dependencies, (*task).blocked); i >= 0 || t.excluded {
+		_ = r.define(ctx, t) // so that identical steps after it keep their numbers
+		if !t.excluded {
+			t.skip(dependencies[i])
 		}
+		return
 	}
 	turn := step.Turn{Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
 	turn.Causes, turn.Notified = r.refreshDue(t)
@@ -46,6 +46,14 @@ func (r *run) turn(ctx context.Context, t *task) {
 	default:
 		t.result, t.err = Failed, err
 	}
+}
+
+func (r *run) dependencies(t *task) []*task {
+	tasks := make([]*task, len(t.DependsOn))
+	for i, needed := range t.DependsOn {
+		tasks[i] = r.byStep[needed]
+	}
+	return tasks
 }
 
 func (r *run) withRetries(ctx context.Context, t *task, turn step.Turn) error {
@@ -83,7 +91,7 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 		return err
 	}
 	turn.Digest = t.digest
-	change, err := t.Impl.Check(ctx, r.Host, turn)
+	change, err := r.check(ctx, t, turn)
 	if err != nil {
 		if since := addresses(r.changes[t.seen:], t); turn.Applied && since != "" {
 			return fmt.Errorf("%w (since it ran, these changed the host: %s)", err, since)
@@ -95,6 +103,10 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 			return undone(addresses(r.changes[t.seen:], t))
 		}
 		if err := r.apply(ctx, t, turn, change); err != nil {
+			return err
+		}
+	} else if t.batched && !t.applied {
+		if err := r.changed(t, turn, t.action); err != nil {
 			return err
 		}
 	}
@@ -112,63 +124,15 @@ func undone(suspects string) error {
 	return errors.New("this step and " + suspects + " keep undoing each other; make them agree, or remove one")
 }
 
-func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
-	t.note(change, r.Patches)
-	if err := r.Store.Begin(r.intent(t, change)); err != nil {
-		return err
-	}
-	if !r.Plan {
-		err := change.Apply(ctx)
-		r.Host.Forget()
-		if err == nil {
-			err = r.confirm(ctx, t, turn)
-		}
-		if err != nil {
-			return err
+// check goes by all of a step's attributes only to create its thing. After
+// that, those in ignore_changes no longer count.
+func (r *run) check(ctx context.Context, t *task, turn step.Turn) (step.Change, error) {
+	if t.Lenient != nil {
+		if change, err := t.Lenient.Check(ctx, r.Host, turn); err != nil || change.Action != step.Create {
+			return change, err
 		}
 	}
-	r.changes = append(r.changes, t)
-	t.result, t.applied, t.seen = Changed, true, len(r.changes)
-	if change.Action == step.Remove {
-		t.result = Removed
-	}
-	if turn.Notified {
-		t.refreshed = true
-	} else {
-		t.repairs++
-	}
-	return nil
-}
-
-// confirm checks that an Apply reached what it was meant to.
-func (r *run) confirm(ctx context.Context, t *task, turn step.Turn) error {
-	left, err := t.Impl.Check(ctx, r.Host, step.Turn{Digest: turn.Digest, Applied: true, Memo: turn.Memo})
-	if err != nil || left.Action == "" {
-		return err
-	}
-	fields := make([]string, len(left.Diffs))
-	for i, diff := range left.Diffs {
-		fields[i] = diff.Field
-	}
-	return errors.New("the change did not take; still different: " + strings.Join(fields, ", "))
-}
-
-func (r *run) intent(t *task, change step.Change) state.Intent {
-	intent := state.Intent{Things: t.claims}
-	for _, other := range r.tasks {
-		if r.notifies(t, other) {
-			intent.Notify = append(intent.Notify, other.target)
-		}
-	}
-	for _, kind := range r.Kinds {
-		if kind.Chore != nil && t.claimsAny(kind.Chore.OwedBy) {
-			intent.Chores = append(intent.Chores, kind.Name)
-		}
-	}
-	if change.Action == step.Create {
-		intent.Creator = &state.Creator{Declarer: r.Declarer, Kind: t.Kind.Name, Address: string(t.Address)}
-	}
-	return intent
+	return t.Impl.Check(ctx, r.Host, turn)
 }
 
 // define gives a step that remembers its definition the digest to go by.

@@ -138,8 +138,8 @@ func (d Dir) createDatabase(first ...edit) error {
 func (db *database) commit(edits ...edit) error {
 	changed, sum := map[string]string{}, db.sum
 	for _, e := range edits {
-		if db.records[e.key] != e.value {
-			changed[e.key] = e.value
+		if changed[e.key] = e.value; db.records[e.key] == e.value {
+			delete(changed, e.key)
 		}
 	}
 	for key, value := range changed {

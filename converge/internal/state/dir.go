@@ -31,6 +31,9 @@ func (d Dir) SourceCache() string { return d.path("source") }
 // ContentCache is where remote content is kept.
 func (d Dir) ContentCache() string { return d.path("content") }
 
+// Backups is where the old content of replaced files is kept.
+func (d Dir) Backups() string { return d.path("backups") }
+
 // CommandStatus is where running commands leave their exit status.
 func (d Dir) CommandStatus() string { return d.path("commands") }
 

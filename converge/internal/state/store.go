@@ -1,7 +1,6 @@
 package state
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ const (
 	memoPrefix         = "memo/"
 	notificationPrefix = "notification/"
 	chorePrefix        = "chore/"
-	ownedPrefix        = "owned/"
 )
 
 // A notification outlives its step by this long, in case the step comes back.
@@ -76,21 +74,18 @@ func (m memo) Set(key, value string) error {
 
 // An Intent is all that a change will owe once it has begun.
 type Intent struct {
-	// Things are what the changing step claims.
-	Things []step.Thing
+	// Causes are the things that the change touches.
+	Causes []step.Thing
 	// Notify names the targets that are owed a refresh.
 	Notify []string
 	// Chores names the kinds whose chore is owed.
 	Chores []string
-	// Creator, if set, says that the change creates Things.
-	Creator *Creator
-}
-
-// A Creator is the step that created a thing.
-type Creator struct {
-	Declarer Declarer `json:"declarer"`
-	Kind     string   `json:"kind"`
-	Address  string   `json:"address"`
+	// Creates are the things that it creates, for Declarer.
+	Creates  []step.Thing
+	Declarer Declarer
+	// Prunable, if set, is what it declares under Scope.
+	Prunable *Prunable
+	Scope    Scope
 }
 
 // A Notification is a refresh that is owed.
@@ -99,15 +94,16 @@ type Notification struct {
 	Since  time.Time    `json:"since"`
 }
 
-// Begin stores an intent. The change may start only once it has.
-func (s *Store) Begin(intent Intent) error {
+// Begin stores an intent. The change may start only once it has. If it turns
+// out to have changed nothing, withdraw takes the intent back.
+func (s *Store) Begin(intent Intent) (withdraw func() error, err error) {
 	var edits []edit
 	for _, target := range intent.Notify {
 		owed, ok := s.Notification(target)
 		if !ok {
 			owed.Since = time.Now().UTC().Truncate(time.Second)
 		}
-		for _, thing := range intent.Things {
+		for _, thing := range intent.Causes {
 			if !slices.Contains(owed.Causes, thing) {
 				owed.Causes = append(owed.Causes, thing)
 			}
@@ -117,27 +113,25 @@ func (s *Store) Begin(intent Intent) error {
 	for _, kind := range intent.Chores {
 		edits = append(edits, edit{chorePrefix + kind, "owed"})
 	}
-	if intent.Creator != nil {
-		for _, thing := range intent.Things {
-			edits = append(edits, edit{ownedPrefix + thing.String(), encode(*intent.Creator)})
-		}
+	for _, thing := range intent.Creates {
+		edits = append(edits, edit{createdPrefix + thing.String(), string(intent.Declarer)})
 	}
-	return s.db.commit(edits...)
-}
-
-func encode[T Notification | Creator](record T) string {
-	data, _ := json.Marshal(record) // both hold only text and a time
-	return string(data)
+	if intent.Prunable != nil {
+		edits = append(edits, s.Ledger(intent.Declarer).keeping(intent.Scope, *intent.Prunable)...)
+	}
+	before := make([]edit, len(edits))
+	for i, e := range edits {
+		before[i] = edit{e.key, s.db.records[e.key]}
+	}
+	return func() error { return s.db.commit(before...) }, s.db.commit(edits...)
 }
 
 // Notification returns the refresh that target is owed, if there is one.
 func (s *Store) Notification(target string) (Notification, bool) {
-	var owed Notification
-	record, ok := s.db.records[notificationPrefix+target]
-	if ok {
-		_ = json.Unmarshal([]byte(record), &owed) // the checksum vouches for it
+	if record, ok := s.db.records[notificationPrefix+target]; ok {
+		return decode[Notification](record), true
 	}
-	return owed, ok
+	return Notification{}, false
 }
 
 // Refreshed clears target's notification.

@@ -37,12 +37,20 @@ func with(t *testing.T, open func() (*Store, error), use func(*Store)) {
 	use(store)
 }
 
+func begin(t *testing.T, s *Store, intent Intent) (withdraw func() error) {
+	t.Helper()
+	withdraw, err := s.Begin(intent)
+	must(t, err)
+	return withdraw
+}
+
 func TestAnIntentIsKeptUntilItIsPaid(t *testing.T) {
 	dir := locked(t)
 	a, b := step.Thing{Type: step.PathThing, Name: "/a"}, step.Thing{Type: step.PathThing, Name: "/b"}
 	with(t, dir.Open, func(s *Store) {
-		must(t, s.Begin(Intent{Things: []step.Thing{a}, Notify: []string{"web"}, Chores: []string{"service"}, Creator: &Creator{Applied, "file", "file./a"}}))
-		must(t, s.Begin(Intent{Things: []step.Thing{a, b}, Notify: []string{"web"}}))
+		begin(t, s, Intent{Causes: []step.Thing{a}, Notify: []string{"web"}, Chores: []string{"service"}, Creates: []step.Thing{a}, Declarer: Applied})
+		begin(t, s, Intent{Causes: []step.Thing{a, b}, Notify: []string{"web"}})
+		must(t, begin(t, s, Intent{Causes: []step.Thing{{Name: "withdrawn"}}, Notify: []string{"web"}, Creates: []step.Thing{a}, Declarer: Configured})())
 	})
 	with(t, dir.Imagine, func(s *Store) { must(t, s.Refreshed("web")) })
 	with(t, dir.Open, func(s *Store) {
@@ -50,8 +58,8 @@ func TestAnIntentIsKeptUntilItIsPaid(t *testing.T) {
 		if diff := cmp.Diff([]step.Thing{a, b}, owed.Causes); diff != "" || !s.ChoreOwed("service") {
 			t.Errorf("the intent was lost: %s", diff)
 		}
-		if got := s.db.records["owned/path /a"]; got != `{"declarer":"apply","kind":"file","address":"file./a"}` {
-			t.Errorf("the owner of /a is %s", got)
+		if !s.Ledger(Applied).Created(a) || s.Ledger(Configured).Created(a) {
+			t.Error("the creator of /a was lost")
 		}
 		must(t, s.Refreshed("web"))
 		must(t, s.ChoreDone("service"))
@@ -65,7 +73,7 @@ func TestAnIntentIsKeptUntilItIsPaid(t *testing.T) {
 
 func TestOnlyOldUndeclaredNotificationsExpire(t *testing.T) {
 	with(t, locked(t).Open, func(s *Store) {
-		must(t, s.Begin(Intent{Notify: []string{"declared", "gone"}}))
+		begin(t, s, Intent{Notify: []string{"declared", "gone"}})
 		for _, age := range []time.Duration{time.Hour, notificationLife + time.Hour} {
 			must(t, s.ExpireNotifications(time.Now().Add(age), func(target string) bool { return target == "declared" }))
 			_, declared := s.Notification("declared")

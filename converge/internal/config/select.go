@@ -1,0 +1,47 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+)
+
+// Select returns the steps at some addresses, with all that they depend on, or
+// nil if there are no addresses. They are read as in depends_on.
+func (c *Compiled) Select(addresses []string) (map[*Step]bool, error) {
+	if len(addresses) == 0 {
+		return nil, nil //nolint:nilnil // documented above
+	}
+	selected := map[*Step]bool{}
+	for _, address := range addresses {
+		found := false
+		var all []string
+		for _, s := range c.Steps {
+			if all = append(all, string(s.Address)); covers(address, string(s.Address)) {
+				selected[s], found = true, true
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("no step on this host has the address %s. %s", address, suggest.Or(address, all, "render lists them."))
+		}
+	}
+	for _, s := range slices.Backward(c.Steps) {
+		for _, needed := range s.DependsOn {
+			if selected[s] {
+				selected[needed] = true
+			}
+		}
+	}
+	return selected, nil
+}
+
+func covers(pattern, address string) bool {
+	if strings.Contains(pattern, "*") {
+		return matchesPieces(address, strings.Split(pattern, "*"))
+	}
+	rest, ok := strings.CutPrefix(address, pattern)
+	isModule := strings.HasPrefix(pattern, "module.") && !strings.Contains(pattern, "/")
+	return ok && (rest == "" || rest[0] == '[' || isModule && rest[0] == '.')
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// apply stores what a change will owe, and then makes it.
+func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
+	t.note(change, r.Patches)
+	if err := t.forbids(change); err != nil {
+		return err
+	}
+	withdraw, err := r.Store.Begin(r.intent(t, change))
+	if err == nil && !r.Plan {
+		err = r.make(ctx, t, turn, change)
+	}
+	if errors.Is(err, step.ErrUntouched) && !t.batched {
+		return errors.Join(err, withdraw())
+	}
+	if err != nil {
+		return err
+	}
+	return r.changed(t, turn, change.Action)
+}
+
+// make carries a change out, and checks that it took.
+func (r *run) make(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
+	batched, err := r.batch(ctx, t)
+	if batched {
+		// Whatever came of the batch, this step's own check says what is left.
+		r.Host.Forget()
+		if err != nil {
+			t.warn("changing it together with its neighbours failed, so each is tried alone: " + err.Error())
+		}
+		change, err = r.check(ctx, t, turn)
+	}
+	if err == nil && change.Action != "" {
+		err = change.Apply(ctx)
+		r.Host.Forget()
+	}
+	if err != nil {
+		return err
+	}
+	left, err := r.check(ctx, t, step.Turn{Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	if err != nil || left.Action == "" {
+		return err
+	}
+	fields := make([]string, len(left.Diffs))
+	for i, diff := range left.Diffs {
+		fields[i] = diff.Field
+	}
+	return errors.New("the change did not take; still different: " + strings.Join(fields, ", "))
+}
+
+// changed records that t has changed the host.
+func (r *run) changed(t *task, turn step.Turn, action step.Action) error {
+	r.changes = append(r.changes, t)
+	t.result, t.applied, t.seen = Changed, true, len(r.changes)
+	if turn.Notified {
+		t.refreshed = true
+	} else {
+		t.repairs++
+	}
+	if action != step.Remove {
+		return nil
+	}
+	t.result = Removed
+	return r.ledger.Gone(t.claims...)
+}
+
+func (r *run) intent(t *task, change step.Change) state.Intent {
+	intent := state.Intent{Causes: slices.Concat(t.claims, t.edits), Declarer: r.Declarer}
+	for _, other := range r.tasks {
+		if r.notifies(t, other) {
+			intent.Notify = append(intent.Notify, other.target)
+		}
+	}
+	for _, kind := range r.Kinds {
+		if kind.Chore != nil && t.touchesAny(kind.Chore.OwedBy) {
+			intent.Chores = append(intent.Chores, kind.Name)
+		}
+	}
+	if change.Action == step.Create {
+		intent.Creates = t.claims
+	}
+	if record, ok := r.prunable(t); ok {
+		intent.Prunable, intent.Scope = &record, r.Pruning.Scope
+	}
+	return intent
+}

@@ -1,0 +1,83 @@
+package converge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// pruning returns nil for local files, whose things are never pruned.
+func (j *job) pruning(ctx context.Context, store *state.Store, want *desired, report *Report) (*engine.Pruning, error) {
+	if want.declarer == state.Applied {
+		return nil, nil //nolint:nilnil // documented above
+	}
+	if want.declarer == state.Configured && want.source != "" {
+		if err := store.Ledger(state.Configured).TakeOver(state.Declarer(want.source)); err != nil {
+			return nil, err
+		}
+	}
+	return &engine.Pruning{
+		Scope: j.storedScope(store.Key()),
+		// Nothing is removed while something has failed to load. A variable set
+		// by hand makes a config that nobody pushed.
+		Remove:     report.SourceError == "" && report.Error == "" && (len(j.Vars) == 0 || j.Prune),
+		Limit:      want.PruneLimit,
+		Confirmed:  j.Prune,
+		StepsUnder: func(scope string) ([]*config.Step, error) { return j.stepsUnder(ctx, want.tree, scope) },
+	}, nil
+}
+
+// storedScope writes the scope as a saved host.
+func (j *job) storedScope(key secret.Key) state.Scope {
+	text := func(facts cty.Value) json.RawMessage {
+		return toJSON(cty.ObjectVal(map[string]cty.Value{
+			"facts": facts, "scope": cty.ObjectVal(j.scope.Vars), "host": cty.StringVal(j.scope.Host),
+		}))
+	}
+	return state.Scope{Text: string(text(j.scope.Facts)), Digest: key.Digest(string(text(steady(j.scope.Facts))))}
+}
+
+// steady leaves out the measurements that differ in every run.
+func steady(facts cty.Value) cty.Value {
+	for _, path := range [][]string{{"memory", "system"}, {"memory", "swap"}} {
+		facts = without(facts, path, "available", "available_bytes", "used", "used_bytes", "capacity")
+	}
+	return without(facts, []string{"processors"}, "speed")
+}
+
+func without(object cty.Value, path []string, names ...string) cty.Value {
+	if object.IsNull() || !object.Type().IsObjectType() {
+		return object
+	}
+	fields := object.AsValueMap()
+	if len(path) == 0 {
+		for _, name := range names {
+			delete(fields, name)
+		}
+	} else if inner, ok := fields[path[0]]; ok {
+		fields[path[0]] = without(inner, path[1:], names...)
+	}
+	return cty.ObjectVal(fields)
+}
+
+func (j *job) stepsUnder(ctx context.Context, from tree, scope string) ([]*config.Step, error) {
+	saved, err := hieradata.ParseFacts("scope.json", []byte(scope))
+	if err != nil {
+		return nil, err
+	}
+	defer func(current hieradata.Scope) { j.scope = current }(j.scope)
+	j.scope = savedScope(saved, nil)
+	compiled, diagnostics := j.compile(ctx, from, toRun)
+	if compiled == nil {
+		return nil, errors.New(firstError(diagnostics))
+	}
+	return compiled.Steps, nil
+}
