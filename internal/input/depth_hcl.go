@@ -3,12 +3,15 @@ package input
 import (
 	"bytes"
 	"fmt"
-	"unicode"
 )
 
 // MaxOperators limits the operators of one HCL expression. A chain such as
 // a + b + c, !!!a or a ? b : c ? d : e nests without any bracket.
 const MaxOperators = 1000
+
+// maxFragments limits the lines, $ and % of one string, or of one directive of a
+// template, because HCL takes quadratic time to join them.
+const maxFragments = 50_000
 
 // CheckHCL returns an *Error if an HCL file nests deeper than MaxDepth, or
 // chains more than MaxOperators.
@@ -23,6 +26,23 @@ func CheckTemplate(name string, text []byte) error {
 	return err
 }
 
+// TemplateBreaks returns the ends of pieces, of at least size bytes but for the
+// last, that are templates by themselves and together mean what text does.
+func TemplateBreaks(text []byte, size int) []int {
+	var ends []int
+	s := hclScanner{text: text, level: hclLevel{mode: hclTemplate}}
+	for next := size; s.at < len(text); s.step() {
+		if s.at < next || len(s.outer) > 0 || s.level.depth > 0 || text[s.at-1] != '\n' {
+			continue
+		}
+		// ${~ would trim the line before it, and the lexer drops a byte-order mark.
+		if rest := text[s.at:]; !bytes.HasPrefix(rest[1:], []byte("{~")) && !bytes.HasPrefix(rest, []byte("\ufeff")) {
+			ends, next = append(ends, s.at), s.at+size
+		}
+	}
+	return append(ends, len(text))
+}
+
 // CheckExpression is CheckHCL for the expression at the start of text. That
 // ends at the first closing brace that it did not open, or else with text; end
 // is the offset of that place.
@@ -30,49 +50,16 @@ func CheckExpression(name string, text []byte) (end int, err error) {
 	return scanHCL(name, text, hclExpression)
 }
 
-type hclMode int
-
-const (
-	hclBody          hclMode = iota // a file, block or object: a newline ends an item
-	hclExpression                   // all of CheckExpression's text
-	hclBrackets                     // ( ) or [ ]
-	hclBraces                       // { for ... }
-	hclInterpolation                // ${ } or %{ }
-	hclTemplate                     // this mode and the later ones hold text, not code
-	hclQuoted
-	hclHeredoc
-)
-
-// An hclLevel counts depth and operators from the start of the file.
-type hclLevel struct {
-	mode      hclMode
-	depth     int
-	operators int
-	hasWord   bool
-	directive bool
-	marker    []byte // of a heredoc
-}
-
-// hclScanner follows the modes of HCL's lexer. The lexer itself would need
-// gigabytes for a file that is all brackets.
-type hclScanner struct {
-	text  []byte
-	at    int
-	level hclLevel
-	outer []hclLevel
-	ended bool
-}
-
 func scanHCL(name string, text []byte, mode hclMode) (int, error) {
 	s := hclScanner{text: text, level: hclLevel{mode: mode, hasWord: true}}
 	for s.at < len(text) && !s.ended {
-		if s.level.mode >= hclTemplate {
-			s.literal()
-		} else {
-			s.code()
-		}
+		s.step()
 		if s.level.depth > MaxDepth {
 			return 0, tooDeep(name, LineAt(text, s.at-1))
+		}
+		if s.level.fragments > maxFragments {
+			cause := "one heredoc, string or directive has more lines, $ and % than the limit of 50,000; put the text in a file and use src"
+			return 0, &Error{File: name, Line: LineAt(text, s.at-1), Cause: cause}
 		}
 		if s.level.operators > MaxOperators {
 			cause := fmt.Sprintf("an expression nests more operators than the limit of %d; split it", MaxOperators)
@@ -80,171 +67,4 @@ func scanHCL(name string, text []byte, mode hclMode) (int, error) {
 		}
 	}
 	return min(s.at, len(text)), nil
-}
-
-func (s *hclScanner) enter(mode hclMode) {
-	s.outer = append(s.outer, s.level)
-	s.level = hclLevel{mode: mode, depth: s.level.depth, operators: s.level.operators}
-	if mode < hclTemplate {
-		s.level.depth++
-	}
-}
-
-func (s *hclScanner) leave() {
-	if last := len(s.outer) - 1; last >= 0 {
-		s.level, s.outer = s.outer[last], s.outer[:last]
-	}
-}
-
-func (s *hclScanner) skip(prefix string) bool {
-	found := bytes.HasPrefix(s.text[s.at:], []byte(prefix))
-	if found {
-		s.at += len(prefix)
-	}
-	return found
-}
-
-func (s *hclScanner) code() {
-	c := s.text[s.at]
-	switch {
-	case startsWord(c):
-		s.keyword(string(s.word()))
-	case c == '#' || s.skip("//"):
-		s.at = lineEnd(s.text, s.at)
-	case s.skip("/*"):
-		s.comment()
-	case s.skip("<<"):
-		s.heredoc()
-	default:
-		s.at++
-		s.punctuation(c)
-	}
-}
-
-func (s *hclScanner) comment() {
-	if length := bytes.Index(s.text[s.at:], []byte("*/")); length >= 0 {
-		s.at += length + len("*/")
-	} else {
-		s.level.operators += MaxOperators / 10 // never closed, so these are operators, and costly to find
-	}
-}
-
-func (s *hclScanner) punctuation(c byte) {
-	switch c {
-	case '"':
-		s.enter(hclQuoted)
-	case '(', '[':
-		s.level.operators++
-		s.enter(hclBrackets)
-	case '{':
-		s.enter(hclBody)
-	case ')', ']':
-		if s.level.mode == hclBrackets {
-			s.leave()
-		}
-	case '}':
-		s.closeBrace()
-	case ',', '\n':
-		if c == ',' || s.level.mode == hclBody {
-			s.level.operators = 0
-			if len(s.outer) > 0 {
-				s.level.operators = s.outer[len(s.outer)-1].operators
-			}
-		}
-	case '!', '-', '+', '*', '/', '%', '?', '<', '>', '=', '&', '|':
-		s.level.operators++
-		if s.at < len(s.text) && (s.text[s.at] == '=' || s.text[s.at] == c && (c == '&' || c == '|')) {
-			s.at++
-		}
-	}
-}
-
-func (s *hclScanner) closeBrace() {
-	for s.level.mode == hclBrackets {
-		s.leave()
-	}
-	if s.level.mode == hclExpression {
-		s.at--
-		s.ended = true
-	}
-	s.leave()
-}
-
-func startsWord(c byte) bool {
-	return c == '_' || c > unicode.MaxASCII || unicode.IsLetter(rune(c))
-}
-
-func (s *hclScanner) word() []byte {
-	start := s.at
-	for s.at < len(s.text) && (startsWord(s.text[s.at]) || s.text[s.at] == '-' || unicode.IsDigit(rune(s.text[s.at]))) {
-		s.at++
-	}
-	return s.text[start:s.at]
-}
-
-// keyword handles the first word after a brace.
-func (s *hclScanner) keyword(word string) {
-	if s.level.hasWord {
-		return
-	}
-	s.level.hasWord = true
-	if s.level.mode == hclBody && word == "for" {
-		s.level.mode = hclBraces
-	}
-	if !s.level.directive {
-		return
-	}
-	switch template := &s.outer[len(s.outer)-1]; word {
-	case "if", "for":
-		template.depth++
-	case "endif", "endfor":
-		template.depth = max(template.depth-1, 0)
-	}
-}
-
-func (s *hclScanner) heredoc() {
-	start := s.at
-	s.skip("-")
-	if s.at < len(s.text) && startsWord(s.text[s.at]) {
-		if marker := s.word(); s.skip("\n") || s.skip("\r\n") {
-			s.enter(hclHeredoc)
-			s.level.marker = marker
-			return
-		}
-	}
-	s.at = start
-	s.level.operators++
-}
-
-func (s *hclScanner) literal() {
-	if s.level.mode == hclHeredoc && s.text[s.at-1] == '\n' {
-		if end := lineEnd(s.text, s.at); bytes.Equal(bytes.TrimSpace(s.text[s.at:end]), s.level.marker) {
-			s.at = end
-			s.leave()
-			return
-		}
-	}
-	quoted := s.level.mode == hclQuoted
-	switch c := s.text[s.at]; {
-	case c == '$' || c == '%':
-		s.mark(c)
-	case quoted && c == '\\':
-		s.at += 2
-	case quoted && c == '"':
-		s.at++
-		s.leave()
-	default:
-		s.at++
-	}
-}
-
-func (s *hclScanner) mark(c byte) {
-	switch {
-	case s.skip("$${"), s.skip("%%{"):
-	case s.skip("${"), s.skip("%{"):
-		s.enter(hclInterpolation)
-		s.level.directive = c == '%'
-	default:
-		s.at++
-	}
 }

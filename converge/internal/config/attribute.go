@@ -25,7 +25,7 @@ func (d *decoder) showAttributes() {
 }
 
 func (d *decoder) attribute(chosen choice) Attribute {
-	attribute := Attribute{Name: chosen.field.Name, Setting: Setting{chosen.value, chosen.Pos.String()}}
+	attribute := Attribute{Name: chosen.field.Name, Setting: Setting{chosen.value, chosen.String()}}
 	if d.Explain {
 		attribute.Overridden, attribute.HieraKeys = d.losers(d.node, chosen), slices.Clone(chosen.keys)
 		if chosen.part.source.data {

@@ -45,7 +45,7 @@ func (c *compiler) declareCall(m *module, b *body) {
 		return
 	}
 	k := &call{declaration: m.append(b), byIndex: map[string]*module{}}
-	k.declaration.call, k.name = k, k.address
+	k.call, k.name = k, k.address
 	m.calls[b.Labels[0]] = k
 }
 

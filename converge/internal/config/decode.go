@@ -154,7 +154,7 @@ func (d *decoder) dropOrphans() {
 func (d *decoder) checkAlternatives() {
 	for i, second := range d.chosen {
 		for _, first := range d.chosen[:i] {
-			if slices.Contains(first.field.Alternatives, second.field) && !first.result.failed() && !second.result.failed() &&
+			if slices.Contains(first.field.Alternatives, second.field) && !first.failed() && !second.failed() &&
 				first.value.IsKnown() && second.value.IsKnown() {
 				summary := fmt.Sprintf("%s sets both %s and %s", d.node.title(), first.field.Name, second.field.Name)
 				d.fail(about("alternatives", second.Error(summary, "Keep one of them.")))
@@ -189,7 +189,7 @@ func (d *decoder) checkRequired() {
 func (d *decoder) setOwn() {
 	n := d.node
 	for _, field := range n.kind.own.Fields {
-		if chosen, ok := d.find(field.Name); ok && !chosen.result.failed() {
+		if chosen, ok := d.find(field.Name); ok && !chosen.failed() {
 			n.step.HoldsSecret = n.step.HoldsSecret || secret.In(chosen.value)
 			d.set(chosen)
 		} else if value := n.defaultOf(field); !ok && !value.IsNull() {
@@ -202,7 +202,7 @@ func (d *decoder) setCommon(settings common) {
 	n := d.node
 	for _, chosen := range d.chosen[d.own:] {
 		switch {
-		case chosen.result.failed() || !chosen.value.IsKnown():
+		case chosen.failed() || !chosen.value.IsKnown():
 		case namesSteps(chosen.field):
 			n.links = append(n.links, chosen)
 		default:

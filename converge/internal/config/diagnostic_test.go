@@ -73,6 +73,8 @@ func TestSyntaxErrors(t *testing.T) {
 		{name: "bare word", repo: tomlSite("[[file]]\n\ndest = /a\n"), diags: lines("site.toml:3: error: invalid TOML...quotes")},
 		{name: "open string", repo: tomlSite("[[file]]\ndest = \"/a\nperms = 1\n"), diags: lines("site.toml:2: error: invalid TOML")},
 		{name: "duplicate key", repo: tomlSite("[[file]]\ndest = '/a'\n\ndest = '/b'\n\n"), diags: lines("site.toml:4: error: invalid TOML...already")},
+		{name: "escape", repo: tomlSite("\n" + `a = "C:\dir"`), diags: lines("site.toml:2: error: invalid TOML...single quotes")},
+		{name: "control character", repo: tomlSite("\na = '\x01'"), diags: lines("site.toml:2: error: invalid TOML")},
 		{name: "open expression", repo: tomlSite(group("${{ a }", "when = false")), diags: lines("site.toml:2: error: ${{ is not closed")},
 		{name: "shell default", repo: hclSite(resource("exec", "e", "script = <<E", "a", "${A:-b}", "E")), diags: lines("site.hcl:4:...$${")},
 		{name: "curl format", repo: hclSite(resource("exec", "e", `cmd = "curl -w %{http_code}"`)), diags: lines("site.hcl:2:...%%{")},

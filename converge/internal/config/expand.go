@@ -53,6 +53,9 @@ func (c *compiler) expand(d *declaration) {
 	}
 	if len(r.instances) == 0 {
 		c.spare(m, d.Attributes)
+		if name := d.staticName(); name != "" && group == nil {
+			c.excused.add(string(m.address(d.kind, name)), true)
+		}
 	}
 	for _, each := range r.instances {
 		p := &part{body: d.body, module: m, rank: d.rank, order: d.order, each: each, after: r.steps}

@@ -39,6 +39,7 @@ func runaways() []story {
 		{name: "JSON", repo: repo{"site.hcl.json": repeat(`{"a":`, many)}, diags: deep},
 		{name: "JSON string", repo: repo{"site.hcl.json": `{"locals": {"a": "${` + repeat("(", many) + `"}}`}, diags: deep},
 		{name: "template", repo: repo{"t": repeat("%{ if true }", many), "site.hcl": `locals { a = templatefile("t") }`}, diags: deep},
+		{name: "heredoc", repo: local("<<E\n" + repeat("a\n", many) + "E"), diags: lines("limit of 50,000")},
 		{name: "jsondecode", repo: local(`jsondecode("` + repeat("[", many) + `")`), diags: large},
 		{name: "yamldecode", repo: local(`yamldecode("` + repeat("[", 500) + repeat("]", 500) + `")`), diags: large},
 		{name: "YAML aliases", repo: local(`yamldecode("` + aliases + `")`), diags: large},

@@ -71,6 +71,7 @@ func TestSwitchedOff(t *testing.T) {
 		{name: "names are checked", repo: tomlSite(group("g", "when = false", "retrys = 1")), diags: lines(`site.toml:4:...unknown attribute "retrys"`)},
 		{name: "what names it is ignored", repo: hclSite(resource("user", "u", "when = false", `for_each = hiera("none")`) +
 			resource("group", "g", `depends_on = [user.u["x"]]`, `notify = ["user.u"]`, `watch = ["user.u[\"y\"]"]`)), steps: lines("group.g")},
+		{name: "no instances", repo: tomlSite(group("a", "count = 0") + group("b", "depends_on = 'group.a'")), steps: lines("group.b")},
 		{name: "switching on does not hide for_each", repo: layered("a.hcl", resource("user", "u", "when = false", `for_each = hiera("none")`), "[[user]]\nname='u'\nwhen=true"),
 			diags: lines(`a.hcl:3:..."none" is not found`)},
 	})

@@ -1,6 +1,9 @@
 package config_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTemplates(t *testing.T) {
 	r := repo{
@@ -24,4 +27,16 @@ func TestTemplates(t *testing.T) {
 		{name: "fileset", repo: repo{"d/a.txt": "", "d/e/b.txt": "", "d/c": "", "site.hcl": `output "o" { value = [fileset("d", "**/*.txt"), fileexists("d/c"), fileexists("d/z")] }`},
 			steps: lines(`output o=[["a.txt","e/b.txt"],true,false]`)},
 	})
+}
+
+func TestLongTemplates(t *testing.T) {
+	const piece = "a $x\n${~ 1 ~}\nb\n%{ if true ~}\nc\nd\n%{ endif }${\n2\n}\n"
+	site := func(text string) repo { return repo{"t": text, "site.toml": "[[file]]\ndest='/a'\ntemplate='t'"} }
+	render := func(text string) string {
+		return impl[*fileStep](t, mustCompile(t, site(text).options()), 0).Template.Rendered.Value
+	}
+	if render(strings.Repeat(piece, 2000)) != strings.Repeat(render(piece), 2000) {
+		t.Error("a long template renders otherwise than its pieces")
+	}
+	tell(t, []story{{name: "lines", repo: site(strings.Repeat(piece, 2000) + "${x}"), diags: lines("t:18001: error")}})
 }

@@ -23,7 +23,7 @@ func collections() Table {
 		"coalesce":     variadic(cty.DynamicPseudoType, coalesce, new(raw(anything))),
 		"index":        define(cty.Number, index, list, typed(anything, cty.DynamicPseudoType)),
 		"length":       define(cty.Number, length, raw(anything)),
-		"lookup":       variadic(cty.DynamicPseudoType, lookup, new(raw("default")), raw("map"), text("key")),
+		"lookup":       variadic(cty.DynamicPseudoType, Lookup, new(raw("default")), raw("map"), text("key")),
 		"one":          define(cty.DynamicPseudoType, one, list),
 		"sensitive":    define(cty.DynamicPseudoType, sensitive, raw(anything)),
 		"nonsensitive": define(cty.DynamicPseudoType, nonsensitive, raw(anything)),
@@ -85,7 +85,8 @@ func length(args []cty.Value) (cty.Value, error) {
 	return cty.NumberIntVal(int64(value.LengthInt())).WithMarks(marks), nil
 }
 
-func lookup(args []cty.Value) (cty.Value, error) {
+// Lookup is the function lookup, for a key that is a known string and no secret.
+func Lookup(args []cty.Value) (cty.Value, error) {
 	from, key := args[0], args[1]
 	switch {
 	case len(args) > 3:

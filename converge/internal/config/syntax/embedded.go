@@ -67,9 +67,9 @@ func (a *Attribute) setJSONString(text string) hcl.Diagnostics {
 		return a.fail(a.within(err))
 	}
 	span := a.span(len(text))
-	expr, diags := hclsyntax.ParseTemplate([]byte(text), a.File, span.Start)
-	if diags.HasErrors() {
-		return a.fail(pin(firstFault(diags, []byte(text), a.Offset), span))
+	expr, diags := parseInPieces([]byte(text), a.Pos)
+	if diags != nil {
+		return a.fail(pin(diags, span))
 	}
 	if a.set(expr); a.Expr != nil {
 		a.Expr = OneLine{&hclsyntax.ParenthesesExpr{Expression: expr, SrcRange: span}}

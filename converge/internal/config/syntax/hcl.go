@@ -79,11 +79,28 @@ func ParseTemplate(name string, text []byte) (hclsyntax.Expression, hcl.Diagnost
 	if err := input.CheckTemplate(name, text); err != nil {
 		return nil, Pos{File: name}.FromError(err)
 	}
-	expr, diags := hclsyntax.ParseTemplate(text, name, hcl.InitialPos)
-	if diags.HasErrors() {
-		return nil, firstFault(diags, text, 0)
+	return parseInPieces(text, Pos{File: name, Line: 1})
+}
+
+// parseInPieces parses a template that starts at a place. HCL takes quadratic
+// time to join the lines of a long one.
+func parseInPieces(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) {
+	const pieceSize = 4096
+	lines := lineCounter{text, Pos{File: at.File, Line: at.Line}}
+	whole := &hclsyntax.TemplateExpr{SrcRange: at.Range()}
+	for _, end := range input.TemplateBreaks(text, pieceSize) {
+		start := Pos{at.File, lines.last.Line, at.Offset + lines.last.Offset}
+		expr, diags := hclsyntax.ParseTemplate(text[lines.last.Offset:end], at.File, start.Range().Start)
+		if diags.HasErrors() {
+			return nil, firstFault(diags, text, at.Offset)
+		}
+		whole.Parts = append(whole.Parts, expr)
+		lines.at(end)
 	}
-	return expr, nil
+	if len(whole.Parts) == 1 {
+		return whole.Parts[0], nil
+	}
+	return whole, nil
 }
 
 // ParseExpression reads an expression that was given as a string at a place.

@@ -3,6 +3,7 @@ package syntax
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -14,19 +15,16 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// parseTOML runs two parsers side by side. BurntSushi judges the file, duplicate
-// keys included, but tells neither lines nor spellings; go-toml's tells both.
+// parseTOML needs two parsers. BurntSushi judges the file, duplicate keys
+// included, but tells neither lines nor spellings; go-toml's tells both.
 func parseTOML(name string, text []byte) (*File, hcl.Diagnostics) {
 	if err := input.CheckTOML(name, text); err != nil {
 		return nil, Pos{File: name}.FromError(err)
 	}
-	verdict := make(chan error, 1)
-	go func() { verdict <- judgeTOML(text) }()
-
 	r := tomlReader{lines: newLineCounter(name, text)}
 	root, readErr := r.read(text)
-	if err := <-verdict; err != nil || readErr != nil {
-		return nil, r.fault(text, err, readErr)
+	if readErr != nil || judgeTOML(r.withoutStrings(text)) != nil {
+		return nil, r.fault(text, judgeTOML(text), readErr)
 	}
 	tree := treeReader{file: &File{Block: Block{Pos: root.Pos}, FoldCase: true}, diags: r.diags}
 	return tree.read(root)
@@ -41,6 +39,20 @@ type tomlReader struct {
 	parser unstable.Parser
 	lines  lineCounter
 	diags  hcl.Diagnostics
+	// strings holds the places of the string values, in order.
+	strings []unstable.Range
+}
+
+// withoutStrings returns text with its string values emptied. go-toml has
+// checked those, and they would take most of BurntSushi's time.
+func (r *tomlReader) withoutStrings(text []byte) []byte {
+	var rest []byte
+	var from uint32
+	for _, value := range r.strings {
+		rest = append(append(rest, text[from:value.Offset]...), `""`...)
+		from = value.Offset + value.Length
+	}
+	return append(rest, text[from:]...)
 }
 
 func (r *tomlReader) read(text []byte) (*node, error) {
@@ -113,6 +125,7 @@ func (r *tomlReader) value(value *unstable.Node, at Pos) *node {
 		}
 	case unstable.String:
 		raw := r.parser.Raw(value.Raw)
+		r.strings = append(r.strings, value.Raw)
 		n.EndLine += bytes.Count(raw, []byte("\n"))
 		r.diags = append(r.diags, n.setTOMLString(value.Data, raw)...)
 	case unstable.Bool:
@@ -142,7 +155,7 @@ func (a *Attribute) setNumber(spelling string) hcl.Diagnostics {
 // fault words the error as BurntSushi does, and takes the line from go-toml if
 // it saw an error too.
 func (r *tomlReader) fault(text []byte, verdict, readErr error) hcl.Diagnostics {
-	at, cause := Pos{File: r.lines.last.File, Line: 1}, errors.Join(verdict, readErr).Error()
+	at, cause := Pos{File: r.lines.last.File, Line: 1}, fmt.Sprint(errors.Join(verdict, readErr))
 	if fault, ok := errors.AsType[*unstable.ParserError](readErr); ok {
 		at.Line, cause = input.LineAt(text, int(r.parser.Range(fault.Highlight).Offset)), fault.Message
 	}
