@@ -117,7 +117,7 @@ func toBool(value cty.Value) (cty.Value, *Mismatch) {
 	if value.Type() == cty.String && (value.AsString() == "true" || value.AsString() == "false") {
 		return cty.BoolVal(value.AsString() == "true"), nil
 	}
-	return expected("a bool", value, "Write true or false, or an expression that gives one.")
+	return expected("a bool", value, "Write true or false. A condition goes in '${{ ... }}' in TOML, in \"${...}\" in JSON, and without quotes in HCL.")
 }
 
 func toNumber(value cty.Value) (cty.Value, *Mismatch) {
