@@ -67,7 +67,7 @@ func (j *job) lock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.locked = true
+	j.locked, j.host.BackupDir = true, j.state.Backups()
 	j.atEnd(unlock)
 	return nil
 }

@@ -49,7 +49,7 @@ func succeed(t testing.TB, args ...string) result {
 func (r result) changed() []string {
 	var addresses []string
 	for _, s := range r.Steps {
-		if s.Result == "changed" {
+		if s.Result == "changed" || s.Result == "removed" {
 			addresses = append(addresses, s.Address)
 		}
 	}

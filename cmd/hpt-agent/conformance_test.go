@@ -1,13 +1,16 @@
 package main
 
 import (
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/hpt-agent/hpt-agent/converge"
 	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/testhost"
 	"github.com/hpt-agent/hpt-agent/steps"
@@ -73,6 +76,7 @@ func conform(t *testing.T, host testhost.Kind) {
 					f.converges(t, config)
 				})
 			}
+			t.Run("random drift", func(t *testing.T) { f.convergesFromRandomDrift(t, config) })
 		})
 	}
 }
@@ -86,9 +90,37 @@ func (f fixture) converges(t *testing.T, config string) {
 	if plan.Changed == 0 {
 		t.Fatal("the plan saw nothing to change")
 	}
-	succeed(t, "apply", config).wantChanged(t, plan.changed()...)
+	wantPredicted(t, plan, succeed(t, "apply", "--diff", config))
 	shell(t, f.files["verify"])
 	f.writingNothing(t, "apply", config).wantChanged(t)
+}
+
+// convergesFromRandomDrift piles drifts on each other, in a seeded order.
+func (f fixture) convergesFromRandomDrift(t *testing.T, config string) {
+	rounds := 8
+	if f.host == testhost.Systemd {
+		rounds = 3
+	}
+	random := rand.New(rand.NewPCG(4, 2))
+	for range rounds {
+		var names []string
+		for _, i := range random.Perm(len(f.drifts))[:min(2+random.IntN(3), len(f.drifts))] {
+			_, _ = tryShell(string(f.drifts[i].Data)) // an earlier drift may have taken away what this one spoils
+			names = append(names, f.drifts[i].Name)
+		}
+		t.Log("after", names)
+		plan := f.writingNothing(t, "plan", config)
+		wantPredicted(t, plan, succeed(t, "apply", "--diff", config))
+		shell(t, f.files["verify"])
+	}
+}
+
+// wantPredicted compares every step's result, action, fields, values and diffs.
+func wantPredicted(t *testing.T, plan, applied result) {
+	t.Helper()
+	if diff := cmp.Diff(plan.Steps, applied.Steps, cmpopts.IgnoreFields(converge.StepReport{}, "DurationMS", "Warnings")); diff != "" {
+		t.Fatalf("the apply (+) differs from its plan (-):\n%s", diff)
+	}
 }
 
 func (f fixture) writingNothing(t *testing.T, command, config string) result {

@@ -31,6 +31,9 @@ type Kind struct {
 	// Unnamed lets a step without a name take one from its content. Steps of
 	// other kinds are named by name, or else by dest.
 	Unnamed bool
+	// Shorthand, if set, is a top-level list of names, each of which stands for
+	// a step of this kind, first in its file.
+	Shorthand string
 	// MovesUp places a step of this kind before the first step that needs what
 	// it claims.
 	MovesUp bool

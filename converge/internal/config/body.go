@@ -92,6 +92,7 @@ func (b *body) title() string {
 // bind matches the attributes of b to fields, and reports those that match none.
 func (c *compiler) bind(b *body, fields *schema.Schema) *body {
 	b.settings = make([]setting, 0, len(b.Attributes))
+	b.adoptBlocks(fields)
 	var unknown []*syntax.Attribute
 	for _, attribute := range b.Attributes {
 		field := fields.Field(attribute.Name)
@@ -115,14 +116,27 @@ func (c *compiler) bind(b *body, fields *schema.Schema) *body {
 	return b
 }
 
+// adoptBlocks turns HCL's nested blocks into the attributes that they are in
+// the other syntaxes.
+func (b *body) adoptBlocks(fields *schema.Schema) {
+	b.Blocks = slices.DeleteFunc(b.Blocks, func(nested *syntax.Block) bool {
+		field := fields.Field(nested.Type)
+		fits := field != nil && field.Type == schema.Block && len(nested.Labels)+len(nested.Blocks) == 0
+		if fits {
+			b.Attributes = append(b.Attributes, nested.AsAttribute())
+		}
+		return fits
+	})
+}
+
 func (c *compiler) refuseUnknown(b *body, unknown []*syntax.Attribute, fields *schema.Schema) {
 	b.flawed = len(unknown)+len(b.Blocks) > 0
 	for _, attribute := range unknown {
 		advice := suggest.Among(attribute.Name, fields.Names())
 		if meant := fields.Field(suggest.Closest(attribute.Name, fields.Names())); meant != nil && meant.Secret {
 			c.hide(attribute)
-		} else if attribute.Name == "imports" {
-			advice = "Move imports to the top of the file, above the first block."
+		} else if slices.Contains(c.topLevelNames(), attribute.Name) {
+			advice = "Move " + attribute.Name + " to the top of the file, above the first block."
 		}
 		c.report(attribute.Error(fmt.Sprintf("unknown attribute %q in %s", attribute.Name, b.title()), advice))
 	}

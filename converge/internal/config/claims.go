@@ -38,6 +38,35 @@ func (c *compiler) checkClaims(enabled []*node) {
 	}
 }
 
+// checkEdits refuses a step that edits what another fills: each would undo the other.
+func (c *compiler) checkEdits(enabled []*node) {
+	editors := map[step.Thing][]*node{}
+	for _, n := range enabled {
+		if editor, ok := n.step.Impl.(step.Editor); ok && n.sound {
+			for _, thing := range editor.Edits() {
+				editors[thing] = append(editors[thing], n)
+			}
+		}
+	}
+	for _, n := range enabled {
+		filler, ok := n.step.Impl.(step.Filler)
+		if n.step.Lenient != nil {
+			filler, ok = n.step.Lenient.(step.Filler)
+		}
+		if !ok || !n.sound || len(editors) == 0 {
+			continue
+		}
+		for _, thing := range filler.Fills() {
+			for _, editor := range editors[thing] {
+				if editor != n {
+					c.report(about("edit", editor.origin().Error(fmt.Sprintf("%s edits the %s, whose whole content %s sets", editor.address, thing, n.address),
+						fmt.Sprintf("Make the change in that step, at %s.", n.origin()))))
+				}
+			}
+		}
+	}
+}
+
 // difference names the first thing in which two steps differ, their names aside.
 func difference(a, b *node) string {
 	if a.kind != b.kind {

@@ -96,14 +96,17 @@ func (c *compiler) compile() *Compiled {
 	written := c.writtenOrder()
 	enabled := c.decodeAll(written)
 	outputs := c.outputs()
+	pruneLimit := c.pruneLimit()
 	c.checkUnused(written)
+	c.reportHieraWarnings()
 	if c.halted() {
 		return nil
 	}
 	c.checkOverrides()
 	c.checkClaims(enabled)
+	c.checkEdits(enabled)
 	c.link(enabled)
-	return &Compiled{Steps: c.order(enabled), Outputs: outputs}
+	return &Compiled{Steps: c.order(enabled), Outputs: outputs, PruneLimit: pruneLimit}
 }
 
 // spending counts what could otherwise grow without bound.

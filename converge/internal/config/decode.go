@@ -208,6 +208,7 @@ func (d *decoder) setCommon(settings common) {
 		default:
 			chosen.field.Set(&settings, chosen.value)
 		}
+		d.setLifecycle(chosen, settings)
 		if chosen.field.Name == "retries" && settings.Retries < 0 {
 			d.fail(chosen.invalid(n.title(), "it is negative", "Use 0 to try only once."))
 		}
@@ -217,6 +218,7 @@ func (d *decoder) setCommon(settings common) {
 	}
 	s := n.step
 	s.ContinueOnFailure, s.Sensitive = settings.OnFailure == "continue", settings.Sensitive
+	s.Prune, s.PreventDestroy = settings.Prune, settings.Lifecycle.PreventDestroy
 	s.Retries, s.RetryDelay, s.Timeout = settings.Retries, settings.RetryDelay, settings.Timeout
 }
 

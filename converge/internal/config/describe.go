@@ -38,6 +38,12 @@ func describe(of *schema.Schema) []AttributeDoc {
 			doc.Alternatives = slices.DeleteFunc(schema.Names(field.Alternatives), func(name string) bool { return name == field.Name })
 		}
 		docs = append(docs, doc)
+		if field.Block != nil {
+			for _, inner := range describe(field.Block) {
+				inner.Name = field.Name + "." + inner.Name
+				docs = append(docs, inner)
+			}
+		}
 	}
 	return docs
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
@@ -133,14 +134,39 @@ func asError(diags hcl.Diagnostics) error {
 
 // defaultOnFailure reads the Hiera key hpt::on_failure.
 func (c *compiler) defaultOnFailure() string {
-	found, diags := c.mainHierarchy(c.Offline).find("hpt::on_failure", cty.NullVal(cty.String))
+	return c.hieraSetting("hpt::on_failure", c.kinds.common.Field("on_failure"), cty.StringVal("stop")).AsString()
+}
+
+func (c *compiler) pruneLimit() int {
+	field := &schema.Field{Name: "number", Type: schema.Number, Public: true}
+	limit, _ := c.hieraSetting("hpt::prune_limit", field, cty.NumberIntVal(20)).AsBigFloat().Int64()
+	return int(limit)
+}
+
+// hieraSetting reads one of the agent's own keys as if it were field.
+func (c *compiler) hieraSetting(key string, field *schema.Field, fallback cty.Value) cty.Value {
+	found, diags := c.mainHierarchy(c.Offline).find(key, cty.NullVal(cty.String))
 	if c.report(diags); diags != nil || !found.Found || found.Value.IsNull() {
-		return "stop"
+		return fallback
 	}
-	s := setting{&syntax.Attribute{Pos: posOf(found.Origin()), Value: found.Value}, c.kinds.common.Field("on_failure")}
-	r := c.read(s, frame{data: true}, func() string { return "the Hiera key hpt::on_failure" })
+	s := setting{&syntax.Attribute{Pos: posOf(found.Origin()), Value: found.Value}, field}
+	r := c.read(s, frame{data: true}, func() string { return "the Hiera key " + key })
 	if c.report(r.diags); r.failed() {
-		return "stop"
+		return fallback
 	}
-	return r.value.AsString()
+	return r.value
+}
+
+// reportHieraWarnings passes on what the lookups carried on past.
+func (c *compiler) reportHieraWarnings() {
+	for _, h := range c.hierarchies {
+		if h.diags != nil {
+			continue
+		}
+		for _, warning := range h.Warnings() {
+			diags := hieraFault(warning)
+			diags[0].Severity = hcl.DiagWarning
+			c.report(diags)
+		}
+	}
 }

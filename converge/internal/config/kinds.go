@@ -22,6 +22,8 @@ type common struct {
 	Retries    int           `hpt:"retries,public" default:"0" doc:"How often to try again after a failure."`
 	RetryDelay time.Duration `hpt:"retry_delay,public" default:"5s" doc:"Wait between tries."`
 	Timeout    time.Duration `hpt:"timeout,public" default:"30m" doc:"Time after which a try is ended."`
+	Prune      bool          `hpt:"prune,public" default:"false" doc:"Remove what the agent created, once no step declares it."`
+	Lifecycle  lifecycle     `hpt:"lifecycle,public" doc:"Limits on what may happen to the thing."`
 	Sensitive  bool          `hpt:"sensitive,public" default:"false" doc:"Hide the step's values, diffs and output."`
 }
 

@@ -112,7 +112,12 @@ func (c *compiler) bindTopLevel(s *source, attributes []*syntax.Attribute) {
 		case c.kinds.byName[attribute.Name] != nil && attribute.Expr == nil && schema.IsList(attribute.Value) && attribute.Value.LengthInt() == 0:
 			// An empty list of steps, as a generator may write it.
 		default:
-			advice := suggest.Or(attribute.Name, []string{"imports"}, "Only imports stands outside a block. Put values of your own in locals.")
+			if b := c.shorthand(s, attribute); b != nil {
+				s.bodies = append(s.bodies, b)
+				continue
+			}
+			names := c.topLevelNames()
+			advice := suggest.Or(attribute.Name, names, "Only "+strings.Join(names, " and ")+" can stand outside a block. Put values of your own in locals.")
 			c.report(attribute.Error(fmt.Sprintf("unknown top-level attribute %q", attribute.Name), advice))
 		}
 	}

@@ -39,6 +39,11 @@ func (f *Field) Put(target, value any) {
 	f.place(target).Set(reflect.ValueOf(value))
 }
 
+// Clear unsets the field.
+func (f *Field) Clear(target any) {
+	reflect.ValueOf(target).Elem().FieldByIndex(f.index).SetZero()
+}
+
 // Set stores a value from Convert that is not null. What is unknown is stored
 // as the zero value. References need Put.
 func (f *Field) Set(target any, value cty.Value) {
@@ -70,6 +75,10 @@ func (f *Field) setKnown(field reflect.Value, value cty.Value) {
 		field.SetUint(bits)
 	case List:
 		field.Set(reflect.ValueOf(Texts(value)))
+	case Block:
+		for key, attribute := range value.Elements() {
+			f.Block.Field(key.AsString()).Set(field.Addr().Interface(), attribute)
+		}
 	case Map:
 		entries := make(map[string]string, value.LengthInt())
 		for key, entry := range value.Elements() {

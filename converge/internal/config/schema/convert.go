@@ -57,6 +57,8 @@ func (f *Field) convert(value cty.Value, written Written) (cty.Value, *Mismatch)
 		return f.toList(value)
 	case Map:
 		return toMap(value)
+	case Block:
+		return f.toBlock(value)
 	default:
 		return f.toString(value)
 	}

@@ -31,6 +31,7 @@ const (
 	Template  Type = "template"
 	TextOrRef Type = "text or reference"
 	Ref       Type = "reference"
+	Block     Type = "block"
 )
 
 // A Field is one attribute. See step.Kind for what the options mean.
@@ -43,6 +44,8 @@ type Field struct {
 	Enum    []string
 	// Alternatives holds the fields of this one's oneof group, itself included.
 	Alternatives []*Field
+	// Block holds the attributes of a nested block.
+	Block *Schema
 
 	Required, Path, Public, Secret, Script bool
 
@@ -116,6 +119,9 @@ func newField(declared reflect.StructField) *Field {
 		Enum:    splitTag(declared.Tag.Get("enum")),
 		index:   declared.Index,
 	}
+	if field.Type == Block {
+		field.Block = Of(reflect.New(declared.Type).Interface())
+	}
 	flags := map[string]*bool{
 		"required": &field.Required, "path": &field.Path, "public": &field.Public,
 		"secret": &field.Secret, "script": &field.Script,
@@ -170,6 +176,8 @@ func typeOf(t reflect.Type) Type {
 		return Bool
 	case reflect.Int:
 		return Number
+	case reflect.Struct:
+		return Block
 	default:
 		panic(fmt.Sprintf("an attribute cannot be a %s", t))
 	}

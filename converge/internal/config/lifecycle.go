@@ -1,0 +1,62 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// lifecycle declares the block of that name.
+type lifecycle struct {
+	PreventDestroy bool     `hpt:"prevent_destroy" doc:"Refuse to remove or replace the thing, also once the step is gone."`
+	IgnoreChanges  []string `hpt:"ignore_changes" doc:"Attributes that count only when the thing is created."`
+}
+
+// setLifecycle applies prune or lifecycle, whichever chosen is.
+func (d *decoder) setLifecycle(chosen choice, settings common) {
+	n := d.node
+	switch {
+	case chosen.field.Name == "prune" && settings.Prune && n.kind.Prune == nil:
+		d.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
+	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0:
+		n.step.Lenient = d.without(settings.Lifecycle.IgnoreChanges, chosen)
+	}
+}
+
+// without returns the step as if it left some attributes out, which leaves
+// them alone on a thing that exists.
+func (d *decoder) without(names []string, chosen choice) step.Step {
+	n := d.node
+	lenient := n.kind.New()
+	reflect.ValueOf(lenient).Elem().Set(reflect.ValueOf(n.step.Impl).Elem())
+	if _, manages := lenient.(step.Claimer); !manages {
+		d.fail(chosen.invalid(n.title(), "this kind of step creates nothing whose changes could be ignored", "Take ignore_changes out."))
+		return nil
+	}
+	for _, name := range names {
+		field := n.kind.own.Field(name)
+		switch {
+		case name == "":
+		case field == nil:
+			d.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %q, which is no attribute of %s", name, n.kind.Name), suggest.Among(name, n.kind.own.Names())))
+		case field.Required:
+			d.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %s, which the step cannot do without", name), "Take it out of the list."))
+		default:
+			for _, ignored := range append(slices.Clip(field.Alternatives), field) {
+				clearField(n, ignored, lenient)
+			}
+		}
+	}
+	return lenient
+}
+
+func clearField(n *node, field *schema.Field, target step.Step) {
+	field.Clear(target)
+	if fallback, ok := n.kind.defaults[field]; ok {
+		field.Set(target, fallback)
+	}
+}
