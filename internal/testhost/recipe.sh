@@ -13,7 +13,27 @@ fi
 tools=passwd,sudo,git,openssh-server,openssh-client,procps,acl,attr,busybox,make,ca-certificates,curl
 boot=systemd-sysv,dbus,udev,iproute2,zstd,linux-image-cloud-amd64
 debootstrap --variant=minbase --include="$tools,$boot" bookworm root "$mirror"
-rm -rf root/var/cache/apt/archives/*.deb
+
+# These have dependencies that only apt can resolve.
+probes=strace,time,xz-utils,bzip2,zip,unzip,e2fsprogs,mount,openssl
+packaging=apt-utils,gpg,gpg-agent,rpm,dnf,createrepo-c,sqlite3
+apt() { DEBIAN_FRONTEND=noninteractive chroot root apt-get -qq -y -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 "$@"; }
+printf '#!/bin/sh\nexit 101\n' >root/usr/sbin/policy-rc.d
+chmod 755 root/usr/sbin/policy-rc.d
+apt update
+apt -o Dpkg::Options::=--force-unsafe-io install --no-install-recommends $(echo "$probes,$packaging" | tr , ' ')
+rm root/usr/sbin/policy-rc.d # from here on, services start when they are installed
+apt clean
+
+# The hosts have no network, so their only apt source is a folder with nginx in it.
+apt install --download-only nginx
+mkdir -p root/srv/debs
+mv root/var/cache/apt/archives/*.deb root/srv/debs
+chroot root sh -ec 'cd /srv/debs; apt-ftparchive packages . >Packages; apt-ftparchive release . >../Release; mv ../Release .'
+echo 'deb [trusted=yes check-date=no] file:/srv/debs ./' >root/etc/apt/sources.list
+apt clean
+find root/var/lib/apt/lists -type f -delete
+rm -rf root/usr/share/doc/* root/usr/share/locale/*
 
 echo "This is a throwaway host for hpt-agent's tests." >root/etc/hpt-test-host
 echo testhost >root/etc/hostname
@@ -31,4 +51,5 @@ mv root/boot/initrd.img-* initrd
 printf '[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n' >root/etc/systemd/network/guest.network
 chroot root systemctl enable systemd-networkd.service
 chroot root systemctl mask getty.target apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
-	e2scrub_all.timer e2scrub_reap.service fstrim.timer systemd-tmpfiles-clean.timer systemd-networkd-wait-online.service
+	e2scrub_all.timer e2scrub_reap.service fstrim.timer systemd-tmpfiles-clean.timer systemd-networkd-wait-online.service \
+	dnf-makecache.timer
