@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
 
 // noPassword matches no password. useradd's own "!" would mean locked, and
@@ -94,7 +95,7 @@ func (c *userCheck) texts() []setting {
 func (c *userCheck) usable(ctx context.Context, s setting) error {
 	switch s.Field {
 	case "uid":
-		holder, err := optional(c.accounts.User(ctx, s.value))
+		holder, err := passwd.Optional(c.accounts.User(ctx, s.value))
 		if holder != nil {
 			return fmt.Errorf("cannot give uid %s to %s: the user %s has it; choose another", s.value, c.want.Name, holder.Name)
 		}
@@ -113,13 +114,23 @@ func (c *userCheck) usable(ctx context.Context, s setting) error {
 
 func (c *userCheck) planCreation(ctx context.Context, options []string) error {
 	options = append(options, "--password", noPassword)
+	numbers, err := c.newNumbers(ctx)
+	if err != nil {
+		return err
+	}
+	if c.want.UID == nil && numbers.UID != 0 {
+		options = append(options, "--uid", strconv.Itoa(numbers.UID))
+	}
 	if c.want.Group == "" {
-		namesake, err := optional(c.accounts.Group(ctx, c.want.Name))
+		namesake, err := passwd.Optional(c.accounts.Group(ctx, c.want.Name))
 		switch {
 		case err != nil:
 			return err
 		case namesake != nil: // useradd would fail to make it again
 			options = append(options, "--gid", strconv.Itoa(namesake.GID))
+		case numbers.GID != 0:
+			c.tool("groupadd", []string{"--gid", strconv.Itoa(numbers.GID)}, c.want.Name)
+			options = append(options, "--gid", strconv.Itoa(numbers.GID))
 		default:
 			options = append(options, "--user-group")
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -20,6 +21,9 @@ func GroupKind() *step.Kind {
 		Doc:     "Keeps a group, and its right to sudo.",
 		New:     func() step.Step { return new(Group) },
 		MovesUp: true,
+		Prune: func(left step.Leftover) step.Step {
+			return &groupRemoval{name: left.Thing.Name, pruning: true, adopted: !left.Created}
+		},
 	}
 }
 
@@ -29,6 +33,7 @@ type Group struct {
 	GID              *int   `hpt:"gid,public" doc:"Number of the group; changing it gives no file a new group."`
 	System           bool   `hpt:"system" doc:"Take a new group's number from the system range."`
 	PasswordlessSudo *bool  `hpt:"passwordless_sudo" doc:"True lets members run anything with sudo and no password; false takes that back."`
+	Absent           bool   `hpt:"absent" doc:"Delete the group, and the sudo rule that passwordless_sudo wrote."`
 }
 
 // Claims returns the group, and its sudoers file if it manages one.
@@ -42,16 +47,22 @@ func (g *Group) Claims() []step.Thing {
 
 // Validate refuses a name or number that no group can have.
 func (g *Group) Validate() error {
+	if g.Absent && g.Name == "root" {
+		return step.Invalid("absent", "the group root cannot be removed")
+	}
 	return errors.Join(blame("name", validName(g.Name)), blame("gid", validID(g.GID)))
 }
 
 // Check compares the group and its sudoers file.
-func (g *Group) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+func (g *Group) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if g.Absent {
+		return (&groupRemoval{name: g.Name}).Check(ctx, host, turn)
+	}
 	accounts, err := passwd.Load(host)
 	if err != nil {
 		return step.Change{}, err
 	}
-	have, err := optional(accounts.Group(ctx, g.Name))
+	have, err := passwd.Optional(accounts.Group(ctx, g.Name))
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -69,7 +80,7 @@ func (g *Group) planEntry(ctx context.Context, p *plan, accounts *passwd.Table, 
 	var options []string
 	if g.GID != nil && (have == nil || have.GID != *g.GID) {
 		gid, from := strconv.Itoa(*g.GID), ""
-		holder, err := optional(accounts.Group(ctx, gid))
+		holder, err := passwd.Optional(accounts.Group(ctx, gid))
 		if err != nil {
 			return err
 		}
@@ -87,6 +98,15 @@ func (g *Group) planEntry(ctx context.Context, p *plan, accounts *passwd.Table, 
 		if g.System {
 			p.differs("system", "", "true")
 			options = append(options, "--system")
+		}
+		if g.GID == nil {
+			gid, err := unusedNumber(ctx, accounts, readRange("GID", g.System), homeOwners(p.host, path.Join(homes, g.Name)))
+			if err != nil {
+				return err
+			}
+			if gid != 0 {
+				options = append(options, "--gid", strconv.Itoa(gid))
+			}
 		}
 		p.tool("groupadd", options, g.Name)
 	case options == nil:

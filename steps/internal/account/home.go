@@ -34,6 +34,9 @@ func (c *userCheck) planHome(context.Context) error {
 	}
 	owner.Home = cmp.Or(c.want.Home, owner.Home)
 	preview := &plan{host: c.host}
+	if c.have == nil && c.returning.UID != 0 {
+		owner.UID = c.returning.UID
+	}
 	if c.have != nil || owner.Home != "" {
 		if err := c.planFiles(preview, owner); err != nil {
 			return err

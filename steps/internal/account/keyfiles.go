@@ -22,6 +22,8 @@ const (
 	publicFilePerms  = 0o644
 	worldRead        = 0o004
 	maxKeyFileSize   = 16 << 20
+
+	authorizedFile = "authorized_keys"
 )
 
 // A keyFile is a file in ~/.ssh, as it should be.
@@ -36,7 +38,7 @@ type keyFile struct {
 func (k keys) files(authorized string) []keyFile {
 	var files []keyFile
 	if k.authorized != nil || k.public != nil {
-		files = append(files, keyFile{"authorized_keys", "authorized_keys", authorized, privateFilePerms, countKeys(authorized)})
+		files = append(files, keyFile{"authorized_keys", authorizedFile, authorized, privateFilePerms, countKeys(authorized)})
 	}
 	if k.public != nil {
 		files = append(files, keyFile{"ssh_public_key", k.public.file + ".pub", k.public.text, publicFilePerms, ssh.FingerprintSHA256(k.public.key)})
@@ -88,6 +90,9 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 	meta := ownedBy(owner, privateDirPerms)
 	have, err := p.host.FS.Stat(folder)
 	switch {
+	case k.authorized != nil && err != nil && isUsersLink(p.host, folder):
+		k.planAfresh(p, folder, owner)
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		if k.any() {
 			p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, meta) })
@@ -102,7 +107,7 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 	}
 	var kept string
 	if k.authorized == nil && k.public != nil {
-		if kept, err = readOwnKeys(p.host, path.Join(folder, "authorized_keys"), owner); err != nil {
+		if kept, err = readOwnKeys(p.host, path.Join(folder, authorizedFile), owner); err != nil {
 			return err
 		}
 	}
@@ -112,6 +117,22 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 		}
 	}
 	return nil
+}
+
+func isUsersLink(host *step.Host, name string) bool {
+	have, err := host.FS.Lstat(name)
+	return err == nil && have.Type == fs.ModeSymlink && have.UID != 0
+}
+
+// planAfresh puts a folder in place of a link, behind which revoked keys would
+// go on working. What the link leads to is neither read nor changed.
+func (k keys) planAfresh(p *plan, folder string, owner passwd.User) {
+	p.differs("home", ".ssh as a link", ".ssh as a folder")
+	p.do(func(context.Context) error { return p.host.FS.Remove(folder) })
+	p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, ownedBy(owner, privateDirPerms)) })
+	for _, file := range k.files(k.authorize("")) {
+		file.planWrite(p, path.Join(folder, file.name), owner, "")
+	}
 }
 
 // readOwnKeys reads keys that are to be written back as the user's, so it reads
@@ -130,14 +151,17 @@ func readOwnKeys(host *step.Host, name string, owner passwd.User) (string, error
 
 func (f keyFile) plan(p *plan, name string, owner passwd.User) error {
 	from, differs, err := f.compare(p.host, name, owner)
-	if err != nil || !differs {
-		return err
+	if err == nil && differs {
+		f.planWrite(p, name, owner, from)
 	}
+	return err
+}
+
+func (f keyFile) planWrite(p *plan, name string, owner passwd.User, from string) {
 	p.differs(f.attribute, from, f.shown)
 	p.do(func(context.Context) error {
 		return p.host.FS.Write(name, strings.NewReader(f.text), hostfs.WriteOptions{Meta: ownedBy(owner, f.perms)})
 	})
-	return nil
 }
 
 // compare says how the file differs. Whatever the user has put in its place is

@@ -32,27 +32,24 @@ func TestUserLogsInByKey(t *testing.T) {
 		return
 	}
 	h := steptest.NewHost(t)
-	const login = `ssh -q -i "$1" -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null \
-		-o ProxyCommand="/usr/sbin/sshd -i -o UsePAM=$2" ada@testhost id -un || echo refused`
-	h.Sh("mkdir -p /run/sshd")
 	u := &User{Name: "ada", AuthorizedKeys: []string{newKey(h, "k") + "\n"}}
 	h.Converge(u, "create; authorized_keys >1 key")
-	h.Expect(login, "ada", "k", "no")
-	h.Expect(login, "ada", "k", "yes")
+	h.Expect(loginAsAda, "ada", "k", "no")
+	h.Expect(loginAsAda, "ada", "k", "yes")
 
 	h.Sh("chmod 777 ~ada/.ssh; chmod 666 ~ada/.ssh/authorized_keys")
-	h.Expect(login, "refused", "k", "no")
+	h.Expect(loginAsAda, "refused", "k", "no")
 	converge(t, h, u)
-	h.Expect(login, "ada", "k", "no")
+	h.Expect(loginAsAda, "ada", "k", "no")
 
 	h.Converge(&User{Name: "ada"}, "")
 	h.Converge(&User{Name: "ada", AuthorizedKeys: []string{}}, "update; authorized_keys other content>0 keys")
-	h.Expect(login, "refused", "k", "no")
+	h.Expect(loginAsAda, "refused", "k", "no")
 
 	newKey(h, "own")
 	private := strings.ReplaceAll(h.Sh("cat own"), "\n", "\r\n  ")
 	converge(t, h, &User{Name: "ada", SSHPublicKey: inRepo("own.pub"), SSHPrivateKey: &step.TextOrRef{Text: private}})
-	h.Expect(login, "ada", "/home/ada/.ssh/id_ed25519", "no")
+	h.Expect(loginAsAda, "ada", "/home/ada/.ssh/id_ed25519", "no")
 	h.Expect("cd ~ada/.ssh; stat -c '%n %U %a' . *", ". ada 700\nauthorized_keys ada 600\nid_ed25519 ada 600\nid_ed25519.pub ada 644")
 }
 
@@ -84,8 +81,9 @@ func TestLinksInAHomeLeadRootNowhere(t *testing.T) {
 	h.Sh("useradd -m ada; mkdir -m 755 /srv/other; echo private >/srv/other/authorized_keys; chmod 600 /srv/other/*")
 
 	h.Sh("su ada -c 'ln -s /srv/other ~/.ssh'")
-	h.Fails(whole, "planted")
-	h.Sh("su ada -c 'rm ~/.ssh; mkdir ~/.ssh'")
+	h.Fails(adding, "planted")
+	h.Converge(whole, "update; home .ssh as a link>.ssh as a folder; authorized_keys >1 key")
+	h.Expect("stat -c '%F %U %a' ~ada/.ssh; cat ~ada/.ssh/*", "directory ada 700\n"+key)
 	for _, plant := range []string{`su ada -c "ln -s /srv/other/authorized_keys $1"`, `ln /srv/other/authorized_keys $1`, `su ada -c "mkfifo $1"`} {
 		h.Sh("rm -f $1; "+plant, "/home/ada/.ssh/authorized_keys")
 		h.Fails(adding, "authorized_keys")

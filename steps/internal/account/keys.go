@@ -3,6 +3,7 @@ package account
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -115,6 +116,9 @@ func parsePrivate(text string) (*identity, error) {
 	case err == nil:
 		return identify(text, signer.PublicKey())
 	case !errors.As(err, &locked):
+		if key := securityKey(text); key != nil {
+			return identify(text, key)
+		}
 		return nil, errors.New("it is not an RSA, ECDSA or Ed25519 private key as ssh-keygen writes it")
 	case locked.PublicKey != nil:
 		return identify(text, locked.PublicKey)
@@ -122,6 +126,35 @@ func parsePrivate(text string) (*identity, error) {
 		return &identity{text: text, file: "id_ecdsa"}, nil
 	}
 	return &identity{text: text, file: "id_rsa"}, nil
+}
+
+// securityKey returns the public half of a private key that lives on a hardware
+// token, which the ssh package does not read, or nil. The layout is that of
+// OpenSSH's PROTOCOL.key.
+func securityKey(text string) ssh.PublicKey {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil
+	}
+	var envelope struct {
+		Cipher, KDF, KDFOptions string
+		Count                   uint32
+		Public, Private         []byte
+	}
+	body, ok := bytes.CutPrefix(block.Bytes, []byte("openssh-key-v1\x00"))
+	if !ok || ssh.Unmarshal(body, &envelope) != nil {
+		return nil
+	}
+	key, err := ssh.ParsePublicKey(envelope.Public)
+	if err != nil || !strings.HasPrefix(key.Type(), "sk-") {
+		return nil
+	}
+	return key
+}
+
+// identityFiles returns every name that identify gives.
+func identityFiles() []string {
+	return []string{"id_ed25519", "id_rsa", "id_ecdsa", "id_ed25519_sk", "id_ecdsa_sk"}
 }
 
 func identify(text string, key ssh.PublicKey) (*identity, error) {

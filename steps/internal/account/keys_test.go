@@ -1,8 +1,11 @@
 package account
 
 import (
+	"encoding/pem"
 	"strings"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/internal/testhost"
@@ -47,5 +50,35 @@ func TestBadKeysAreRefused(t *testing.T) {
 	good := &User{Name: "u", AuthorizedKeys: []string{"# team\n" + a + "\r\n", `from="10.0.0.1",command="a b" ` + b}, SSHPublicKey: inRepo("later")}
 	if err := good.Validate(); err != nil {
 		t.Error(err)
+	}
+}
+
+// Making such a key takes a token, so this one is put together by hand, and
+// ssh-keygen vouches for it.
+func TestPrivateKeyOfASecurityKey(t *testing.T) {
+	testhost.Need(t, "ssh-keygen")
+	type public struct{ Type, Key, Application string }
+	type private struct {
+		Check, Again              uint32
+		Type, Key, Application    string
+		Flags                     uint8
+		Handle, Reserved, Comment string
+	}
+	key := public{ssh.KeyAlgoSKED25519, strings.Repeat("k", 32), "ssh:"}
+	inner := ssh.Marshal(private{Type: key.Type, Key: key.Key, Application: key.Application, Flags: 1, Handle: "handle"})
+	for pad := byte(1); len(inner)%8 != 0; pad++ {
+		inner = append(inner, pad)
+	}
+	body := ssh.Marshal(struct {
+		Cipher, KDF, Options string
+		Count                uint32
+		Public, Private      []byte
+	}{"none", "none", "", 1, ssh.Marshal(key), inner})
+	text := string(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: append([]byte("openssh-key-v1\x00"), body...)}))
+
+	half := steptest.NewHost(t).Sh(`umask 077; printf %s "$1" >key; ssh-keygen -y -f key`, text)
+	id, err := parsePrivate(text)
+	if err != nil || id.file != "id_ed25519_sk" || !sameKey(id.key, keyOf(half)) {
+		t.Fatalf("got %+v and %v, want the other half of %s", id, err, half)
 	}
 }

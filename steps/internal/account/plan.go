@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,12 +63,17 @@ func (p *plan) change() step.Change {
 	return step.Change{}
 }
 
-// optional makes a lookup give nil for an account that does not exist.
-func optional[T any](account *T, err error) (*T, error) {
-	if errors.Is(err, step.ErrMissing) {
-		err = nil
+// removal is change for a plan that takes away.
+func (p *plan) removal() step.Change {
+	if p.diffs == nil {
+		return step.Change{}
 	}
-	return account, err
+	return step.Change{Action: step.Remove, Diffs: p.diffs, Apply: p.apply}
+}
+
+// declares reports whether any step of the config has a say about a thing.
+func declares(host *step.Host, kind step.ThingType, name string) bool {
+	return host.Declared != nil && slices.Contains(host.Declared(), step.Thing{Type: kind, Name: name})
 }
 
 func notLocal(attribute, name string) error {

@@ -1,7 +1,9 @@
 package account
 
 import (
+	"cmp"
 	"context"
+	"path"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
@@ -10,9 +12,10 @@ import (
 // UserKind returns the user kind.
 func UserKind() *step.Kind {
 	return &step.Kind{
-		Name: "user",
-		Doc:  "Keeps an account, its groups, its home and its SSH keys.",
-		New:  func() step.Step { return new(User) },
+		Name:  "user",
+		Doc:   "Keeps an account, its groups, its home and its SSH keys.",
+		New:   func() step.Step { return new(User) },
+		Prune: pruneUser,
 	}
 }
 
@@ -31,6 +34,7 @@ type User struct {
 	AuthorizedKeys  []string        `hpt:"authorized_keys" doc:"The whole of ~/.ssh/authorized_keys, one line each; an empty list revokes every key."`
 	SSHPublicKey    *step.TextOrRef `hpt:"ssh_public_key" doc:"Public key, or a reference to it: becomes ~/.ssh/id_TYPE.pub, and is authorized."`
 	SSHPrivateKey   *step.TextOrRef `hpt:"ssh_private_key,secret" doc:"Private key, or a reference to it: becomes ~/.ssh/id_TYPE."`
+	Absent          bool            `hpt:"absent" doc:"End the user's access and processes, then delete the account; the home stays."`
 }
 
 // Claims returns the user.
@@ -39,11 +43,49 @@ func (u *User) Claims() []step.Thing { return []step.Thing{{Type: step.UserThing
 // Needs returns the user's groups, among them the primary one that it gets by
 // default.
 func (u *User) Needs() []step.Thing {
+	if u.Absent {
+		return nil
+	}
 	things := []step.Thing{{Type: step.GroupThing, Name: u.primaryGroup()}}
 	for _, group := range u.Groups {
 		things = append(things, step.Thing{Type: step.GroupThing, Name: group})
 	}
 	return things
+}
+
+// Makes returns the home and the key files. Without home, it goes by where
+// useradd puts one.
+func (u *User) Makes() []step.Thing {
+	home := u.usualHome()
+	var names []string
+	if u.AuthorizedKeys != nil || u.SSHPublicKey != nil {
+		names = append(names, authorizedFile)
+	}
+	for _, file := range identityFiles() {
+		if u.SSHPublicKey != nil {
+			names = append(names, file+".pub")
+		}
+		if u.SSHPrivateKey != nil {
+			names = append(names, file)
+		}
+	}
+	var things []step.Thing
+	if !u.System && !isNoHome(home) {
+		things = append(things, step.Thing{Type: step.PathThing, Name: home})
+	}
+	if !u.Absent {
+		for _, name := range names {
+			things = append(things, step.Thing{Type: step.PathThing, Name: path.Join(home, ".ssh", name)})
+		}
+	}
+	return things
+}
+
+func (u *User) usualHome() string {
+	if u.Name == "root" {
+		return cmp.Or(u.Home, "/root")
+	}
+	return cmp.Or(u.Home, path.Join(homes, u.Name))
 }
 
 func (u *User) primaryGroup() string {
@@ -55,11 +97,14 @@ func (u *User) primaryGroup() string {
 
 // Check compares the account, then what is in its home.
 func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if u.Absent {
+		return (&userRemoval{name: u.Name, absent: u}).Check(ctx, host, turn)
+	}
 	accounts, err := passwd.Load(host)
 	if err != nil {
 		return step.Change{}, err
 	}
-	have, err := optional(accounts.User(ctx, u.Name))
+	have, err := passwd.Optional(accounts.User(ctx, u.Name))
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -68,7 +113,7 @@ func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		return step.Change{}, err
 	}
 	c := &userCheck{plan: &plan{host: host, creates: have == nil}, want: u, have: have, keys: keys, accounts: accounts, memo: turn.Memo}
-	for _, part := range []func(context.Context) error{c.planEntry, c.planGroups, c.planPassword, c.planHome} {
+	for _, part := range []func(context.Context) error{c.planEntry, c.planReturn, c.planGroups, c.planPassword, c.planHome} {
 		if err := part(ctx); err != nil {
 			return step.Change{}, err
 		}
@@ -85,4 +130,6 @@ type userCheck struct {
 	keys     keys
 	accounts *passwd.Table
 	memo     step.Memo
+	// returning is what a user who is to be created has left here before.
+	returning departure
 }

@@ -26,6 +26,9 @@ func (u *User) Validate() error {
 		blame("home", validPath(u.Home)),
 		blame("shell", validPath(u.Shell)),
 	}
+	if u.Absent && u.Name == "root" {
+		errs = append(errs, step.Invalid("absent", "root cannot be removed; to shut it out, set authorized_keys = [] and password_hash = \"*\""))
+	}
 	if u.Group != "" {
 		errs = append(errs, blame("group", validGroup(u.Group)))
 	}

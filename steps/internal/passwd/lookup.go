@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/proc"
@@ -20,6 +22,45 @@ func (t *Table) User(ctx context.Context, key string) (*User, error) {
 // Group is User for groups.
 func (t *Table) Group(ctx context.Context, key string) (*Group, error) {
 	return find(ctx, t, t.groups, key, "group", "group", parseGroup)
+}
+
+// DepartedUser is User for an account that is expected to be gone, and nil if
+// it is. It starts no process unless the host has a directory service.
+func (t *Table) DepartedUser(ctx context.Context, name string) (*User, error) {
+	if t.users[name] == nil && !hasDirectory("passwd") {
+		return nil, nil //nolint:nilnil // gone
+	}
+	return Optional(t.User(ctx, name))
+}
+
+// DepartedGroup is DepartedUser for groups.
+func (t *Table) DepartedGroup(ctx context.Context, name string) (*Group, error) {
+	if t.groups[name] == nil && !hasDirectory("group") {
+		return nil, nil //nolint:nilnil // gone
+	}
+	return Optional(t.Group(ctx, name))
+}
+
+// Optional makes a lookup give nil for an account that does not exist.
+func Optional[T User | Group](account *T, err error) (*T, error) {
+	if errors.Is(err, step.ErrMissing) {
+		err = nil
+	}
+	return account, err
+}
+
+// hasDirectory reports whether a database has a source beyond this host.
+func hasDirectory(database string) bool {
+	text, _ := os.ReadFile("/etc/nsswitch.conf") // without it, the C library reads only the files
+	for line := range strings.Lines(string(text)) {
+		line, _, _ = strings.Cut(line, "#")
+		if name, sources, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == database {
+			return slices.ContainsFunc(strings.Fields(sources), func(source string) bool {
+				return source != "files" && source != "systemd" && !strings.Contains(source, "=")
+			})
+		}
+	}
+	return false
 }
 
 // UID returns the uid of an owner. A number needs no account.

@@ -37,6 +37,7 @@ type Table struct {
 	groups map[string]*Group
 	// memberships holds each user's supplementary local groups.
 	memberships map[string][]*Group
+	local       []*User
 }
 
 // Load returns the host's table. It is good until the host next changes.
@@ -59,6 +60,7 @@ func parse(host *step.Host, users, groups string) *Table {
 	for line := range strings.Lines(users) {
 		if user := parseUser(line); user != nil {
 			user.Local = true
+			t.local = append(t.local, user)
 			keepFirst(t.users, user, user.Name, strconv.Itoa(user.UID))
 		}
 	}
@@ -118,6 +120,9 @@ func Number(text string) (int, bool) {
 	id, err := strconv.ParseUint(text, 10, 32)
 	return int(id), err == nil && id != 1<<32-1 // chown takes that one as "leave it"
 }
+
+// LocalUsers returns every user in /etc/passwd, also those that share a uid.
+func (t *Table) LocalUsers() []*User { return t.local }
 
 // Memberships returns the local groups that list the user as a member.
 func (t *Table) Memberships(user string) []*Group { return t.memberships[user] }

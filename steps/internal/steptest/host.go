@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,6 +113,24 @@ func (h *Host) Fails(s step.Step, want string) {
 	if got, err := h.Take(h.t.Context(), s, h.Turn(s)); err == nil || !strings.Contains(err.Error(), want) {
 		h.t.Fatalf("got change %q and error %v, want an error with %q", got, err, want)
 	}
+}
+
+// Leftover returns the step that prunes what s leaves behind.
+func (h *Host) Leftover(kind *step.Kind, s step.Claimer, created bool) step.Step {
+	left := step.Leftover{Thing: s.Claims()[0], Created: created}
+	if noter, ok := s.(step.Noter); ok {
+		left.Note = noter.Note(h.Host)
+	}
+	return kind.Prune(left)
+}
+
+// Warned fails the test unless the one warning since the last call holds want.
+func (h *Host) Warned(want string) {
+	h.t.Helper()
+	if got := slices.Compact(h.Warnings); len(got) != 1 || !strings.Contains(got[0], want) {
+		h.t.Fatalf("got warnings %q, want one with %q", got, want)
+	}
+	h.Warnings = nil
 }
 
 // Describe words a change as "update; perms 600>644", and none as "".
