@@ -12,6 +12,7 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 	if _, err := connectToChange(ctx, host); err != nil {
 		return err
 	}
+	unmasks := todo.unmask
 	if todo.reread || todo.unmask {
 		var err error
 		if todo, err = s.uncover(ctx, host, turn, todo); err != nil {
@@ -20,23 +21,40 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 	}
 	switch todo.job {
 	case none:
-		return relink(ctx, host, todo)
+		return switchOver(ctx, host, turn.Memo, todo)
 	case stop:
 		// Once it is masked, systemd no longer knows how to stop it gently.
 		if err := perform(ctx, host, stop, todo.unit); err != nil {
 			return err
 		}
-		return relink(ctx, host, todo)
+		return switchOver(ctx, host, turn.Memo, todo)
 	}
 	if s.Command != "" {
 		if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(s.Command)}); err != nil {
-			return fmt.Errorf("cannot %s %s: validate failed: %w", todo.job, todo.unit.name, err)
+			err = fmt.Errorf("cannot %s %s: validate failed: %w", todo.job, todo.unit.name, err)
+			if unmasks {
+				return err
+			}
+			return step.Untouched(err)
 		}
 	}
-	if err := relink(ctx, host, todo); err != nil {
+	if err := switchOver(ctx, host, turn.Memo, todo); err != nil {
 		return err
 	}
 	return s.bringUp(ctx, host, turn, todo)
+}
+
+// switchOver notes what the step is about to turn on or has stopped, and relinks.
+func switchOver(ctx context.Context, host *step.Host, memo step.Memo, todo plan) error {
+	if err := recallSwitches(memo, todo.unit).with(todo).store(memo, todo.unit); err != nil {
+		return err
+	}
+	if err := relink(ctx, host, todo); err != nil || !todo.disable {
+		return err
+	}
+	rest := recallSwitches(memo, todo.unit)
+	rest.enabled = false
+	return rest.store(memo, todo.unit)
 }
 
 // uncover lets systemd see the unit as its files have it, and plans again.

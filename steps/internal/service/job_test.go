@@ -115,3 +115,14 @@ func TestStartThatHangs(t *testing.T) {
 		t.Errorf("got %v, want the deadline", err)
 	}
 }
+
+func TestUnitWhoseNameLooksLikeAnOption(t *testing.T) {
+	if !testhost.Enter(t, testhost.Systemd) {
+		return
+	}
+	f := newFixture(t)
+	f.write(etc+"--version.service", "[Service]\nExecStart=/bin/false\n")
+	if err := f.fails(Service{Name: "--version", Running: new(true)}, step.Turn{}, "cannot start --version.service"); !strings.Contains(outputOf(err), "--version.service: Failed") {
+		t.Errorf("want the unit's journal, got %q", outputOf(err))
+	}
+}

@@ -57,7 +57,16 @@ func belowUnitFolder(file string) (rest string, ok bool) {
 
 func inUnitFolder(changed step.Thing) bool {
 	_, ok := belowUnitFolder(changed.Name)
-	return ok && changed.Type == step.PathThing
+	return changed.Type == step.PathThing && (ok || holdsUnitFolder(changed.Name))
+}
+
+// holdsUnitFolder reports whether a tree at folder may have any unit's file in it.
+func holdsUnitFolder(folder string) bool {
+	rest, ok := belowUnitFolder(folder)
+	if !ok && path.Base(folder) == "systemd" {
+		rest, ok = belowUnitFolder(folder + "/system")
+	}
+	return ok && rest == ""
 }
 
 // definesUnit reports whether file is the file of unit or of its template, one

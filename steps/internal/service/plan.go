@@ -98,9 +98,12 @@ func (s *Service) planJob(u *unit, turn step.Turn) job {
 	return none
 }
 
+// redefinedBy reports whether the program or its unit may be new, which a
+// reload would not notice.
 func (s *Service) redefinedBy(causes []step.Thing, u *unit) bool {
 	return slices.ContainsFunc(causes, func(cause step.Thing) bool {
-		return s.Watches(cause) || cause.Type == step.PathThing && definesUnit(cause.Name, u.name)
+		return cause.Type == step.PackageThing || s.Watches(cause) ||
+			cause.Type == step.PathThing && (definesUnit(cause.Name, u.name) || holdsUnitFolder(cause.Name))
 	})
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -29,6 +30,9 @@ func TestNotification(t *testing.T) {
 		if f.pid("web") == first {
 			t.Error("a changed unit file left the process")
 		}
+		for _, cause := range []step.Thing{{Type: step.PackageThing, Name: "web"}, {Type: step.PathThing, Name: "/etc/systemd/system"}} {
+			f.changes(web, step.Turn{Notified: true, Causes: []step.Thing{cause}}, "state: running -> restarted")
+		}
 		f.prints("cat /run/web.log", "reload")
 	})
 	t.Run("is held back by validate", func(t *testing.T) {
@@ -36,6 +40,9 @@ func TestNotification(t *testing.T) {
 		f.write(etc+"guarded.service", sleeper+installable)
 		guarded := Service{Name: "guarded", Running: new(true), Enabled: new(true), Command: "cat /run/guarded.conf"}
 		err := f.fails(guarded, step.Turn{}, "cannot start guarded.service: validate failed")
+		if !errors.Is(err, step.ErrUntouched) {
+			t.Error("the error does not say that nothing was changed")
+		}
 		if !strings.Contains(outputOf(err), "No such file") {
 			t.Errorf("the command's output is missing: %q", outputOf(err))
 		}

@@ -18,6 +18,7 @@ func Kind() *step.Kind {
 		Doc:   "Keeps a systemd unit of any type enabled, running, stopped or masked, and restarts it when notified.",
 		New:   func() step.Step { return &Service{} },
 		Chore: &step.Chore{OwedBy: inUnitFolder, Do: rereadUnitFiles},
+		Prune: func(left step.Leftover) step.Step { return leftover(left.Thing.Name) },
 	}
 }
 
@@ -27,9 +28,10 @@ type Service struct {
 	Enabled  *bool  `hpt:"enabled" doc:"Whether the unit starts at boot."`
 	Running  *bool  `hpt:"running,oneof=state" doc:"Whether the unit runs now."`
 	Masked   *bool  `hpt:"masked" doc:"Whether systemd refuses every attempt to start the unit."`
-	OnChange string `hpt:"on_change" enum:"restart,reload" default:"restart" doc:"What a notification does to the running unit; a changed unit file always restarts it."`
+	OnChange string `hpt:"on_change" enum:"restart,reload" default:"restart" doc:"What a notification does to the running unit; a changed unit file or package always restarts it."`
 	Command  string `hpt:"validate,script" doc:"Shell command that must succeed before any start, restart or reload, such as nginx -t."`
 	Status   string `hpt:"status,oneof=state" enum:"started,stopped,restarted" doc:"Older spelling of running; restarted also restarts the unit once per definition."`
+	Absent   bool   `hpt:"absent" doc:"Stop and disable the unit, whatever enabled and running say; its file stays."`
 }
 
 // Validate refuses a name that systemd would, and wishes that exclude each other.
@@ -41,7 +43,7 @@ func (s *Service) Validate() error {
 	if s.Running != nil && s.Status != "" {
 		faults = append(faults, step.Invalid("status", "is an older spelling of running; keep only one of them"))
 	}
-	if is(s.Masked, true) && (is(s.running(), true) || is(s.Enabled, true)) {
+	if !s.Absent && is(s.Masked, true) && (is(s.running(), true) || is(s.Enabled, true)) {
 		faults = append(faults, step.Invalid("masked", "a masked unit can be neither running nor enabled; drop one of the two"))
 	}
 	return errors.Join(faults...)
@@ -64,6 +66,9 @@ func (s *Service) Definition(context.Context, *step.Host) ([]string, error) {
 
 // Check compares the unit with the step.
 func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if s.Absent {
+		return switchOff(ctx, host, turn, &Service{Name: s.Name, Enabled: new(false), Running: new(false), Masked: s.Masked})
+	}
 	todo, err := s.plan(ctx, host, turn)
 	if err != nil {
 		return step.Change{}, err
