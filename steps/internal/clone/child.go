@@ -82,7 +82,7 @@ func (o order) carryOut(ctx context.Context) (findings, error) {
 	if o.Vacant {
 		return o.Job.inspectIn(ctx, nil)
 	}
-	if o.Apply {
+	if o.Apply && !o.Job.Remove {
 		if err := os.MkdirAll(o.Job.Dest, hostfs.NewDirPerms); err != nil {
 			return findings{}, err
 		}

@@ -18,7 +18,12 @@ import (
 
 // Kind declares the clone kind.
 func Kind() *step.Kind {
-	return &step.Kind{Name: "clone", Doc: "A git working copy that follows a branch, tag or commit.", New: func() step.Step { return &Clone{} }}
+	return &step.Kind{
+		Name:  "clone",
+		Doc:   "A git working copy that follows a branch, tag or commit.",
+		New:   func() step.Step { return &Clone{} },
+		Prune: prune,
+	}
 }
 
 // Clone keeps a working copy of URL at Dest.
@@ -34,6 +39,7 @@ type Clone struct {
 	SSHKey     *step.TextOrRef `hpt:"ssh_key,secret" doc:"Private key for SSH, as text or a reference. The default is the user's own in ~/.ssh."`
 	KnownHosts *step.TextOrRef `hpt:"known_hosts" doc:"The server's host keys, as text or a reference. The default is OpenSSH's known_hosts files."`
 	Token      string          `hpt:"token,secret" doc:"Token or password for HTTPS. It is never stored in the clone."`
+	Absent     bool            `hpt:"absent" doc:"Remove the clone; one that holds local work is an error, even with force."`
 }
 
 // Validate implements step.Validator.
@@ -67,14 +73,20 @@ func (c *Clone) Claims() []step.Thing {
 
 // Needs implements step.Needer.
 func (c *Clone) Needs() []step.Thing {
-	if c.User == "" {
+	if c.User == "" || c.Absent {
 		return nil
 	}
 	return []step.Thing{{Type: step.UserThing, Name: c.User}}
 }
 
+// Note implements step.Noter: the clone is removed with its owner's rights.
+func (c *Clone) Note(*step.Host) string { return c.User }
+
 // Check implements step.Step.
 func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if c.Absent {
+		return (&removal{dest: c.Dest, user: c.User}).Check(ctx, host, turn)
+	}
 	job, err := c.newJob(ctx, host)
 	if err != nil {
 		return step.Change{}, c.failure(err)

@@ -26,6 +26,8 @@ type job struct {
 	// Settled says that the clone has moved in this run, so that a push in the
 	// meantime must not make it look unconverged.
 	Settled bool
+	// Remove makes it a job of taking the clone away.
+	Remove bool
 	// Credentials are for URL's server, Elsewhere for submodules on others.
 	Credentials, Elsewhere gitrepo.Credentials
 	// User is nil for the agent's own.
@@ -37,6 +39,8 @@ type findings struct {
 	New      bool
 	Diffs    []diff
 	Warnings []string
+	// Spared says why the clone is not to be removed.
+	Spared string
 }
 
 type diff struct{ Field, From, To string }
@@ -156,6 +160,10 @@ func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (findings, erro
 
 // inspectIn takes nil for a folder that has yet to be made or handed over.
 func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
+	if j.Remove {
+		_, found, err := j.takeStock(ctx, dir)
+		return found, err
+	}
 	top, err := j.open(ctx, dir)
 	if err != nil {
 		return findings{}, err
@@ -167,6 +175,9 @@ func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
 }
 
 func (j *job) convergeIn(ctx context.Context, dir *os.Root) (findings, error) {
+	if j.Remove {
+		return j.removeIn(ctx, dir)
+	}
 	top, err := j.open(ctx, dir)
 	if err != nil {
 		return findings{}, err
