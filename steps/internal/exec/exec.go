@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -39,6 +40,7 @@ type Exec struct {
 	OnlyIf      string            `hpt:"only_if,script" doc:"Read-only command: the step runs only while it succeeds."`
 	Always      bool              `hpt:"always" doc:"Run once in every run."`
 	RefreshOnly bool              `hpt:"refresh_only" doc:"Run only when notified."`
+	Absent      bool              `hpt:"absent" doc:"Refused, since a command cannot be undone; when = false leaves the step out."`
 }
 
 // Validate refuses what could not be run as it is written.
@@ -50,6 +52,7 @@ func (e *Exec) Validate() error {
 		}
 	}
 	refuse(e.Src == nil && strings.TrimSpace(e.text()) == "", e.attribute(), "the command is empty")
+	refuse(e.Absent, "absent", "a command leaves nothing that the agent could remove; use when = false to stop running it")
 	refuse(e.Always && e.RefreshOnly, "always", "it contradicts refresh_only; keep one of them")
 	refuse(e.isArgv() && e.Cmd.Secret, "cmd", "with args it would show a secret in the process list; pass the secret in env")
 	refuse(strings.ContainsRune(strings.Join(e.Args, ""), 0), "args", "an argument cannot hold a NUL character")
@@ -60,6 +63,14 @@ func (e *Exec) Validate() error {
 		refuse(strings.ContainsRune(e.Env[name], 0), "env", name+" cannot hold a NUL character")
 	}
 	return errors.Join(errs...)
+}
+
+// Makes returns the path in creates.
+func (e *Exec) Makes() []step.Thing {
+	if e.Creates == "" {
+		return nil
+	}
+	return []step.Thing{{Type: step.PathThing, Name: path.Clean(e.createsPath())}}
 }
 
 // isVariableName reports whether every shell would pass the variable on.
