@@ -64,6 +64,11 @@ func TestSSHCredentials(t *testing.T) {
 	gittest.Write(t, filepath.Join(home, ".ssh"), files{"id_ed25519": string(key), "known_hosts": "# note\nbroken line\n" + string(hosts)})
 	wantRevision(t, options("", ""), commit)
 
+	for _, only := range []string{"diffie-hellman-group-exchange-sha256", "diffie-hellman-group16-sha512", "curve25519-sha256@libssh.org"} {
+		server.Configure("KexAlgorithms " + only)
+		wantRevision(t, options("", ""), commit)
+	}
+
 	server.ChangeHostKey()
 	wantPullError(t, options(server.Key, server.KnownHosts), "has changed")
 }

@@ -32,6 +32,8 @@ type Options struct {
 	// Exclude lists folders that are no part of a plain folder even if they lie
 	// in it, such as the caller's state. CacheDir never is.
 	Exclude []string
+	// Getenv finds the proxy settings. The default is os.Getenv.
+	Getenv func(string) string
 }
 
 // A Source is a place to pull from.
@@ -86,7 +88,7 @@ func (s *Source) pull(ctx context.Context) (*gitrepo.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cache.Export(ctx, gitrepo.Remote{URL: s.url, Credentials: credentials}, s.options.Ref)
+	return cache.Export(ctx, gitrepo.Remote{URL: s.url, Credentials: credentials, Getenv: s.options.Getenv}, s.options.Ref)
 }
 
 // Cached returns a revision that was pulled before, without the network.

@@ -78,15 +78,13 @@ func (s *Store) export(ctx context.Context, name string, u gitrepo.URL, cache gi
 			return tree, nil
 		}
 	}
-	remote := gitrepo.Remote{URL: u, Stall: cmp.Or(s.deadlines.Stall, gitSilence)}
+	remote := gitrepo.Remote{URL: u, Stall: cmp.Or(s.deadlines.Stall, gitSilence), Getenv: s.getenv}
 	if remote.Credentials, err = s.gitCredentials(ctx, declared, u); err != nil {
 		return nil, err
 	}
 	address := session.gitServer(u)
 	err = session.ask(address, func() (err error) {
-		if tree, err = cache.Export(ctx, remote, declared.Ref); errors.Is(err, gitrepo.ErrUnreachable) && ctx.Err() == nil {
-			return &transfer.Outage{Cause: err}
-		}
+		tree, err = cache.Export(ctx, remote, declared.Ref)
 		return err
 	})
 

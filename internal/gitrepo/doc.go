@@ -2,10 +2,16 @@
 // and keeps revisions as immutable trees in a [Cache]. It knows nothing of
 // configs, steps or references to content.
 //
-// It builds on go-git's formats and protocol messages, not on its transports
-// and storage. Those consult ssh-agent and global settings, have no deadline
-// for a stall, write refs in place, hold whole blobs in memory while indexing,
-// and cannot take the thin packs that make a shallow update small.
+// The protocol's messages and the formats of packs, indexes and objects are
+// go-git's. Three parts are our own, since those of go-git v5 fall short:
+//
+//   - The wires. Its SSH transport outwaits any deadline on a silent server and
+//     obeys ~/.ssh/config. Both of its transports hide multi_ack, without which
+//     Azure DevOps refuses a fetch, and only a global setting shows it.
+//   - Storing a pack. It holds each object whole in memory while indexing, and
+//     refuses the thin packs that make a shallow update small.
+//   - Reading a pack. It can apply a delta to a large object only as a stream,
+//     which gives wrong bytes, and no error, after a backward copy.
 //
 // One invariant carries the rest: a pack appears atomically, so a repository
 // that has a commit has all that the commit needs, down to its shallow edge.

@@ -4,48 +4,55 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 const maxRedirects = 10
 
+var errAskAgain = errors.New("the server wants credentials")
+
 type httpWire struct {
-	client         *http.Client
+	ctx            context.Context // it spans the requests of one session
+	transport      *transfer.Transport
 	origin         URL    // the one server that may see the credentials
 	base           string // where redirects have led
 	user, password string
-	body           io.Closer
+	// anonymous holds back a user with no password until the server asks, as git
+	// does. Hosts put a name into the URLs that they offer, even public ones.
+	anonymous bool
+	body      io.Closer
 }
 
-func newHTTPWire(remote Remote) (*httpWire, error) {
+func newHTTPWire(ctx context.Context, remote Remote) (*httpWire, error) {
 	wire := &httpWire{
+		ctx:      ctx,
 		origin:   remote.URL,
 		base:     remote.URL.String(),
 		user:     cmp.Or(remote.URL.user, remote.Credentials.Username, "git"),
 		password: cmp.Or(remote.URL.password, strings.TrimSpace(remote.Credentials.Token)),
 	}
-	if wire.hasCredentials() && remote.URL.scheme == schemeHTTP && !remote.URL.isLoopback() {
-		return nil, errors.New("credentials are never sent over plain HTTP; use https://")
+	wire.anonymous = wire.password == ""
+	if wire.hasCredentials() && !transfer.Confidential(&url.URL{Scheme: remote.URL.scheme, Host: remote.URL.address()}) {
+		return nil, transfer.ErrPlainHTTP
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
-	if remote.Credentials.CA != "" {
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		if !pool.AppendCertsFromPEM([]byte(remote.Credentials.CA)) {
-			return nil, errors.New("ca_file holds no PEM certificate")
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
+	getenv := remote.Getenv
+	if getenv == nil {
+		getenv = os.Getenv
 	}
-	wire.client = &http.Client{Transport: transport, CheckRedirect: wire.redirect}
+	wire.transport = transfer.New(getenv, transfer.Deadlines{Answer: remote.Stall, Stall: remote.Stall})
+	wire.transport.AllowCompression()
+	if remote.Credentials.CA != "" && !wire.transport.Trust(remote.Credentials.CA) {
+		return nil, errors.New("ca_file holds no PEM certificate")
+	}
 	return wire, nil
 }
 
@@ -53,7 +60,7 @@ func (w *httpWire) hasCredentials() bool { return w.password != "" || w.origin.u
 
 func (w *httpWire) Close() error {
 	w.closeBody()
-	w.client.CloseIdleConnections()
+	w.transport.Close()
 	return nil
 }
 
@@ -63,16 +70,22 @@ func (w *httpWire) closeBody() {
 	}
 }
 
-func (w *httpWire) greet(ctx context.Context) (io.Reader, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.base+"/info/refs?service=git-upload-pack", nil)
+func (w *httpWire) greet() (io.Reader, error) {
+	request, err := http.NewRequestWithContext(w.ctx, http.MethodGet, w.base+"/info/refs?service=git-upload-pack", nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list refs: %w", err)
 	}
-	return w.do(request, "application/x-git-upload-pack-advertisement")
+	request.Header.Set("Pragma", "no-cache") // a proxy's copy would hold the host at an old commit
+	listing, err := w.do(request, "application/x-git-upload-pack-advertisement")
+	if errors.Is(err, errAskAgain) {
+		w.anonymous = false
+		return w.greet()
+	}
+	return listing, err
 }
 
-func (w *httpWire) ask(ctx context.Context, body []byte) (io.Reader, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.base+"/git-upload-pack", bytes.NewReader(body))
+func (w *httpWire) ask(body []byte) (io.Reader, error) {
+	request, err := http.NewRequestWithContext(w.ctx, http.MethodPost, w.base+"/git-upload-pack", bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch: %w", err)
 	}
@@ -86,7 +99,8 @@ func (w *httpWire) do(request *http.Request, contentType string) (io.Reader, err
 	// Some hosts speak git only to a client whose name starts like this.
 	request.Header.Set("User-Agent", "git/2.0 (hpt-agent)")
 	w.authorize(request)
-	response, err := w.client.Do(request) //nolint:bodyclose // by closeBody
+	client := http.Client{Transport: w.transport, CheckRedirect: w.redirect}
+	response, err := client.Do(request) //nolint:bodyclose // by closeBody
 	if err != nil {
 		return nil, explainHTTPError(err)
 	}
@@ -103,24 +117,20 @@ func (w *httpWire) do(request *http.Request, contentType string) (io.Reader, err
 func (w *httpWire) authorize(request *http.Request) {
 	request.Header.Del("Authorization")
 	to := URL{scheme: request.URL.Scheme, host: strings.ToLower(request.URL.Hostname()), port: request.URL.Port()}
-	if w.hasCredentials() && w.origin.SameServer(to) {
+	if !w.anonymous && w.origin.SameServer(to) {
 		request.SetBasicAuth(w.user, w.password)
 	}
 }
-
-type redirectError string
-
-func (e redirectError) Error() string { return "the server " + string(e) }
 
 func (w *httpWire) redirect(request *http.Request, via []*http.Request) error {
 	path, isListing := strings.CutSuffix(request.URL.Path, "/info/refs")
 	switch {
 	case len(via) >= maxRedirects:
-		return redirectError("redirects in a loop")
+		return errors.New("the server redirects in a loop")
 	case via[len(via)-1].URL.Scheme == schemeHTTPS && request.URL.Scheme != schemeHTTPS:
-		return redirectError("redirects from HTTPS to plain HTTP, which is refused")
+		return errors.New("the server redirects from HTTPS to plain HTTP, which is refused")
 	case via[0].Method != http.MethodGet || !isListing:
-		return redirectError("redirects to a page that is no repository, perhaps a login; check the URL and the token")
+		return errors.New("the server redirects to a page that is no repository, perhaps a login; check the URL and the token")
 	}
 	request.URL.User = nil
 	w.base = (&url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: path}).String()
@@ -131,10 +141,13 @@ func (w *httpWire) redirect(request *http.Request, via []*http.Request) error {
 func (w *httpWire) judge(response *http.Response) error {
 	code := response.StatusCode
 	status := fmt.Sprintf("HTTP %d", code)
-	denied := code == http.StatusUnauthorized || code == http.StatusForbidden
+	// 203 is how Azure DevOps may send its login page.
+	denied := code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusNonAuthoritativeInfo
 	switch {
 	case code == http.StatusOK:
 		return nil
+	case denied && w.anonymous && w.hasCredentials():
+		return errAskAgain
 	case denied && response.Request.Header.Get("Authorization") != "":
 		return fmt.Errorf("the server refused the credentials (%s); check the token, its rights and the username", status)
 	case denied && w.hasCredentials():
@@ -143,24 +156,18 @@ func (w *httpWire) judge(response *http.Response) error {
 		return fmt.Errorf("the server wants credentials (%s); give a token", status)
 	case code == http.StatusNotFound:
 		return fmt.Errorf("the server has no such repository (%s); check the URL, and that the token may read it", status)
-	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
-		return unreachableError{fmt.Errorf("the server is failing or busy (%s)", status)}
 	}
 	return fmt.Errorf("the server answered %s", status)
 }
 
 func explainHTTPError(err error) error {
-	// The wrapper quotes a URL that a redirect may have filled with secrets.
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err
-	}
+	err = transfer.WithoutURL(err)
+	outage, ok := errors.AsType[*transfer.Outage](err)
 	switch {
-	case errors.As(err, new(redirectError)):
+	case !ok, errors.As(outage.Cause, new(transfer.StatusError)):
 		return err
-	case errors.As(err, new(x509.UnknownAuthorityError)):
+	case errors.As(outage.Cause, new(x509.UnknownAuthorityError)):
 		return fmt.Errorf("%w; for a private authority, set ca_file", err)
-	case errors.As(err, new(*tls.CertificateVerificationError)), errors.Is(err, http.ErrSchemeMismatch):
-		return err
 	}
-	return unreachableError{fmt.Errorf("cannot reach the server: %w", err)}
+	return unreachable(outage.Cause)
 }

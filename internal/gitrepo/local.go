@@ -12,6 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 // A localPeer reads a repository on this host directly.
@@ -23,7 +25,7 @@ type localPeer struct {
 func openLocalPeer(path string) (*localPeer, error) {
 	dir, err := os.OpenRoot(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, unreachableError{err}
+		return nil, &transfer.Outage{Cause: err}
 	}
 	if err != nil {
 		return nil, err

@@ -20,11 +20,12 @@ import (
 const maxListingSize = 256 << 20
 
 // A wire carries git's upload-pack protocol: a greeting that lists the refs,
-// then one request and its reply.
+// then one request and its reply. It ends with the context that it was made
+// with, and every wait on it has a limit.
 type wire interface {
 	io.Closer
-	greet(ctx context.Context) (io.Reader, error)
-	ask(ctx context.Context, request []byte) (io.Reader, error)
+	greet() (io.Reader, error)
+	ask(request []byte) (io.Reader, error)
 }
 
 // A refusalError is what the server said as it hung up.
@@ -34,25 +35,21 @@ func (e refusalError) Error() string { return "the server says: " + string(e) }
 
 type networkPeer struct {
 	wire     wire
-	dog      *watchdog
 	greeting *packp.AdvRefs
 }
 
-func (p *networkPeer) Close() error {
-	defer p.dog.stop()
-	p.dog.timer.Reset(p.dog.limit)
-	defer p.dog.timer.Stop()
-	return p.wire.Close()
-}
+func (p *networkPeer) Close() error { return p.wire.Close() }
 
 func (p *networkPeer) list(context.Context) (*listing, error) {
-	reader, err := p.dog.await(p.wire.greet)
+	reader, err := p.wire.greet()
 	if err != nil {
 		return nil, err
 	}
 	greeting := packp.NewAdvRefs()
 	err = greeting.Decode(bufio.NewReader(io.LimitReader(reader, maxListingSize)))
 	switch {
+	case errors.Is(err, pktline.ErrInvalidPktLen):
+		return nil, errors.New("the server's answer is not git's; check the URL, and over SSH that its login scripts print nothing")
 	case errors.As(err, new(*packp.ErrUnexpectedData)):
 		return nil, fmt.Errorf("cannot read the list of refs (SHA-256 repositories are not supported): %.200w", err)
 	case err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs):
@@ -87,11 +84,14 @@ func (p *networkPeer) send(ctx context.Context, req request, pack *incomingPack)
 	if err != nil {
 		return fmt.Errorf("cannot write the request: %w", err)
 	}
-	reader, err := p.dog.await(func(ctx context.Context) (io.Reader, error) { return p.wire.ask(ctx, body.Bytes()) })
+	reader, err := p.wire.ask(body.Bytes())
 	if err != nil {
 		return err
 	}
-	reply := packp.NewUploadPackResponse(message)
+	// Told of multi_ack, go-git reads the same way, but blames it for every error.
+	plain := packp.NewUploadPackRequest()
+	plain.Depth = message.Depth
+	reply := packp.NewUploadPackResponse(plain)
 	if err := reply.Decode(io.NopCloser(reader)); err != nil {
 		return fmt.Errorf("cannot fetch: %w", err)
 	}
@@ -109,7 +109,7 @@ func (p *networkPeer) compose(req request) (*packp.UploadPackRequest, error) {
 	message := packp.NewUploadPackRequest()
 	message.Wants = req.wants
 	offered := p.greeting.Capabilities
-	// Some servers insist on multi_ack. It costs nothing, as we say "done" at once.
+	// Azure DevOps insists on multi_ack. It costs nothing, as we say "done" at once.
 	for _, name := range []capability.Capability{
 		capability.MultiACKDetailed, capability.Sideband64k, capability.OFSDelta, capability.ThinPack,
 		capability.IncludeTag, capability.NoProgress, capability.Shallow,

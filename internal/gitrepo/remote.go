@@ -4,24 +4,25 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 const defaultStall = 30 * time.Second
 
 // ErrUnreachable matches an error that says the remote gave no answer, as
 // opposed to an answer that refuses.
-var ErrUnreachable = errors.New("the remote is unreachable")
+var ErrUnreachable = transfer.ErrOutage
 
-type unreachableError struct{ error }
-
-func (unreachableError) Is(target error) bool { return target == ErrUnreachable }
-func (e unreachableError) Unwrap() error      { return e.error }
+func unreachable(cause error) error {
+	return &transfer.Outage{Cause: fmt.Errorf("cannot reach the server: %w", cause)}
+}
 
 // A Remote is a repository to fetch from.
 type Remote struct {
@@ -29,6 +30,8 @@ type Remote struct {
 	Credentials Credentials
 	// Stall is how long the server may stay silent. The default is 30 seconds.
 	Stall time.Duration
+	// Getenv finds the proxy settings. The default is os.Getenv.
+	Getenv func(string) string
 }
 
 // A Session is one visit to a remote: a listing of its refs, then at most one
@@ -68,16 +71,15 @@ func (r Remote) dial(ctx context.Context) (peer, error) {
 	if r.URL.IsLocal() {
 		return openLocalPeer(r.URL.path)
 	}
-	dog := newWatchdog(ctx, cmp.Or(r.Stall, defaultStall))
+	r.Stall = cmp.Or(r.Stall, defaultStall)
 	if r.URL.IsSSH() {
-		return &networkPeer{wire: &sshWire{remote: r}, dog: dog}, nil
+		return &networkPeer{wire: &sshWire{remote: r, watch: transfer.NewWatchdog(ctx)}}, nil
 	}
-	wire, err := newHTTPWire(r)
+	wire, err := newHTTPWire(ctx, r)
 	if err != nil {
-		dog.stop()
 		return nil, err
 	}
-	return &networkPeer{wire: wire, dog: dog}, nil
+	return &networkPeer{wire: wire}, nil
 }
 
 // scrub hides credentials and control characters that a server may have echoed.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -77,7 +78,7 @@ func TestASilentServerIsUnreachable(t *testing.T) {
 	})
 	for _, url := range []URL{parse(t, "http://"+silent+"/a"), parse(t, "https://"+silent+"/a"), parse(t, "ssh://"+silent+"/a"), midway} {
 		_, err := export(t, Cache{Dir: t.TempDir()}, Remote{URL: url, Credentials: credentials, Stall: 300 * time.Millisecond})
-		if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "sent nothing for 300ms") {
+		if !errors.Is(err, ErrUnreachable) || !strings.HasSuffix(err.Error(), " 300ms") {
 			t.Errorf("%s: got %v", url, err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -123,6 +124,46 @@ func TestAServerWithFewCapabilities(t *testing.T) {
 	}
 	if count := gittest.Git(t, cache.Dir+"/"+mirrorName(url, ""), "rev-list", "--count", "HEAD"); count != "7" {
 		t.Fatalf("%s commits were fetched, want all 7", count)
+	}
+}
+
+// Azure DevOps has no ofs-delta, no include-tag and no way to ask for any commit.
+func TestAServerThatInsistsOnMultiAck(t *testing.T) {
+	repo := oneCommit(t)
+	backend := gittest.Backend(t, repo)
+	url := parse(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		asked, _ := io.ReadAll(r.Body)
+		if !strings.HasPrefix(r.UserAgent(), "git/") || (r.Method == http.MethodPost && !bytes.Contains(asked, []byte(" multi_ack"))) {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(asked))
+		reply := record(backend, r)
+		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		_, _ = strings.NewReplacer(" ofs-delta ", " xfs-delta ", " include-tag ", " xnclude-tag ").WriteString(w, reply.Body.String())
+	}))
+	cache := Cache{Dir: t.TempDir()}
+	for i := range 3 {
+		want := strings.Repeat("a line\n", 100) + fmt.Sprint(i)
+		repo.Commit(map[string]string{"f": want})
+		if got, err := export(t, cache, Remote{URL: url}); got != want {
+			t.Fatal(got, err)
+		}
+	}
+	if packs := cache.list(mirrorName(url, "") + "/objects/pack"); len(packs) != 6 {
+		t.Errorf("got %q, want three packs with their indexes", packs)
+	}
+}
+
+func TestARefusedFetchGivesTheServersReason(t *testing.T) {
+	url := rewriting(t, oneCommit(t), func(w http.ResponseWriter, r *http.Request, body []byte) {
+		if r.Method == http.MethodPost {
+			body = []byte("00000012ERR over quota")
+		}
+		_, _ = w.Write(body)
+	})
+	if _, err := export(t, Cache{Dir: t.TempDir()}, Remote{URL: url}); err == nil || err.Error() != "cannot fetch: over quota" {
+		t.Fatal(err)
 	}
 }
 

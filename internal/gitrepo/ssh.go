@@ -7,50 +7,60 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"os/user"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 const maxComplaint = 1024
 
 type sshWire struct {
 	remote Remote
+	watch  *transfer.Watchdog
 	conn   net.Conn
 	stdin  io.WriteCloser
 	stdout io.Reader
 	asked  bool
 }
 
-func (w *sshWire) greet(ctx context.Context) (io.Reader, error) {
-	client, err := w.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.start(client); err != nil {
-		return nil, fmt.Errorf("cannot start git-upload-pack on the server: %w", err)
-	}
-	return w.stdout, nil
+func (w *sshWire) greet() (io.Reader, error) {
+	err := w.watch.Await(w.remote.Stall, func() error {
+		client, err := w.connect(w.watch.Context())
+		if err != nil {
+			return err
+		}
+		if err := w.start(client); err != nil {
+			return fmt.Errorf("cannot start git-upload-pack on the server: %w", err)
+		}
+		return nil
+	})
+	return w.stdout, err
 }
 
-func (w *sshWire) ask(_ context.Context, request []byte) (io.Reader, error) {
+func (w *sshWire) ask(request []byte) (io.Reader, error) {
 	w.asked = true
-	if _, err := w.stdin.Write(request); err != nil {
-		return nil, unreachableError{fmt.Errorf("the connection broke: %w", err)}
-	}
-	return w.stdout, nil
+	return w.stdout, w.write(request)
+}
+
+func (w *sshWire) write(message []byte) error {
+	return w.watch.Await(w.remote.Stall, func() error {
+		if _, err := w.stdin.Write(message); err != nil {
+			return unreachable(err)
+		}
+		return nil
+	})
 }
 
 func (w *sshWire) Close() error {
+	defer w.watch.End()
 	if w.conn == nil {
 		return nil
 	}
 	if w.stdin != nil && !w.asked {
 		// Wanting nothing is said with a flush, or the server logs a failure.
-		_, _ = io.WriteString(w.stdin, "0000")
+		_ = w.write([]byte("0000"))
 	}
 	return w.conn.Close()
 }
@@ -67,13 +77,14 @@ func (w *sshWire) connect(ctx context.Context) (*ssh.Client, error) {
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", location.address())
 	if err != nil {
-		return nil, unreachableError{fmt.Errorf("cannot reach the server: %w", err)}
+		return nil, unreachable(err)
 	}
 	w.conn = conn
 	// The SSH library knows no context: closing the socket is what wakes it.
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	name := cmp.Or(location.user, w.remote.Credentials.Username, currentUser().Username)
 	secured, channels, requests, err := ssh.NewClientConn(conn, location.address(), &ssh.ClientConfig{
+		Config:            ssh.Config{KeyExchanges: keyExchanges()},
 		User:              name,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(keys...)},
 		HostKeyCallback:   hosts.verify,
@@ -90,7 +101,13 @@ func (w *sshWire) connect(ctx context.Context) (*ssh.Client, error) {
 	case errors.As(err, new(*ssh.AlgorithmNegotiationError)):
 		return nil, fmt.Errorf("cannot agree with the server: %w", err)
 	}
-	return nil, unreachableError{fmt.Errorf("cannot reach the server: %w", err)}
+	return nil, unreachable(err)
+}
+
+// keyExchanges adds to the library's default the two that hardened servers
+// and Azure DevOps prefer.
+func keyExchanges() []string {
+	return append(ssh.SupportedAlgorithms().KeyExchanges, ssh.InsecureKeyExchangeDH14SHA1)
 }
 
 func (w *sshWire) start(client *ssh.Client) error {
@@ -98,15 +115,16 @@ func (w *sshWire) start(client *ssh.Client) error {
 	if err != nil {
 		return err
 	}
-	output := &sshOutput{session: session}
+	output := &sshOutput{wait: func() error { return w.watch.Await(w.remote.Stall, session.Wait) }}
 	session.Stderr = &output.complaint
 	if w.stdin, err = session.StdinPipe(); err != nil {
 		return err
 	}
-	if output.stdout, err = session.StdoutPipe(); err != nil {
+	stdout, err := session.StdoutPipe()
+	if err != nil {
 		return err
 	}
-	w.stdout = output
+	output.stdout, w.stdout = w.watch.Watch(stdout, w.remote.Stall), output
 	path := w.remote.URL.path
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
@@ -117,7 +135,7 @@ func (w *sshWire) start(client *ssh.Client) error {
 
 // sshOutput is the remote command's output, which ends in an error if it failed.
 type sshOutput struct {
-	session   *ssh.Session
+	wait      func() error
 	stdout    io.Reader
 	complaint complaint
 	end       error
@@ -131,9 +149,13 @@ func (o *sshOutput) Read(p []byte) (int, error) {
 	if !errors.Is(err, io.EOF) {
 		return n, err
 	}
-	o.end = cmp.Or(o.session.Wait(), io.EOF)
-	if errors.As(o.end, new(*ssh.ExitError)) {
+	switch o.end = o.wait(); {
+	case o.end == nil:
+		o.end = io.EOF
+	case errors.As(o.end, new(*ssh.ExitError)):
 		o.end = refusalError(cmp.Or(strings.TrimSpace(string(o.complaint)), o.end.Error()))
+	default:
+		o.end = &transfer.Outage{Cause: fmt.Errorf("the connection broke: %w", o.end)}
 	}
 	return n, o.end
 }
@@ -144,52 +166,4 @@ type complaint []byte
 func (c *complaint) Write(p []byte) (int, error) {
 	*c = append(*c, p[:min(len(p), maxComplaint-len(*c))]...)
 	return len(p), nil
-}
-
-// sshKeys parses the given key, or else the user's default ones.
-func sshKeys(given string) ([]ssh.Signer, error) {
-	if given != "" {
-		key, err := ssh.ParsePrivateKey([]byte(given))
-		if errors.As(err, new(*ssh.PassphraseMissingError)) {
-			return nil, errors.New("ssh_key has a passphrase; use a key without one")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("ssh_key is not a private key: %w", err)
-		}
-		return []ssh.Signer{key}, nil
-	}
-	var keys []ssh.Signer
-	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if key, err := ssh.ParsePrivateKey([]byte(readOptional(userSSHFile(name)))); err == nil {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) == 0 {
-		return nil, fmt.Errorf("there is no SSH key without a passphrase in %s; set ssh_key (ssh-agent is never used)", userSSHFile(""))
-	}
-	return keys, nil
-}
-
-func userSSHFile(name string) string {
-	home := os.Getenv("HOME")
-	if home == "" { // as under systemd
-		home = currentUser().HomeDir
-	}
-	return filepath.Join(home, ".ssh", name)
-}
-
-func currentUser() *user.User {
-	if current, err := user.Current(); err == nil {
-		return current
-	}
-	return &user.User{Username: "git", HomeDir: "/"}
-}
-
-// readOptional returns "" for a default file that is missing or unreadable.
-func readOptional(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return string(data)
 }

@@ -158,7 +158,3 @@ func (u URL) address() string {
 	standard := map[string]string{schemeHTTP: "80", schemeHTTPS: "443", schemeSSH: "22"}
 	return net.JoinHostPort(u.host, cmp.Or(u.port, standard[u.scheme]))
 }
-
-func (u URL) isLoopback() bool {
-	return u.host == "localhost" || net.ParseIP(u.host).IsLoopback()
-}

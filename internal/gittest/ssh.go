@@ -54,6 +54,14 @@ func SSH(t testing.TB, repo *Repo) *SSHServer {
 	return s
 }
 
+// Configure adds a line to the server's sshd_config.
+func (s *SSHServer) Configure(line string) {
+	s.t.Helper()
+	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
+	must(s.t, err)
+	Write(s.t, s.dir, map[string]string{"config": line + "\n" + string(config)})
+}
+
 // ChangeHostKey replaces the key that KnownHosts lists.
 func (s *SSHServer) ChangeHostKey() { s.generate("host_ed25519", "ed25519") }
 

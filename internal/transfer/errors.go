@@ -3,6 +3,7 @@ package transfer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -22,11 +23,28 @@ type Outage struct {
 
 func (o *Outage) Error() string { return o.Cause.Error() }
 
-// IsOutage reports whether err is or wraps an *Outage.
-func IsOutage(err error) bool {
-	_, ok := errors.AsType[*Outage](err)
-	return ok
+// ErrOutage matches every *Outage.
+var ErrOutage = errors.New("the remote is unreachable")
+
+// Is serves errors.Is.
+func (*Outage) Is(target error) bool { return target == ErrOutage }
+
+// broken explains the failure of a connection, if there is one.
+func broken(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errMetadata):
+		return errMetadata
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		// Not the error itself: minio-go replaces any whose text has "EOF".
+		return &Outage{Cause: errors.New("the connection was closed early")}
+	}
+	return &Outage{Cause: err}
 }
+
+// IsOutage reports whether err is or wraps an *Outage.
+func IsOutage(err error) bool { return errors.Is(err, ErrOutage) }
 
 // WithoutURL strips what an http.Client adds to an error: a URL may hold a token.
 func WithoutURL(err error) error {

@@ -1,11 +1,14 @@
 // Package transfer is HTTP for unattended use: every request has a deadline,
 // credentials stay off plain connections, and an outage can be told from a
-// refusal. It knows nothing of what is transferred.
+// refusal. Its [Watchdog] gives other protocols the same deadlines. It knows
+// nothing of what is transferred.
 package transfer
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net"
 	"net/http"
@@ -61,6 +64,21 @@ func New(getenv func(string) string, deadlines Deadlines) *Transport {
 	}
 }
 
+// Trust adds PEM certificates to the system's authorities, and reports whether
+// there was any. It must come before the first request.
+func (t *Transport) Trust(certificates string) bool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	t.base.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
+	return pool.AppendCertsFromPEM([]byte(certificates))
+}
+
+// AllowCompression lets servers compress bodies, which are then delivered
+// unpacked. It must come before the first request.
+func (t *Transport) AllowCompression() { t.base.DisableCompression = false }
+
 // Close drops the idle connections.
 func (t *Transport) Close() {
 	t.base.CloseIdleConnections()
@@ -89,19 +107,21 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t *Transport) send(req *http.Request) (*http.Response, error) {
-	watch := newWatchdog(req.Context())
+	watch := NewWatchdog(req.Context())
 	req = req.WithContext(watch.ctx)
 	if req.Body != nil && req.Body != http.NoBody {
 		req.Body = &upload{ReadCloser: req.Body, watch: watch, stall: t.deadlines.Stall}
 	}
-	watch.arm(t.deadlines.Answer)
-	resp, err := t.base.RoundTrip(req)
-	watch.disarm()
+	var resp *http.Response
+	err := watch.Await(t.deadlines.Answer, func() (err error) {
+		resp, err = t.base.RoundTrip(req) //nolint:bodyclose // by the caller
+		return broken(err)
+	})
 	if err != nil {
-		defer watch.end()
-		return nil, watch.explain(err, "no answer within "+t.deadlines.Answer.String())
+		watch.End()
+		return nil, err
 	}
-	resp.Body = &download{ReadCloser: resp.Body, watch: watch, stall: t.deadlines.Stall}
+	resp.Body = &download{Reader: watch.Watch(resp.Body, t.deadlines.Stall), body: resp.Body, watch: watch}
 	if failing(resp.StatusCode) {
 		_ = resp.Body.Close()
 		return nil, &Outage{Cause: StatusError(resp.StatusCode)}

@@ -8,72 +8,94 @@ import (
 	"time"
 )
 
-// A watchdog cancels one request when a wait inside it lasts too long.
-type watchdog struct {
+// A Watchdog ends its context when one wait for a server lasts too long. Time
+// between waits does not count, so a slow reader is no stall.
+type Watchdog struct {
 	parent, ctx context.Context
 	cancel      context.CancelFunc
 	timer       *time.Timer
 }
 
-func newWatchdog(parent context.Context) *watchdog {
+// NewWatchdog returns a Watchdog for one request or connection. It must be ended.
+func NewWatchdog(parent context.Context) *Watchdog {
 	ctx, cancel := context.WithCancel(parent)
-	return &watchdog{parent: parent, ctx: ctx, cancel: cancel, timer: time.AfterFunc(time.Hour, cancel)}
+	timer := time.AfterFunc(time.Hour, cancel)
+	timer.Stop()
+	return &Watchdog{parent: parent, ctx: ctx, cancel: cancel, timer: timer}
 }
 
-func (w *watchdog) arm(limit time.Duration) { w.timer.Reset(limit) }
-func (w *watchdog) disarm()                 { w.timer.Stop() }
+// Context returns the context whose end must wake every wait.
+func (w *Watchdog) Context() context.Context { return w.ctx }
 
-func (w *watchdog) end() {
-	w.disarm()
+// End ends the context.
+func (w *Watchdog) End() {
+	w.timer.Stop()
 	w.cancel()
 }
 
-// explain says why the request failed; tooLong describes the wait that was on.
-func (w *watchdog) explain(err error, tooLong string) error {
+// Await gives wait a limit, past which its error becomes an *Outage.
+func (w *Watchdog) Await(limit time.Duration, wait func() error) error {
+	w.timer.Reset(limit)
+	defer w.timer.Stop()
+	if err := wait(); err != nil {
+		return w.blame(err, "no answer within "+limit.String())
+	}
+	return nil
+}
+
+// Watch gives each read of body a limit. A read that fails is an *Outage.
+func (w *Watchdog) Watch(body io.Reader, stall time.Duration) io.Reader {
+	return &watchedReader{body: body, watch: w, stall: stall}
+}
+
+// blame prefers the reason why the connection was cut to the error that caused.
+func (w *Watchdog) blame(err error, tooLong string) error {
 	switch {
 	case w.parent.Err() != nil:
 		return w.parent.Err()
 	case w.ctx.Err() != nil:
 		return &Outage{Cause: errors.New(tooLong)}
-	case errors.Is(err, errMetadata):
-		return errMetadata
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		// Not the error itself: minio-go replaces any whose text has "EOF".
-		return &Outage{Cause: errors.New("the connection was closed early")}
 	}
-	return &Outage{Cause: err}
+	return err
 }
 
-// A download times only its reads, so that a slow reader is no stall.
-type download struct {
-	io.ReadCloser
-	watch *watchdog
+type watchedReader struct {
+	body  io.Reader
+	watch *Watchdog
 	stall time.Duration
 }
 
-func (d *download) Read(p []byte) (int, error) {
-	d.watch.arm(d.stall)
-	n, err := d.ReadCloser.Read(p)
-	d.watch.disarm()
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = d.watch.explain(err, fmt.Sprintf("the transfer stalled for %s", d.stall))
+func (r *watchedReader) Read(p []byte) (int, error) {
+	r.watch.timer.Reset(r.stall)
+	n, err := r.body.Read(p)
+	r.watch.timer.Stop()
+	// An SSH channel that was cut reads as one that has ended.
+	if err != nil && (!errors.Is(err, io.EOF) || r.watch.ctx.Err() != nil) {
+		err = r.watch.blame(broken(err), fmt.Sprintf("the transfer stalled for %s", r.stall))
 	}
 	return n, err
 }
 
+// A download is a response's body, which ends its watchdog.
+type download struct {
+	io.Reader
+	body  io.Closer
+	watch *Watchdog
+}
+
 func (d *download) Close() error {
-	defer d.watch.end()
-	return d.ReadCloser.Close()
+	defer d.watch.End()
+	return d.body.Close()
 }
 
 // An upload is read as the server takes it, so each read is progress.
 type upload struct {
 	io.ReadCloser
-	watch *watchdog
+	watch *Watchdog
 	stall time.Duration
 }
 
 func (u *upload) Read(p []byte) (int, error) {
-	u.watch.arm(u.stall)
+	u.watch.timer.Reset(u.stall)
 	return u.ReadCloser.Read(p)
 }
