@@ -17,8 +17,10 @@ import (
 )
 
 // writes lists what is under the folders that steps and the agent write to,
-// with all that a write would change.
-const writes = `find /etc /home /srv /var/lib/hpt-agent -xdev -printf '%p %y %m %U %G %s %i %C@\n' 2>/dev/null | sort`
+// with all that a write would change. A folder's time is left out, because
+// fuse-overlayfs reports it late.
+const writes = `find /etc /home /srv /var/lib/hpt-agent -xdev \
+	-type d -printf '%p %m %U %G %i\n' -o -printf '%p %y %m %U %G %s %i %C@\n' 2>/dev/null | sort`
 
 // A fixture is testdata/conformance/KIND.txtar. CONTRIBUTING.md describes it.
 type fixture struct {
