@@ -10,12 +10,14 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/clone"
 	"github.com/hpt-agent/hpt-agent/steps/internal/exec"
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
+	"github.com/hpt-agent/hpt-agent/steps/internal/pkg"
 	"github.com/hpt-agent/hpt-agent/steps/internal/service"
 )
 
 // Kinds returns every kind, in the order of the reference.
 func Kinds() []*step.Kind {
 	return []*step.Kind{
+		pkg.Kind(),
 		account.GroupKind(),
 		account.UserKind(),
 		file.Kind(),

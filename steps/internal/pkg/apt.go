@@ -1,0 +1,170 @@
+package pkg
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// apt is the manager of the Debian family.
+type apt struct{ *system }
+
+func (apt) fileSuffix() string { return ".deb" }
+
+func (a apt) sourceFiles() []string {
+	lists := glob("/etc/apt/sources.list", "/etc/apt/sources.list.d/*")
+	return slices.Concat(lists, a.namedIn(lists, "signed-by"),
+		glob("/etc/apt/trusted.gpg", "/etc/apt/trusted.gpg.d/*", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d/*", "/var/lib/dpkg/arch"))
+}
+
+// indexFiles leaves out the big lists of a repository that has a Release file,
+// which holds their digests.
+func (apt) indexFiles() []string {
+	releases := glob("/var/lib/apt/lists/*Release")
+	bare := slices.DeleteFunc(glob("/var/lib/apt/lists/*_Packages*"), func(list string) bool {
+		return slices.ContainsFunc(releases, func(release string) bool {
+			return strings.HasPrefix(list, release[:strings.LastIndexByte(release, '_')+1])
+		})
+	})
+	return slices.Concat(releases, bare, glob("/etc/apt/preferences", "/etc/apt/preferences.d/*", "/etc/apt/apt.conf", "/etc/apt/apt.conf.d/*"))
+}
+
+func (a apt) lockHolder() (int, string) {
+	return a.recordLockHolder("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/cache/apt/archives/lock", "/var/lib/apt/lists/lock")
+}
+
+// aptGet sets all that the host's own configuration could make dangerous.
+func aptGet(args ...string) []string {
+	return append([]string{
+		"apt-get", "-q", "-y", "-o", "APT::Cmd::Pattern-Only=true",
+		"-o", "APT::Get::AutomaticRemove=false", "-o", "APT::Get::Purge=false",
+		"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold",
+		// On a terminal of its own, dpkg would leave our process group.
+		"-o", "Dpkg::Use-Pty=false",
+	}, args...)
+}
+
+// writingNothing keeps apt from saving its caches and logs.
+func writingNothing() []string {
+	return []string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner="}
+}
+
+func (a apt) refresh(ctx context.Context) error {
+	return a.change(ctx, aptGet("-o", "APT::Update::Error-Mode=any", "update")...)
+}
+
+// repair has dpkg set up what is unpacked, and then apt fetch what is missing
+// or only half unpacked.
+func (a apt) repair(ctx context.Context) error {
+	err := a.change(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
+	if all, unread := a.installed(ctx); unread != nil || !all.interrupted {
+		return err
+	}
+	return a.change(ctx, aptGet("--no-remove", "--fix-broken", "install")...)
+}
+
+func (a apt) identify(ctx context.Context, file io.Reader) (string, error) {
+	return a.ask(ctx, file, "dpkg-deb", "--show", "--showformat=${Package} ${Architecture} ${Version}", "-")
+}
+
+func (a apt) commit(ctx context.Context, o order) error {
+	words := slices.Clone(o.install)
+	for _, name := range o.remove {
+		words = append(words, name+"-")
+	}
+	others, err := a.alsoRemoved(ctx, nil, words, o.remove)
+	if err != nil {
+		return notBegun(err)
+	} else if len(others) > 0 {
+		return refuseRemoval(others)
+	}
+	args := []string{"--allow-downgrades", "install", "--"}
+	if len(o.remove) == 0 {
+		args = append([]string{"--no-remove"}, args...)
+	}
+	return a.change(ctx, aptGet(append(args, words...)...)...)
+}
+
+func (a apt) dependents(ctx context.Context, names []string) ([]string, error) {
+	var words []string
+	for _, name := range names {
+		words = append(words, name+"-")
+	}
+	return a.alsoRemoved(ctx, writingNothing(), words, names)
+}
+
+// alsoRemoved rehearses a transaction, and returns what it removes unasked. The
+// rehearsal may remove anything, so that the refusal can give names.
+func (a apt) alsoRemoved(ctx context.Context, options, words, asked []string) ([]string, error) {
+	rehearse := []string{"--simulate", "--allow-downgrades", "--allow-remove-essential", "--allow-change-held-packages", "install", "--"}
+	output, err := a.ask(ctx, nil, aptGet(slices.Concat(options, rehearse, words)...)...)
+	var others []string
+	for line := range strings.Lines(output) {
+		if rest, found := strings.CutPrefix(line, "Remv "); found {
+			name, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+			if name = withoutNativeArch(name); !slices.Contains(asked, name) {
+				others = append(others, name)
+			}
+		}
+	}
+	return others, err
+}
+
+func (a apt) offers(ctx context.Context, packages []*Package) (map[string]offer, error) {
+	var names []string
+	for _, p := range packages {
+		names = append(names, p.name())
+	}
+	policies, err := a.policies(ctx, nil, names)
+	offers := map[string]offer{}
+	for name, p := range policies {
+		o := offer{versions: p.versions, exact: func(version string) string { return name + "=" + version }}
+		if p.candidate != "" {
+			o.best = o.exact(p.candidate)
+		} else if len(p.versions) == 0 {
+			o.best = name // virtual: apt takes its only provider, or lists them
+		}
+		offers[name] = o
+	}
+	return offers, err
+}
+
+func (a apt) upgrades(ctx context.Context, installed *inventory) (string, error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(installed.entries)), func(name string) bool { return !installed.find(name).present() })
+	policies, err := a.policies(ctx, writingNothing(), names)
+	var lines strings.Builder
+	for _, name := range names {
+		if candidate := policies[name].candidate; candidate != "" && candidate != installed.find(name).version {
+			lines.WriteString(name + " " + candidate + "\n")
+		}
+	}
+	return lines.String(), err
+}
+
+// A policy is apt's view of one name, with the host's pins taken into account.
+type policy struct {
+	candidate string
+	versions  []string
+}
+
+func (a apt) policies(ctx context.Context, options, names []string) (map[string]policy, error) {
+	output, err := a.ask(ctx, nil, slices.Concat([]string{"apt-cache", "-o", "APT::Cmd::Pattern-Only=true"}, options, []string{"policy", "--"}, names)...)
+	policies := map[string]policy{}
+	name := ""
+	for line := range strings.Lines(output) {
+		p := policies[name]
+		switch fields := strings.Fields(strings.Replace(line, "***", "", 1)); {
+		case len(fields) == 1 && line[0] != ' ':
+			name, p = withoutNativeArch(strings.TrimSuffix(fields[0], ":")), policy{}
+		case len(fields) != 2:
+		case fields[0] == "Candidate:" && fields[1] != "(none)":
+			p.candidate = fields[1]
+		case only(fields[1], "-0123456789") && only(fields[0][:1], "0123456789"):
+			p.versions = append(p.versions, fields[0])
+		}
+		policies[name] = p
+	}
+	return policies, err
+}

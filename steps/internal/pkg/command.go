@@ -1,0 +1,97 @@
+package pkg
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+)
+
+// runningNote names the process of the last transaction.
+const runningNote = "running"
+
+func command(argv []string) proc.Command {
+	return proc.Command{Argv: argv, Env: []string{
+		"LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive", "UCF_FORCE_CONFFOLD=1",
+		"APT_LISTCHANGES_FRONTEND=none", "APT_LISTBUGS_FRONTEND=none",
+		// Otherwise needrestart restarts services that no step asked it to.
+		"NEEDRESTART_MODE=l",
+	}}
+}
+
+// ask returns the standard output of a command that changes no package.
+func (s *system) ask(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
+	var stdout strings.Builder
+	question := command(argv)
+	question.Stdin, question.Stdout = stdin, &stdout
+	stderr, err := s.host.Proc.Run(ctx, question)
+	return stdout.String(), failed(argv[0], stdout.String()+stderr, err)
+}
+
+// change runs a command that needs the package manager's locks.
+func (s *system) change(ctx context.Context, argv ...string) error {
+	defer s.forget()
+	for try := 1; ; try++ {
+		if err := s.awaitLocks(ctx); err != nil {
+			return err
+		}
+		output, err := s.runToEnd(ctx, command(argv))
+		lostRace := strings.Contains(output, "Could not get lock") || strings.Contains(output, "locked by another process")
+		if err == nil || !lostRace || try == maxLockRaces {
+			return failed(argv[0], output, err)
+		}
+	}
+}
+
+// runToEnd lets nothing but the step's timeout stop a command: neither the
+// agent's being asked to stop, nor its death.
+func (s *system) runToEnd(ctx context.Context, c proc.Command) (string, error) {
+	limited := context.WithoutCancel(ctx)
+	if deadline, ok := ctx.Deadline(); ok {
+		var stop context.CancelFunc
+		limited, stop = context.WithDeadlineCause(limited, deadline, errTimeout)
+		defer stop()
+	}
+	c.Started = func(id proc.ID) error { return s.memo.Set(runningNote, string(id)) }
+	return s.host.Proc.Run(limited, c)
+}
+
+var errTimeout = errors.New("timed out; raise the step's timeout if it needs longer")
+
+// A failure is the error of a command that ran, with all that it printed.
+type failure struct {
+	program, output string
+	cause           error
+}
+
+func failed(program, output string, cause error) error {
+	if exit := (*proc.ExitError)(nil); !errors.As(cause, &exit) {
+		return cause
+	}
+	return &failure{program: program, output: output, cause: cause}
+}
+
+func (f *failure) Error() string { return f.program + " failed: " + f.cause.Error() }
+func (f *failure) Unwrap() error { return f.cause }
+
+// Output returns the end of what the command printed.
+func (f *failure) Output() string {
+	const most = 64 << 10
+	if len(f.output) <= most {
+		return f.output
+	}
+	_, rest, _ := strings.Cut(f.output[len(f.output)-most:], "\n")
+	return rest
+}
+
+// outputOf returns all that was printed by the command whose error err is.
+func outputOf(err error) string {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.output
+	}
+	return ""
+}
+
+func printed(err error, text string) bool { return strings.Contains(outputOf(err), text) }

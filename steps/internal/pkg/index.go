@@ -1,0 +1,138 @@
+package pkg
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	maxIndexAge   = time.Hour
+	maxConfigSize = 32 << 20
+
+	// sourcesNote is the digest of the source files at the last good refresh.
+	sourcesNote = "sources"
+	// triedNote is that digest at the last try, and its time.
+	triedNote    = "tried"
+	upgradesNote = "upgrades"
+)
+
+// sourcesChanged reports whether the index was made from other repository or
+// key files than the host has now, or by someone else.
+func (s *system) sourcesChanged() bool {
+	return s.memo.Get(sourcesNote) != s.digestFiles(s.sourceFiles())
+}
+
+// refreshDue counts failed tries too, so that a server which is down is not
+// asked by every run.
+func (s *system) refreshDue() bool {
+	sources, when, _ := strings.Cut(s.memo.Get(triedNote), " ")
+	tried, err := time.Parse(time.RFC3339, when)
+	return err != nil || time.Since(tried).Abs() >= maxIndexAge || sources != s.digestFiles(s.sourceFiles())
+}
+
+func (s *system) refreshIndex(ctx context.Context) error {
+	defer s.forget()
+	sources := s.digestFiles(s.sourceFiles())
+	if err := s.memo.Set(triedNote, sources+" "+time.Now().UTC().Format(time.RFC3339)); err != nil {
+		return err
+	}
+	if err := s.refresh(ctx); err != nil {
+		return fmt.Errorf("cannot refresh the package index: %w", err)
+	}
+	return s.memo.Set(sourcesNote, sources)
+}
+
+// refreshHourly only warns of a failure, and leaves a busy package manager to
+// the next run: what is installed is still the latest that is known.
+func (s *system) refreshHourly(ctx context.Context) error {
+	if s.looked {
+		return nil
+	}
+	s.looked = true
+	if !s.refreshDue() {
+		return nil
+	}
+	if _, lock := s.lockHolder(); lock != "" {
+		return nil
+	}
+	if err := s.refreshIndex(ctx); err != nil && ctx.Err() == nil {
+		s.host.Warn(err.Error() + "; going by the old index for an hour")
+	}
+	return context.Cause(ctx)
+}
+
+// upgrades returns the version that each outdated package would get.
+func (s *system) upgrades(ctx context.Context) (map[string]string, error) {
+	if s.upgradable != nil {
+		return s.upgradable, nil
+	}
+	all, err := s.installed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key := ""
+	if all.digest != nil {
+		key = all.digest() + s.digestFiles(append(s.sourceFiles(), s.indexFiles()...))
+	}
+	lines, err := s.recall(upgradesNote, key, func() (string, error) { return s.manager.upgrades(ctx, all) })
+	if err != nil {
+		return nil, fmt.Errorf("cannot list upgrades: %w", err)
+	}
+	s.upgradable = map[string]string{}
+	for line := range strings.Lines(lines) {
+		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
+		s.upgradable[name] = version
+	}
+	return s.upgradable, nil
+}
+
+// digestFiles covers the names and content of those files that can be read. It
+// is keyed, because repository files may hold passwords.
+func (s *system) digestFiles(paths []string) string {
+	var parts []string
+	buffer := make([]byte, 32<<10)
+	for _, path := range paths {
+		file, err := s.host.FS.Open(path)
+		if err != nil {
+			continue
+		}
+		sum := sha256.New()
+		_, _ = io.CopyBuffer(sum, struct{ io.Reader }{file}, buffer) // a short read gives another digest, and so a fresh look
+		_ = file.Close()
+		parts = append(parts, path, string(sum.Sum(nil)))
+	}
+	return s.host.Key.Digest(parts...)
+}
+
+// namedIn returns the absolute paths that follow marker in any of files.
+func (s *system) namedIn(files []string, marker string) []string {
+	var paths []string
+	for _, file := range files {
+		text, _ := s.host.FS.ReadFile(file, maxConfigSize)
+		for line := range strings.Lines(string(text)) {
+			if !strings.Contains(strings.ToLower(line), marker) {
+				continue
+			}
+			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=:,[]", r) }) {
+				if filepath.IsAbs(word) {
+					paths = append(paths, filepath.Clean(word))
+				}
+			}
+		}
+	}
+	return paths
+}
+
+func glob(patterns ...string) []string {
+	var paths []string
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob(pattern) // the patterns are our own
+		paths = append(paths, found...)
+	}
+	return paths
+}

@@ -1,0 +1,55 @@
+package pkg
+
+import "slices"
+
+// An inventory is what the package database holds, by qualified name.
+type inventory struct {
+	// entries has several for a name only under rpm, as for kernels.
+	entries map[string][]entry
+	// provided holds the virtual names of packages that are fully installed.
+	provided map[string]bool
+	// interrupted says that a transaction was begun and not finished.
+	interrupted bool
+	// digest changes whenever the database does. It is nil if nothing would tell.
+	digest func() string
+}
+
+func newInventory() *inventory {
+	return &inventory{entries: map[string][]entry{}, provided: map[string]bool{}}
+}
+
+type entry struct {
+	// version is empty if the package is not on the host.
+	version string
+	// unfinished is dpkg's word for a package that is only partly there.
+	unfinished string
+	// arch is set only under rpm.
+	arch string
+	held bool
+}
+
+func (e entry) present() bool { return e.version != "" }
+
+func (e entry) String() string {
+	switch {
+	case !e.present():
+		return "absent"
+	case e.unfinished != "":
+		return e.version + " (" + e.unfinished + ")"
+	}
+	return e.version
+}
+
+func (i *inventory) find(name string) entry {
+	if entries := i.entries[name]; len(entries) > 0 {
+		return entries[len(entries)-1]
+	}
+	return entry{}
+}
+
+// has reports whether name is fully installed, at a version that is wanted.
+func (i *inventory) has(name string, wanted func(version string) bool) bool {
+	return slices.ContainsFunc(i.entries[name], func(e entry) bool {
+		return e.present() && e.unfinished == "" && wanted(e.version)
+	})
+}

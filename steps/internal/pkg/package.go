@@ -1,0 +1,132 @@
+// Package pkg holds the package kind, for apt and dnf. It changes the host only
+// through those tools, and knows nothing of services or of who wrote a
+// repository's files.
+package pkg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// Kind returns the package kind.
+func Kind() *step.Kind {
+	return &step.Kind{
+		Name:      "package",
+		Doc:       "Keeps a package installed, up to date or absent, with apt or dnf.",
+		New:       func() step.Step { return new(Package) },
+		Shorthand: "packages",
+		Batch:     batch,
+		Prune:     prune,
+	}
+}
+
+// Package keeps one package of the host's package manager.
+type Package struct {
+	Name    string       `hpt:"name,required,public" doc:"Exact name of the package, with :ARCH if it is for another architecture."`
+	Version string       `hpt:"version,public,oneof=version" doc:"Version to have, even if that is a downgrade; * and ? are wildcards, and the epoch and release may be left out."`
+	Src     *content.Ref `hpt:"src,oneof=version" alias:"source" doc:"Reference to a .deb or .rpm file to install."`
+	SHA256  string       `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
+	State   string       `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
+	Absent  bool         `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
+
+	// memo is that of the last check, since a batch is given none.
+	memo step.Memo
+}
+
+// Claims returns the package.
+func (p *Package) Claims() []step.Thing {
+	return []step.Thing{{Type: step.PackageThing, Name: p.name()}}
+}
+
+func (p *Package) name() string { return withoutNativeArch(p.Name) }
+func (p *Package) absent() bool { return p.Absent || p.State == "absent" }
+func (p *Package) latest() bool { return !p.Absent && p.State == "latest" }
+
+// Check compares the step with the package database. It does not ask whether a
+// missing package is on offer: only a refreshed index could tell.
+func (p *Package) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	p.memo = turn.Memo
+	s, err := systemOf(host, turn.Memo)
+	if err != nil {
+		return step.Change{}, err
+	}
+	change, err := p.compare(ctx, s)
+	if change.Action != "" {
+		change.Apply = func(ctx context.Context) error { return transact(ctx, host, []*Package{p}) }
+	}
+	return change, err
+}
+
+func (p *Package) compare(ctx context.Context, s *system) (step.Change, error) {
+	all, err := s.installed(ctx)
+	if err != nil {
+		return step.Change{}, err
+	}
+	have := all.find(p.name())
+	want, err := p.wanted(ctx, s, all)
+	if err != nil || want == "" {
+		return step.Change{}, err
+	}
+	if have.held {
+		return step.Change{}, fmt.Errorf("cannot change %s from %s to %s: it is on hold; run \"apt-mark unhold %[1]s\", or make the step agree with the hold", p.name(), have, want)
+	}
+	action := step.Update
+	if p.absent() {
+		action = step.Remove
+	} else if !have.present() {
+		action = step.Create
+	}
+	return step.Change{Action: action, Diffs: []step.Diff{{Field: "version", From: have.String(), To: want}}}, nil
+}
+
+// wanted words what the package should become, or returns "" if it is that.
+func (p *Package) wanted(ctx context.Context, s *system, all *inventory) (string, error) {
+	have := all.find(p.name())
+	switch {
+	case p.absent():
+		return unless(!have.present(), "absent"), nil
+	case p.Src != nil && !have.present():
+		return p.Src.String(), nil
+	case p.Src != nil:
+		version, err := p.srcVersion(ctx, s)
+		return unless(all.has(p.name(), func(v string) bool { return v == version }), version), err
+	case p.Version != "":
+		return unless(all.has(p.name(), p.accepts), p.Version), nil
+	case !have.present() && all.provided[p.name()]:
+		return "", nil
+	case !have.present() || have.unfinished != "":
+		return cmp.Or(p.State, "installed"), nil
+	case p.latest():
+		upgrades, err := s.upgrades(ctx)
+		return upgrades[p.name()], err
+	}
+	return "", nil
+}
+
+func unless(done bool, want string) string {
+	if done {
+		return ""
+	}
+	return want
+}
+
+// Prepare is the upkeep that comes before a check, though never in a plan, and
+// is no change to the host: it refreshes a stale index for state = "latest", and
+// stores what checks would otherwise ask the package manager in every run.
+func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
+	s, err := systemOf(host, memo)
+	if err != nil {
+		return err
+	}
+	if p.latest() {
+		if err := s.refreshHourly(ctx); err != nil {
+			return err
+		}
+	}
+	_, _ = p.compare(ctx, s) // the check that follows reports what is wrong
+	return s.remember()
+}

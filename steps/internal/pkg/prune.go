@@ -1,0 +1,44 @@
+package pkg
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+func prune(left step.Leftover) step.Step {
+	if !left.Created {
+		return nil
+	}
+	return leftover{&Package{Name: left.Thing.Name, Absent: true}}
+}
+
+// A leftover removes a package, unless something has come to rely on it.
+type leftover struct{ removal *Package }
+
+func (l leftover) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	s, err := systemOf(host, turn.Memo)
+	if err != nil {
+		return step.Change{}, err
+	}
+	all, err := s.installed(ctx)
+	name := l.removal.name()
+	if err != nil || !all.find(name).present() {
+		return step.Change{}, err
+	}
+	if all.find(name).held {
+		host.Warn(name + " stays installed, because it is on hold")
+		return step.Change{}, nil
+	}
+	dependents, err := s.dependents(ctx, []string{name})
+	if err != nil {
+		return step.Change{}, fmt.Errorf("cannot tell what needs %s: %w", name, err)
+	}
+	if len(dependents) > 0 {
+		host.Warn(name + " stays installed, because it is needed by " + strings.Join(dependents, ", "))
+		return step.Change{}, nil
+	}
+	return l.removal.Check(ctx, host, turn)
+}

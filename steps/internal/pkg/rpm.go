@@ -1,0 +1,101 @@
+package pkg
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	inventoryNote = "rpm"
+	rpmIdentity   = "%{NAME} %{ARCH} %{EPOCHNUM}:%{VERSION}-%{RELEASE}"
+)
+
+// inventory asks rpm only when its database has changed.
+func (d dnf) inventory(ctx context.Context) (*inventory, error) {
+	key := d.databaseDigest()
+	lines, err := d.recall(inventoryNote, key, func() (string, error) {
+		output, err := d.ask(ctx, nil, "rpm", "--query", "--all", "--queryformat", rpmIdentity+`[ %{PROVIDENAME}]\n`)
+		return withUsableProvides(output), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := newInventory()
+	if key != "" {
+		all.digest = func() string { return key }
+	}
+	for line := range strings.Lines(lines) {
+		fields := strings.Fields(line)
+		name := qualify(fields[0], fields[1])
+		all.entries[name] = append(all.entries[name], entry{version: strings.TrimPrefix(fields[2], "0:"), arch: fields[1]})
+		slices.SortFunc(all.entries[name], func(a, b entry) int { return compareRPM(a.version, b.version) })
+		for _, virtual := range fields[3:] {
+			all.provided[qualify(virtual, fields[1])] = true
+		}
+	}
+	return all, nil
+}
+
+// withUsableProvides drops the many names, such as libraries', that no step
+// could ask for.
+func withUsableProvides(output string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(output) {
+		if fields := strings.Fields(line); len(fields) >= 3 {
+			usable := slices.DeleteFunc(fields[3:], func(name string) bool { return name == fields[0] || !validName(name) })
+			kept.WriteString(strings.Join(fields[:3+len(usable)], " ") + "\n")
+		}
+	}
+	return kept.String()
+}
+
+func (d dnf) identify(ctx context.Context, file io.Reader) (string, error) {
+	// Without --nomanifest, rpm reads a text file as a list of packages to fetch.
+	return d.ask(ctx, file, "rpm", "--query", "--nomanifest", "--nosignature", "--queryformat", rpmIdentity, "--package", "/dev/stdin")
+}
+
+func (d dnf) dependents(ctx context.Context, names []string) ([]string, error) {
+	exact, err := d.installedWords(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	_, err = d.ask(ctx, nil, append([]string{"rpm", "--erase", "--test", "--"}, exact...)...)
+	const marker = " is needed by (installed) "
+	if !printed(err, marker) {
+		return nil, err
+	}
+	var others []string
+	for line := range strings.Lines(outputOf(err)) {
+		if _, full, found := strings.Cut(line, marker); found {
+			versioned, _ := splitRelease(full)
+			name, _ := splitRelease(versioned)
+			others = append(others, name)
+		}
+	}
+	slices.Sort(others)
+	return slices.Compact(others), nil
+}
+
+// installedWords spells out every installed version of names, so that neither
+// another architecture nor a provider is taken for them.
+func (d dnf) installedWords(ctx context.Context, names []string) ([]string, error) {
+	all, err := d.installed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var words []string
+	for _, name := range names {
+		for _, e := range all.entries[name] {
+			words = append(words, rpmWord(name, e.version, e.arch))
+		}
+	}
+	return words, nil
+}
+
+// rpmWord selects exactly one package.
+func rpmWord(name, version, arch string) string {
+	name, _, _ = strings.Cut(name, ":")
+	return name + "-" + version + "." + arch
+}

@@ -1,0 +1,76 @@
+package pkg
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// stagingDir has a fixed name, so that the next transaction clears what a
+// killed agent left.
+const stagingDir = "/var/cache/hpt-agent-packages"
+
+// srcVersion returns the version of the package in Src. A pinned file that has
+// been seen before is not even fetched.
+func (p *Package) srcVersion(ctx context.Context, s *system) (string, error) {
+	digest := p.Src.SHA256
+	if digest == "" {
+		sum := sha256.New()
+		if err := p.copySrc(ctx, s, sum); err != nil {
+			return "", err
+		}
+		digest = hex.EncodeToString(sum.Sum(nil))
+	}
+	return s.recall("src/"+p.name(), digest, func() (string, error) {
+		file, err := s.host.Content.Open(ctx, *p.Src)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		identity, err := s.identify(ctx, file)
+		if err != nil {
+			return "", fmt.Errorf("cannot read %s as a %s file: %w", p.Src, s.fileSuffix(), err)
+		}
+		fields := strings.Fields(identity)
+		if len(fields) != 3 {
+			return "", fmt.Errorf("cannot read %s: it has no name, architecture or version", p.Src)
+		}
+		if name := qualify(fields[0], fields[1]); name != p.name() {
+			return "", fmt.Errorf("%s holds the package %s, not %s; correct name or src", p.Src, name, p.name())
+		}
+		return strings.TrimPrefix(fields[2], "0:"), nil
+	})
+}
+
+// stage copies Src to where the manager can read it, and returns the path.
+func (p *Package) stage(ctx context.Context, s *system) (string, error) {
+	if _, err := p.srcVersion(ctx, s); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(stagingDir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.Create(filepath.Join(stagingDir, strings.ReplaceAll(p.name(), ":", "_")+s.fileSuffix()))
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), errors.Join(p.copySrc(ctx, s, file), file.Close())
+}
+
+func (p *Package) copySrc(ctx context.Context, s *system, to io.Writer) error {
+	file, err := s.host.Content.Open(ctx, *p.Src)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := io.Copy(to, file); err != nil {
+		return fmt.Errorf("cannot copy %s: %w", p.Src, err)
+	}
+	return nil
+}

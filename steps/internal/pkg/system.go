@@ -1,0 +1,131 @@
+package pkg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A manager is apt or dnf. Names are qualified, and versions are full.
+type manager interface {
+	// These only read.
+	inventory(ctx context.Context) (*inventory, error)
+	// sourceFiles say where packages come from and who may sign them.
+	sourceFiles() []string
+	// indexFiles decide which version is the latest.
+	indexFiles() []string
+	// upgrades returns a line "NAME VERSION" for each package that has one.
+	upgrades(ctx context.Context, installed *inventory) (string, error)
+	// identify returns "NAME ARCH VERSION" for a package file.
+	identify(ctx context.Context, file io.Reader) (string, error)
+	// dependents returns what would have to go if names went.
+	dependents(ctx context.Context, names []string) ([]string, error)
+	lockHolder() (pid int, lock string)
+	fileSuffix() string
+
+	// These write, if only to caches.
+	refresh(ctx context.Context) error
+	// repair finishes an interrupted transaction.
+	repair(ctx context.Context) error
+	// offers returns what the index has under the names of packages.
+	offers(ctx context.Context, packages []*Package) (map[string]offer, error)
+	// commit carries out an order, unless that would remove anything else.
+	commit(ctx context.Context, o order) error
+}
+
+// A system is the host's package manager, and what has been read from it since
+// the host last changed.
+type system struct {
+	manager
+	host *step.Host
+	memo step.Memo
+
+	all        *inventory
+	upgradable map[string]string
+	// looked says that the index's age has been judged.
+	looked bool
+	// learned holds the notes that a check would have liked to store.
+	learned map[string]string
+}
+
+func systemOf(host *step.Host, memo step.Memo) (*system, error) {
+	return step.Table(host, func() (*system, error) {
+		release, err := host.FS.ReadFile("/etc/os-release", maxConfigSize)
+		if errors.Is(err, fs.ErrNotExist) {
+			release, err = host.FS.ReadFile("/usr/lib/os-release", maxConfigSize)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell which package manager this host uses: %w", err)
+		}
+		s := &system{host: host, memo: memo, learned: map[string]string{}}
+		ids := systemIDs(string(release))
+		for _, id := range ids {
+			switch id {
+			case "debian", "ubuntu":
+				s.manager = apt{s}
+				return s, nil
+			case "fedora", "rhel", "centos":
+				s.manager = dnf{s}
+				return s, nil
+			}
+		}
+		return nil, fmt.Errorf("cannot manage packages on %q: only the Debian and Red Hat families are supported; leave the step out with when", strings.Join(ids, " "))
+	})
+}
+
+// systemIDs returns the system's own ID, and then those that it is like.
+func systemIDs(release string) []string {
+	values := map[string]string{}
+	for line := range strings.Lines(release) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		values[name] = strings.Trim(value, `"'`)
+	}
+	return strings.Fields(values["ID"] + " " + values["ID_LIKE"])
+}
+
+func (s *system) installed(ctx context.Context) (*inventory, error) {
+	if s.all == nil {
+		all, err := s.inventory(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the package database: %w", err)
+		}
+		s.all = all
+	}
+	return s.all, nil
+}
+
+// forget is called once the database or the index may have changed.
+func (s *system) forget() {
+	s.all, s.upgradable = nil, nil
+	s.host.FS.Forget()
+}
+
+// recall returns the answer that is noted for key, or else asks. An empty key
+// matches nothing.
+func (s *system) recall(note, key string, ask func() (string, error)) (string, error) {
+	if answer, found := strings.CutPrefix(cmp.Or(s.learned[note], s.memo.Get(note)), key+"\n"); found && key != "" {
+		return answer, nil
+	}
+	answer, err := ask()
+	if err == nil && key != "" {
+		s.learned[note] = key + "\n" + answer
+	}
+	return answer, err
+}
+
+// remember stores the answers that recall had to ask for.
+func (s *system) remember() error {
+	for note, text := range s.learned {
+		if err := s.memo.Set(note, text); err != nil {
+			return err
+		}
+	}
+	clear(s.learned)
+	return nil
+}

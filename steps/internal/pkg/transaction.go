@@ -1,0 +1,183 @@
+package pkg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// An order is one transaction.
+type order struct {
+	// install holds exact packages and files, in the manager's own spelling.
+	install []string
+	// remove holds qualified names.
+	remove []string
+}
+
+// An offer is what the index has under one name.
+type offer struct {
+	// best selects what the manager itself would choose. It is empty if there
+	// is nothing to install.
+	best string
+	// versions come newest first.
+	versions []string
+	// exact returns the word that selects one of versions.
+	exact func(version string) string
+}
+
+func batch(ctx context.Context, host *step.Host, steps []step.Step) error {
+	packages := make([]*Package, len(steps))
+	for i, s := range steps {
+		packages[i] = s.(*Package)
+	}
+	return transact(ctx, host, packages)
+}
+
+// transact brings packages, which have just been checked, to their state.
+func transact(ctx context.Context, host *step.Host, packages []*Package) error {
+	s, err := systemOf(host, packages[0].memo)
+	if err == nil {
+		err = s.awaitLocks(ctx)
+	}
+	if err != nil {
+		return step.Untouched(err)
+	}
+	s.forget() // whoever had the lock may have changed anything
+	all, err := s.installed(ctx)
+	if err != nil {
+		return step.Untouched(err)
+	}
+	if all.interrupted {
+		// A package that cannot be set up must not keep us from removing it.
+		if err := s.repair(ctx); ctx.Err() != nil {
+			return fmt.Errorf("cannot finish an interrupted transaction: %w", errors.Join(err, context.Cause(ctx)))
+		}
+	}
+	err = s.carryOut(ctx, packages)
+	if errors.Is(err, errNotBegun) && !all.interrupted {
+		return step.Untouched(err)
+	}
+	if ctx.Err() != nil {
+		return err
+	}
+	// apt also fails for a broken package that has nothing to do with ours.
+	if left, unknown := s.unconverged(ctx, packages); err != nil && unknown == nil && len(left) == 0 {
+		host.Warn(err.Error() + `, but not over this package; "dpkg --audit" or "dnf check" may say more`)
+		err = nil
+	}
+	return errors.Join(err, s.remember())
+}
+
+func (s *system) unconverged(ctx context.Context, packages []*Package) ([]*Package, error) {
+	var left []*Package
+	for _, p := range packages {
+		change, err := p.compare(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		if change.Action != "" {
+			left = append(left, p)
+		}
+	}
+	return left, nil
+}
+
+// carryOut refreshes the index at most once: first if it is known to be stale,
+// or else when it proves to be.
+func (s *system) carryOut(ctx context.Context, packages []*Package) error {
+	packages, err := s.unconverged(ctx, packages)
+	if err != nil || len(packages) == 0 {
+		return notBegun(err)
+	}
+	defer os.RemoveAll(stagingDir)
+	installs := slices.ContainsFunc(packages, func(p *Package) bool { return !p.absent() })
+	refresh := installs && s.sourcesChanged() || slices.ContainsFunc(packages, (*Package).latest) && s.refreshDue()
+	for ; ; refresh = true {
+		if refresh {
+			if err := s.refreshIndex(ctx); err != nil {
+				return notBegun(err)
+			}
+		}
+		o, err := s.resolve(ctx, packages)
+		if err != nil {
+			err = notBegun(err)
+		} else {
+			err = s.commit(ctx, o)
+		}
+		if refresh || !installs || !suggestsStaleIndex(err) {
+			return err
+		}
+	}
+}
+
+func suggestsStaleIndex(err error) bool {
+	return errors.Is(err, step.ErrMissing) || printed(err, "Failed to fetch") || printed(err, "Error downloading packages") ||
+		printed(err, "not installable") || printed(err, "nothing provides")
+}
+
+// resolve hands on only names that the index has, so that the manager never
+// gets to read one as a pattern.
+func (s *system) resolve(ctx context.Context, packages []*Package) (o order, err error) {
+	var offers map[string]offer
+	if named := slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.absent() || p.Src != nil }); len(named) > 0 {
+		if offers, err = s.offers(ctx, named); err != nil {
+			return o, fmt.Errorf("cannot read the package index: %w", err)
+		}
+	}
+	for _, p := range packages {
+		var word string
+		switch {
+		case p.absent():
+			o.remove = append(o.remove, p.name())
+			continue
+		case p.Src != nil:
+			word, err = p.stage(ctx, s)
+		default:
+			word, err = p.choose(offers[p.name()])
+		}
+		if err != nil {
+			return o, err
+		}
+		o.install = append(o.install, word)
+	}
+	return o, nil
+}
+
+func (p *Package) choose(o offer) (string, error) {
+	const mostListed = 8
+	switch i := slices.IndexFunc(o.versions, p.accepts); {
+	case p.Version == "" && o.best != "":
+		return o.best, nil
+	case p.Version == "" || len(o.versions) == 0:
+		return "", step.Missing("a package "+p.name()+" that this host may install", "check the name, or add its repository in an earlier step")
+	case i < 0:
+		return "", step.Missing("version "+p.Version+" of "+p.name(), "the host's repositories have "+strings.Join(o.versions[:min(len(o.versions), mostListed)], ", "))
+	default:
+		return o.exact(o.versions[i]), nil
+	}
+}
+
+// errNotBegun is matched by an error that came before the transaction.
+var errNotBegun = errors.New("the transaction was not begun")
+
+type early struct{ error }
+
+func (e early) Unwrap() []error { return []error{e.error, errNotBegun} }
+
+func notBegun(err error) error {
+	if err == nil {
+		return nil
+	}
+	return early{err}
+}
+
+// refuseRemoval is the error for an order that would take others with it.
+func refuseRemoval(others []string) error {
+	return notBegun(fmt.Errorf("refusing a change that would also remove %s; if that is meant, declare each with state = \"absent\", just before this step",
+		strings.Join(others, ", ")))
+}
