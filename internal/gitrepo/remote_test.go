@@ -66,6 +66,7 @@ func TestASilentServerIsUnreachable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	ssh.Configure("ForceCommand cat >/dev/null")
 	silent := gittest.Silent(t)
 	midway := rewriting(t, repo, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		if r.Method == http.MethodGet {
@@ -76,7 +77,7 @@ func TestASilentServerIsUnreachable(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
-	for _, url := range []URL{parse(t, "http://"+silent+"/a"), parse(t, "https://"+silent+"/a"), parse(t, "ssh://"+silent+"/a"), midway} {
+	for _, url := range []URL{parse(t, "http://"+silent+"/a"), parse(t, "https://"+silent+"/a"), parse(t, "ssh://"+silent+"/a"), parse(t, ssh.URL), midway} {
 		_, err := export(t, Cache{Dir: t.TempDir()}, Remote{URL: url, Credentials: credentials, Stall: 300 * time.Millisecond})
 		if !errors.Is(err, ErrUnreachable) || !strings.HasSuffix(err.Error(), " 300ms") {
 			t.Errorf("%s: got %v", url, err)
