@@ -19,6 +19,7 @@ func TestParseFacts(t *testing.T) {
 		{"a.toml", "\"rôle\" = 'web'\nn = '1'\n"},
 		{"a.txt", "# note\nrôle = web\n\nn=1\n"},
 		{"a.txt", "n=1\nrôle=\"web\"\n"},
+		{"a.txt", "n='1'\t# it's '2' soon\nrôle=\"web\" # checked\n"},
 	} {
 		for how, save := range savings() {
 			for _, name := range []string{c[0], "no-extension"} {
@@ -47,6 +48,15 @@ func TestBrokenFacts(t *testing.T) {
 		{"a.toml:2", "a = 1\nb = web\n", "invalid TOML"},
 		{"a.toml:1", "a = " + strings.Repeat("[", 1<<20), "100 levels"},
 		{"a.txt:2", "a=1\nrole: web\n", "name=value"},
+		{"a.txt:2", "a=1\nrole=web  # checked\n", "put the value in quotes"},
+		{"a.txt:1", "role= # none yet\n", "put the value in quotes"},
+		{"a:2", "n = 1\ntags = [a, b]\n", "invalid TOML"},
+		{"a:1", "a = " + strings.Repeat("[", 200), "100 levels"},
+		{"a:1", "// ours\n{}", "no comments"},
+		{"a.json:1", "[1, ]", "remove the comma"},
+		{"a.json:1", `{"a": NaN}`, "finite"},
+		{"a.json:1", "```json\n{}\n```", "Markdown"},
+		{"a.toml:1", "a =\u00a01", "no-break space"},
 		{"a.sh:1", "#!/bin/sh\necho a=1\n", "not executable"},
 	} {
 		name, _, _ := strings.Cut(c[0], ":")
@@ -60,7 +70,8 @@ func TestFactsFolder(t *testing.T) {
 	folder := files{
 		"10.yaml": "role: web\nos: {name: Mine}\nsite: {racks: [a], city: Oslo}",
 		"20.json": `{"role": "db", "site": {"racks": ["b"]}}`,
-		"30-run":  "#!/bin/sh\necho noise >&2\necho leaked=${AGENT_TOKEN-no}\n",
+		"30-run":  "#!/bin/sh\necho noise >&2\necho leaked=${AGENT_TOKEN-no}\necho 'build=6.1 #1 SMP'\n",
+		"40.txt":  "ZONE=east\ncolor='a #1'\n",
 	}
 	for _, name := range []string{".hidden.yaml", "a.yaml~", "#a.yaml#", "a.yaml.dpkg-old", "a.yaml.rpmnew", "a.bak", "README", "sub/a.yaml"} {
 		folder[name] = "{broken"
@@ -74,7 +85,10 @@ func TestFactsFolder(t *testing.T) {
 	must(t, err)
 	builtIn, err := hieradata.GatherFacts(t.Context(), dir+"/absent")
 	must(t, err)
-	for name, want := range map[string]string{"role": `"db"`, "site": `{"city":"Oslo","racks":["b"]}`, "leaked": `"no"`} {
+	for name, want := range map[string]string{
+		"role": `"db"`, "site": `{"city":"Oslo","racks":["b"]}`, "leaked": `"no"`,
+		"build": `"6.1 #1 SMP"`, "ZONE": `"east"`, "zone": `"east"`, "color": `"a #1"`,
+	} {
 		if got := asJSON(t, facts.GetAttr(name)); got != want {
 			t.Errorf("%s = %s, want %s", name, got, want)
 		}

@@ -105,7 +105,7 @@ func TestOrigins(t *testing.T) {
 			t.Errorf("%q is from %v, want %v", path, got, want)
 		}
 	}
-	if got := fmt.Sprint(result.Keys(), result.Searched); got != "[zsh motd] [data/host.yaml data/absent.yaml data/common.yaml]" {
+	if got := fmt.Sprint(result.Searched); got != "[data/host.yaml data/absent.yaml data/common.yaml]" {
 		t.Errorf("keys and files: %s", got)
 	}
 }

@@ -41,6 +41,11 @@ func TestFaultsInData(t *testing.T) {
 		{"a: 1\nk: %{role}\n", ":2", "quote a value"},
 		{"a: 1\nk: [1, 2\nb: 3\n", ":2", "invalid YAML"},
 		{"a: 1\nk: *nowhere\n", ":2", "no anchor"},
+		{"a:\u00a01\nk: 2\n", ":2", "no-break space"},
+		{"k:\n\u00a0\u00a0b: 1\n", ":2", "no-break space"},
+		{"k:\n  b:\u00a01\n", ":2", "no-break space"},
+		{"k:\n  -\u00a0b\n", ":2", "no-break space"},
+		{"---\n a: 1\nk: 2\n", ":3", "same column"},
 		{"k: &a [*a]", ":1", "inside its own anchor"},
 		{"k: 1\nborn: 2020-01-31", ":2", "date"},
 		{"k:\n  - ::1", ":2", "quote it"},
@@ -63,6 +68,7 @@ func TestFaultsInConfig(t *testing.T) {
 	const level = "version: 5\nhierarchy:\n  - name: a\n"
 	for _, c := range []struct{ text, line, cause string }{
 		{"", ":1", "version: 5"},
+		{"version: '5'", ":1", "without quotes"},
 		{":backends: [yaml]", ":1", "version: 5"},
 		{"version: 5\nlevels: []", ":2", "hierarchy"},
 		{"version: 5\ndefault_hierarchy: []", ":2", "modules"},

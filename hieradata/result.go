@@ -21,9 +21,9 @@ type Result struct {
 
 // Origin is where a value was written.
 type Origin struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
-	Rank int    `json:"-"` // the file's place in the search: 0 is the most specific
+	File string
+	Line int
+	Rank int // the file's place in the search: 0 is the most specific
 }
 
 func (h *Hiera) result(v *tree.Value) (Result, error) {
@@ -53,37 +53,22 @@ func (h *Hiera) result(v *tree.Value) (Result, error) {
 // most specific file that set it. A path that leads nowhere gives the origin of
 // the last part that exists.
 func (r Result) Origin(path ...string) Origin {
-	_, at := r.follow(path)
+	if r.tree == nil {
+		return Origin{}
+	}
+	at := follow(r.tree, path)
 	if at.File == nil {
 		return Origin{}
 	}
 	return Origin{File: at.File.Name, Line: at.Line, Rank: at.File.Rank}
 }
 
-// Keys returns the keys of the hash at path in Hiera's order, which Value does
-// not keep. It returns nil for anything else, and for a hash that is a secret.
-func (r Result) Keys(path ...string) []string {
-	v, _ := r.follow(path)
-	if v == nil || v.Secret {
-		return nil
-	}
-	var keys []string
-	for _, key := range v.Keys {
-		keys = append(keys, cty.NormalizeString(key.Text))
-	}
-	return keys
-}
-
-func (r Result) follow(path []string) (*tree.Value, tree.Place) {
-	v := r.tree
-	if v == nil {
-		return nil, tree.Place{}
-	}
+func follow(v *tree.Value, path []string) tree.Place {
 	at := v.Place
 	for _, part := range path {
 		i := position(v, part)
 		if i < 0 {
-			return nil, at
+			break
 		}
 		written := v.Items[i]
 		if v.Kind == tree.Hash {
@@ -92,9 +77,9 @@ func (r Result) follow(path []string) (*tree.Value, tree.Place) {
 		if written.File != nil {
 			at = written.Place
 		}
-		v = v.Item(i)
+		v = v.Items[i]
 	}
-	return v, at
+	return at
 }
 
 func position(v *tree.Value, part string) int {

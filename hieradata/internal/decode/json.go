@@ -19,8 +19,9 @@ func JSON(file *tree.File, text []byte) (*tree.Value, error) {
 	// Only a whole parse gives an error's true offset.
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal(text, new(json.RawMessage)); errors.As(err, &syntax) {
-		at := tree.Place{File: file, Line: input.LineAt(text, max(int(syntax.Offset)-1, 0))}
-		return nil, at.Errorf("invalid JSON: %v", err)
+		offset := max(int(syntax.Offset)-1, 0)
+		at := tree.Place{File: file, Line: input.LineAt(text, offset)}
+		return nil, syntaxFault(at, text, "JSON", err.Error()+jsonHint(text, offset))
 	}
 	r := jsonReader{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), at: tree.Place{File: file, Line: 1}}
 	r.tokens.UseNumber()

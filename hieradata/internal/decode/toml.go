@@ -26,7 +26,7 @@ func TOML(file *tree.File, text []byte) (*tree.Value, error) {
 			return nil, at.Errorf("invalid TOML: %v", err)
 		}
 		at.Line = input.LineAt(text, syntax.Position.Start)
-		return nil, at.Errorf("invalid TOML: %s", syntax.Message)
+		return nil, syntaxFault(at, text, "TOML", syntax.Message)
 	}
 	return fromTOML(document, at), nil
 }

@@ -36,6 +36,11 @@ type yamlReader struct {
 }
 
 func (r *yamlReader) read(text []byte) (*tree.Value, error) {
+	if len(text) > minOutlined {
+		if err := checkOutline(r.file, text); err != nil {
+			return nil, err
+		}
+	}
 	document, err := parseYAML(text)
 	if err != nil {
 		return nil, r.syntaxError(text, err)
@@ -49,11 +54,21 @@ func (r *yamlReader) read(text []byte) (*tree.Value, error) {
 
 func parseYAML(text []byte) (*yaml.Node, error) {
 	var document yaml.Node
-	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	// A line to the left of the first one ends the document, and all that follows
+	// would be lost. What follows a --- or ... is ignored on purpose.
+	err := decoder.Decode(new(yaml.Node))
+	if err != nil && strings.Contains(err.Error(), strayText) && !bytes.Contains(text, []byte("\n...")) {
 		return nil, err
 	}
 	return &document, nil
 }
+
+// strayText is in the parser's error for text between documents.
+const strayText = "<document start>"
 
 // Above this size, finding the true line of a syntax error would take too long.
 const maxBisected = 256 << 10
@@ -82,15 +97,22 @@ func (r *yamlReader) syntaxError(text []byte, failure error) error {
 	if strings.Contains(cause, "cannot start any token") {
 		cause += "; indent with spaces, not tabs, and quote a value that starts with %, @ or `"
 	}
+	if strings.Contains(cause, strayText) {
+		cause = "this line is outside the data above it; start all top-level keys in the same column"
+	}
 	if strings.HasPrefix(cause, "unknown anchor") {
 		// The name is left out: it may be a password that starts with a star.
 		cause = "an alias has no anchor above it; quote a value that starts with *"
 	}
-	return at.Errorf("invalid YAML: %s", cause)
+	return syntaxFault(at, text, "YAML", cause)
 }
 
 func tooDeep(at tree.Place) error {
 	return at.Errorf("the data is nested deeper than the limit of %d levels; flatten it", input.MaxDepth)
+}
+
+func tooManyCopies(at tree.Place, limit error) error {
+	return at.Errorf("YAML aliases expand past %v; use fewer", limit)
 }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (v *tree.Value, err error) {
@@ -121,7 +143,7 @@ func (r *yamlReader) alias(node *yaml.Node, at tree.Place, depth int) (*tree.Val
 		return nil, at.Errorf("the alias *%s is inside its own anchor; move it out", node.Value)
 	}
 	if err := r.copies.Spend(v, depth); err != nil {
-		return nil, at.Errorf("YAML aliases expand past %v; use fewer", err)
+		return nil, tooManyCopies(at, err)
 	}
 	return v, nil
 }
@@ -140,6 +162,9 @@ func (r *yamlReader) list(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
 	hash := &tree.Value{Place: at, Kind: tree.Hash}
 	for pair := range slices.Chunk(node.Content, 2) {
+		if err := checkSpaces(r.file, pair[0], pair[1]); err != nil {
+			return nil, err
+		}
 		key, err := r.value(pair[0], depth+1)
 		if err != nil {
 			return nil, err

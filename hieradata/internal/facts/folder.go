@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 )
@@ -55,9 +57,21 @@ func Overlay(ctx context.Context, facts cty.Value, dir string) (cty.Value, error
 		if err != nil {
 			return cty.NilVal, err
 		}
-		facts = overlay(facts, more)
+		facts = overlay(facts, withLowerCase(more))
 	}
 	return facts, nil
+}
+
+// withLowerCase adds each fact under the name that Facter gives it, which is
+// the one that a hierarchy written for Puppet asks for.
+func withLowerCase(facts cty.Value) cty.Value {
+	all := facts.AsValueMap()
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if _, taken := all[strings.ToLower(name)]; !taken {
+			all[strings.ToLower(name)] = all[name]
+		}
+	}
+	return cty.ObjectVal(all)
 }
 
 // overlay merges objects name by name. Anything else replaces what was there.
@@ -112,7 +126,7 @@ func run(ctx context.Context, path string) (cty.Value, error) {
 	printed := &limitedOutput{stop: cancel}
 	complaints, err := new(proc.Runner).Run(ctx, proc.Command{Argv: []string{program}, Stdout: printed})
 	if err == nil || printed.text.Len() > input.MaxSize {
-		return Parse(path+" (output)", printed.text.Bytes())
+		return parse(path+" (output)", printed.text.Bytes(), decode.PrintedKeyValue)
 	}
 	cause := fmt.Sprintf("the program failed: %v", err)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -16,13 +16,18 @@ type format func(*tree.File, []byte) (*tree.Value, error)
 
 // Parse reads one file of facts into an object.
 func Parse(name string, data []byte) (cty.Value, error) {
+	return parse(name, data, decode.KeyValue)
+}
+
+// parse reads name=value lines with pairs, unless the name ends in .txt.
+func parse(name string, data []byte, pairs format) (cty.Value, error) {
 	text, err := input.Read(name, bytes.NewReader(data))
 	if err != nil {
 		return cty.NilVal, err
 	}
 	read := byExtension(name)
 	if read == nil {
-		read = byContent
+		read = func(file *tree.File, text []byte) (*tree.Value, error) { return byContent(file, text, pairs) }
 	}
 	v, err := read(&tree.File{Name: name}, text)
 	switch {
@@ -66,7 +71,7 @@ func byExtension(name string) format {
 }
 
 // byContent tells the format from the first line that says anything.
-func byContent(file *tree.File, text []byte) (*tree.Value, error) {
+func byContent(file *tree.File, text []byte, pairs format) (*tree.Value, error) {
 	if bytes.HasPrefix(text, []byte("#!")) {
 		return nil, tree.Place{File: file, Line: 1}.Errorf("this is a script, but it is not executable; set its mode to 755")
 	}
@@ -79,7 +84,7 @@ func byContent(file *tree.File, text []byte) (*tree.Value, error) {
 	}
 	name, _, assigns := strings.Cut(first, "=")
 	switch {
-	case strings.HasPrefix(first, "{"):
+	case strings.HasPrefix(first, "{"), strings.HasPrefix(first, "//"), strings.HasPrefix(first, "/*"):
 		return decode.JSON(file, text)
 	case strings.HasPrefix(first, "["):
 		return decode.TOML(file, text)
@@ -88,9 +93,15 @@ func byContent(file *tree.File, text []byte) (*tree.Value, error) {
 	}
 	// "n=1" is TOML too, but as in Facter it is the text "1". TOML is written "n = 1".
 	if strings.HasSuffix(name, " ") || bytes.Contains(text, []byte("\n[")) {
-		if v, err := decode.TOML(file, text); err == nil {
-			return v, nil
+		if v, err := decode.TOML(file, text); err == nil || hasTOMLStructure(text) {
+			return v, err
 		}
 	}
-	return decode.KeyValue(file, text)
+	return pairs(file, text)
+}
+
+// hasTOMLStructure tells broken TOML, whose lists must not pass for text, from
+// name = value lines.
+func hasTOMLStructure(text []byte) bool {
+	return bytes.Contains(text, []byte("\n[")) || bytes.Contains(text, []byte(" = [")) || bytes.Contains(text, []byte(" = {"))
 }

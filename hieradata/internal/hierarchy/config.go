@@ -50,6 +50,9 @@ func parseConfig(root *tree.Value) (config, error) {
 		at := tree.Place{File: root.File, Line: 1}
 		if version != nil {
 			at = version.Place
+			if version.Text == "5" {
+				return c, at.Errorf(`the version must be a number; write "version: 5", without quotes`)
+			}
 		}
 		return c, at.Errorf(`only Hiera 5 is supported; write "version: 5" and use that format`)
 	}
