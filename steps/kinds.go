@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/account"
+	"github.com/hpt-agent/hpt-agent/steps/internal/archive"
 	"github.com/hpt-agent/hpt-agent/steps/internal/clone"
 	"github.com/hpt-agent/hpt-agent/steps/internal/exec"
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
@@ -22,6 +23,9 @@ func Kinds() []*step.Kind {
 		account.UserKind(),
 		file.Kind(),
 		file.DirectoryKind(),
+		archive.Kind(),
+		file.SymlinkKind(),
+		file.LineKind(),
 		clone.Kind(),
 		exec.Kind(),
 		service.Kind(),

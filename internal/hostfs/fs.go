@@ -5,6 +5,7 @@ package hostfs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"golang.org/x/sys/unix"
@@ -13,12 +14,38 @@ import (
 // FS is the host's file system. Paths are absolute and clean, and errors are
 // *fs.PathError. The zero value is ready; it is not safe for concurrent use.
 type FS struct {
+	// BackupDir is where Backup keeps old content. Empty means that none is kept.
+	BackupDir string
+
 	// dirs holds the folders walked so far, so that a file in one of them
 	// costs no second walk.
 	dirs   map[string]*dir
 	opened []*dir
 	// compare is Equal's buffer.
 	compare []byte
+	// fence is the real path of the folder in which no link is followed, if any.
+	fence string
+	// swept holds the real paths of the folders that sweep has been through.
+	swept   map[string]bool
+	backups *backups // nil until the first is made
+	policy  *policy  // nil until something new is made
+}
+
+// ErrUnfinished is wrapped by an error that came after the change was made.
+// Any other error from Write, Symlink, Remove or a Stage left the path as it was.
+var ErrUnfinished = errors.New("the change was made but not finished")
+
+func unfinished(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnfinished, err)
+}
+
+// IsAbsent reports whether err says that nothing is at a path, if only because
+// one of its parents is a file.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
 }
 
 // Forget closes the cached folders. Call it when anything else may have moved
@@ -39,6 +66,8 @@ type Info struct {
 	Perms    uint32
 	UID, GID int
 	Size     int64
+	// Modified is in seconds since 1970.
+	Modified int64
 }
 
 // What names the type for a message: "a folder".
@@ -55,7 +84,7 @@ func (i Info) What() string {
 }
 
 func infoOf(st *unix.Stat_t) Info {
-	info := Info{Type: fs.ModeIrregular, Perms: uint32(st.Mode & 0o7777), UID: int(st.Uid), GID: int(st.Gid), Size: st.Size} //nolint:unconvert // Mode is narrower on darwin
+	info := Info{Type: fs.ModeIrregular, Perms: uint32(st.Mode & 0o7777), UID: int(st.Uid), GID: int(st.Gid), Size: st.Size, Modified: st.Mtim.Sec} //nolint:unconvert // Mode is narrower on darwin
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		info.Type = 0

@@ -29,12 +29,38 @@ func (f *FS) MkdirAll(name string, meta Meta) error {
 	}
 	e, err := f.locate(name)
 	if err == nil {
-		err = mkdir(e, meta)
+		f.sweep(e.dir)
+		err = f.mkdir(e, meta)
 	}
 	return pathError("create", name, err)
 }
 
-func mkdir(e entry, meta Meta) error {
+// WithParents makes the missing parents of name and calls create. If that
+// fails, it takes them away again.
+func (f *FS) WithParents(name string, create func() error) error {
+	var missing []string
+	for parent := path.Dir(name); parent != "/" && parent != "."; parent = path.Dir(parent) {
+		if _, err := f.Lstat(parent); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, parent)
+	}
+	err := f.MkdirAll(path.Dir(name), Meta{})
+	if err == nil {
+		err = create()
+	}
+	if err != nil {
+		for _, parent := range missing {
+			if e, err := f.locate(parent); err == nil {
+				_ = unix.Unlinkat(e.dir.fd, e.name, unix.AT_REMOVEDIR) // one that is in use by now stays
+			}
+		}
+		f.Forget()
+	}
+	return err
+}
+
+func (f *FS) mkdir(e entry, meta Meta) error {
 	if _, err := e.lstat(); err == nil {
 		return errors.New("a link that leads nowhere is in the way")
 	}
@@ -45,7 +71,10 @@ func mkdir(e entry, meta Meta) error {
 	if err := unix.Mkdirat(e.dir.fd, staged.name, 0o700); err != nil {
 		return err
 	}
-	err := prepareDir(staged, meta)
+	err := f.label(staged, e.path(), fs.ModeDir)
+	if err == nil {
+		err = prepareDir(staged, meta)
+	}
 	if err == nil {
 		err = unix.Renameat(e.dir.fd, staged.name, e.dir.fd, e.name)
 	}
@@ -53,7 +82,7 @@ func mkdir(e entry, meta Meta) error {
 		_ = unix.Unlinkat(e.dir.fd, staged.name, unix.AT_REMOVEDIR)
 		return err
 	}
-	return e.dir.sync()
+	return unfinished(e.dir.sync())
 }
 
 func prepareDir(staged entry, meta Meta) error {

@@ -70,6 +70,18 @@ func (f *FS) locate(name string) (entry, error) {
 	return f.entryAt(path.Clean(name), new(int))
 }
 
+// hold is locate with a descriptor of the entry's own, which the caller closes.
+// It is for work during which f is used, and so may close its folders.
+func (f *FS) hold(name string) (entry, error) {
+	e, err := f.locate(name)
+	if err != nil {
+		return entry{}, err
+	}
+	parent := *e.dir
+	parent.fd, err = unix.FcntlInt(uintptr(parent.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return entry{&parent, e.name}, err
+}
+
 // follow is locate, and then goes on through trusted links at name itself.
 func (f *FS) follow(name string) (entry, Info, error) {
 	e, err := f.locate(name)
@@ -132,18 +144,17 @@ func (f *FS) through(e entry, links *int) (entry, Info, error) {
 		if err != nil || info.Type != fs.ModeSymlink {
 			return e, info, err
 		}
-		if !trusted(info.UID) || !e.dir.guarded() {
+		if !e.trustedLink(info) || f.fence != "" && Within(e.dir.path, f.fence) {
 			return e, info, fmt.Errorf("%s: %w", e.path(), ErrUntrustedLink)
 		}
 		if *links++; *links > maxLinks {
 			return e, info, unix.ELOOP
 		}
-		target := make([]byte, unix.PathMax)
-		n, err := unix.Readlinkat(e.dir.fd, e.name, target)
+		target, err := e.readlink()
 		if err != nil {
 			return e, info, err
 		}
-		if e, err = f.linkTarget(e.dir, string(target[:n]), links); err != nil {
+		if e, err = f.linkTarget(e.dir, target, links); err != nil {
 			return e, info, err
 		}
 	}

@@ -1,7 +1,6 @@
 package hostfs
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -25,20 +24,16 @@ type WriteOptions struct {
 // there passes on its mode, owner, ACL and extended attributes; a link that
 // was there is replaced, not followed. The parent must exist.
 func (f *FS) Write(path string, content io.Reader, options WriteOptions) error {
-	e, err := f.locate(path)
+	e, err := f.hold(path)
 	if err != nil {
 		return pathError("write", path, err)
 	}
-	// Reading content or validating may use f, and so close its folders.
-	parent := *e.dir
-	if parent.fd, err = unix.FcntlInt(uintptr(parent.fd), unix.F_DUPFD_CLOEXEC, 0); err != nil {
-		return pathError("write", path, err)
-	}
-	defer unix.Close(parent.fd)
-	return pathError("write", path, replace(entry{&parent, e.name}, content, options))
+	defer unix.Close(e.dir.fd)
+	f.sweep(e.dir)
+	return pathError("write", path, f.replace(e, content, options))
 }
 
-func replace(e entry, content io.Reader, options WriteOptions) error {
+func (f *FS) replace(e entry, content io.Reader, options WriteOptions) error {
 	staged := e.staged()
 	file, err := createStaged(staged)
 	if err != nil {
@@ -50,89 +45,43 @@ func replace(e entry, content io.Reader, options WriteOptions) error {
 		return err
 	}
 	defer unix.Close(lock)
-	err = prepare(file, e, content, options)
+	err = f.prepare(file, e, content, options)
 	if err == nil {
 		err = file.Close() // a program cannot be run while it is open for writing
-	}
-	if err == nil && options.Validate != nil {
-		err = options.Validate(staged.path())
-	}
-	if err == nil {
-		err = unix.Renameat(e.dir.fd, staged.name, e.dir.fd, e.name)
-		if errors.Is(err, unix.EBUSY) {
-			err = fmt.Errorf("it is a mount point, which cannot be replaced in one step; manage the file that is mounted there: %w", err)
-		}
 	}
 	if err != nil {
 		_ = unix.Unlinkat(e.dir.fd, staged.name, 0)
 		return err
 	}
-	return e.dir.sync()
+	return e.commit(options.Validate)
 }
 
-// staged is where e's next version is prepared. The name is always the same,
-// so that the next try clears what a killed one left.
-func (e entry) staged() entry {
-	sum := sha256.Sum256([]byte(e.name))
-	return entry{e.dir, fmt.Sprintf(".hpt-%x.tmp", sum[:8])}
-}
-
-var errBeingWritten = errors.New("another process is writing it")
-
-func createStaged(staged entry) (*os.File, error) {
-	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
-	fd, err := unix.Openat(staged.dir.fd, staged.name, flags, 0o600)
-	if errors.Is(err, unix.EEXIST) {
-		if err := removeAbandoned(staged); err != nil {
-			return nil, err
-		}
-		fd, err = unix.Openat(staged.dir.fd, staged.name, flags, 0o600)
+// commit puts e's staged file or link in its place, or else removes it.
+func (e entry) commit(validate func(staged string) error) error {
+	staged := e.staged()
+	var err error
+	if validate != nil {
+		err = validate(staged.path())
+	}
+	if err == nil {
+		err = explainBusy(unix.Renameat(e.dir.fd, staged.name, e.dir.fd, e.name))
 	}
 	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), staged.path()), nil
-}
-
-// lockStaged returns a descriptor that holds the lock on file. The lock tells
-// a copy that is being written from one that was abandoned.
-func lockStaged(staged entry, file *os.File) (int, error) {
-	fd, err := staged.open(Info{})
-	if err != nil {
-		return -1, err
-	}
-	var ours, named unix.Stat_t
-	if isLocked(fd) || unix.Fstat(int(file.Fd()), &ours) != nil || unix.Fstat(fd, &named) != nil || ours.Ino != named.Ino || ours.Nlink == 0 {
-		_ = unix.Close(fd)
-		return -1, errBeingWritten
-	}
-	return fd, nil
-}
-
-func removeAbandoned(staged entry) error {
-	info, err := staged.lstat()
-	if err != nil {
+		_ = unix.Unlinkat(e.dir.fd, staged.name, 0)
 		return err
 	}
-	if info.Type == fs.ModeDir {
-		return unix.Unlinkat(staged.dir.fd, staged.name, unix.AT_REMOVEDIR)
-	}
-	if fd, err := staged.open(info); err == nil {
-		defer unix.Close(fd)
-		if isLocked(fd) {
-			return errBeingWritten
-		}
-	}
-	return unix.Unlinkat(staged.dir.fd, staged.name, 0)
+	return unfinished(e.dir.sync())
 }
 
-// isLocked takes the lock on fd, unless someone else has it.
-func isLocked(fd int) bool {
-	return errors.Is(unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+func explainBusy(err error) error {
+	if errors.Is(err, unix.EBUSY) {
+		return fmt.Errorf("it is a mount point, which cannot be replaced in one step; manage what is mounted there: %w", err)
+	}
+	return err
 }
 
 // prepare gives file all that the new version of e must have, and syncs it.
-func prepare(file *os.File, e entry, content io.Reader, options WriteOptions) error {
+func (f *FS) prepare(file *os.File, e entry, content io.Reader, options WriteOptions) error {
 	if _, err := io.Copy(file, content); err != nil {
 		// Users know the file by its real name, not by that of the copy.
 		if own := (*fs.PathError)(nil); errors.As(err, &own) && own.Path == file.Name() {
@@ -165,6 +114,8 @@ func prepare(file *os.File, e entry, content io.Reader, options WriteOptions) er
 		if err := inheritAttributes(fd, from); err != nil {
 			return fmt.Errorf("cannot keep its extended attributes: %w", err)
 		}
+	} else if err := f.label(e.staged(), e.path(), 0); err != nil {
+		return err
 	}
 	if err := unix.Fchmod(fd, want.Perms); err != nil {
 		return err
@@ -189,28 +140,4 @@ func predecessor(e entry, meta Meta) (int, Info, error) {
 		return -1, old, nil // a planted hard link has nothing of ours to pass on
 	}
 	return fd, old, err
-}
-
-// Remove removes a file, a link or an empty folder. Nothing there is success.
-func (f *FS) Remove(path string) error {
-	e, err := f.locate(path)
-	var info Info
-	if err == nil {
-		info, err = e.lstat()
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return pathError("remove", path, err)
-	}
-	defer f.Forget()
-	flags := 0
-	if info.Type == fs.ModeDir {
-		flags = unix.AT_REMOVEDIR
-	}
-	if err := unix.Unlinkat(e.dir.fd, e.name, flags); err != nil {
-		return pathError("remove", path, err)
-	}
-	return pathError("remove", path, e.dir.sync())
 }

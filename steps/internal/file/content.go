@@ -2,6 +2,8 @@ package file
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,14 +34,35 @@ func (f *File) open(ctx context.Context, host *step.Host) (io.ReadCloser, error)
 	if f.Src == nil {
 		return io.NopCloser(strings.NewReader(f.text().Value)), nil
 	}
-	source, err := host.Content.Open(ctx, *f.Src)
-	if f.Src.Origin == content.Host && errors.Is(err, fs.ErrNotExist) {
-		return nil, step.Missing("src "+f.Src.String(), "create it in an earlier step")
-	}
+	return OpenSrc(ctx, host, *f.Src)
+}
+
+// OpenSrc streams what a src attribute refers to, for as long as ctx lasts.
+func OpenSrc(ctx context.Context, host *step.Host, src content.Ref) (io.ReadCloser, error) {
+	source, err := host.Content.Open(ctx, src)
 	if err != nil {
-		return nil, err
+		return nil, srcError(src, err)
 	}
 	return cancellable{ReadCloser: source, cause: func() error { return context.Cause(ctx) }}, nil
+}
+
+// srcError allows for a src on the host that an earlier step will make.
+func srcError(src content.Ref, err error) error {
+	if src.Origin == content.Host && errors.Is(err, fs.ErrNotExist) {
+		return step.Missing("src "+src.String(), "create it in an earlier step")
+	}
+	return err
+}
+
+// Digest returns the SHA-256 of what was just opened, in hex.
+func Digest(source io.ReadCloser, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, source)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // cancellable lets a timeout end the reading of a huge file.
@@ -80,14 +103,23 @@ func (f *File) sameContent(ctx context.Context, host *step.Host, have hostfs.Inf
 	if f.Src == nil && have.Size != int64(len(f.text().Value)) {
 		return false, nil
 	}
+	same, err := f.compare(ctx, host)
+	if err == nil && !same {
+		err = f.verifySource(ctx, host)
+	}
+	return same, err
+}
+
+// compare needs neither the network nor the cache for a download with a digest.
+func (f *File) compare(ctx context.Context, host *step.Host) (bool, error) {
+	if f.Src != nil && f.Src.Remote() && f.Src.SHA256 != "" {
+		have, err := Digest(OpenSrc(ctx, host, content.Ref{Origin: content.Host, Path: f.Dest}))
+		return have == f.Src.SHA256, err
+	}
 	source, err := f.open(ctx, host)
 	if err != nil {
 		return false, err
 	}
 	defer source.Close()
-	same, err := host.FS.Equal(f.Dest, source)
-	if err == nil && !same {
-		err = f.verifySource(ctx, host)
-	}
-	return same, err
+	return host.FS.Equal(f.Dest, source)
 }

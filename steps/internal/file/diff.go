@@ -62,15 +62,20 @@ func (f *File) patch(ctx context.Context, host *step.Host, exists bool) string {
 		oldName = f.Dest
 		before, err = head(host.FS.Open(f.Dest))
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Sprintf("(not shown: %v)\n", err)
+	}
+	return unified(oldName, f.Dest, before, after)
+}
+
+func unified(oldName, newName string, before, after []byte) string {
+	switch {
 	case len(before) > maxPatchInput || len(after) > maxPatchInput:
 		return fmt.Sprintf("(not shown: larger than %d MiB)\n", maxPatchInput>>20)
 	case isBinary(before) || isBinary(after):
 		return "(not shown: binary content)\n"
 	}
-	return udiff.Unified(oldName, f.Dest, string(before), string(after))
+	return udiff.Unified(oldName, newName, string(before), string(after))
 }
 
 // head reads what was just opened, far enough to tell if it is too large.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -13,38 +14,90 @@ import (
 // DirectoryKind returns the directory kind.
 func DirectoryKind() *step.Kind {
 	return &step.Kind{
-		Name: "directory",
-		Doc:  "Keeps a folder, its mode and its owner.",
-		New:  func() step.Step { return new(Directory) },
+		Name:  "directory",
+		Doc:   "Keeps a folder, its mode and its owner, and can mirror a tree into it.",
+		New:   func() step.Step { return new(Directory) },
+		Prune: pruneAs(fs.ModeDir),
 	}
 }
 
-// Directory keeps a folder at Dest. It leaves the folder's entries alone.
+// Directory keeps a folder at Dest.
 type Directory struct {
-	Dest  string      `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder; missing parents are created."`
-	Perms *step.Perms `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new folder is 755."`
-	User  string      `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
-	Group string      `hpt:"group,public" doc:"Group, by name or number."`
+	Dest   string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder; missing parents are created."`
+	Src    *content.Ref `hpt:"src" alias:"source" doc:"Reference to a folder whose files, folders and links are mirrored into this one."`
+	Purge  bool         `hpt:"purge" doc:"Remove the entries that are not in src and that no step manages."`
+	Perms  *step.Perms  `hpt:"perms" alias:"mode" doc:"Mode of the folder itself, in octal; without it a new folder is 755."`
+	User   string       `hpt:"user,public" alias:"owner" doc:"Owner of the folder and of what is mirrored, by name or number."`
+	Group  string       `hpt:"group,public" doc:"Group of the folder and of what is mirrored, by name or number."`
+	Absent bool         `hpt:"absent" doc:"Remove the folder, which must be empty unless purge is set."`
 }
 
 // Claims returns the folder's path.
 func (d *Directory) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: d.Dest}} }
 
 // Needs returns the accounts that own the folder.
-func (d *Directory) Needs() []step.Thing { return d.access().needs() }
+func (d *Directory) Needs() []step.Thing {
+	if d.Absent {
+		return nil
+	}
+	return d.access().Needs()
+}
 
-// Validate refuses a malformed owner.
-func (d *Directory) Validate() error { return errors.Join(d.access().validate()...) }
+// Validate refuses a malformed owner, a src that is no tree, and a purge that
+// would wreck the host.
+func (d *Directory) Validate() error {
+	errs := d.access().Validate()
+	if d.Purge && isSystemFolder(d.Dest) {
+		errs = append(errs, step.Invalid("purge", d.Dest+" is a system folder; purge only a folder that is wholly yours"))
+	}
+	switch {
+	case d.Src == nil:
+	case d.Src.Origin == content.HTTP || d.Src.SHA256 != "":
+		errs = append(errs, step.Invalid("src", "a URL or a digest names one file, not a folder; to unpack one, use an archive step"))
+	case d.Src.Origin == content.Host && overlap(d.Src.Path, d.Dest):
+		errs = append(errs, step.Invalid("src", "src and dest lie one inside the other; keep them apart"))
+	}
+	return errors.Join(errs...)
+}
 
-func (d *Directory) access() access { return access{perms: d.Perms, user: d.User, group: d.Group} }
+func overlap(a, b string) bool { return hostfs.Within(a, b) || hostfs.Within(b, a) }
 
-// Check compares the folder's mode and owner. A link that root made stands for
-// the folder it leads to, as /lib and /var/run do on most hosts.
+func (d *Directory) access() Access { return Access{Perms: d.Perms, User: d.User, Group: d.Group} }
+
+// Check compares the folder, and then its entries if it manages any.
 func (d *Directory) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	meta, err := d.access().resolve(ctx, host)
+	if d.Absent {
+		return d.removal(ctx, host)
+	}
+	meta, err := d.access().Resolve(ctx, host)
 	if err != nil {
 		return step.Change{}, err
 	}
+	own, err := d.checkFolder(host, meta)
+	if err != nil || d.Src == nil && !d.Purge {
+		return own, err
+	}
+	t, err := d.tree(host, own.Action != step.Create)
+	if err != nil {
+		return step.Change{}, err
+	}
+	t.owner = hostfs.Meta{UID: meta.UID, GID: meta.GID}
+	var wanted []srcEntry
+	if d.Src != nil {
+		wanted, err = listSrc(ctx, host, *d.Src)
+	}
+	if err == nil {
+		err = t.compare(ctx, t.root, wanted, own.Action != step.Create)
+	}
+	if err != nil {
+		return step.Change{}, err
+	}
+	return t.after(own), nil
+}
+
+// checkFolder takes a link that root made for the folder it leads to, as /lib
+// and /var/run do on most hosts.
+func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change, error) {
 	have, err := host.FS.Stat(d.Dest)
 	if errors.Is(err, fs.ErrNotExist) {
 		have, err = host.FS.Lstat(d.Dest) // finds a link that leads nowhere
@@ -55,7 +108,7 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 	case err != nil:
 		return step.Change{}, err
 	case have.Type != fs.ModeDir:
-		return step.Change{}, fmt.Errorf("cannot manage %s as a folder: it is %s; remove it, or choose another dest", d.Dest, have.What())
+		return step.Change{}, inTheWay(d.Dest, "a folder", have)
 	}
 	diffs, err := d.access().diffs(host, have, meta.Over(have))
 	if err != nil || diffs == nil {
@@ -73,6 +126,45 @@ func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
 	return step.Change{
 		Action: step.Create,
 		Diffs:  d.access().creation(perms),
-		Apply:  func(context.Context) error { return host.FS.MkdirAll(d.Dest, meta) },
+		Apply: func(context.Context) error {
+			return Atomic(host.FS.WithParents(d.Dest, func() error { return host.FS.MkdirAll(d.Dest, meta) }))
+		},
 	}
+}
+
+// tree repeats the refusals of Validate, now that links can be seen through.
+func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
+	t := &tree{host: host, root: d.Dest, purge: d.Purge, access: d.access()}
+	if !exists {
+		return t, nil
+	}
+	var err error
+	if t.root, err = host.FS.RealPath(d.Dest); err != nil {
+		return nil, err
+	}
+	if d.Purge && isSystemFolder(t.root) {
+		return nil, fmt.Errorf("cannot purge %s: it leads to the system folder %s", d.Dest, t.root)
+	}
+	if d.Src != nil && d.Src.Origin == content.Host && !d.Absent {
+		if src, err := host.FS.RealPath(d.Src.Path); err == nil && overlap(src, t.root) {
+			return nil, fmt.Errorf("cannot mirror %s into %s: through a link, one lies inside the other", d.Src, d.Dest)
+		}
+	}
+	return t, nil
+}
+
+func (d *Directory) removal(ctx context.Context, host *step.Host) (step.Change, error) {
+	if have, err := host.FS.Lstat(d.Dest); err != nil || have.Type != fs.ModeDir || !d.Purge {
+		return removal(host, d.Dest, fs.ModeDir)
+	}
+	t, err := d.tree(host, true)
+	if err == nil {
+		err = t.clear(ctx, t.root)
+	}
+	if err != nil {
+		return step.Change{}, err
+	}
+	change := t.after(step.Change{})
+	change.Action = step.Remove
+	return change, nil
 }

@@ -1,14 +1,12 @@
-// Package file holds the kinds that manage a path: file and directory. It
-// reaches the disk only through hostfs, and does not know how a template is
-// rendered or where a reference leads.
+// Package file holds the kinds that manage a path or a part of one: file,
+// directory, symlink and line. It reaches the disk only through hostfs, and does
+// not know how a template is rendered or how remote content is fetched.
 package file
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"path"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -27,9 +25,10 @@ const (
 // Kind returns the file kind.
 func Kind() *step.Kind {
 	return &step.Kind{
-		Name: "file",
-		Doc:  "Keeps a file's content, mode and owner.",
-		New:  func() step.Step { return new(File) },
+		Name:  "file",
+		Doc:   "Keeps a file's content, mode and owner.",
+		New:   func() step.Step { return new(File) },
+		Prune: pruneAs(0),
 	}
 }
 
@@ -45,28 +44,41 @@ type File struct {
 	User      string         `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
 	Group     string         `hpt:"group,public" doc:"Group, by name or number."`
 	Validator string         `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
+	Absent    bool           `hpt:"absent" doc:"Remove the file, or a link in its place."`
 }
 
 // Claims returns the file's path.
 func (f *File) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: f.Dest}} }
 
-// Needs returns the accounts that own the file.
-func (f *File) Needs() []step.Thing { return f.access().needs() }
+// Fills returns the file, unless other steps are free to edit it.
+func (f *File) Fills() []step.Thing {
+	if !f.hasContent() && !f.Absent {
+		return nil
+	}
+	return f.Claims()
+}
 
-func (f *File) access() access { return access{perms: f.Perms, user: f.User, group: f.Group} }
+// Needs returns the accounts that own the file.
+func (f *File) Needs() []step.Thing {
+	if f.Absent {
+		return nil
+	}
+	return f.access().Needs()
+}
+
+func (f *File) access() Access { return Access{Perms: f.Perms, User: f.User, Group: f.Group} }
 
 // Validate refuses a malformed owner, and a validate that could not see the file.
 func (f *File) Validate() error {
-	errs := f.access().validate()
-	if _, found := validateScript(f.Validator); f.Validator != "" && !found {
-		errs = append(errs, step.Invalid("validate", "the command has no %s, so it would not see the new content; put %s where the file's path goes"))
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(f.access().Validate(), checkValidator(f.Validator))...)
 }
 
 // Check compares the file's real content, mode and owner.
 func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	meta, err := f.access().resolve(ctx, host)
+	if f.Absent {
+		return removal(host, f.Dest, 0, fs.ModeSymlink)
+	}
+	meta, err := f.access().Resolve(ctx, host)
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -77,7 +89,7 @@ func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Ch
 	case err != nil:
 		return step.Change{}, err
 	case have.Type != 0:
-		return step.Change{}, fmt.Errorf("cannot manage %s as a file: it is %s; remove it, or choose another dest", f.Dest, have.What())
+		return step.Change{}, inTheWay(f.Dest, "a file", have)
 	}
 	return f.update(ctx, host, have, meta)
 }
@@ -100,12 +112,7 @@ func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta) (s
 	return step.Change{
 		Action: step.Create,
 		Diffs:  append(diffs, f.access().creation(*meta.Perms)...),
-		Apply: func(ctx context.Context) error {
-			if err := host.FS.MkdirAll(path.Dir(f.Dest), hostfs.Meta{}); err != nil {
-				return err
-			}
-			return f.write(ctx, host, meta)
-		},
+		Apply:  func(ctx context.Context) error { return f.write(ctx, host, meta) },
 	}, nil
 }
 
@@ -123,7 +130,7 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 	case err != nil, same && diffs == nil:
 		return step.Change{}, err
 	case same:
-		apply := func(context.Context) error { return f.setMeta(host, have, meta) }
+		apply := func(context.Context) error { return setMeta(host, f.Dest, have, meta) }
 		return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
 	}
 	return step.Change{
@@ -133,27 +140,11 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 	}, nil
 }
 
-// setMeta changes the file in place. A mode can decide how the agent reads one
-// of its own files, so one that Vet refuses is taken back.
-func (f *File) setMeta(host *step.Host, have hostfs.Info, meta hostfs.Meta) error {
-	if err := host.FS.SetMeta(f.Dest, meta); err != nil || host.Vet == nil {
-		return err
-	}
-	if err := host.Vet(f.Dest, f.Dest); err != nil {
-		return errors.Join(err, host.FS.SetMeta(f.Dest, hostfs.Meta{Perms: &have.Perms, UID: &have.UID, GID: &have.GID}))
-	}
-	return nil
-}
-
 func (f *File) write(ctx context.Context, host *step.Host, meta hostfs.Meta) error {
 	source, err := f.open(ctx, host)
 	if err != nil {
-		return err
+		return step.Untouched(err)
 	}
 	defer source.Close()
-	return host.FS.Write(f.Dest, source, hostfs.WriteOptions{
-		Meta:     meta,
-		NewPerms: newFilePerms,
-		Validate: func(staged string) error { return f.judge(ctx, host, staged) },
-	})
+	return write(host, f.Dest, source, meta, func(staged string) error { return runValidator(ctx, host, f.Validator, staged) })
 }

@@ -13,17 +13,20 @@ import (
 // stands in double quotes.
 const stagedWord = `${1+"$1"}`
 
-// judge decides whether the staged copy may replace the file.
-func (f *File) judge(ctx context.Context, host *step.Host, staged string) error {
-	if host.Vet != nil {
-		if err := host.Vet(f.Dest, staged); err != nil {
-			return err
-		}
+// checkValidator refuses a validate command that could not see the file.
+func checkValidator(command string) error {
+	if _, found := validateScript(command); command != "" && !found {
+		return step.Invalid("validate", "the command has no %s, so it would not see the new content; put %s where the file's path goes")
 	}
-	if f.Validator == "" {
+	return nil
+}
+
+// runValidator lets a validate command, if there is one, judge a staged copy.
+func runValidator(ctx context.Context, host *step.Host, command, staged string) error {
+	if command == "" {
 		return nil
 	}
-	script, _ := validateScript(f.Validator)
+	script, _ := validateScript(command)
 	if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(script), Argv: []string{staged}}); err != nil {
 		return fmt.Errorf("validate did not accept the new content: %w", err)
 	}

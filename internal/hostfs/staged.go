@@ -1,0 +1,120 @@
+package hostfs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	stagedPrefix = ".hpt-"
+	stagedDigits = 16
+	stagedSuffix = ".tmp"
+)
+
+// staged is where e's next version is prepared. The name is always the same,
+// so that the next try clears what a killed one left.
+func (e entry) staged() entry {
+	sum := sha256.Sum256([]byte(e.name))
+	return entry{e.dir, stagedPrefix + hex.EncodeToString(sum[:stagedDigits/2]) + stagedSuffix}
+}
+
+func isStaged(name string) bool {
+	digits, prefixed := strings.CutPrefix(name, stagedPrefix)
+	digits, suffixed := strings.CutSuffix(digits, stagedSuffix)
+	return prefixed && suffixed && len(digits) == stagedDigits && strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+// sweep clears what killed writes left in d, the first time that f changes d.
+// What it cannot clear does no harm, so it never fails the change.
+func (f *FS) sweep(d *dir) {
+	if f.swept[d.path] {
+		return
+	}
+	if f.swept == nil {
+		f.swept = map[string]bool{}
+	}
+	f.swept[d.path] = true
+	_ = d.each(func(e entry) error {
+		if isStaged(e.name) {
+			_ = removeAbandoned(e)
+		}
+		return nil
+	})
+}
+
+var errBeingWritten = errors.New("another process is writing it")
+
+func createStaged(staged entry) (*os.File, error) {
+	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
+	fd, err := unix.Openat(staged.dir.fd, staged.name, flags, 0o600)
+	if errors.Is(err, unix.EEXIST) {
+		if err := removeAbandoned(staged); err != nil {
+			return nil, err
+		}
+		fd, err = unix.Openat(staged.dir.fd, staged.name, flags, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), staged.path()), nil
+}
+
+// lockStaged returns a descriptor that holds the lock on file. The lock tells
+// a copy that is being written from one that was abandoned.
+func lockStaged(staged entry, file *os.File) (int, error) {
+	fd, err := staged.open(Info{})
+	if err != nil {
+		return -1, err
+	}
+	var ours, named unix.Stat_t
+	if isLocked(fd) || unix.Fstat(int(file.Fd()), &ours) != nil || unix.Fstat(fd, &named) != nil || ours.Ino != named.Ino || ours.Nlink == 0 {
+		_ = unix.Close(fd)
+		return -1, errBeingWritten
+	}
+	return fd, nil
+}
+
+func removeAbandoned(staged entry) error {
+	info, err := staged.lstat()
+	if err != nil {
+		return err
+	}
+	if info.Type == fs.ModeDir {
+		return removeAbandonedFolder(staged, info)
+	}
+	if fd, err := staged.open(info); err == nil {
+		defer unix.Close(fd)
+		if isLocked(fd) {
+			return errBeingWritten
+		}
+	}
+	return unix.Unlinkat(staged.dir.fd, staged.name, 0)
+}
+
+// removeAbandonedFolder empties only what a Stage made. Whoever may write
+// beside it could have given this name to a folder that they cannot empty.
+func removeAbandonedFolder(staged entry, info Info) error {
+	holder, err := staged.enter()
+	if err != nil {
+		return err
+	}
+	defer unix.Close(holder.fd)
+	if isLocked(holder.fd) {
+		return errBeingWritten
+	}
+	if trusted(info.UID) && !holder.shared() {
+		return clearHolder(staged, holder)
+	}
+	return unix.Unlinkat(staged.dir.fd, staged.name, unix.AT_REMOVEDIR)
+}
+
+// isLocked takes the lock on fd, unless someone else has it.
+func isLocked(fd int) bool {
+	return errors.Is(unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+}

@@ -1,0 +1,199 @@
+// Package archive is the archive kind: it keeps a folder that holds an unpacked
+// tar or zip file. It trusts no entry of an archive, and does not know where the
+// archive comes from.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/file"
+)
+
+// Kind returns the archive kind.
+func Kind() *step.Kind {
+	return &step.Kind{
+		Name:  "archive",
+		Doc:   "Keeps a folder that holds an unpacked tar or zip file.",
+		New:   func() step.Step { return new(Archive) },
+		Prune: prune,
+	}
+}
+
+// Archive keeps Src unpacked at Dest.
+type Archive struct {
+	Dest   string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder, which this step must have made; missing parents are created."`
+	Src    *content.Ref `hpt:"src" alias:"source" doc:"Reference to a tar file (plain, gzip, zstd or xz) or a zip file; required unless absent."`
+	SHA256 string       `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
+	Strip  int          `hpt:"strip" doc:"Number of leading parts to drop from each entry's path."`
+	User   string       `hpt:"user,public" alias:"owner" doc:"Owner of all that is unpacked, by name or number."`
+	Group  string       `hpt:"group,public" doc:"Group of all that is unpacked, by name or number."`
+	Absent bool         `hpt:"absent" doc:"Remove the folder, which must hold only what was unpacked."`
+}
+
+// Claims returns the folder's path.
+func (a *Archive) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: a.Dest}} }
+
+// Needs returns the accounts that own the folder.
+func (a *Archive) Needs() []step.Thing {
+	if a.Absent {
+		return nil
+	}
+	return a.access().Needs()
+}
+
+func (a *Archive) access() file.Access { return file.Access{User: a.User, Group: a.Group} }
+
+// Validate refuses what could never be unpacked.
+func (a *Archive) Validate() error {
+	errs := a.access().Validate()
+	switch {
+	case a.Absent:
+	case a.Src == nil:
+		errs = append(errs, step.Invalid("src", "an archive needs one; set it, or set absent = true"))
+	case a.Src.Origin == content.Host && hostfs.Within(a.Src.Path, a.Dest):
+		errs = append(errs, step.Invalid("src", "it lies inside dest, which is replaced whole; keep it elsewhere"))
+	}
+	if a.Strip < 0 {
+		errs = append(errs, step.Invalid("strip", "it cannot be negative"))
+	}
+	return errors.Join(errs...)
+}
+
+// Check compares the step with the marker that the last unpacking left.
+func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	if a.Absent {
+		return removal(host, a.Dest)
+	}
+	have, err := readOrigin(host, a.Dest)
+	exists := !errors.Is(err, fs.ErrNotExist)
+	if exists && err != nil {
+		return step.Change{}, err
+	}
+	want, err := a.origin(ctx, host)
+	if err != nil {
+		return step.Change{}, err
+	}
+	change := step.Change{Action: step.Create, Diffs: a.diffs(nil, want)}
+	if exists {
+		if err := refusePlanted(host, want); err != nil {
+			return step.Change{}, err
+		}
+		change = step.Change{Action: step.Update, Diffs: a.diffs(&have, want)}
+		if change.Diffs == nil {
+			return tidying(host, a.Dest), nil
+		}
+		err = replaceable(host, a.Dest)
+	}
+	if err == nil {
+		err = a.verifySrc(ctx, host)
+	}
+	if err != nil {
+		return step.Change{}, err
+	}
+	change.Apply = func(ctx context.Context) error {
+		return file.Atomic(host.FS.WithParents(a.Dest, func() error { return a.install(ctx, host, want) }))
+	}
+	return change, nil
+}
+
+// origin reads the archive only if no digest is pinned.
+func (a *Archive) origin(ctx context.Context, host *step.Host) (origin, error) {
+	meta, err := a.access().Resolve(ctx, host)
+	want := origin{Dest: a.Dest, SHA256: a.Src.SHA256, Strip: a.Strip, UID: meta.UID, GID: meta.GID}
+	if err == nil && want.SHA256 == "" {
+		want.SHA256, err = file.Digest(file.OpenSrc(ctx, host, *a.Src))
+	}
+	return want, err
+}
+
+// diffs compares with have, which is nil for a new folder.
+func (a *Archive) diffs(have *origin, want origin) []step.Diff {
+	var from origin
+	if have != nil {
+		from = *have
+	}
+	var diffs []step.Diff
+	if from.SHA256 != want.SHA256 {
+		diffs = append(diffs, step.Diff{Field: "sha256", From: fmt.Sprintf("%.12s", from.SHA256), To: fmt.Sprintf("%.12s", want.SHA256)})
+	}
+	if have != nil && from.Strip != want.Strip {
+		diffs = append(diffs, step.Diff{Field: "strip", From: strconv.Itoa(from.Strip), To: strconv.Itoa(want.Strip)})
+	}
+	if want.UID != nil && number(from.UID) != number(want.UID) {
+		diffs = append(diffs, step.Diff{Field: "user", From: number(from.UID), To: a.User})
+	}
+	if want.GID != nil && number(from.GID) != number(want.GID) {
+		diffs = append(diffs, step.Diff{Field: "group", From: number(from.GID), To: a.Group})
+	}
+	return diffs
+}
+
+func number(id *int) string {
+	if id == nil {
+		return ""
+	}
+	return strconv.Itoa(*id)
+}
+
+// verifySrc finds, while still planning, a src that is missing or no archive.
+func (a *Archive) verifySrc(ctx context.Context, host *step.Host) error {
+	source, err := file.OpenSrc(ctx, host, *a.Src)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if _, _, err := sniff(source); err != nil {
+		return fmt.Errorf("cannot unpack %s: %w", a.Src, err)
+	}
+	return nil
+}
+
+func (a *Archive) install(ctx context.Context, host *step.Host, want origin) error {
+	return withStage(host, a.Dest, func(stage *hostfs.Stage) error {
+		if err := a.unpack(ctx, host, stage, want); err != nil {
+			return fmt.Errorf("cannot unpack %s into %s: %w", a.Src, a.Dest, err)
+		}
+		host.FS.Forget() // unpacking took a while
+		if err := replaceable(host, a.Dest); err != nil {
+			return err
+		}
+		return stage.Swap()
+	})
+}
+
+// withStage calls change, and then deletes whichever folder it left aside.
+func withStage(host *step.Host, dest string, change func(*hostfs.Stage) error) error {
+	stage, err := host.FS.Stage(dest)
+	if err != nil {
+		return err
+	}
+	if err := change(stage); err != nil {
+		return errors.Join(err, stage.Close())
+	}
+	if err := stage.Close(); err != nil {
+		return fmt.Errorf("%w: %w", hostfs.ErrUnfinished, err)
+	}
+	return nil
+}
+
+// tidying returns the change that clears what a killed run left beside dest, if
+// it left anything.
+func tidying(host *step.Host, dest string) step.Change {
+	if !host.FS.HasStage(dest) {
+		return step.Change{}
+	}
+	return step.Change{
+		Action: step.Update,
+		Diffs:  []step.Diff{{Field: "leftovers", From: "from an interrupted run", To: "absent"}},
+		Apply: func(context.Context) error {
+			return file.Atomic(withStage(host, dest, func(*hostfs.Stage) error { return nil }))
+		},
+	}
+}

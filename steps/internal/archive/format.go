@@ -1,0 +1,85 @@
+package archive
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+)
+
+type format int
+
+const (
+	plainTar format = iota
+	gzipTar
+	zstdTar
+	xzTar
+	zipFile
+)
+
+const (
+	blockSize = 512
+	// maxWindow is what the zstd program allows unless told otherwise.
+	maxWindow = 128 << 20
+)
+
+var errFormat = errors.New("it is neither a zip file nor a tar file that is plain or compressed with gzip, zstd or xz")
+
+// sniff tells the format by content, and returns a reader that starts over.
+func sniff(source io.Reader) (format, io.Reader, error) {
+	buffered := bufio.NewReaderSize(source, 64<<10)
+	block, err := buffered.Peek(blockSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, nil, err
+	}
+	switch head := string(block); {
+	case isTarHeader(head): // first, since it starts with a name, which may look like any other
+		return plainTar, buffered, nil
+	case strings.HasPrefix(head, "\x1f\x8b"):
+		return gzipTar, buffered, nil
+	case strings.HasPrefix(head, "\x28\xb5\x2f\xfd"), strings.HasPrefix(head, "\x50\x2a\x4d\x18"): // pzstd starts with the second
+		return zstdTar, buffered, nil
+	case strings.HasPrefix(head, "\xfd7zXZ\x00"):
+		return xzTar, buffered, nil
+	case strings.HasPrefix(head, "PK"):
+		return zipFile, buffered, nil
+	}
+	return 0, nil, errFormat
+}
+
+// isTarHeader goes by the checksum, since the oldest tar files have no magic.
+func isTarHeader(block string) bool {
+	const sumAt, sumSize = 148, 8
+	if len(block) < blockSize {
+		return false
+	}
+	sum := uint64(sumSize * ' ')
+	for _, b := range []byte(block[:sumAt] + block[sumAt+sumSize:]) {
+		sum += uint64(b)
+	}
+	stated, err := strconv.ParseUint(strings.Trim(block[sumAt:sumAt+sumSize], " \x00"), 8, 64)
+	return err == nil && stated == sum
+}
+
+// decompress returns the tar file in source.
+func (f format) decompress(source io.Reader) (io.ReadCloser, error) {
+	switch f {
+	case gzipTar:
+		return gzip.NewReader(source)
+	case zstdTar:
+		decoder, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	case xzTar:
+		decoder, err := xz.NewReader(source)
+		return io.NopCloser(decoder), err
+	}
+	return io.NopCloser(source), nil
+}

@@ -1,0 +1,69 @@
+package file
+
+import (
+	"io/fs"
+	"path"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// declaredPaths are the paths that the config's steps rely on, with the links
+// among their parents resolved, as a tree's own paths are.
+type declaredPaths struct {
+	exact map[string]bool
+	// above holds every folder and link on the way to one.
+	above map[string]bool
+	// real holds where each folder leads.
+	real map[string]string
+}
+
+// declared is worked out only when something differs or is a stray.
+func (t *tree) declared() *declaredPaths {
+	paths, _ := step.Table(t.host, func() (*declaredPaths, error) { // which cannot fail
+		paths := &declaredPaths{exact: map[string]bool{}, above: map[string]bool{}, real: map[string]string{"/": "/"}}
+		for _, thing := range t.host.Declared() {
+			if thing.Type == step.PathThing {
+				paths.add(t.host.FS, thing.Name)
+			}
+		}
+		if path.IsAbs(t.host.FS.BackupDir) {
+			paths.add(t.host.FS, t.host.FS.BackupDir)
+		}
+		return paths, nil
+	})
+	return paths
+}
+
+func (p *declaredPaths) add(files *hostfs.FS, name string) {
+	name = path.Join(p.folder(files, path.Dir(name)), path.Base(name))
+	p.exact[name] = true
+	// A link stands for the folder that it leads to, if a directory step names it.
+	if info, err := files.Stat(name); err == nil && info.Type == fs.ModeDir {
+		if target, err := files.RealPath(name); err == nil {
+			p.exact[target] = true
+			p.passThrough(path.Dir(target))
+		}
+	}
+}
+
+// folder returns the real path of name, as far as it exists, and notes the way there.
+func (p *declaredPaths) folder(files *hostfs.FS, name string) string {
+	if known, ok := p.real[name]; ok {
+		return known
+	}
+	at := path.Join(p.folder(files, path.Dir(name)), path.Base(name))
+	p.passThrough(at)
+	if target, err := files.RealPath(at); err == nil {
+		at = target
+		p.passThrough(at)
+	}
+	p.real[name] = at
+	return at
+}
+
+func (p *declaredPaths) passThrough(name string) {
+	for ; !p.above[name]; name = path.Dir(name) {
+		p.above[name] = true
+	}
+}

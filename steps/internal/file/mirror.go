@@ -1,0 +1,139 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// mirror plans one entry of src. inExisting says that its folder is there already.
+func (t *tree) mirror(ctx context.Context, name string, want srcEntry, inExisting bool) error {
+	if !inExisting {
+		return t.add(ctx, name, want, "")
+	}
+	have, err := t.host.FS.Lstat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return t.add(ctx, name, want, "")
+	case err != nil:
+		return err
+	case have.Type != want.kind:
+		return t.replace(ctx, name, want, have)
+	case want.kind == fs.ModeSymlink:
+		target, err := t.host.FS.Readlink(name)
+		if err != nil || target == want.target {
+			return err
+		}
+		return t.add(ctx, name, want, "a link to "+target)
+	}
+	return t.update(ctx, name, want, have)
+}
+
+func (t *tree) add(ctx context.Context, name string, want srcEntry, from string) error {
+	meta := t.owner
+	meta.Perms = &want.perms
+	switch want.kind {
+	case fs.ModeSymlink:
+		t.describe(name, step.Diff{From: from, To: "a link to " + want.target})
+		t.do(name, func(context.Context) error { return link(t.host, name, want.target) })
+		return nil
+	case fs.ModeDir:
+		if want.perms == hostfs.NewDirPerms {
+			meta.Perms = nil // which is the same, but passes a setgid bit on
+		}
+		t.describe(name, step.Diff{From: from, To: "a folder"})
+		t.do(name, func(context.Context) error { return Atomic(t.host.FS.MkdirAll(name, meta)) })
+		return t.compare(ctx, name, want.entries, false)
+	}
+	file := &File{Dest: name, Src: &want.ref}
+	diff := step.Diff{From: from, To: "a file"}
+	if from == "" {
+		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms).Patch
+	}
+	t.describe(name, diff)
+	t.do(name, func(ctx context.Context) error { return file.write(ctx, t.host, meta) })
+	return file.verifySource(ctx, t.host)
+}
+
+// replace plans an entry whose place is taken by another type of thing.
+func (t *tree) replace(ctx context.Context, name string, want srcEntry, have hostfs.Info) error {
+	if !t.purge {
+		return fmt.Errorf("cannot mirror %s to %s: it is %s; remove it, or set purge = true", hostfs.Info{Type: want.kind}.What(), name, have.What())
+	}
+	described := len(t.diffs)
+	if err := t.clear(ctx, name); err != nil {
+		return err
+	}
+	from := t.diffs[described].From
+	t.diffs = t.diffs[:described]
+	return t.add(ctx, name, want, from)
+}
+
+func (t *tree) update(ctx context.Context, name string, want srcEntry, have hostfs.Info) error {
+	meta := t.wantedMeta(name, want, have)
+	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
+	if err != nil {
+		return err
+	}
+	file, same := &File{Dest: name, Src: &want.ref}, true
+	if want.kind == 0 {
+		if same, err = file.sameContent(ctx, t.host, have); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !same:
+		t.describe(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms), metaDiffs))
+		t.do(name, func(ctx context.Context) error { return file.write(ctx, t.host, meta) })
+	case metaDiffs != nil:
+		t.describe(name, merge(step.Diff{}, metaDiffs))
+		t.do(name, func(context.Context) error { return setMeta(t.host, name, have, meta) })
+	}
+	if want.kind == 0 {
+		return nil
+	}
+	return t.descend(ctx, name, want.entries)
+}
+
+// descend compares a folder that src has too. What is mounted there, or is
+// another step's, is filled but not purged.
+func (t *tree) descend(ctx context.Context, name string, wanted []srcEntry) error {
+	if t.purge {
+		mounted, err := t.host.FS.IsMount(name)
+		if err != nil {
+			return err
+		}
+		if mounted || t.declared().exact[name] {
+			t.purge = false
+			defer func() { t.purge = true }()
+		}
+	}
+	return t.compare(ctx, name, wanted, true)
+}
+
+// wantedMeta leaves the mode and owner of a path to a step that declares it.
+func (t *tree) wantedMeta(name string, want srcEntry, have hostfs.Info) hostfs.Meta {
+	meta := t.owner
+	meta.Perms = new(want.perms)
+	if want.kind == fs.ModeDir {
+		*meta.Perms |= have.Perms &^ uint32(fs.ModePerm)
+	}
+	if meta.Over(have) != have && t.declared().exact[name] {
+		return hostfs.Meta{}
+	}
+	return meta
+}
+
+// merge words all that differs about one entry as one Diff.
+func merge(diff step.Diff, more []step.Diff) step.Diff {
+	for _, each := range more {
+		diff.From = strings.TrimPrefix(diff.From+", "+each.Field+" "+each.From, ", ")
+		diff.To = strings.TrimPrefix(diff.To+", "+each.Field+" "+each.To, ", ")
+	}
+	return diff
+}

@@ -1,0 +1,40 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// pruneAs returns the Prune of a kind that makes one type of thing.
+func pruneAs(made fs.FileMode) func(step.Leftover) step.Step {
+	return func(left step.Leftover) step.Step {
+		if !left.Created {
+			return nil
+		}
+		return leftPath{dest: left.Thing.Name, made: made}
+	}
+}
+
+// A leftPath is a path that the agent made and no step declares any more.
+type leftPath struct {
+	dest string
+	made fs.FileMode
+}
+
+// Check spares what has since become, or come to hold, something else.
+func (l leftPath) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	change, err := removal(host, l.dest, l.made)
+	if kept, ok := errors.AsType[*keptError](err); ok {
+		host.Warn(l.dest + " stays: " + kept.cause)
+		return step.Change{}, nil
+	}
+	if errors.Is(err, hostfs.ErrUntrustedLink) {
+		host.Warn(l.dest + " stays: " + err.Error())
+		return step.Change{}, nil
+	}
+	return change, err
+}

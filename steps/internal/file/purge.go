@@ -1,0 +1,106 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+func isSystemFolder(name string) bool {
+	switch name {
+	case "/", "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/media", "/mnt",
+		"/opt", "/proc", "/root", "/run", "/sbin", "/snap", "/srv", "/sys", "/tmp", "/usr", "/var",
+		"/usr/bin", "/usr/include", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/local", "/usr/sbin", "/usr/share",
+		"/var/cache", "/var/lib", "/var/lock", "/var/log", "/var/run", "/var/spool", "/var/tmp", "/run/lock":
+		return true
+	}
+	return false
+}
+
+// sweep plans to remove name and what is in it, as far as nothing is spared. It
+// returns why name itself stays, or "".
+func (t *tree) sweep(ctx context.Context, name string) (stays string, err error) {
+	if err := context.Cause(ctx); err != nil {
+		return "", err
+	}
+	have, err := t.host.FS.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	declared := t.declared()
+	if name != t.root && (declared.exact[name] || declared.above[name] && have.Type != fs.ModeDir) {
+		return name + " is another step's, or the agent's own", nil
+	}
+	if mounted, err := t.host.FS.IsMount(name); mounted || err != nil {
+		return name + " is a mount point", err
+	}
+	described, planned := len(t.diffs), len(t.work)
+	if have.Type == fs.ModeDir {
+		if stays, err = t.sweepEntries(ctx, name); stays != "" || err != nil {
+			return stays, err
+		}
+		if declared.above[name] && name != t.root {
+			return "another step manages something in " + name, nil
+		}
+	}
+	t.describeRemoval(name, have, described, t.work[planned:])
+	t.do(name, func(context.Context) error { return remove(t.host, name) })
+	return "", nil
+}
+
+func (t *tree) sweepEntries(ctx context.Context, folder string) (stays string, err error) {
+	names, err := t.host.FS.ReadDir(folder)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		cause, err := t.sweep(ctx, path.Join(folder, name))
+		if err != nil {
+			return "", err
+		}
+		if stays == "" {
+			stays = cause
+		}
+	}
+	return stays, nil
+}
+
+// describeRemoval puts one Diff in the place of those for what is inside name.
+func (t *tree) describeRemoval(name string, have hostfs.Info, described int, inside []entryChange) {
+	diff := step.Diff{From: have.What(), To: "absent"}
+	if len(inside) > 0 {
+		diff.From = fmt.Sprintf("a folder with %d in it", len(inside))
+		diff.Patch = func() string {
+			var list []byte
+			for _, change := range inside {
+				list = fmt.Appendf(list, "-%q\n", change.path)
+			}
+			return string(list)
+		}
+	}
+	t.diffs = t.diffs[:described]
+	t.describe(name, diff)
+}
+
+// clear is sweep for what has to go entirely.
+func (t *tree) clear(ctx context.Context, name string) error {
+	planned := len(t.work)
+	stays, err := t.sweep(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case stays != "":
+		return fmt.Errorf("cannot remove %s: %s; remove that first", name, stays)
+	case len(t.work) == planned:
+		return fmt.Errorf("cannot remove %s: something else is changing it", name)
+	}
+	return nil
+}

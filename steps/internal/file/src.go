@@ -1,0 +1,187 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+const programPerms = 0o755
+
+// A srcEntry is a file, link or folder in a tree that is to be mirrored.
+type srcEntry struct {
+	name  string
+	kind  fs.FileMode // as hostfs.Info.Type
+	perms uint32
+	// ref is a file's content, target a link's, and entries a folder's.
+	ref     content.Ref
+	target  string
+	entries []srcEntry
+}
+
+// listSrc lists the whole tree or fails, so that a purge never goes by a part.
+func listSrc(ctx context.Context, host *step.Host, src content.Ref) ([]srcEntry, error) {
+	switch info, err := host.Content.Stat(ctx, src); {
+	case err != nil:
+		return nil, srcError(src, err)
+	case !info.IsDir:
+		return nil, fmt.Errorf("cannot mirror %s: it is not a folder; use a file step, or an archive step to unpack it", src)
+	case src.Origin == content.Repo:
+		return listRepo(host.Content.Repo, src.Path)
+	case src.Origin == content.Host:
+		return listHost(host.FS, src.Path)
+	}
+	return listRemote(ctx, host, src)
+}
+
+// gitPerms keeps all that git knows of a mode: whether it is a program's.
+func gitPerms(mode fs.FileMode) uint32 {
+	if mode.IsDir() || mode&0o100 != 0 {
+		return programPerms
+	}
+	return newFilePerms
+}
+
+func listRepo(repo fs.FS, folder string) ([]srcEntry, error) {
+	found, err := fs.ReadDir(repo, folder)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]srcEntry, len(found))
+	for i, each := range found {
+		name := path.Join(folder, each.Name())
+		info, err := fs.Lstat(repo, name)
+		if err != nil {
+			return nil, err
+		}
+		e := srcEntry{name: each.Name(), kind: info.Mode().Type(), perms: gitPerms(info.Mode()), ref: content.Ref{Origin: content.Repo, Path: name}}
+		switch e.kind {
+		case 0:
+		case fs.ModeDir:
+			e.entries, err = listRepo(repo, name)
+		case fs.ModeSymlink:
+			e.target, err = fs.ReadLink(repo, name)
+		default:
+			err = notMirrored(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = e
+	}
+	return entries, nil
+}
+
+// listHost never makes a copy more readable than its original.
+func listHost(files *hostfs.FS, folder string) ([]srcEntry, error) {
+	names, err := files.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]srcEntry, len(names))
+	for i, base := range names {
+		name := path.Join(folder, base)
+		info, err := files.Lstat(name)
+		if err != nil {
+			return nil, err
+		}
+		e := srcEntry{name: base, kind: info.Type, perms: info.Perms&programPerms | secretPerms, ref: content.Ref{Origin: content.Host, Path: name}}
+		switch e.kind {
+		case 0:
+		case fs.ModeDir:
+			e.entries, err = listHost(files, name)
+		case fs.ModeSymlink:
+			e.target, err = files.ReadTrustedLink(name)
+		default:
+			err = notMirrored(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = e
+	}
+	return entries, nil
+}
+
+func notMirrored(name string) error {
+	return fmt.Errorf("cannot mirror %s: it is a device, socket or pipe; take it out of src", name)
+}
+
+// listRemote builds the tree from the files that a resolver lists.
+func listRemote(ctx context.Context, host *step.Host, src content.Ref) ([]srcEntry, error) {
+	refs, err := host.Content.Glob(ctx, content.Ref{Origin: src.Origin, Path: path.Join(src.Path, "**")})
+	if err != nil {
+		return nil, err
+	}
+	if len(refs) == 0 {
+		return nil, fmt.Errorf("cannot mirror %s: it lists no files", src)
+	}
+	var entries []srcEntry
+	for _, ref := range refs {
+		name, below := strings.CutPrefix(ref.Path, src.Path+"/")
+		if !below && src.Path != "." {
+			return nil, fmt.Errorf("cannot mirror %s: its name reads as a pattern; rename it", src)
+		}
+		perms, err := remotePerms(ctx, host, ref)
+		if err != nil {
+			return nil, err
+		}
+		entries = insert(entries, name, srcEntry{perms: perms, ref: ref})
+	}
+	return entries, sortEntries(src, entries)
+}
+
+// insert relies on sorted paths, in which those of one folder are neighbours.
+func insert(entries []srcEntry, name string, file srcEntry) []srcEntry {
+	first, rest, deeper := strings.Cut(name, "/")
+	if !deeper {
+		file.name = name
+		return append(entries, file)
+	}
+	if last := len(entries) - 1; last < 0 || entries[last].name != first || entries[last].kind != fs.ModeDir {
+		entries = append(entries, srcEntry{name: first, kind: fs.ModeDir, perms: programPerms})
+	}
+	folder := &entries[len(entries)-1]
+	folder.entries = insert(folder.entries, rest, file)
+	return entries
+}
+
+// sortEntries also finds the key that a bucket allows beside a prefix of its name.
+func sortEntries(src content.Ref, entries []srcEntry) error {
+	slices.SortFunc(entries, func(a, b srcEntry) int { return cmp.Compare(a.name, b.name) })
+	for i, e := range entries {
+		if i > 0 && entries[i-1].name == e.name {
+			return fmt.Errorf("cannot mirror %s: %q is both a file and a folder in it; rename one", src, e.name)
+		}
+		if err := sortEntries(src, e.entries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remotePerms asks the open file: one from git has its mode, a download is plain.
+func remotePerms(ctx context.Context, host *step.Host, ref content.Ref) (uint32, error) {
+	source, err := host.Content.Open(ctx, ref)
+	if err != nil {
+		return 0, err
+	}
+	defer source.Close()
+	file, ok := source.(fs.File)
+	if !ok {
+		return newFilePerms, nil
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return gitPerms(info.Mode()), nil
+}

@@ -1,0 +1,131 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// maxTreeDiffs keeps a report small. The rest are in the last one's patch.
+const maxTreeDiffs = 50
+
+// A tree works out, entry by entry, what a directory's contents need.
+type tree struct {
+	host *step.Host
+	// root is the folder's real path, if it exists.
+	root   string
+	purge  bool
+	access Access
+	owner  hostfs.Meta
+
+	diffs []step.Diff
+	// work is in the order in which it must be done.
+	work []entryChange
+}
+
+type entryChange struct {
+	path  string
+	apply func(context.Context) error
+}
+
+func (t *tree) do(name string, apply func(context.Context) error) {
+	t.work = append(t.work, entryChange{name, apply})
+}
+
+func (t *tree) describe(name string, diff step.Diff) {
+	diff.Field = "." + strings.TrimPrefix(name, strings.TrimSuffix(t.root, "/"))
+	if name == t.root {
+		diff.Field = "dest"
+	}
+	t.diffs = append(t.diffs, diff)
+}
+
+// compare plans the contents of folder. wanted is sorted by name.
+func (t *tree) compare(ctx context.Context, folder string, wanted []srcEntry, exists bool) error {
+	for _, want := range wanted {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := t.mirror(ctx, path.Join(folder, want.name), want, exists); err != nil {
+			return err
+		}
+	}
+	if !t.purge || !exists {
+		return nil
+	}
+	names, err := t.host.FS.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, found := slices.BinarySearchFunc(wanted, name, func(e srcEntry, name string) int { return cmp.Compare(e.name, name) }); found {
+			continue
+		}
+		if _, err := t.sweep(ctx, path.Join(folder, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// after returns own, the change to the folder itself, followed by the tree's.
+func (t *tree) after(own step.Change) step.Change {
+	if len(t.work) == 0 {
+		return own
+	}
+	return step.Change{
+		Action: cmp.Or(own.Action, step.Update),
+		Diffs:  append(own.Diffs, abridge(t.diffs)...),
+		Apply: func(ctx context.Context) error {
+			if own.Apply == nil {
+				return t.apply(ctx)
+			}
+			if err := own.Apply(ctx); err != nil {
+				return err
+			}
+			return partway(t.apply(ctx))
+		},
+	}
+}
+
+func (t *tree) apply(ctx context.Context) error {
+	return t.host.FS.Fenced(t.root, func() error {
+		for i, change := range t.work {
+			err := context.Cause(ctx)
+			if err == nil {
+				err = change.apply(ctx)
+			}
+			if err != nil && i > 0 {
+				return partway(err)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func abridge(diffs []step.Diff) []step.Diff {
+	if len(diffs) <= maxTreeDiffs {
+		return diffs
+	}
+	rest := diffs[maxTreeDiffs:]
+	return append(diffs[:maxTreeDiffs:maxTreeDiffs], step.Diff{
+		Field: "entries",
+		To:    fmt.Sprintf("%d more changes", len(rest)),
+		Patch: func() string {
+			var list strings.Builder
+			for _, diff := range rest {
+				fmt.Fprintf(&list, " %q: %s -> %s\n", diff.Field, cmp.Or(diff.From, "absent"), diff.To)
+			}
+			return list.String()
+		},
+	})
+}
