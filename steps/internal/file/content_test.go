@@ -53,3 +53,12 @@ func TestTimeoutEndsACopy(t *testing.T) {
 	}
 	h.Expect("cat f; ls -A", "old\nf\nsrc")
 }
+
+func TestPinnedDownloadIsNotOpenedWhenDestHasItsDigest(t *testing.T) {
+	h := steptest.NewHost(t)
+	digest := h.Sh("echo same >f; sha256sum f | cut -c -64")
+	f := &File{Dest: h.Repo + "/f", Src: &content.Ref{Origin: "undeclared", Path: "f", SHA256: digest}}
+	h.Converge(f, "")
+	h.Sh("echo other >f")
+	h.Fails(f, "undeclared")
+}

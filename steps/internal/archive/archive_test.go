@@ -1,0 +1,104 @@
+package archive
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
+)
+
+const release = "umask 022; mkdir -p app/bin; seq 20000 >app/bin/run; chmod 755 app/bin/run; touch app/old; ln -s ../old app/bin/link; "
+
+func newArchive(h *steptest.Host) *Archive {
+	return &Archive{Dest: h.Repo + "/out/app", Src: &content.Ref{Origin: content.Repo, Path: "src"}, Strip: 1}
+}
+
+func digest(h *steptest.Host) string { return h.Sh("sha256sum src | cut -c -12") }
+
+func TestEveryFormatIsToldByContent(t *testing.T) {
+	testhost.Need(t, "tar", "gzip", "zstd", "xz", "zip")
+	for _, pack := range []string{"tar -c app", "tar --format=v7 -c app", "tar -cz app", "tar -c app | zstd", "tar -cJ app", "zip -qry z.zip app; cat z.zip"} {
+		h := steptest.NewHost(t)
+		a := newArchive(h)
+		h.Sh(release + pack + " >whole; head -c 3000 whole >src")
+		h.Fails(a, "cut short")
+		h.Expect("test -e out || cp whole src", "")
+		h.Converge(a, "create; sha256 >"+digest(h))
+		h.Expect("diff -r --no-dereference -x .hpt-archive app out/app; stat -c %a out/app out/app/bin/run out/app/old; ls -A out", "755\n755\n644\napp")
+	}
+}
+
+func TestUnpackedAgainOnlyForANewDigest(t *testing.T) {
+	h := steptest.NewHost(t)
+	a := newArchive(h)
+	h.Sh(release + "tar -cf src app")
+	first := digest(h)
+	h.Converge(a, "create; sha256 >"+first)
+	a.Src.SHA256 = h.Sh("sha256sum src | cut -c -64; rm src app/old; echo edited >out/app/old")
+	h.Converge(a, "")
+	a.Src.SHA256 = ""
+	h.Sh("tar -cf src app")
+	a.Strip = 5
+	h.Fails(a, "none is left with strip = 5")
+	h.Vet, a.Strip = func(dest, _ string) error { return errors.New(dest + " is refused") }, 1
+	if _, err := h.Take(t.Context(), a, step.Turn{}); !errors.Is(err, step.ErrUntouched) || !strings.Contains(err.Error(), a.Dest+"/bin/link is refused") {
+		t.Fatal(err)
+	}
+	h.Expect("cat out/app/old; ls -A out", "edited\napp")
+	h.Vet = nil
+	h.Converge(a, "update; sha256 "+first+">"+digest(h))
+	h.Expect("ls out/app; ls -A out", "bin\napp")
+}
+
+func TestDestThatItDidNotMakeIsAnError(t *testing.T) {
+	h := steptest.NewHost(t)
+	a := newArchive(h)
+	h.Sh("echo '<html>' >src")
+	h.Fails(a, "neither a zip file nor a tar file")
+	h.Sh(release + "tar -cf src app")
+	h.Converge(a, "create; sha256 >"+digest(h))
+	h.Sh("cp -a out/app copy; mkdir empty; ln -s out/app link")
+	for _, name := range []string{"app", "copy", "empty", "link", "src"} {
+		a.Dest = h.Repo + "/" + name
+		h.Fails(a, "move it away")
+		h.Fails(&Archive{Dest: a.Dest, Absent: true}, "move it away")
+	}
+}
+
+func TestRemovalSparesWhatWasNotUnpacked(t *testing.T) {
+	h := steptest.NewHost(t)
+	a := newArchive(h)
+	h.Sh(release + "tar -cf src app")
+	h.Converge(a, "create; sha256 >"+digest(h))
+	h.Sh("touch out/app/upload")
+	h.Fails(&Archive{Dest: a.Dest, Absent: true}, `"upload" in it was added`)
+	h.Sh("rm out/app/upload; echo data >out/app/old")
+	h.Converge(h.Leftover(Kind(), a, true), "")
+	h.Warned(`"old" in it was added or changed`)
+	h.Sh("rm out/app/old")
+	h.Converge(h.Leftover(Kind(), a, true), "remove; sha256 "+digest(h)+">absent")
+	h.Expect("ls -A out", "")
+}
+
+func TestWhatAKillLeftAfterTheSwapIsCleared(t *testing.T) {
+	h := steptest.NewHost(t)
+	a := newArchive(h)
+	h.Sh(release + "tar -cf src app")
+	var holder string
+	h.Vet = func(_, staged string) error {
+		holder, _, _ = strings.Cut(staged, "/hpt-new/")
+		return nil
+	}
+	h.Converge(a, "create; sha256 >"+digest(h))
+	if err := errors.Join(syscall.Mkdir(holder, 0o700), os.Rename(h.Repo+"/app", holder+"/hpt-new")); err != nil {
+		t.Fatal(err)
+	}
+	h.Converge(a, "update; leftovers from an interrupted run>absent")
+	h.Expect("ls -A out", "app")
+}
