@@ -2,10 +2,17 @@ package pkg
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+)
+
+const (
+	noPatterns = "APT::Cmd::Pattern-Only=true"
+	// apt trusts that cache while dpkg's status keeps its size and its second.
+	noStatusCache = "Dir::Cache::pkgcache="
 )
 
 // apt is the manager of the Debian family.
@@ -38,7 +45,7 @@ func (a apt) lockHolder() (int, string) {
 // aptGet sets all that the host's own configuration could make dangerous.
 func aptGet(args ...string) []string {
 	return append([]string{
-		"apt-get", "-q", "-y", "-o", "APT::Cmd::Pattern-Only=true",
+		"apt-get", "-q", "-y", "-o", noPatterns, "-o", noStatusCache,
 		"-o", "APT::Get::AutomaticRemove=false", "-o", "APT::Get::Purge=false",
 		"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold",
 		// On a terminal of its own, dpkg would leave our process group.
@@ -48,7 +55,7 @@ func aptGet(args ...string) []string {
 
 // writingNothing keeps apt from saving its caches and logs.
 func writingNothing() []string {
-	return []string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner="}
+	return []string{"-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner="}
 }
 
 func (a apt) refresh(ctx context.Context) error {
@@ -62,7 +69,10 @@ func (a apt) repair(ctx context.Context) error {
 	if all, unread := a.installed(ctx); unread != nil || !all.interrupted {
 		return err
 	}
-	return a.change(ctx, aptGet("--no-remove", "--fix-broken", "install")...)
+	if a.refreshDue() {
+		err = a.refreshIndex(ctx)
+	}
+	return errors.Join(err, a.change(ctx, aptGet("--no-remove", "--fix-broken", "install")...))
 }
 
 func (a apt) identify(ctx context.Context, file io.Reader) (string, error) {
@@ -150,7 +160,7 @@ type policy struct {
 }
 
 func (a apt) policies(ctx context.Context, options, names []string) (map[string]policy, error) {
-	output, err := a.ask(ctx, nil, slices.Concat([]string{"apt-cache", "-o", "APT::Cmd::Pattern-Only=true"}, options, []string{"policy", "--"}, names)...)
+	output, err := a.ask(ctx, nil, slices.Concat([]string{"apt-cache", "-o", noPatterns, "-o", noStatusCache}, options, []string{"policy", "--"}, names)...)
 	policies := map[string]policy{}
 	name := ""
 	for line := range strings.Lines(output) {

@@ -42,7 +42,7 @@ func TestOnlyTheTimeoutStopsATransaction(t *testing.T) {
 		f.repo.Publish(built{Name: "t-slow", Version: "1-1", Script: "touch /tmp/begun; while [ ! -e /tmp/go ]; do sleep 0.1; done"})
 		f.Sh("apt-get update")
 		p := &Package{Name: "t-slow"}
-		limited, cancel := context.WithTimeout(t.Context(), 8*time.Second)
+		limited, cancel := context.WithTimeoutCause(t.Context(), 8*time.Second, errTimeout)
 		defer cancel()
 		if _, err := f.Take(limited, p, f.Turn(p)); err == nil || !strings.Contains(err.Error(), "timed out") {
 			t.Fatalf("got %v, want a timeout", err)

@@ -73,7 +73,17 @@ func failed(program, output string, cause error) error {
 	return &failure{program: program, output: output, cause: cause}
 }
 
-func (f *failure) Error() string { return f.program + " failed: " + f.cause.Error() }
+// Error quotes the program's first complaint, since a warning shows no output.
+func (f *failure) Error() string {
+	text := f.program + " failed: " + f.cause.Error()
+	for line := range strings.Lines(f.output) {
+		if mark, complaint, _ := strings.Cut(line, ": "); mark == "E" || strings.EqualFold(mark, "error") {
+			return text + " (" + strings.TrimSpace(complaint) + ")"
+		}
+	}
+	return text
+}
+
 func (f *failure) Unwrap() error { return f.cause }
 
 // Output returns the end of what the command printed.

@@ -113,20 +113,3 @@ func unless(done bool, want string) string {
 	}
 	return want
 }
-
-// Prepare is the upkeep that comes before a check, though never in a plan, and
-// is no change to the host: it refreshes a stale index for state = "latest", and
-// stores what checks would otherwise ask the package manager in every run.
-func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
-	s, err := systemOf(host, memo)
-	if err != nil {
-		return err
-	}
-	if p.latest() {
-		if err := s.refreshHourly(ctx); err != nil {
-			return err
-		}
-	}
-	_, _ = p.compare(ctx, s) // the check that follows reports what is wrong
-	return s.remember()
-}

@@ -1,6 +1,7 @@
 package pkg
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,13 +20,14 @@ const stagingDir = "/var/cache/hpt-agent-packages"
 // srcVersion returns the version of the package in Src. A pinned file that has
 // been seen before is not even fetched.
 func (p *Package) srcVersion(ctx context.Context, s *system) (string, error) {
-	digest := p.Src.SHA256
+	digest := cmp.Or(p.Src.SHA256, s.digests[*p.Src])
 	if digest == "" {
 		sum := sha256.New()
 		if err := p.copySrc(ctx, s, sum); err != nil {
 			return "", err
 		}
 		digest = hex.EncodeToString(sum.Sum(nil))
+		s.digests[*p.Src] = digest
 	}
 	return s.recall("src/"+p.name(), digest, func() (string, error) {
 		file, err := s.host.Content.Open(ctx, *p.Src)

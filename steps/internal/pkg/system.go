@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -48,6 +49,7 @@ type system struct {
 
 	all        *inventory
 	upgradable map[string]string
+	digests    map[content.Ref]string
 	// looked says that the index's age has been judged.
 	looked bool
 	// learned holds the notes that a check would have liked to store.
@@ -63,7 +65,7 @@ func systemOf(host *step.Host, memo step.Memo) (*system, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot tell which package manager this host uses: %w", err)
 		}
-		s := &system{host: host, memo: memo, learned: map[string]string{}}
+		s := &system{host: host, memo: memo, learned: map[string]string{}, digests: map[content.Ref]string{}}
 		ids := systemIDs(string(release))
 		for _, id := range ids {
 			switch id {

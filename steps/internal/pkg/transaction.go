@@ -112,12 +112,16 @@ func (s *system) carryOut(ctx context.Context, packages []*Package) error {
 		if refresh || !installs || !suggestsStaleIndex(err) {
 			return err
 		}
+		// dnf may have done the removals already.
+		if packages, err = s.unconverged(ctx, packages); err != nil || len(packages) == 0 {
+			return err
+		}
 	}
 }
 
 func suggestsStaleIndex(err error) bool {
-	return errors.Is(err, step.ErrMissing) || printed(err, "Failed to fetch") || printed(err, "Error downloading packages") ||
-		printed(err, "not installable") || printed(err, "nothing provides")
+	signs := []string{"Failed to fetch", "not installable", "no installation candidate", "Error downloading packages", "nothing provides"}
+	return errors.Is(err, step.ErrMissing) || slices.ContainsFunc(signs, func(sign string) bool { return printed(err, sign) })
 }
 
 // resolve hands on only names that the index has, so that the manager never

@@ -114,11 +114,14 @@ func refreshes(t *testing.T, f fixture) {
 	// The index on the host names a file that the server has dropped.
 	f.Sh(`rm "$1"/t-e*`, f.repo.Dir)
 	f.repo.Publish(built{Name: "t-e", Version: "2-1"})
-	installs("t-e", true)
+	if err := f.batch(&Package{Name: "t-a", Absent: true}, &Package{Name: "t-e"}); err != nil {
+		t.Fatal(err)
+	}
+	f.refreshed(true)
 
 	f.repo.Down.Store(true)
 	f.Fails(&Package{Name: "t-none"}, "cannot refresh the package index")
-	f.holds("t-a=1-1", "t-b=1-1", "t-c=1-1", "t-d=1-1", "t-e=2-1", "t-later=1-1")
+	f.holds("t-b=1-1", "t-c=1-1", "t-d=1-1", "t-e=2-1", "t-later=1-1")
 }
 
 func followsLatest(_ *testing.T, f fixture) {
