@@ -134,7 +134,7 @@ func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
 
 // tree repeats the refusals of Validate, now that links can be seen through.
 func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
-	t := &tree{host: host, root: d.Dest, purge: d.Purge, access: d.access()}
+	t := &tree{host: host, dest: d.Dest, root: d.Dest, purge: d.Purge, access: d.access()}
 	if !exists {
 		return t, nil
 	}

@@ -18,11 +18,11 @@ const maxTreeDiffs = 50
 // A tree works out, entry by entry, what a directory's contents need.
 type tree struct {
 	host *step.Host
-	// root is the folder's real path, if it exists.
-	root   string
-	purge  bool
-	access Access
-	owner  hostfs.Meta
+	// dest is the folder as the config has it, and root its real path if it exists.
+	dest, root string
+	purge      bool
+	access     Access
+	owner      hostfs.Meta
 
 	diffs []step.Diff
 	// work is in the order in which it must be done.
@@ -38,8 +38,13 @@ func (t *tree) do(name string, apply func(context.Context) error) {
 	t.work = append(t.work, entryChange{name, apply})
 }
 
+// below returns what follows the root in name.
+func (t *tree) below(name string) string {
+	return strings.TrimPrefix(name, strings.TrimSuffix(t.root, "/"))
+}
+
 func (t *tree) describe(name string, diff step.Diff) {
-	diff.Field = "." + strings.TrimPrefix(name, strings.TrimSuffix(t.root, "/"))
+	diff.Field = "." + t.below(name)
 	if name == t.root {
 		diff.Field = "dest"
 	}
@@ -95,6 +100,11 @@ func (t *tree) after(own step.Change) step.Change {
 }
 
 func (t *tree) apply(ctx context.Context) error {
+	if vet := t.host.Vet; vet != nil {
+		// Vet knows the agent's files by the paths that configs use.
+		t.host.Vet = func(name, staged string) error { return vet(path.Join(t.dest, t.below(name)), staged) }
+		defer func() { t.host.Vet = vet }()
+	}
 	return t.host.FS.Fenced(t.root, func() error {
 		for i, change := range t.work {
 			err := context.Cause(ctx)

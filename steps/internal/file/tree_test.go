@@ -40,7 +40,7 @@ func TestTreeIsMirroredAndRepaired(t *testing.T) {
 
 func TestTreeFromTheHostStaysPrivateAndIsVetted(t *testing.T) {
 	h := steptest.NewHost(t)
-	h.Sh("mkdir src; touch src/a src/b; chmod 600 src/a")
+	h.Sh("chmod 700 .; mkdir src real; ln -s real d; touch src/a src/b; chmod 600 src/a")
 	h.Vet = func(dest, _ string) error {
 		if strings.HasSuffix(dest, "/d/b") {
 			return os.ErrInvalid
@@ -51,7 +51,7 @@ func TestTreeFromTheHostStaysPrivateAndIsVetted(t *testing.T) {
 	if err == nil || errors.Is(err, step.ErrUntouched) {
 		t.Fatalf("got %v, want a failure after a change", err)
 	}
-	h.Expect("ls -A d; stat -c %a d/a", "a\n600")
+	h.Expect("ls -A d/; stat -c %a d/a", "a\n600")
 	h.Refuses(&Directory{Dest: "/a/b", Src: &content.Ref{Origin: content.Host, Path: "/a"}}, "src")
 }
 
