@@ -41,10 +41,10 @@ func TestNamesNeverBecomeOptionsOrCommands(t *testing.T) {
 				}
 			}
 			// A unit's name may start with a dash, as -.mount does, and reaches systemd over D-Bus.
-			if r := apply(t, "service", "name = NAME", name); name[0] != '-' && !strings.Contains(r.stdout+r.stderr, "a unit's name cannot hold") {
+			if r := apply(t, "service", "name = NAME", name); name[0] != '-' && !strings.Contains(r.stdout, "invalid name") {
 				t.Errorf("want the unit refused:\n%s", r.stdout)
 			}
-			apply(t, "exec", "name = NAME\ncmd = 'sh'\nargs = ['-c', 'printf %s \"$1\" >/argument', 'sh', NAME]", name)
+			apply(t, "exec", "cmd = 'sh'\nargs = ['-c', 'printf %s \"$1\" >/argument', 'sh', NAME]", name)
 			wantOutput(t, "cat /argument; test ! -e /ran", name)
 			wantOutput(t, accounts, before)
 		})

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+)
+
+// TestExampleServer follows examples/server/README.md on a fresh host, and then
+// lives with the result.
+func TestExampleServer(t *testing.T) {
+	if !testhost.Enter(t, testhost.Systemd, testhost.WithAgent, testhost.Fresh) {
+		return
+	}
+	s := newExampleServer(t)
+	for _, stage := range []struct {
+		name string
+		test func(*testing.T)
+	}{
+		{"both roles converge in one run", s.converges},
+		{"validate stops a broken config", s.refusesBrokenConfigs},
+		{"a restart that a failure or a kill put off happens once", s.paysWhatItOwes},
+		{"accidents remove nothing", s.survivesAccidents},
+		{"an admin who leaves loses access and keeps the home", s.offboards},
+		{"one who returns gets both back", s.takesBack},
+		{"a site that leaves Hiera is taken down", s.dropsASite},
+	} {
+		if !t.Run(stage.name, stage.test) {
+			return
+		}
+	}
+}
+
+func (s *exampleServer) converges(t *testing.T) {
+	shell(t, "! command -v nginx")
+	succeed(t, s.run...)
+	s.wantPage(t)
+	wantOutput(t, s.login("ops")+"sudo -n id -un", "root")
+	wantOutput(t, "grep -c COMMAND=/usr/bin/id /var/log/sudo.log", "1")
+	wantOutput(t, "sshd -T | grep ^passwordauth", "passwordauthentication no")
+	wantOutput(t, "cat /proc/sys/net/core/somaxconn /usr/share/vendor-tool", "8192\nfrom the vendor")
+	wantOutput(t, "stat -c '%a %U' /etc/ssl/private/web.key /home/ops", "600 root\n700 ops")
+	wantOutput(t, "systemctl is-enabled etc-backup.timer; systemctl is-active etc-backup.timer", "enabled\nactive")
+	wantOutput(t, "systemctl start etc-backup; stat -c %a /var/backups/etc-???.tar.gz", "600")
+
+	before := refreshes(t)
+	succeed(t, s.run...).wantChanged(t)
+	wantRefreshes(t, before)
+}
+
+func (s *exampleServer) refusesBrokenConfigs(t *testing.T) {
+	const configs = "cat /etc/nginx/sites-enabled/* /etc/ssh/sshd_config.d/*; ls -A /etc/nginx/sites-available /etc/ssh/sshd_config.d"
+	files, before := shell(t, configs), refreshes(t)
+	for _, broken := range []struct{ file, from, to, complaint string }{
+		{"data/roles/web.yaml", "max_body_size: 1m", "max_body_size: plenty", "directive invalid value"},
+		{"data/common.yaml", "MaxAuthTries", "MaxAuthTrys", "Bad configuration option"},
+	} {
+		edit(t, s.repo, broken.file, broken.from, broken.to)
+		s.fails(t, broken.complaint)
+		wantOutput(t, configs, files)
+		edit(t, s.repo, broken.file, broken.to, broken.from)
+		succeed(t, s.run...).wantChanged(t)
+		wantRefreshes(t, before)
+	}
+	s.wantPage(t)
+}
+
+func (s *exampleServer) paysWhatItOwes(t *testing.T) {
+	const service = "# This validate sees"
+	edit(t, s.repo, "roles/web.hcl", service, "resource \"exec\" \"gate\" {\n  cmd = \"true\"\n  unless = \"sh /run/gate\"\n}\n\n"+service)
+	gate := func(script string) { gittest.Write(t, "/run", map[string]string{"gate": script}) }
+	paid := func(want []string) {
+		t.Helper()
+		gate("")
+		succeed(t, s.run...).wantChanged(t, "service.nginx")
+		succeed(t, s.run...).wantChanged(t)
+		wantRefreshes(t, want)
+	}
+
+	before := refreshes(t)
+	gate("false")
+	edit(t, s.repo, "data/roles/web.yaml", "max_body_size: 1m", "max_body_size: 1k")
+	s.fails(t, "unless still fails")
+	wantOutput(t, "grep -c 'size 1k' /etc/nginx/sites-enabled/*", "1")
+	wantRefreshes(t, before)
+	paid(append(before, "nginx.service reload"))
+	wantOutput(t, "head -c 2000 /dev/zero | "+s.curl+" --data-binary @- -o /dev/null -w '%{http_code}'", "413")
+
+	// A drop-in asks for a restart, where a site asks for a reload.
+	before = refreshes(t)
+	gate("touch /run/at-the-gate; sleep 60")
+	edit(t, s.repo, "roles/web.hcl", `resource "exec" "gate"`, `resource "file" "nice" {
+  dest    = "/etc/systemd/system/nginx.service.d/nice.conf"
+  content = "[Service]\nNice=3\n"
+}
+
+resource "exec" "gate"`)
+	doomed := start(t, exec.Command(testhost.Binary(t), s.run...), "/run/at-the-gate")
+	_, _ = doomed.Process.Kill(), doomed.Wait()
+	wantRefreshes(t, before)
+	paid(append(before, "nginx.service start"))
+	wantOutput(t, "ps -o nice= -p $(cat /run/nginx.pid)", "3")
+}
+
+func (s *exampleServer) survivesAccidents(t *testing.T) {
+	const prunable = `id ops; id leaver; cat /home/*/.ssh/authorized_keys; systemctl is-active etc-backup.timer
+		stat -c '%n %i' /etc/nginx/sites-*/www.* /etc/apt/keyrings/* /etc/apt/sources.list.d/* /etc/systemd/system/etc-backup.*`
+	things, before := shell(t, prunable), refreshes(t)
+
+	edit(t, s.repo, "roles/web.hcl", `resource "symlink" "site"`, `resource "symlink" "enabled"`)
+	succeed(t, s.run...).wantChanged(t)
+	wantOutput(t, prunable, things)
+
+	edit(t, s.repo, "roles/base.toml", "[[user]]", "[[usr]]")
+	s.fails(t, "usr")
+	wantOutput(t, prunable, things)
+	edit(t, s.repo, "roles/base.toml", "[[usr]]", "[[user]]")
+
+	shell(t, "mv /etc/hpt-agent/facts.d/role.yaml /run")
+	if r := agent(t, s.run...); !strings.Contains(r.stdout, "only a change in this host's facts") {
+		t.Errorf("want the sites held:\n%s", r.stdout)
+	}
+	wantOutput(t, prunable, things)
+	shell(t, "mv /run/role.yaml /etc/hpt-agent/facts.d")
+
+	gittest.Write(t, "/run", map[string]string{"beside.toml": "[[file]]\ndest = '/etc/beside'\nprune = true\n"})
+	succeed(t, "apply", "/run/beside.toml")
+	succeed(t, s.run...).wantChanged(t)
+	wantOutput(t, "test -e /etc/beside; "+prunable, things)
+	wantRefreshes(t, before)
+}
+
+func (s *exampleServer) offboards(t *testing.T) {
+	gittest.Write(t, "/run", map[string]string{"own.toml": "[[user]]\nname = 'ops'\nabsent = true\n"})
+	if said, err := tryShell(s.login("ops") + "sudo " + testhost.Binary(t) + " apply /run/own.toml"); err == nil || !strings.Contains(said, "a login of theirs") {
+		t.Fatalf("want ops kept from removing its own login, got %v:\n%s", err, said)
+	}
+
+	shell(t, "loginctl enable-linger leaver; test -e /run/systemd/users/2002")
+	session := start(t, exec.Command("sh", "-c", "exec "+s.login("leaver")+"'echo mine >work; exec sleep 600'"), "/home/leaver/work")
+	edit(t, s.repo, "data/common.yaml", s.leaver, "")
+	succeed(t, s.run...)
+
+	hung := time.AfterFunc(time.Minute, func() { _ = session.Process.Kill() })
+	if _ = session.Wait(); !hung.Stop() {
+		t.Error("the session outlived the account")
+	}
+	wantOutput(t, s.login("leaver")+"id || echo refused", "refused")
+	wantOutput(t, "! grep -w leaver /etc/passwd /etc/group && ! pgrep -U 2002 && cat /home/leaver/work", "mine")
+	wantOutput(t, "ls /var/lib/systemd/linger; ! loginctl list-users | grep leaver", "")
+	wantOutput(t, s.login("ops")+"sudo -n id -un", "root")
+	succeed(t, s.run...).wantChanged(t)
+}
+
+func (s *exampleServer) takesBack(t *testing.T) {
+	edit(t, s.repo, "data/common.yaml", "\nadmins:\n", "\nadmins:\n"+s.leaver)
+	succeed(t, s.run...).wantChanged(t, "user.leaver")
+	wantOutput(t, s.login("leaver")+"'cat work; sudo -n stat -c %U:%G .'", "mine\nleaver:leaver")
+}
+
+func (s *exampleServer) dropsASite(t *testing.T) {
+	before := refreshes(t)
+	edit(t, s.repo, "data/roles/web.yaml", "www.example.com:", "new.example.com:")
+	succeed(t, s.run...)
+	wantOutput(t, "cd /etc/nginx; echo sites-*/*.com", "sites-available/new.example.com sites-enabled/new.example.com")
+	// Pruning comes after all else has converged, and so has a reload of its own.
+	wantRefreshes(t, append(before, "nginx.service reload", "nginx.service reload"))
+}
+
+func (s *exampleServer) fails(t *testing.T, complaint string) {
+	t.Helper()
+	if r := agent(t, s.run...); r.status == 0 || !strings.Contains(r.stdout+r.stderr, complaint) {
+		t.Fatalf("want a failure with %q:\n%s%s", complaint, r.stdout, r.stderr)
+	}
+}
+
+func (s *exampleServer) wantPage(t *testing.T) {
+	t.Helper()
+	wantOutput(t, s.curl, "the app's page")
+}
+
+// start returns once cmd has made the file called sign.
+func start(t *testing.T, cmd *exec.Cmd, sign string) *exec.Cmd {
+	t.Helper()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	shell(t, fmt.Sprintf("timeout 120 sh -c 'until test -e %s; do sleep 0.5; done'", sign))
+	return cmd
+}
+
+// refreshes asks the journal for each start and reload of nginx and sshd.
+func refreshes(t *testing.T) []string {
+	t.Helper()
+	var jobs []string
+	for line := range strings.Lines(shell(t, "journalctl --sync; journalctl -o json _PID=1 JOB_RESULT=done UNIT=nginx.service UNIT=ssh.service")) {
+		var entry map[string]string
+		if err := json.Unmarshal([]byte(line), &entry); err != nil {
+			t.Fatal(err)
+		}
+		if entry["JOB_TYPE"] == "start" || entry["JOB_TYPE"] == "reload" {
+			jobs = append(jobs, entry["UNIT"]+" "+entry["JOB_TYPE"])
+		}
+	}
+	return jobs
+}
+
+func wantRefreshes(t *testing.T, want []string) {
+	t.Helper()
+	if got := refreshes(t); !slices.Equal(got, want) {
+		t.Fatalf("systemd did %q, want %q", got, want)
+	}
+}
