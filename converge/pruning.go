@@ -24,11 +24,12 @@ func (j *job) pruning(ctx context.Context, store *state.Store, want *desired, re
 			return nil, err
 		}
 	}
+	// A variable or another ref, set by hand, makes a config that nobody pushed for this host.
+	trial := len(j.Vars) > 0 || want.declarer == state.Configured && j.Ref != "" && j.Ref != j.settings.Ref
+	loaded := report.SourceError == "" && report.Error == ""
 	return &engine.Pruning{
-		Scope: j.storedScope(store.Key()),
-		// Nothing is removed while something has failed to load. A variable set
-		// by hand makes a config that nobody pushed.
-		Remove:     report.SourceError == "" && report.Error == "" && (len(j.Vars) == 0 || j.Prune),
+		Scope:      j.storedScope(store.Key()),
+		Remove:     loaded && (!trial || j.Prune),
 		Limit:      want.PruneLimit,
 		Confirmed:  j.Prune,
 		StepsUnder: func(scope string) ([]*config.Step, error) { return j.stepsUnder(ctx, want.tree, scope) },

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -11,6 +13,10 @@ import (
 // A line of a longer secret is masked by itself only from this length on, so
 // that the braces of a secret JSON file do not garble every message.
 const minLineLength = 8
+
+// A shorter secret is masked only as a word by itself. Masking it inside words
+// would garble every message, and the gaps would spell it out.
+const minInWordLength = 4
 
 // Known is the set of secrets that this process has read. Marks keep secrets
 // out of our own output; Known catches those that a library or a command
@@ -95,14 +101,21 @@ func (k *Known) cover(text string) []bool {
 			if offset < 0 {
 				break
 			}
+			start, end := from+offset, from+offset+len(known)
+			if from = start + 1; len(known) < minInWordLength && (isWordAt(text, start-1) || isWordAt(text, end)) {
+				continue
+			}
 			if hidden == nil {
 				hidden = make([]bool, len(text))
 			}
-			for i := range len(known) {
-				hidden[from+offset+i] = true
+			for i := start; i < end; i++ {
+				hidden[i] = true
 			}
-			from += offset + 1
 		}
 	}
 	return hidden
+}
+
+func isWordAt(text string, i int) bool {
+	return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
 }

@@ -172,6 +172,9 @@ func (c *compiler) read(s setting, in frame, owner func() string) result {
 	if in.addresses {
 		r.value = addressesIn(r.value)
 	}
+	if s.field.Type == schema.Perms {
+		r.value = c.asInHiera(r)
+	}
 	var mismatch *schema.Mismatch
 	r.value, mismatch = s.field.Convert(r.value, schema.Written{Literal: s.Expr == nil && !in.data, Spelling: s.Spelling})
 	switch {

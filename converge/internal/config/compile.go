@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -45,6 +46,8 @@ type compiler struct {
 	folders     map[content.Ref][]content.Ref
 	resolvers   map[string][]*body
 	hierarchies map[hierarchyKey]*hierarchy
+	// numbers holds, by Hiera key, those that a data source has made a string of.
+	numbers map[string]cty.Value
 
 	root      *module
 	modules   []*module
@@ -77,6 +80,7 @@ func newCompiler(ctx context.Context, options Options) *compiler {
 		folders:     map[content.Ref][]content.Ref{},
 		resolvers:   map[string][]*body{},
 		hierarchies: map[hierarchyKey]*hierarchy{},
+		numbers:     map[string]cty.Value{},
 		nodes:       map[Address]*node{},
 		families:    map[Address]*family{},
 		overrides:   map[Address]*override{},

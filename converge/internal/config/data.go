@@ -88,6 +88,9 @@ func (c *compiler) hiera5(m *module, b *body, each *instance) result {
 	if diags != nil {
 		return failure(eval.Place(diags, key.Range()))
 	}
+	if value.Type() == cty.Number {
+		c.numbers[block.Key] = value
+	}
 	value, err := asDataType(b.Labels[0], value)
 	if err != nil {
 		return failure(about("type", key.Error(fmt.Sprintf("cannot read the Hiera key %q as %s: %s", block.Key, b.Labels[0], err), "hiera5_json and hiera() take any value.")))
@@ -95,6 +98,19 @@ func (c *compiler) hiera5(m *module, b *body, each *instance) result {
 	r.add(uses{keys: []string{block.Key}})
 	r.value = cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(block.Key), "key": cty.StringVal(block.Key), "value": value})
 	return r
+}
+
+// asInHiera returns the number that r was in Hiera, if a data source has made a
+// string of it, and else r's value. As a string, YAML's 0640 would pass for "416".
+func (c *compiler) asInHiera(r result) cty.Value {
+	for _, key := range r.keys {
+		if number, ok := c.numbers[key]; ok {
+			if text, err := convert.Convert(number, cty.String); err == nil && text.RawEquals(r.value) {
+				return number
+			}
+		}
+	}
+	return r.value
 }
 
 // providerQuery reads the provider of m, or of the nearest module that calls it.

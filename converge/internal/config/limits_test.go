@@ -45,6 +45,7 @@ func runaways() []story {
 		{name: "YAML aliases", repo: local(`yamldecode("` + aliases + `")`), diags: large},
 		{name: "TOML steps", repo: tomlSite(repeat("\n"+group("g"), 100_001)), diags: steps},
 		{name: "HCL steps", repo: hclSite(repeat("\n"+resource("group", "g"), 100_001)), diags: steps},
+		{name: "steps are counted before parsing", repo: hclSite(repeat("  resource {\n", 100_001)), diags: steps},
 		{name: "count", repo: hclSite(resource("group", "g", "count = 1000000000000")), diags: steps},
 		{name: "counts together", repo: repo{"site.hcl": "module \"m\" {\nsource = \"m.toml\"\ncount = 1000\n}", "m.toml": group("g${{ count.index }}", "count = 1000")}, diags: steps},
 		{name: "modules", repo: fanOut, diags: lines("modules expand past the limit")},

@@ -144,7 +144,11 @@ func (c *compiler) bindBlock(b *body) *body {
 	default:
 		types := append([]string{"resource", "locals", "variable", "output", "module", "data", "provider", "bucket", "git"}, c.kinds.names...)
 		c.report(b.Error(fmt.Sprintf("unknown block %q", b.Type), suggest.Among(b.Type, types)))
-		c.excused.everything = true
+		if meant := suggest.Closest(b.Type, types); c.kinds.byName[meant] != nil {
+			c.excused.add(meant, false)
+		} else {
+			c.excused.everything = true
+		}
 	}
 	return nil
 }

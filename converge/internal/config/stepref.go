@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // resolveStep resolves KIND.NAME, its instances and their attributes.
@@ -88,10 +89,20 @@ func (c *compiler) attributeValue(n *node, name string, ref eval.Reference) resu
 
 // declared returns the value that a config or a default gives an attribute, or null.
 func (c *compiler) declared(n *node, field *schema.Field) result {
-	if chosen := c.choose(n, field); chosen.isSet() {
-		return chosen.result
+	chosen := c.choose(n, field)
+	if !chosen.isSet() {
+		return result{value: n.defaultOf(field)}
 	}
-	return result{value: n.defaultOf(field)}
+	if !field.Public && chosen.value.Type() != cty.Bool && c.isSensitive(n) {
+		chosen.value = secret.Mark(chosen.value)
+	}
+	return chosen.result
+}
+
+// isSensitive is true also while the attribute cannot be told.
+func (c *compiler) isSensitive(n *node) bool {
+	sensitive := c.choose(n, c.kinds.common.Field("sensitive"))
+	return sensitive.isSet() && !sensitive.value.RawEquals(cty.False)
 }
 
 func (n *node) defaultOf(field *schema.Field) cty.Value {

@@ -44,7 +44,7 @@ func (c *compiler) nameUnnamed() {
 // contentName returns the first words of the step and a digest of all that it
 // sets. Secrets count for nothing, so the name is the same without their keys.
 func (c *compiler) contentName(n *node) string {
-	if sensitive := c.choose(n, c.kinds.common.Field("sensitive")); sensitive.isSet() && !sensitive.value.RawEquals(cty.False) {
+	if c.isSensitive(n) {
 		return "sensitive"
 	}
 	digest := sha256.New()

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
+
+const disownTimeout = 5 * time.Second
 
 // apply stores what a change will owe, and then makes it.
 func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
@@ -24,20 +27,31 @@ func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Ch
 		return errors.Join(err, withdraw())
 	}
 	if err != nil {
-		return err
+		return errors.Join(err, r.disown(ctx, t))
 	}
 	return r.changed(t, turn, change.Action)
+}
+
+// disown takes back the record that the agent created t's thing, if a failed try
+// has left it missing. Whoever makes it later, it must not be pruned as ours.
+func (r *run) disown(ctx context.Context, t *task) error {
+	if t.action != step.Create || r.Plan {
+		return nil
+	}
+	// The step's own time may be what ran out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), disownTimeout)
+	defer cancel()
+	if left, err := t.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(t.Kind.Name)}); err == nil && left.Action == step.Create {
+		return r.ledger.Gone(t.claims...)
+	}
+	return nil
 }
 
 // make carries a change out, and checks that it took.
 func (r *run) make(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
 	batched, err := r.batch(ctx, t)
-	if batched {
+	if batched && err == nil {
 		// Whatever came of the batch, this step's own check says what is left.
-		r.Host.Forget()
-		if err != nil {
-			t.warn("changing it together with its neighbours failed, so each is tried alone: " + err.Error())
-		}
 		change, err = r.check(ctx, t, turn)
 	}
 	if err == nil && change.Action != "" {

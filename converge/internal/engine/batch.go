@@ -7,21 +7,44 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// batch makes t's change together with those of the steps that follow it, and
+// batch tries t's change together with those of the steps that follow it, and
 // reports whether it did. Each of those still has its own turn, which finds the
-// work done, or does it alone if the batch failed.
+// work done, or does it alone if the batch failed. An error is the store's.
 func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 	if t.Kind.Batch == nil || t.batched || t.position >= len(r.tasks) || t.Lenient != nil {
 		return false, nil
 	}
+	followers, err := r.enlist(ctx, t)
+	if err != nil || len(followers) == 0 {
+		return false, err
+	}
+	t.batched = true
 	members := []step.Step{t.Impl}
+	for _, next := range followers {
+		members = append(members, next.Impl)
+	}
+	if err := t.Kind.Batch(ctx, r.Host, members); err != nil {
+		t.warn("changing it together with its neighbours failed, so each is tried alone: " + err.Error())
+	}
+	r.Host.Forget()
+	return true, nil
+}
+
+// enlist stores the intents of the steps after t that can share its batch, and
+// returns them.
+func (r *run) enlist(ctx context.Context, t *task) ([]*task, error) {
+	defer func() { r.current = t }()
+	var followers []*task
 	for _, next := range r.tasks[t.position+1:] {
 		if next.Kind != t.Kind || next.excluded || next.blocked() || next.applied || next.Lenient != nil || r.awaits(next, t) {
 			break
 		}
+		if r.byTarget[next.target][0] != next {
+			continue // an earlier step asks for the same
+		}
 		r.current = next
 		change, err := next.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(t.Kind.Name)})
-		if r.current = t; err != nil || next.forbids(change) != nil {
+		if err != nil || next.forbids(change) != nil {
 			break
 		}
 		if change.Action == "" {
@@ -29,20 +52,30 @@ func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 		}
 		next.note(change, r.Patches)
 		if _, err := r.Store.Begin(r.intent(next, change)); err != nil {
-			return false, err
+			return nil, err
 		}
 		next.batched = true
-		members = append(members, next.Impl)
+		followers = append(followers, next)
 	}
-	if len(members) == 1 {
-		return false, nil
-	}
-	t.batched = true
-	return true, t.Kind.Batch(ctx, r.Host, members)
+	return followers, nil
 }
 
 // awaits reports whether next depends on a step that has failed, or that would
 // be in one batch with it from first on.
 func (r *run) awaits(next, first *task) bool {
 	return slices.ContainsFunc(r.dependencies(next), func(t *task) bool { return t.blocked() || t.position >= first.position })
+}
+
+// disownUnreached is disown for the members of a failed batch that the run
+// stopped short of.
+func (r *run) disownUnreached(ctx context.Context) error {
+	for _, t := range r.tasks {
+		if t.batched && !t.applied {
+			r.current = t
+			if err := r.disown(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

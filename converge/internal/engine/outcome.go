@@ -89,6 +89,14 @@ func (t *task) report(secrets *secret.Known) StepReport {
 		Address: string(t.Address), Result: t.result, Origin: t.Origin,
 		Action: string(t.action), DurationMS: t.duration.Milliseconds(),
 	}
+	// An error may quote the attributes of a sensitive step, which are no secret elsewhere.
+	var own secret.Known
+	if t.Sensitive {
+		for _, attribute := range t.Attributes {
+			own.AddValue(attribute.Value)
+		}
+	}
+	message := func(text string) string { return own.Redact(secrets.Redact(text)) }
 	value := func(text string) string {
 		if t.Sensitive && text != "" {
 			return secret.Placeholder
@@ -99,14 +107,14 @@ func (t *task) report(secrets *secret.Known) StepReport {
 		report.Changes = append(report.Changes, FieldChange{change.Field, value(change.From), value(change.To), secrets.Redact(change.Diff)})
 	}
 	if t.err != nil {
-		report.Error = secrets.Redact(t.err.Error())
+		report.Error = message(t.err.Error())
 	}
 	var printed interface{ Output() string }
 	if errors.As(t.err, &printed) {
 		report.Output = value(printed.Output())
 	}
 	for _, warning := range t.warnings {
-		report.Warnings = append(report.Warnings, secrets.Redact(warning))
+		report.Warnings = append(report.Warnings, message(warning))
 	}
 	return report
 }

@@ -2,8 +2,9 @@ package engine
 
 import (
 	"context"
-	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
@@ -32,71 +33,18 @@ type leftover struct {
 	record state.Prunable
 }
 
-// prunable returns the record that t's thing is to have, if any.
-func (r *run) prunable(t *task) (state.Prunable, bool) {
-	if r.Pruning == nil || !t.Prune || len(t.claims) == 0 || r.staysByAnother(t) {
-		return state.Prunable{}, false
-	}
-	record := state.Prunable{
-		Thing: t.claims[0], Kind: t.Kind.Name, Address: string(t.Address), Position: t.position,
-		PreventDestroy: t.PreventDestroy, Sensitive: t.Sensitive,
-	}
-	if noter, ok := t.Impl.(step.Noter); ok {
-		record.Note = noter.Note(r.Host)
-	}
-	for _, other := range t.Notify {
-		record.Notify = append(record.Notify, r.byStep[other].target)
-	}
-	return record, true
-}
-
-// withdrawPrunes comes before anything else, so that prune = false and
-// prevent_destroy hold even if this run gets no further.
-func (r *run) withdrawPrunes() error {
-	if r.Pruning == nil {
-		return nil
-	}
-	stored := map[step.Thing]bool{}
-	for _, record := range r.ledger.Prunables() {
-		stored[record.Thing] = true
-	}
-	return r.storePrunables(func(t *task) bool { return stored[t.claims[0]] && (!t.Prune || t.PreventDestroy) })
-}
-
-// recordPrunes notes the things of the steps that converged.
-func (r *run) recordPrunes() error {
-	if r.Pruning == nil {
-		return nil
-	}
-	return r.storePrunables(func(t *task) bool { return t.Prune && (t.result == OK || t.applied) })
-}
-
-func (r *run) storePrunables(chosen func(*task) bool) error {
-	var keep []state.Prunable
-	var drop []step.Thing
-	for _, t := range r.tasks {
-		if len(t.claims) == 0 || !chosen(t) {
-			continue
-		}
-		if record, ok := r.prunable(t); ok {
-			keep = append(keep, record)
-		} else {
-			drop = append(drop, t.claims[0])
-		}
-	}
-	return r.ledger.Update(r.Pruning.Scope, keep, drop)
-}
-
-// staysByAnother reports whether a second step claims the thing and does not say prune.
-func (r *run) staysByAnother(t *task) bool {
-	return slices.ContainsFunc(r.byTarget[t.target], func(twin *task) bool { return !twin.Prune })
-}
-
 // prune removes, last declared first, what no step declares any more. It
 // reports whether it removed anything.
 func (r *run) prune(ctx context.Context) (bool, error) {
 	declared := declaredBy(r.Steps)
 	leftovers, done := r.leftovers(declared)
+	leftovers = slices.DeleteFunc(leftovers, func(l leftover) bool {
+		gone := r.isGone(ctx, l)
+		if gone {
+			done = append(done, l.record.Thing)
+		}
+		return gone
+	})
 	r.hold(leftovers)
 	before := len(r.changes)
 	for _, l := range leftovers {
@@ -118,6 +66,19 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 	return len(r.changes) > before, err
 }
 
+// isGone reports whether there is nothing left to remove, and so nothing to
+// hold or to count against the limit. What warns that it stays may only be
+// waiting for the removals before it.
+func (r *run) isGone(ctx context.Context, l leftover) bool {
+	ctx, cancel := context.WithTimeout(ctx, pruneTimeout)
+	defer cancel()
+	r.current = l.task
+	change, err := l.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(l.Kind.Name)})
+	gone := err == nil && change.Action == "" && l.warnings == nil
+	l.warnings = nil
+	return gone
+}
+
 // leftovers returns the tasks that remove things, and the things that just stay.
 func (r *run) leftovers(declared map[step.Thing]bool) (leftovers []leftover, staying []step.Thing) {
 	for _, record := range r.ledger.Prunables() {
@@ -126,7 +87,7 @@ func (r *run) leftovers(declared map[step.Thing]bool) (leftovers []leftover, sta
 			continue
 		}
 		impl := r.Kinds[i].Prune(step.Leftover{Thing: record.Thing, Created: r.ledger.Created(record.Thing), Note: record.Note})
-		if impl == nil {
+		if impl == nil || r.hasOtherName(record.Thing, declared) {
 			staying = append(staying, record.Thing)
 			continue
 		}
@@ -146,58 +107,25 @@ func (r *run) leftovers(declared map[step.Thing]bool) (leftovers []leftover, sta
 	return leftovers, staying
 }
 
-// hold keeps back the removals that look like an accident.
-func (r *run) hold(leftovers []leftover) {
-	const confirm = `; to remove it, use "run --once --prune", or declare it with absent = true`
-	under := map[string]func(step.Thing) string{}
-	var free []leftover
-	for _, l := range leftovers {
-		if under[l.record.Scope] == nil {
-			under[l.record.Scope] = r.doubtsUnder(l.record.Scope)
-		}
-		if l.record.PreventDestroy {
-			l.holdBack("it has prevent_destroy; to remove it, declare it for one run with prevent_destroy = false")
-		} else if user := r.neededBy(l.record.Thing); user != nil {
-			l.holdBack(string(user.Address) + " still needs it")
-		} else if doubt := under[l.record.Scope](l.record.Thing); doubt != "" {
-			l.holdBack(doubt + confirm)
-		} else {
-			free = append(free, l)
-		}
+// hasOtherName reports whether thing is a path that is declared by way of other
+// folders, as /lib/x is by /usr/lib/x.
+func (r *run) hasOtherName(thing step.Thing, declared map[step.Thing]bool) bool {
+	if thing.Type != step.PathThing {
+		return false
 	}
-	if len(free) > r.Pruning.Limit && !r.Pruning.Confirmed {
-		for _, l := range free {
-			l.holdBack(fmt.Sprintf("%d removals at once are more than hpt::prune_limit, %d%s", len(free), r.Pruning.Limit, confirm))
+	folder, err := r.Host.FS.RealPath(path.Dir(thing.Name))
+	if err != nil {
+		return false
+	}
+	name := "/" + path.Base(thing.Name)
+	for other := range declared {
+		if other.Type == step.PathThing && strings.HasSuffix(other.Name, name) {
+			if otherFolder, err := r.Host.FS.RealPath(path.Dir(other.Name)); err == nil && otherFolder == folder {
+				return true
+			}
 		}
 	}
-}
-
-// doubtsUnder returns a judge of whether it was the facts that dropped a thing,
-// and not the revision.
-func (r *run) doubtsUnder(digest string) func(step.Thing) string {
-	if r.Pruning.Confirmed || digest == r.Pruning.Scope.Digest {
-		return func(step.Thing) string { return "" }
-	}
-	steps, err := r.Pruning.StepsUnder(r.ledger.Scope(digest))
-	declared := declaredBy(steps)
-	return func(thing step.Thing) string {
-		switch {
-		case err != nil:
-			return "this host's facts or scope have changed, and the revision does not compile with the earlier ones (" + err.Error() + ")"
-		case declared[thing]:
-			return "only a change in this host's facts or scope dropped it"
-		}
-		return ""
-	}
-}
-
-func (r *run) neededBy(thing step.Thing) *task {
-	for _, t := range r.tasks {
-		if needer, ok := t.Impl.(step.Needer); ok && slices.Contains(needer.Needs(), thing) {
-			return t
-		}
-	}
-	return nil
+	return false
 }
 
 // declaredBy returns all that steps claim, edit or make.

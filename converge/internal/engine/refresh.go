@@ -8,10 +8,10 @@ import (
 
 // notifies reports whether a change by from owes to a refresh.
 func (r *run) notifies(from, to *task) bool {
-	if to.watcher == nil && len(from.Notify) == 0 || from.target == to.target {
+	if to.watcher == nil && len(from.notify) == 0 || from.target == to.target {
 		return false
 	}
-	return slices.Contains(from.Notify, to.Step) || to.watcher != nil && from.touchesAny(to.watcher.Watches)
+	return slices.Contains(from.notify, to.Step) || to.watcher != nil && from.touchesAny(to.watcher.Watches)
 }
 
 // refreshDue reports whether t is owed a refresh and may have it in this turn.

@@ -94,9 +94,15 @@ func newRun(options Options) *run {
 		r.byStep[compiled] = t
 		r.byTarget[t.target] = append(r.byTarget[t.target], t)
 	}
+	for _, twins := range r.byTarget {
+		joinNotify(twins)
+	}
 	r.Host.Warn = func(message string) { r.current.warn(message) }
 	r.Host.Key = r.Store.Key()
-	r.Host.Declared = sync.OnceValue(func() []step.Thing { return slices.Collect(maps.Keys(declaredBy(r.Steps))) })
+	r.Host.Declared = sync.OnceValue(func() []step.Thing {
+		declared := declaredBy(r.Steps)
+		return slices.AppendSeq(r.heldPaths(declared), maps.Keys(declared))
+	})
 	return r
 }
 
@@ -104,7 +110,7 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.withdrawPrunes(); err != nil {
 		return err
 	}
-	err := errors.Join(r.converge(ctx), r.recordPrunes())
+	err := errors.Join(r.converge(ctx), r.disownUnreached(ctx), r.recordPrunes())
 	if err != nil || r.Only != nil || slices.ContainsFunc(r.tasks, (*task).blocked) {
 		return err
 	}

@@ -41,6 +41,7 @@ type thing struct {
 	name, watches      string
 	right, fresh       bool
 	fails, ineffectual bool
+	missing            bool
 }
 
 func (s *thing) Claims() []step.Thing          { return []step.Thing{{Type: step.PathThing, Name: s.name}} }
@@ -53,6 +54,8 @@ func (s *thing) Check(_ context.Context, _ *step.Host, turn step.Turn) (step.Cha
 		action = step.Refresh
 	case s.right:
 		return step.Change{}, nil
+	case s.missing:
+		action = step.Create
 	}
 	return step.Change{Action: action, Fresh: s.fresh, Diffs: []step.Diff{{Field: "state"}}, Apply: func(context.Context) error {
 		if s.fails {
@@ -75,7 +78,7 @@ func (w *world) run(steps ...*config.Step) Outcome {
 	}
 	defer store.Close()
 	host := &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}
-	return Run(w.t.Context(), Options{Steps: steps, Kinds: w.kinds, Host: host, Store: store})
+	return Run(w.t.Context(), Options{Steps: steps, Kinds: w.kinds, Host: host, Store: store, Declarer: state.Configured})
 }
 
 func (w *world) wantLog(want ...string) {
@@ -83,6 +86,26 @@ func (w *world) wantLog(want ...string) {
 	if !slices.Equal(w.log, want) {
 		w.t.Errorf("got %q, want %q", w.log, want)
 	}
+}
+
+func (w *world) wantCreated(want map[string]bool) {
+	w.t.Helper()
+	store, err := w.dir.Imagine()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	defer store.Close()
+	for name, created := range want {
+		if got := store.Ledger(state.Configured).Created(step.Thing{Type: step.PathThing, Name: name}); got != created {
+			w.t.Errorf("created %s: got %t, want %t", name, got, created)
+		}
+	}
+}
+
+func TestAFailedCreateOwnsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.run(w.step(0, thing{name: "made", missing: true}), w.step(0, thing{name: "failed", missing: true, fails: true}))
+	w.wantCreated(map[string]bool{"made": true, "failed": false})
 }
 
 func TestAChangeThatDoesNotTakeFails(t *testing.T) {

@@ -17,6 +17,9 @@ type task struct {
 	claims   []step.Thing
 	edits    []step.Thing
 	watcher  step.Watcher
+	// notify joins the Notify of all the steps that claim the same thing, since
+	// only the first of them ever finds it changed.
+	notify []*config.Step
 	// excluded is a step that Options.Only leaves out.
 	excluded bool
 	// target is the name that notifications are stored under. It is the thing,
@@ -44,13 +47,26 @@ type task struct {
 }
 
 func newTask(compiled *config.Step, position int) *task {
-	t := &task{Step: compiled, position: position, target: string(compiled.Address)}
+	t := &task{Step: compiled, position: position, notify: compiled.Notify, target: string(compiled.Address)}
 	t.watcher, _ = compiled.Impl.(step.Watcher)
 	t.claims, t.edits = claimsOf(compiled.Impl), editsOf(compiled.Impl)
 	if len(t.claims) > 0 {
 		t.target = t.claims[0].String()
 	}
 	return t
+}
+
+func joinNotify(twins []*task) {
+	if len(twins) == 1 {
+		return
+	}
+	var all []*config.Step
+	for _, twin := range twins {
+		all = append(all, twin.Notify...)
+	}
+	for _, twin := range twins {
+		twin.notify = all
+	}
 }
 
 func (t *task) blocked() bool { return t.result == Failed || t.result == Skipped }

@@ -36,6 +36,9 @@ func (r *run) turn(ctx context.Context, t *task) {
 	if t.result == "" {
 		t.result = OK
 	}
+	if r.Plan && !turn.Notified && slices.ContainsFunc(r.byTarget[t.target], func(twin *task) bool { return twin.applied }) {
+		return // another step has planned the same change
+	}
 	started := time.Now()
 	err := r.withRetries(ctx, t, turn)
 	t.duration += time.Since(started)

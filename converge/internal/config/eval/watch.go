@@ -91,6 +91,10 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if c.evaluator.checkNumber(value, c.SrcRange); c.evaluator.stopped != nil {
 		return cty.DynamicVal, nil
 	}
+	// What a function makes of a secret may end up inside a longer text, and be printed alone.
+	if value.IsMarked() && value.Type() == cty.String {
+		c.evaluator.secrets.AddValue(value)
+	}
 	if len(diags) != 1 {
 		return value, diags
 	}

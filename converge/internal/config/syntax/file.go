@@ -110,11 +110,22 @@ func Parse(name, ext string, text []byte) (*File, hcl.Diagnostics) {
 		return nil, Pos{File: name}.Error("cannot tell the syntax of "+path.Base(name), "End its name in .toml, .hcl, .tf or .json.")
 	}
 	// Parsing this many steps would take longer than a refusal may.
-	if bytes.Count(text, []byte("\n[["))+bytes.Count(text, []byte("\nresource ")) > MaxSteps {
+	if countHeaders(text) > MaxSteps {
 		return nil, TooManySteps(Pos{File: name, Line: 1})
 	}
 	file, diags := parse(name, text)
 	return file, append(diags, CheckNFC(name, text)...)
+}
+
+// countHeaders counts the lines that look like the start of a step.
+func countHeaders(text []byte) int {
+	count := 0
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimLeft(line, " \t"); bytes.HasPrefix(line, []byte("[[")) || bytes.HasPrefix(line, []byte("resource ")) {
+			count++
+		}
+	}
+	return count
 }
 
 // TooManySteps is the refusal of more than MaxSteps.
