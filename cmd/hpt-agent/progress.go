@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/hpt-agent/hpt-agent/converge"
 )
 
@@ -74,14 +72,15 @@ func (p *progressLine) draw() {
 	if p.current.Pass > 0 {
 		text = fmt.Sprintf("[%d/%d, pass %d] %s", p.current.Step, p.current.Steps, p.current.Pass, oneLine(p.current.Address))
 	}
+	clock := ""
 	if waited := time.Since(p.since).Truncate(time.Second); waited > 0 {
-		text += " (" + waited.String() + ")"
+		clock = " (" + waited.String() + ")"
 	}
 	// A line that wraps could not be cleared.
-	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
-		text = fmt.Sprintf("%.*s", width-1, text)
+	if width := widthOf(os.Stderr); width > 0 {
+		text = shorten(text, width-1-len(clock))
 	}
-	fmt.Fprint(os.Stderr, clearLine+text)
+	fmt.Fprint(os.Stderr, clearLine+text+clock)
 	p.drawn = true
 	p.timer.Reset(redrawEvery)
 }

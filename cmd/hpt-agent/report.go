@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,9 @@ import (
 
 // shownOutputLines is how much of a failed command's output is shown without --verbose.
 const shownOutputLines = 20
+
+// stepIndent puts a line under the address of its step.
+const stepIndent = "        "
 
 func (c *cli) addReportFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there were changes and no failure")
@@ -33,6 +37,9 @@ func (c *cli) report(plan bool, work func() *converge.Report) error {
 	if c.json {
 		c.printJSON(report)
 	} else {
+		if plan && report.Changed > 0 && c.width > 0 {
+			c.printf("This is a plan; nothing below has been done.\n")
+		}
 		c.printSteps(report)
 	}
 	c.printProblems(report)
@@ -67,13 +74,24 @@ func (c *cli) printSteps(report *converge.Report) {
 		if s.Result != "failed" && s.Error != "" {
 			detail = s.Error
 		}
-		c.printf("%s %s", c.paint.in(colour, fmt.Sprintf("%-7s", word)), oneLine(s.Address))
-		if detail != "" {
-			c.printf("  %s", oneLine(detail))
-		}
-		c.printf("\n")
+		c.printStep(c.paint.in(colour, fmt.Sprintf("%-7s", word)), oneLine(s.Address), oneLine(detail))
 		for _, change := range s.Changes {
 			c.printDiff(change.Diff)
+		}
+	}
+}
+
+// printStep keeps to one line, unless a terminal is too narrow for that.
+func (c *cli) printStep(result, address, detail string) {
+	switch room := c.width - len(stepIndent); {
+	case detail == "":
+		c.printf("%s %s\n", result, address)
+	case room <= 0 || utf8.RuneCountInString(address+"  "+detail) <= room:
+		c.printf("%s %s  %s\n", result, address, detail)
+	default:
+		c.printf("%s %s\n", result, address)
+		for _, line := range wrap(detail, room) {
+			c.printf("%s%s\n", stepIndent, line)
 		}
 	}
 }
@@ -109,7 +127,7 @@ func (c *cli) printDiff(diff string) {
 		case strings.HasPrefix(line, "-"):
 			line = c.paint.in(red, line)
 		}
-		c.printf("        %s\n", line)
+		c.printf("%s%s\n", stepIndent, line)
 	}
 }
 

@@ -21,12 +21,14 @@ type cli struct {
 	detailedExitCode bool
 
 	out *bufio.Writer
+	// width is that of standard output, or 0 if it is no terminal.
+	width int
 	// paint is for standard output, and paintErr for standard error.
 	paint, paintErr palette
 }
 
 func newCLI() *cli {
-	return &cli{out: bufio.NewWriter(os.Stdout), paint: paletteFor(os.Stdout), paintErr: paletteFor(os.Stderr)}
+	return &cli{out: bufio.NewWriter(os.Stdout), width: widthOf(os.Stdout), paint: paletteFor(os.Stdout), paintErr: paletteFor(os.Stderr)}
 }
 
 func (c *cli) root() *cobra.Command {

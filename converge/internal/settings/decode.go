@@ -103,6 +103,9 @@ func (s *Settings) located(err error) error {
 	if strings.Contains(located.Cause, "struct field") { // these messages name our Go types
 		located.Cause = "this value has the wrong type; scope, auth and secrets are tables, and all else is a string in quotes"
 	}
+	if strings.Contains(located.Cause, "U+00C2") { // the parser names only the first byte
+		located.Cause = "there is a no-break space or a like character outside quotes; type the line again"
+	}
 	return located
 }
 

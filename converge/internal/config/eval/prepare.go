@@ -127,8 +127,8 @@ func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsynta
 			expr.Args[i] = attempt{around(expr.Args[i]), p.Evaluator}
 		}
 	}
-	if expr.Name == "lookup" && !expr.ExpandFinal && len(expr.Args) >= 2 {
-		return lookup{around(expr), expr}
+	if isPick(expr) {
+		return pick{around(expr), expr}
 	}
 	return call{around(expr), p.Evaluator}
 }

@@ -22,7 +22,7 @@ func collections() Table {
 		"sum":          define(cty.Number, fold(cty.Zero, cty.Value.Add), typed("list", cty.List(cty.Number))),
 		"coalesce":     variadic(cty.DynamicPseudoType, coalesce, new(raw(anything))),
 		"index":        define(cty.Number, index, list, typed(anything, cty.DynamicPseudoType)),
-		"length":       define(cty.Number, length, raw(anything)),
+		"length":       define(cty.Number, Length, raw(anything)),
 		"lookup":       variadic(cty.DynamicPseudoType, Lookup, new(raw("default")), raw("map"), text("key")),
 		"one":          define(cty.DynamicPseudoType, one, list),
 		"sensitive":    define(cty.DynamicPseudoType, sensitive, raw(anything)),
@@ -69,8 +69,8 @@ func index(args []cty.Value) (cty.Value, error) {
 	return cty.NilVal, errors.New("the list does not hold the value")
 }
 
-// length is no secret merely because an element is one.
-func length(args []cty.Value) (cty.Value, error) {
+// Length is the function length. Its result is no secret merely because an element is one.
+func Length(args []cty.Value) (cty.Value, error) {
 	value, marks := args[0].Unmark()
 	switch {
 	case !value.IsKnown():

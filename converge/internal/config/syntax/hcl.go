@@ -149,7 +149,10 @@ func firstFault(diags hcl.Diagnostics, text []byte, base int) hcl.Diagnostics {
 	before := text[:max(0, min(first.Subject.Start.Byte-base+len("%{"), len(text)))]
 	before = before[bytes.LastIndexByte(before[:max(0, len(before)-len("%{"))], '\n')+1:]
 	dollar, percent := bytes.LastIndex(before, []byte("${")), bytes.LastIndex(before, []byte("%{"))
+	line, _, _ := bytes.Cut(text[max(0, min(first.Subject.Start.Byte-base, len(text))):], []byte("\n"))
 	switch {
+	case bytes.HasPrefix(line, []byte("<<")):
+		first.Detail = "A heredoc starts with <<WORD or <<-WORD, with no quotes around the word and nothing after it, not even a space."
 	case dollar > percent && bytes.HasPrefix(before[dollar:], []byte("${{")):
 		first.Detail += " Only TOML doubles the braces: here an expression is ${...}, and a literal ${ is $${."
 	case dollar > percent:
