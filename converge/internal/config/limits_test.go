@@ -79,3 +79,13 @@ func BenchmarkRefusal(b *testing.B) {
 		})
 	}
 }
+
+// Its time must grow with the instances, not with their square.
+func BenchmarkEveryInstanceReadsOneMap(b *testing.B) {
+	const large = `locals { m = { for pair in setproduct(range(40), range(100)) : join("-", pair) => 1 } }`
+	options := hclSite(large + "\n" + resource("file", "f", "for_each = local.m", `dest = "/${each.key}"`,
+		`content = "${length(local.m)} ${lookup(local.m, each.key)}"`)).options()
+	for b.Loop() {
+		mustCompile(b, options)
+	}
+}
