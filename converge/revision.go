@@ -84,7 +84,7 @@ func sourceName(url string) string {
 func (j *job) pull(ctx context.Context) (tree, error) {
 	options := source.Options{
 		URL: cmp.Or(j.Source, j.settings.Source), Ref: j.Ref, Auth: j.settings.Auth,
-		CacheDir: j.state.SourceCache(), Exclude: []string{string(j.state)},
+		CacheDir: j.state.SourceCache(), Exclude: []string{string(j.state)}, Getenv: j.settings.Getenv,
 	}
 	path := "."
 	if !j.otherSource() {

@@ -140,10 +140,13 @@ func (j *job) stepHost(ctx context.Context, want *desired) *step.Host {
 		FS: &j.host,
 		Proc: &proc.Runner{
 			Env:       []string{"HPT_REPO=" + want.tree.dir, "HPT_REVISION=" + want.tree.revision},
+			Getenv:    j.settings.Getenv,
 			StatusDir: j.state.CommandStatus(),
 		},
-		Content: want.content,
-		Secrets: &j.secrets,
+		Content:  want.content,
+		Secrets:  &j.secrets,
+		StateDir: string(j.state),
+		OwnFiles: j.settings.Paths(),
 		Source: step.SourceAccess{
 			URL: cmp.Or(j.settings.Source, j.Source), Username: auth.Username, TokenFile: auth.TokenFile,
 			SSHKey: auth.SSHKey, KnownHosts: auth.KnownHosts, CAFile: auth.CAFile,

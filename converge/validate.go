@@ -19,7 +19,7 @@ type Validation struct {
 	// Error is what kept them from being compiled at all.
 	Error string `json:"error"`
 	// Steps counts the steps; for saved hosts, those of all the hosts together.
-	Steps       int          `json:"steps"`
+	Steps       int          `json:"step_count"`
 	Diagnostics []Diagnostic `json:"diagnostics"`
 	// Hosts has an entry for each saved host.
 	Hosts    []HostValidation `json:"hosts,omitempty"`

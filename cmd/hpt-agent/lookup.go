@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +65,7 @@ func (c *cli) explain(ctx context.Context, query converge.Query) error {
 }
 
 func (c *cli) printExplanation(e hieradata.Explanation) {
-	c.printf("Looking up %s with merge %s (%s)\n", e.Key, e.Merge, e.MergeFrom)
+	c.printf("Looking up %s with merge %s (%s)\n", e.Key, strings.Join(append([]string{e.Merge}, e.MergeOptions...), ", "), e.MergeFrom)
 	for _, level := range e.Levels {
 		c.printf("  %s\n", level.Name)
 		if len(level.Files) == 0 {

@@ -17,9 +17,13 @@ const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 func (r *Runner) environment(command Command) []string {
 	name, home := whoRuns(command.User)
 	env := []string{"PATH=" + standardPath, "HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"}
+	getenv := r.Getenv
+	if getenv == nil {
+		getenv = os.Getenv
+	}
 	for _, lower := range []string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"} {
 		for _, variable := range []string{lower, strings.ToUpper(lower)} {
-			if value, ok := os.LookupEnv(variable); ok {
+			if value := getenv(variable); value != "" {
 				env = append(env, variable+"="+value)
 			}
 		}

@@ -21,6 +21,8 @@ const pipeDelay = time.Second
 type Runner struct {
 	// Env holds NAME=value pairs that every command gets, such as HPT_REPO.
 	Env []string
+	// Getenv finds the proxy settings. The default is os.Getenv.
+	Getenv func(string) string
 	// StatusDir is a private folder that outlasts the agent, in which commands
 	// leave their exit status. Without it, the status of a command that
 	// outlives the agent is lost. It is made when first needed.

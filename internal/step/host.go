@@ -22,6 +22,9 @@ type Host struct {
 	Key secret.Key
 	// Declared returns all that the config's steps claim, edit or make.
 	Declared func() []Thing
+	// StateDir and OwnFiles are the agent's own, and no step may sweep them away.
+	StateDir string
+	OwnFiles []string
 	// Source is the server that the config was pulled from, if any.
 	Source SourceAccess
 	// Warn adds a warning to the current step's report.

@@ -52,6 +52,12 @@ type Maker interface {
 	Makes() []Thing
 }
 
+// A Keeper manages things that it cannot list when compiled, such as the files
+// of a tree. What an earlier step left behind is not pruned if one keeps it.
+type Keeper interface {
+	Keeps(ctx context.Context, host *Host, thing Thing) bool
+}
+
 // A Needer relies on things that it does not manage. See Kind.MovesUp.
 type Needer interface {
 	Needs() []Thing
@@ -67,6 +73,13 @@ type Watcher interface {
 // Definition once a run, at the step's first turn, to make Turn.Digest.
 type Definer interface {
 	Definition(ctx context.Context, host *Host) ([]string, error)
+}
+
+// A Preparer has upkeep to do before each of its turns, such as refreshing a
+// cache. That may write to the memo, is no change to the host, and notifies
+// nothing. A plan leaves it out.
+type Preparer interface {
+	Prepare(ctx context.Context, host *Host, memo Memo) error
 }
 
 // A Noter leaves a note for Kind.Prune, which has nothing else to go by. The

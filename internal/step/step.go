@@ -58,6 +58,9 @@ type Change struct {
 	// Fresh says that Apply leaves the thing as a refresh would, as starting a
 	// stopped service does, and so settles the notifications stored so far.
 	Fresh bool
+	// Touches lists what changes beyond the step's claims and edits, such as the
+	// files of a tree. Watchers and chores go by these too.
+	Touches []Thing
 	// Apply makes the change. An error with an Output() string method has that
 	// text shown beside it, unless the step is sensitive.
 	Apply func(context.Context) error

@@ -22,9 +22,16 @@ func (d *decoder) setLifecycle(chosen choice, settings common) {
 	switch {
 	case chosen.field.Name == "prune" && settings.Prune && n.kind.Prune == nil:
 		d.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
+	case chosen.field.Name == "prune" && settings.Prune && !d.failed && claimsNothing(n.step.Impl):
+		d.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
 	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0:
 		n.step.Lenient = d.without(settings.Lifecycle.IgnoreChanges, chosen)
 	}
+}
+
+func claimsNothing(s step.Step) bool {
+	claimer, ok := s.(step.Claimer)
+	return !ok || len(claimer.Claims()) == 0
 }
 
 // without returns the step as if it left some attributes out, which leaves

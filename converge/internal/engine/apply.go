@@ -91,12 +91,13 @@ func (r *run) changed(t *task, turn step.Turn, action step.Action) error {
 func (r *run) intent(t *task, change step.Change) state.Intent {
 	intent := state.Intent{Causes: slices.Concat(t.claims, t.edits), Declarer: r.Declarer}
 	for _, other := range r.tasks {
-		if r.notifies(t, other) {
+		seen := other.watched(change.Touches)
+		if intent.Causes = append(intent.Causes, seen...); len(seen) > 0 || r.notifies(t, other) {
 			intent.Notify = append(intent.Notify, other.target)
 		}
 	}
 	for _, kind := range r.Kinds {
-		if kind.Chore != nil && t.touchesAny(kind.Chore.OwedBy) {
+		if kind.Chore != nil && (t.touchesAny(kind.Chore.OwedBy) || slices.ContainsFunc(change.Touches, kind.Chore.OwedBy)) {
 			intent.Chores = append(intent.Chores, kind.Name)
 		}
 	}

@@ -39,7 +39,7 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 	declared := declaredBy(r.Steps)
 	leftovers, done := r.leftovers(declared)
 	leftovers = slices.DeleteFunc(leftovers, func(l leftover) bool {
-		gone := r.isGone(ctx, l)
+		gone := r.isKept(ctx, l.record.Thing) || r.isGone(ctx, l)
 		if gone {
 			done = append(done, l.record.Thing)
 		}
@@ -64,6 +64,14 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 		err = r.ledger.Sweep(declared)
 	}
 	return len(r.changes) > before, err
+}
+
+// isKept reports whether the thing has become part of what another step manages.
+func (r *run) isKept(ctx context.Context, thing step.Thing) bool {
+	return slices.ContainsFunc(r.tasks, func(t *task) bool {
+		keeper, ok := t.Impl.(step.Keeper)
+		return ok && keeper.Keeps(ctx, r.Host, thing)
+	})
 }
 
 // isGone reports whether there is nothing left to remove, and so nothing to

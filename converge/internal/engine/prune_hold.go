@@ -18,7 +18,8 @@ func (r *run) hold(leftovers []leftover) {
 		}
 		if l.record.PreventDestroy {
 			l.holdBack("it has prevent_destroy; to remove it, declare it for one run with prevent_destroy = false")
-		} else if user := r.neededBy(l.record.Thing); user != nil {
+		} else if user := r.neededBy(l.record.Thing); user != nil && l.Kind.MovesUp {
+			// Only a group waits for others. A user must lose access even if a file still names them.
 			l.holdBack(string(user.Address) + " still needs it")
 		} else if doubt := under[l.record.Scope](l.record.Thing); doubt != "" {
 			l.holdBack(doubt + confirm)

@@ -123,6 +123,23 @@ func TestAChoreComesBeforeItsKindAndAWatcherIsNotified(t *testing.T) {
 	w.wantLog("update a.unit", "update b.unit", "chore", "refresh a")
 }
 
+// A tree touches a unit's file, which it does not claim.
+type tree struct{ *thing }
+
+func (s tree) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	change, err := s.thing.Check(ctx, host, turn)
+	change.Touches = []step.Thing{{Type: step.PathThing, Name: "a.unit"}}
+	return change, err
+}
+
+func TestWhatAChangeTouchesOwesChoresAndRefreshes(t *testing.T) {
+	w := newWorld(t)
+	folder := w.step(0, thing{name: "folder"})
+	folder.Impl = tree{folder.Impl.(*thing)}
+	w.run(folder, w.step(1, thing{name: "a", right: true, watches: "a.unit"}), w.step(1, thing{name: "b", right: true, watches: "b.unit"}))
+	w.wantLog("update folder", "chore", "refresh a")
+}
+
 func TestAChoreOutlivesAFailureAndNeedsNoStep(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.step(0, thing{name: "a.unit"}), w.step(0, thing{name: "b", fails: true}))

@@ -89,6 +89,14 @@ func (t *task) touchesAny(matches func(step.Thing) bool) bool {
 	return slices.ContainsFunc(t.claims, matches) || slices.ContainsFunc(t.edits, matches)
 }
 
+// watched returns those of things whose change notifies t.
+func (t *task) watched(things []step.Thing) []step.Thing {
+	if t.watcher == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(things), func(thing step.Thing) bool { return !t.watcher.Watches(thing) })
+}
+
 // forbids returns why the step's lifecycle does not allow a change, or nil.
 func (t *task) forbids(change step.Change) error {
 	if t.PreventDestroy && (change.Action == step.Remove || change.Action == step.Replace) {

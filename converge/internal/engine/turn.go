@@ -93,6 +93,11 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 	if err := r.define(ctx, t); err != nil {
 		return err
 	}
+	if preparer, ok := t.Impl.(step.Preparer); ok && !r.Plan {
+		if err := preparer.Prepare(ctx, r.Host, turn.Memo); err != nil {
+			return err
+		}
+	}
 	turn.Digest = t.digest
 	change, err := r.check(ctx, t, turn)
 	if err != nil {

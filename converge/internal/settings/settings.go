@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -100,6 +101,21 @@ func (s *Settings) LookupEnv(name string) (string, bool) {
 	}
 	value, ok := s.env[name]
 	return value, ok
+}
+
+// Getenv is LookupEnv for those to whom unset and empty are the same.
+func (s *Settings) Getenv(name string) string {
+	value, _ := s.LookupEnv(name)
+	return value
+}
+
+// Paths returns the files that later runs need in order to pull and compile.
+func (s *Settings) Paths() []string {
+	paths := []string{
+		s.File, s.beside("env"), s.FactsDir(), s.Auth.TokenFile, s.Auth.SSHKey, s.Auth.KnownHosts, s.Auth.CAFile,
+		s.Keys.AgeKey, s.Keys.PKCS7PrivateKey, s.Keys.PKCS7PublicKey,
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 // beside resolves a path against the config's folder.

@@ -40,6 +40,11 @@ type Archive struct {
 // Claims returns the folder's path.
 func (a *Archive) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: a.Dest}} }
 
+// Keeps reports whether a path is in the folder, all of which is the archive's.
+func (a *Archive) Keeps(_ context.Context, _ *step.Host, thing step.Thing) bool {
+	return !a.Absent && thing.Type == step.PathThing && hostfs.Within(thing.Name, a.Dest)
+}
+
 // Needs returns the accounts that own the folder.
 func (a *Archive) Needs() []step.Thing {
 	if a.Absent {

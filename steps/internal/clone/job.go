@@ -32,6 +32,8 @@ type job struct {
 	Credentials, Elsewhere gitrepo.Credentials
 	// User is nil for the agent's own.
 	User *proc.User
+	// getenv finds the proxy settings. A child has them in its own environment.
+	getenv func(string) string
 }
 
 // findings are what a job has to report.
@@ -47,6 +49,7 @@ type diff struct{ Field, From, To string }
 
 func (c *Clone) newJob(ctx context.Context, host *step.Host) (*job, error) {
 	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force, Hold: c.Update != nil && !*c.Update}
+	j.getenv = host.Proc.Getenv
 	var err error
 	if j.User, err = otherUser(ctx, host, c.User); err != nil {
 		return nil, err

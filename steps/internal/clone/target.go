@@ -41,7 +41,7 @@ func (c *checkout) isAbbreviated() bool {
 }
 
 func (c *checkout) resolve(ctx context.Context) (target gitrepo.Target, err error) {
-	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.Elsewhere}
+	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.Elsewhere, Getenv: c.job.getenv}
 	if c.top.SameServer(c.url) {
 		remote.Credentials = c.job.Credentials
 	}

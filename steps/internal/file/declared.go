@@ -27,8 +27,10 @@ func (t *tree) declared() *declaredPaths {
 				paths.add(t.host.FS, thing.Name)
 			}
 		}
-		if path.IsAbs(t.host.FS.BackupDir) {
-			paths.add(t.host.FS, t.host.FS.BackupDir)
+		for _, own := range append([]string{t.host.StateDir}, t.host.OwnFiles...) {
+			if own != "" {
+				paths.add(t.host.FS, own)
+			}
 		}
 		return paths, nil
 	})

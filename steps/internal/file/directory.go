@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -34,6 +35,19 @@ type Directory struct {
 
 // Claims returns the folder's path.
 func (d *Directory) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: d.Dest}} }
+
+// Keeps reports whether src has an entry at a path, or cannot be asked.
+func (d *Directory) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
+	below, inside := strings.CutPrefix(thing.Name, d.Dest+"/")
+	if thing.Type != step.PathThing || !inside || d.Src == nil || d.Absent {
+		return false
+	}
+	entry, err := d.Src.Join(below)
+	if err == nil {
+		_, err = host.Content.Stat(ctx, entry)
+	}
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // Needs returns the accounts that own the folder.
 func (d *Directory) Needs() []step.Thing {
@@ -144,6 +158,9 @@ func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
 	}
 	if d.Purge && isSystemFolder(t.root) {
 		return nil, fmt.Errorf("cannot purge %s: it leads to the system folder %s", d.Dest, t.root)
+	}
+	if state, err := host.FS.RealPath(host.StateDir); err == nil && d.Purge && hostfs.Within(t.root, state) {
+		return nil, fmt.Errorf("cannot purge %s: it is the agent's own state", d.Dest)
 	}
 	if d.Src != nil && d.Src.Origin == content.Host && !d.Absent {
 		if src, err := host.FS.RealPath(d.Src.Path); err == nil && overlap(src, t.root) {

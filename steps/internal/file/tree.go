@@ -84,9 +84,14 @@ func (t *tree) after(own step.Change) step.Change {
 	if len(t.work) == 0 {
 		return own
 	}
+	touches := make([]step.Thing, len(t.work))
+	for i, change := range t.work {
+		touches[i] = step.Thing{Type: step.PathThing, Name: path.Join(t.dest, t.below(change.path))}
+	}
 	return step.Change{
-		Action: cmp.Or(own.Action, step.Update),
-		Diffs:  append(own.Diffs, abridge(t.diffs)...),
+		Action:  cmp.Or(own.Action, step.Update),
+		Touches: touches,
+		Diffs:   append(own.Diffs, abridge(t.diffs)...),
 		Apply: func(ctx context.Context) error {
 			if own.Apply == nil {
 				return t.apply(ctx)
