@@ -14,12 +14,12 @@ import (
 
 // workload returns a config of n steps. Of each hundred, 2 are groups, 3 users,
 // 10 folders, 80 files of 1 KiB with an owner and a mode, and 5 guarded commands.
-func workload(n int) string {
+func workload(root string, n int) string {
 	var config strings.Builder
 	for block := range n / 100 {
 		group := func(i int) string { return fmt.Sprintf("benchg%d", 2*block+i%2) }
 		user := func(i int) string { return fmt.Sprintf("benchu%d", 3*block+i%3) }
-		dir := func(i int) string { return fmt.Sprintf("/srv/bench/d%d", 10*block+i%10) }
+		dir := func(i int) string { return fmt.Sprintf("%s/d%d", root, 10*block+i%10) }
 		for i := range 2 {
 			fmt.Fprintf(&config, "[[group]]\nname = %q\n\n", group(i))
 		}
@@ -50,9 +50,10 @@ func BenchmarkNoChangeRun(b *testing.B) {
 		return
 	}
 	const steps = 1000
-	repo := gittest.New(b)
-	repo.Commit(map[string]string{"site.toml": workload(steps)})
-	run := []string{"run", "--once", "--source", gittest.HTTP(b, repo).URL}
+	// The temporary folder is on a real file system, which the container's root may not be.
+	dir, repo := b.TempDir(), gittest.New(b)
+	repo.Commit(map[string]string{"site.toml": workload(dir+"/managed", steps)})
+	run := []string{"run", "--once", "--state-dir", dir + "/state", "--source", gittest.HTTP(b, repo).URL}
 	if first := succeed(b, run...); first.Changed != steps {
 		b.Fatalf("the first run changed %d steps, want %d", first.Changed, steps)
 	}

@@ -37,7 +37,7 @@ func (c container) run(files shipment, command string, output io.Writer) error {
 	// attributes. --rm removes it with the container.
 	cmd := exec.Command("docker", "run", "--rm", "--interactive", "--init", "--pull=never", "--log-driver=none",
 		"--name=hpt-agent-test-"+rand.Text(), "--network=none", "--hostname=testhost", "--add-host=testhost:127.0.0.1",
-		"--volume=/tmp", c.image, "sh", "-c", unpack+" && exec "+command+" </dev/null 2>&1")
+		"--volume=/tmp", "--volume=/repo", c.image, "sh", "-c", unpack+" && exec "+command+" </dev/null 2>&1")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = archive, output, output
 	return cmd.Run()
 }
