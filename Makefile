@@ -23,7 +23,7 @@ demo: build ## Show the agent at work in a temporary folder
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
 
 bench: ## Measure whole runs
-	go test -run '^$$' -bench . ./cmd/hpt-agent
+	go test -run '^$$' -bench . -benchtime 5s ./cmd/hpt-agent
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/versitygw ## Install the linter and the S3 server that tests use
 

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"unicode/utf8"
 )
 
@@ -34,7 +35,7 @@ func (e *Error) Error() string {
 // Read returns the text of the file called name as UTF-8 with LF line ends and
 // no byte-order mark. Any other encoding, or too large a file, is an *Error.
 func Read(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	data, err := readAll(r)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
@@ -58,6 +59,19 @@ func Read(name string, r io.Reader) ([]byte, error) {
 		}
 	}
 	return data, nil
+}
+
+// readAll reads one byte more than MaxSize at most. A file's size saves it from
+// growing its buffer step by step.
+func readAll(r io.Reader) ([]byte, error) {
+	var buffer bytes.Buffer
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil {
+			buffer.Grow(int(min(info.Size(), MaxSize)) + 2*bytes.MinRead)
+		}
+	}
+	_, err := buffer.ReadFrom(io.LimitReader(r, MaxSize+1))
+	return buffer.Bytes(), err
 }
 
 // LineAt returns the line, from 1, that holds the byte at offset.
