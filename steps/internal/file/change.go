@@ -88,3 +88,14 @@ func partway(err error) error {
 func inTheWay(dest, wanted string, have hostfs.Info) error {
 	return fmt.Errorf("cannot manage %s as %s: it is %s; remove it, or choose another dest", dest, wanted, have.What())
 }
+
+// linkInTheWay is an error that an earlier step can cure. Only a command can,
+// since two steps cannot both claim dest.
+func linkInTheWay(host *step.Host, dest string) error {
+	target, err := host.FS.Readlink(dest)
+	if err != nil {
+		return err
+	}
+	return step.Missing("a regular file at "+dest, fmt.Sprintf("it is a symbolic link to %q. Set dest to the real path, "+
+		`or remove the link in an earlier exec step that is guarded by "test -L"`, target))
+}

@@ -2,7 +2,9 @@ package file
 
 import (
 	"io/fs"
+	"os"
 	"path"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -27,14 +29,20 @@ func (t *tree) declared() *declaredPaths {
 				paths.add(t.host.FS, thing.Name)
 			}
 		}
-		for _, own := range append([]string{t.host.StateDir}, t.host.OwnFiles...) {
-			if own != "" {
-				paths.add(t.host.FS, own)
+		for _, own := range ownPaths(t.host) {
+			if path.IsAbs(own) {
+				paths.add(t.host.FS, path.Clean(own))
 			}
 		}
 		return paths, nil
 	})
 	return paths
+}
+
+// ownPaths returns all that the next run needs. Some may be no paths at all.
+func ownPaths(host *step.Host) []string {
+	program, _ := os.Executable() // without /proc, it cannot be known
+	return append([]string{host.StateDir, program, strings.TrimPrefix(host.Source.URL, "file://")}, host.OwnFiles...)
 }
 
 func (p *declaredPaths) add(files *hostfs.FS, name string) {

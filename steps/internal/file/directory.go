@@ -36,10 +36,12 @@ type Directory struct {
 // Claims returns the folder's path.
 func (d *Directory) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: d.Dest}} }
 
-// Keeps reports whether src has an entry at a path, or cannot be asked.
+// Keeps reports whether src has an entry at a path or at a line's file, or
+// cannot be asked.
 func (d *Directory) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
-	below, inside := strings.CutPrefix(thing.Name, d.Dest+"/")
-	if thing.Type != step.PathThing || !inside || d.Src == nil || d.Absent {
+	name, ok := fileOf(thing)
+	below, inside := strings.CutPrefix(name, d.Dest+"/")
+	if !ok || !inside || d.Src == nil || d.Absent {
 		return false
 	}
 	entry, err := d.Src.Join(below)

@@ -58,6 +58,12 @@ func (f *File) Fills() []step.Thing {
 	return f.Claims()
 }
 
+// Keeps reports whether thing is a line in a file whose whole content is set.
+func (f *File) Keeps(_ context.Context, _ *step.Host, thing step.Thing) bool {
+	name, ok := fileOf(thing)
+	return ok && name == f.Dest && f.hasContent()
+}
+
 // Needs returns the accounts that own the file.
 func (f *File) Needs() []step.Thing {
 	if f.Absent {
@@ -88,6 +94,8 @@ func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Ch
 		return f.create(ctx, host, meta)
 	case err != nil:
 		return step.Change{}, err
+	case have.Type == fs.ModeSymlink:
+		return step.Change{}, linkInTheWay(host, f.Dest)
 	case have.Type != 0:
 		return step.Change{}, inTheWay(f.Dest, "a file", have)
 	}

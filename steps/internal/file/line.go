@@ -54,6 +54,23 @@ func lineThing(dest, by, text string) step.Thing {
 	return step.Thing{Type: step.LineThing, Name: fmt.Sprintf("%s#%s-%x", dest, by, sum[:8])}
 }
 
+// Makes returns a secret line, so that pruning knows that it is still wanted.
+// Unlike a claim, this is never stored.
+func (l *Line) Makes() []step.Thing {
+	if !l.isSecret() || l.Absent {
+		return nil
+	}
+	return []step.Thing{lineThing(l.Dest, "text", l.Text.Value)}
+}
+
+// fileOf returns the path of a thing that is a path, or a line in one.
+func fileOf(thing step.Thing) (string, bool) {
+	if end := strings.LastIndexByte(thing.Name, '#'); thing.Type == step.LineThing && end >= 0 {
+		return thing.Name[:end], true
+	}
+	return thing.Name, thing.Type == step.PathThing
+}
+
 // Edits returns the file.
 func (l *Line) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: l.Dest}} }
 
@@ -175,11 +192,11 @@ func (l *Line) Note(host *step.Host) string {
 }
 
 func pruneLine(left step.Leftover) step.Step {
-	end := strings.LastIndexByte(left.Thing.Name, '#')
-	if !left.Created || end < 0 {
+	dest, ok := fileOf(left.Thing)
+	if !left.Created || !ok {
 		return nil
 	}
-	return leftLine{dest: left.Thing.Name[:end], digest: left.Note}
+	return leftLine{dest: dest, digest: left.Note}
 }
 
 // A leftLine is a line that the agent added and no step declares any more.

@@ -35,6 +35,8 @@ func readLines(host *step.Host, dest string) (lines, error) {
 		return lines{}, nil
 	case err != nil:
 		return lines{}, err
+	case have.Type == fs.ModeSymlink:
+		return lines{}, linkInTheWay(host, dest)
 	case have.Type != 0:
 		return lines{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
 	}

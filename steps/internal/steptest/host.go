@@ -34,11 +34,12 @@ func NewHost(t testing.TB) *Host {
 	h := &Host{Repo: t.TempDir(), Memo: memo{}, t: t}
 	files := &hostfs.FS{}
 	h.Host = &step.Host{
-		FS:      files,
-		Proc:    &proc.Runner{StatusDir: t.TempDir()},
-		Content: &content.Store{Repo: os.DirFS(h.Repo), Host: files},
-		Secrets: &secret.Known{},
-		Warn:    func(message string) { h.Warnings = append(h.Warnings, message) },
+		FS:       files,
+		Proc:     &proc.Runner{StatusDir: t.TempDir()},
+		Content:  &content.Store{Repo: os.DirFS(h.Repo), Host: files},
+		Secrets:  &secret.Known{},
+		Declared: func() []step.Thing { return nil },
+		Warn:     func(message string) { h.Warnings = append(h.Warnings, message) },
 	}
 	t.Cleanup(h.Forget)
 	return h
