@@ -94,7 +94,7 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 		if change.Diffs == nil {
 			return tidying(host, a.Dest), nil
 		}
-		err = replaceable(host, a.Dest)
+		change.Diffs, err = withLosses(host, change.Diffs, have, want)
 	}
 	if err == nil {
 		err = a.verifySrc(ctx, host)

@@ -52,7 +52,7 @@ func TestUnpackedAgainOnlyForANewDigest(t *testing.T) {
 	}
 	h.Expect("cat out/app/old; ls -A out", "edited\napp")
 	h.Vet = nil
-	h.Converge(a, "update; sha256 "+first+">"+digest(h))
+	h.Converge(a, "update; sha256 "+first+">"+digest(h)+`; added or changed "old">deleted`)
 	h.Expect("ls out/app; ls -A out", "bin\napp")
 }
 

@@ -57,7 +57,8 @@ func readMarker(host *step.Host, dest string, stamps map[string]bool) (origin, e
 	case have.Type != fs.ModeDir:
 		return origin{}, &keptError{dest, "it is " + have.What(), advice}
 	}
-	foreign := &keptError{dest, "no archive step made this folder, or its " + markerName + " was removed or changed", advice}
+	foreign := &keptError{dest, "no archive step made this folder, or its " + markerName + " was removed or changed",
+		advice + ". If an earlier step makes it, as a home or a parent, put this step first"}
 	name := path.Join(dest, markerName)
 	switch info, err := host.FS.Lstat(name); {
 	case errors.Is(err, fs.ErrNotExist), err == nil && info.Type != 0:

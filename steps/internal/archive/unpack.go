@@ -136,11 +136,15 @@ func (t *tally) add(name string) {
 	}
 }
 
+func (t *tally) String() string {
+	if t.count > 1 {
+		return fmt.Sprintf("%q and %d more", t.first, t.count-1)
+	}
+	return fmt.Sprintf("%q", t.first)
+}
+
 func (t *tally) warn(host *step.Host, message string) {
-	switch {
-	case t.count == 1:
-		host.Warn(fmt.Sprintf("%q: %s", t.first, message))
-	case t.count > 1:
-		host.Warn(fmt.Sprintf("%q and %d more: %s", t.first, t.count-1, message))
+	if t.count > 0 {
+		host.Warn(t.String() + ": " + message)
 	}
 }
