@@ -97,12 +97,15 @@ func (a apt) commit(ctx context.Context, o order) error {
 	return a.change(ctx, aptGet(append(args, words...)...)...)
 }
 
+// dependents keeps apt from saving a dependent by installing an alternative,
+// such as another mail server: with no sources, it knows of none.
 func (a apt) dependents(ctx context.Context, names []string) ([]string, error) {
 	var words []string
 	for _, name := range names {
 		words = append(words, name+"-")
 	}
-	return a.alsoRemoved(ctx, writingNothing(), words, names)
+	options := append(writingNothing(), "-o", "Dir::Etc::SourceList=/dev/null", "-o", "Dir::Etc::SourceParts=/dev/null", "-o", "APT::Default-Release=")
+	return a.alsoRemoved(ctx, options, words, names)
 }
 
 // alsoRemoved rehearses a transaction, and returns what it removes unasked. The
@@ -165,6 +168,7 @@ func (a apt) policies(ctx context.Context, options, names []string) (map[string]
 	name := ""
 	for line := range strings.Lines(output) {
 		p := policies[name]
+		line, _, _ = strings.Cut(line, " (phased ")
 		switch fields := strings.Fields(strings.Replace(line, "***", "", 1)); {
 		case len(fields) == 1 && line[0] != ' ':
 			name, p = withoutNativeArch(strings.TrimSuffix(fields[0], ":")), policy{}

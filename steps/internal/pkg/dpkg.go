@@ -76,7 +76,7 @@ func parseStatus(texts []string) *inventory {
 		}
 		for provided := range strings.SplitSeq(s.provides, ",") {
 			virtual, _, _ := strings.Cut(provided, "(")
-			all.provided[qualify(strings.TrimSpace(virtual), s.arch)] = true
+			all.provide(qualify(strings.TrimSpace(virtual), s.arch), name)
 		}
 	}
 	return all

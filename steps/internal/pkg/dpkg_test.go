@@ -26,7 +26,7 @@ func TestJournalIsNewerThanStatus(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
-	if p := all.provided; !all.interrupted || !p["x"] || !p["y"] || p["z"] || p["w"] {
+	if p := all.providers; !all.interrupted || p["x"] == nil || p["y"] == nil || p["z"] != nil || p["w"] != nil {
 		t.Errorf("interrupted is %v, and provided are %v", all.interrupted, p)
 	}
 }

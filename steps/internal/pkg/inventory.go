@@ -6,8 +6,8 @@ import "slices"
 type inventory struct {
 	// entries has several for a name only under rpm, as for kernels.
 	entries map[string][]entry
-	// provided holds the virtual names of packages that are fully installed.
-	provided map[string]bool
+	// providers holds, by virtual name, the packages that are fully installed.
+	providers map[string][]string
 	// interrupted says that a transaction was begun and not finished.
 	interrupted bool
 	// digest changes whenever the database does. It is nil if nothing would tell.
@@ -15,7 +15,7 @@ type inventory struct {
 }
 
 func newInventory() *inventory {
-	return &inventory{entries: map[string][]entry{}, provided: map[string]bool{}}
+	return &inventory{entries: map[string][]entry{}, providers: map[string][]string{}}
 }
 
 type entry struct {
@@ -38,6 +38,17 @@ func (e entry) String() string {
 		return e.version + " (" + e.unfinished + ")"
 	}
 	return e.version
+}
+
+func (i *inventory) provide(virtual, provider string) {
+	i.providers[virtual] = append(i.providers[virtual], provider)
+}
+
+// restsOn reports whether only provider makes virtual count as installed.
+func (i *inventory) restsOn(virtual, provider string) bool {
+	providers := i.providers[virtual]
+	return len(providers) > 0 && !i.find(virtual).present() &&
+		!slices.ContainsFunc(providers, func(other string) bool { return other != provider })
 }
 
 func (i *inventory) find(name string) entry {

@@ -96,7 +96,7 @@ func (p *Package) wanted(ctx context.Context, s *system, all *inventory) (string
 		return unless(all.has(p.name(), func(v string) bool { return v == version }), version), err
 	case p.Version != "":
 		return unless(all.has(p.name(), p.accepts), p.Version), nil
-	case !have.present() && all.provided[p.name()]:
+	case !have.present() && all.providers[p.name()] != nil:
 		return "", nil
 	case !have.present() || have.unfinished != "":
 		return cmp.Or(p.State, "installed"), nil

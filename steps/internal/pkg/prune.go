@@ -32,6 +32,12 @@ func (l leftover) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 		host.Warn(name + " stays installed, because it is on hold")
 		return step.Change{}, nil
 	}
+	for _, thing := range host.Declared() {
+		if thing.Type == step.PackageThing && all.restsOn(thing.Name, name) {
+			host.Warn(name + " stays installed, because it provides " + thing.Name + ", which a step declares")
+			return step.Change{}, nil
+		}
+	}
 	dependents, err := s.dependents(ctx, []string{name})
 	if err != nil {
 		return step.Change{}, fmt.Errorf("cannot tell what needs %s: %w", name, err)

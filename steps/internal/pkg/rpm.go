@@ -32,7 +32,7 @@ func (d dnf) inventory(ctx context.Context) (*inventory, error) {
 		all.entries[name] = append(all.entries[name], entry{version: strings.TrimPrefix(fields[2], "0:"), arch: fields[1]})
 		slices.SortFunc(all.entries[name], func(a, b entry) int { return compareRPM(a.version, b.version) })
 		for _, virtual := range fields[3:] {
-			all.provided[qualify(virtual, fields[1])] = true
+			all.provide(qualify(virtual, fields[1]), name)
 		}
 	}
 	return all, nil

@@ -8,9 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // stagingDir has a fixed name, so that the next transaction clears what a
@@ -30,7 +34,7 @@ func (p *Package) srcVersion(ctx context.Context, s *system) (string, error) {
 		s.digests[*p.Src] = digest
 	}
 	return s.recall("src/"+p.name(), digest, func() (string, error) {
-		file, err := s.host.Content.Open(ctx, *p.Src)
+		file, err := p.openSrc(ctx, s)
 		if err != nil {
 			return "", err
 		}
@@ -66,7 +70,7 @@ func (p *Package) stage(ctx context.Context, s *system) (string, error) {
 }
 
 func (p *Package) copySrc(ctx context.Context, s *system, to io.Writer) error {
-	file, err := s.host.Content.Open(ctx, *p.Src)
+	file, err := p.openSrc(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -75,4 +79,13 @@ func (p *Package) copySrc(ctx context.Context, s *system, to io.Writer) error {
 		return fmt.Errorf("cannot copy %s: %w", p.Src, err)
 	}
 	return nil
+}
+
+// openSrc allows for a file on the host that an earlier step will make.
+func (p *Package) openSrc(ctx context.Context, s *system) (io.ReadCloser, error) {
+	file, err := s.host.Content.Open(ctx, *p.Src)
+	if p.Src.Origin == content.Host && errors.Is(err, fs.ErrNotExist) {
+		return nil, step.Missing("src "+p.Src.String(), "create it in an earlier step")
+	}
+	return file, err
 }

@@ -168,6 +168,7 @@ func installsFiles(_ *testing.T, f fixture) {
 	pinned := &Package{Name: "t-app", Src: &content.Ref{Origin: content.Repo, Path: "-app", SHA256: f.Sh("sha256sum <./-app | cut -c-64")}}
 	place("1-1")
 	f.quiet(pinned)
+	f.Misses(&Package{Name: "t-app", Src: &content.Ref{Origin: content.Host, Path: "/srv/next"}}, "src /srv/next")
 	f.Converge(p, "update; version 1:2-1>1-1")
 	f.Fails(pinned, "sha256")
 	f.Sh("echo t-lib >./-app")
