@@ -28,6 +28,8 @@ type job struct {
 	Settled bool
 	// Remove makes it a job of taking the clone away.
 	Remove bool
+	// Seek makes it a job of finding out whether git tracks this path.
+	Seek string
 	// Credentials are for URL's server, Elsewhere for submodules on others.
 	Credentials, Elsewhere gitrepo.Credentials
 	// User is nil for the agent's own.
@@ -43,6 +45,8 @@ type findings struct {
 	Warnings []string
 	// Spared says why the clone is not to be removed.
 	Spared string
+	// Tracked answers Seek.
+	Tracked bool
 }
 
 type diff struct{ Field, From, To string }
@@ -163,6 +167,9 @@ func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (findings, erro
 
 // inspectIn takes nil for a folder that has yet to be made or handed over.
 func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
+	if j.Seek != "" {
+		return j.seekIn(ctx, dir)
+	}
 	if j.Remove {
 		_, found, err := j.takeStock(ctx, dir)
 		return found, err

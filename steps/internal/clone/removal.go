@@ -32,7 +32,7 @@ func prune(left step.Leftover) step.Step {
 func (r *removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	have, err := host.FS.Lstat(r.dest)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case hostfs.IsAbsent(err):
 		return step.Change{}, nil
 	case errors.Is(err, hostfs.ErrUntrustedLink):
 		return r.spare(host, err.Error())
@@ -42,7 +42,7 @@ func (r *removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 		return r.spare(host, "it is "+have.What())
 	}
 	names, err := host.FS.ReadDir(r.dest)
-	if err != nil || slices.Equal(names, []string{"lost+found"}) {
+	if err != nil || r.isBareTop(host, names) {
 		return step.Change{}, err
 	}
 	change := step.Change{Action: step.Remove, Diffs: []step.Diff{{Field: "dest", From: "an empty folder"}}, Apply: func(context.Context) error { return r.removeFolder(host) }}
@@ -72,9 +72,15 @@ func (r *removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 	return change, nil
 }
 
-// removeFolder leaves the top of a file system.
+// isBareTop reports whether dest, which holds names, is the top of a file system
+// with nothing in it. Not every file system has a lost+found.
+func (r *removal) isBareTop(host *step.Host, names []string) bool {
+	mounted, _ := host.FS.IsMount(r.dest) // Remove reports any fault
+	return mounted && len(names) == 0 || slices.Equal(names, []string{"lost+found"})
+}
+
 func (r *removal) removeFolder(host *step.Host) error {
-	if names, _ := host.FS.ReadDir(r.dest); slices.Equal(names, []string{"lost+found"}) { // Remove reports any fault
+	if names, _ := host.FS.ReadDir(r.dest); r.isBareTop(host, names) { // Remove reports any fault
 		return nil
 	}
 	return host.FS.Remove(r.dest)

@@ -10,6 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 
 func (s *site) isGone() {
@@ -102,4 +104,19 @@ func TestAnAdoptedCloneIsNotPruned(t *testing.T) {
 	if prune(step.Leftover{Thing: step.Thing{Type: step.PathThing, Name: "/opt/app"}}) != nil {
 		t.Error("got a removal")
 	}
+}
+
+func TestEmptyMountPointCountsAsRemoved(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	h.Sh("mountpoint /dev/shm; git init -q -b main .; touch f; git add f; git -c user.name=t -c user.email=t@example.com commit -qm f")
+	c := &Clone{URL: h.Repo, Dest: "/dev/shm"}
+	if _, err := h.Take(t.Context(), c, step.Turn{}); err != nil {
+		t.Fatal(err)
+	}
+	c.Absent = true
+	h.Converge(c, "remove; dest a clone>")
+	h.Expect("ls -A /dev/shm", "")
 }

@@ -1,0 +1,35 @@
+package clone
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// Keeps implements step.Keeper. Pruning a file that git has come to track would
+// be a local edit, and stop the clone for good. What cannot be asked is kept.
+func (c *Clone) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
+	below, inside := strings.CutPrefix(thing.Name, c.Dest+"/")
+	if thing.Type != step.PathThing || !inside || c.Absent {
+		return false
+	}
+	user, err := otherUser(ctx, host, c.User)
+	if err != nil {
+		return true
+	}
+	found, err := (&job{Dest: c.Dest, Seek: below, User: user}).check(ctx, host)
+	return err != nil || found.Tracked
+}
+
+func (j *job) seekIn(ctx context.Context, dir *os.Root) (findings, error) {
+	c := &checkout{job: j, dir: dir}
+	if err := c.open(ctx); err != nil {
+		return findings{}, err
+	}
+	defer c.close()
+	entries, err := c.entries(c.head.Commit)
+	_, tracked := byPath(entries)[j.Seek]
+	return findings{Tracked: tracked}, err
+}
