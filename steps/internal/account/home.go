@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
 
@@ -109,9 +110,12 @@ func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
 // lock that one out.
 func (c *userCheck) checkKeyHome(p *plan, owner passwd.User, home hostfs.Info) error {
 	isOwn := home.UID == owner.UID || c.want.UID != nil && home.UID == *c.want.UID
-	if !isOwn && (home.UID != 0 || path.Clean(owner.Home) == "/root") {
+	if !isOwn && (home.UID != 0 || sameFolder(p.host, owner.Home, "/root")) {
 		return fmt.Errorf("cannot manage the keys of %s: its home %s belongs to %s; change the folder's owner, or choose another home",
 			owner.Name, owner.Home, c.accounts.UserName(home.UID))
+	}
+	if other := c.keyHolder(owner); other != "" {
+		return fmt.Errorf("cannot manage the keys of %s: %s has the same home, %s, and the .ssh in it; choose another home", owner.Name, other, owner.Home)
 	}
 	if home.Perms&othersWrite != 0 {
 		p.do(func(context.Context) error {
@@ -120,6 +124,27 @@ func (c *userCheck) checkKeyHome(p *plan, owner passwd.User, home hostfs.Info) e
 		})
 	}
 	return nil
+}
+
+// keyHolder returns another user who has owner's home and owns its .ssh, or "".
+func (c *userCheck) keyHolder(owner passwd.User) string {
+	keys, err := c.host.FS.Stat(path.Join(owner.Home, ".ssh"))
+	if err != nil || keys.UID == owner.UID {
+		return ""
+	}
+	for _, other := range c.accounts.LocalUsers() {
+		if other.UID == keys.UID && sameFolder(c.host, other.Home, owner.Home) {
+			return other.Name
+		}
+	}
+	return ""
+}
+
+// sameFolder sees through the links that root made.
+func sameFolder(host *step.Host, a, b string) bool {
+	realA, errA := host.FS.RealPath(a)
+	realB, errB := host.FS.RealPath(b)
+	return path.Clean(a) == path.Clean(b) || errA == nil && errB == nil && realA == realB
 }
 
 func ownedBy(owner passwd.User, perms uint32) hostfs.Meta {

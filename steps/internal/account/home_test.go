@@ -53,3 +53,19 @@ func TestInterruptedCreationIsFinished(t *testing.T) {
 	h.Expect("stat -c %U /home/ada /home/bob; rmdir /home/bob", "ada\nbob")
 	h.Converge(bob, "")
 }
+
+func TestSharedHomeLocksNobodyOut(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	keys := []string{newKey(h, "k")}
+	h.Sh("mkdir -p /srv/drop /root/.ssh; echo roots >/root/.ssh/authorized_keys; ln -s /root /home/admin; useradd -M -u 2000 admin")
+	converge(t, h, &User{Name: "ada", Home: "/srv/drop", AuthorizedKeys: keys})
+	h.Fails(&User{Name: "bob", Home: "/srv/drop", AuthorizedKeys: []string{}}, "ada has the same home")
+	h.Expect(loginAsAda, "ada", "k", "no")
+
+	h.Fails(&User{Name: "admin", AuthorizedKeys: keys}, "belongs to root")
+	h.Converge(&User{Name: "admin", Absent: true}, "remove; account uid 2000>")
+	h.Expect("cat /root/.ssh/authorized_keys", "roots")
+}

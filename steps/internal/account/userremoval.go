@@ -123,7 +123,7 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 // removeKeys leaves alone a home that is also, or really, someone else's.
 func (r *userRemoval) removeKeys(ctx context.Context, host *step.Host, user passwd.User, others []*passwd.User) error {
 	if isNoHome(user.Home) || !path.IsAbs(user.Home) ||
-		slices.ContainsFunc(others, func(other *passwd.User) bool { return path.Clean(other.Home) == path.Clean(user.Home) }) {
+		slices.ContainsFunc(others, func(other *passwd.User) bool { return sameFolder(host, other.Home, user.Home) }) {
 		return nil
 	}
 	host.FS.Forget()
