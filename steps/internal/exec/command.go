@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
@@ -81,6 +82,7 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 	if err != nil {
 		return command, err
 	}
+	warnOfPrivateRepo(host, command.User, text)
 	if e.isArgv() {
 		command.Argv = append([]string{text}, e.Args...)
 	} else {
@@ -95,6 +97,17 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 		err = step.Missing(fmt.Sprintf("program %q", program), advice)
 	}
 	return command, err
+}
+
+// warnOfPrivateRepo explains in advance why a script will not find a pulled
+// repository's files. A guard would otherwise just answer no.
+func warnOfPrivateRepo(host *step.Host, as *proc.User, script string) {
+	if as == nil || as.UID == os.Geteuid() || !strings.Contains(script, "HPT_REPO") {
+		return
+	}
+	if slices.ContainsFunc(host.Proc.Env, func(pair string) bool { return strings.HasPrefix(pair, "HPT_REPO="+host.StateDir+"/") }) {
+		host.Warn(as.Name + " cannot read $HPT_REPO, which is private to the agent; give a script as src, or copy the files with a file or directory step")
+	}
 }
 
 // setting returns what the command shares with its guards.

@@ -57,3 +57,17 @@ func TestUser(t *testing.T) {
 	e.User = ""
 	h.Fails(e, "planted")
 }
+
+func TestUserIsToldThatThePulledRepositoryIsPrivate(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	h.Sh("mkdir -m 700 /srv/state; mkdir /srv/state/tree; touch /srv/state/tree/f")
+	h.StateDir, h.Proc.Env = "/srv/state", []string{"HPT_REPO=/srv/state/tree"}
+	h.Converge(&Exec{Cmd: text("cat $HPT_REPO/f"), User: "root"}, firstRun)
+	h.Fails(&Exec{Cmd: text("cat $HPT_REPO/f"), User: "daemon"}, "the command failed")
+	h.Warned("daemon cannot read $HPT_REPO")
+	h.Converge(&Exec{Cmd: text("true"), OnlyIf: "test -f $HPT_REPO/f", User: "daemon"}, "")
+	h.Warned("daemon cannot read $HPT_REPO")
+}

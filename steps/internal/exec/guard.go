@@ -103,6 +103,7 @@ func (e *Exec) ask(ctx context.Context, host *step.Host, attribute, script strin
 	if err != nil {
 		return false, err
 	}
+	warnOfPrivateRepo(host, command.User, script)
 	command.Script = []byte(script)
 	_, err = host.Proc.Run(ctx, command)
 	var exit *proc.ExitError
