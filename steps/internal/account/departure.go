@@ -26,6 +26,10 @@ const departuresKey = "departures"
 // tells the agent's expiry from one that somebody set by hand.
 func leavingKey(name string) string { return "leaving " + name }
 
+// olderGroupKey names the note that the group of a user's name was there before
+// the user, and so is not to go with the account.
+func olderGroupKey(name string) string { return "older group " + name }
+
 func departures(memo step.Memo) map[string]departure {
 	all := map[string]departure{}
 	_ = json.Unmarshal([]byte(memo.Get(departuresKey)), &all) // there may be none

@@ -121,11 +121,15 @@ func (c *userCheck) planCreation(ctx context.Context, options []string) error {
 	if c.want.UID == nil && numbers.UID != 0 {
 		options = append(options, "--uid", strconv.Itoa(numbers.UID))
 	}
+	namesake, err := passwd.Optional(c.accounts.Group(ctx, c.want.Name))
+	if err != nil {
+		return err
+	}
+	if namesake != nil {
+		c.do(func(context.Context) error { return c.memo.Set(olderGroupKey(c.want.Name), "yes") })
+	}
 	if c.want.Group == "" {
-		namesake, err := passwd.Optional(c.accounts.Group(ctx, c.want.Name))
 		switch {
-		case err != nil:
-			return err
 		case namesake != nil: // useradd would fail to make it again
 			options = append(options, "--gid", strconv.Itoa(namesake.GID))
 		case numbers.GID != 0:

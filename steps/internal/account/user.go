@@ -70,7 +70,7 @@ func (u *User) Makes() []step.Thing {
 		}
 	}
 	var things []step.Thing
-	if !u.System && !isNoHome(home) {
+	if (!u.System || u.Home != "" && !u.Absent) && !isNoHome(home) {
 		things = append(things, step.Thing{Type: step.PathThing, Name: home})
 	}
 	if !u.Absent {

@@ -111,13 +111,16 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 		p.host.Warn(fmt.Sprintf("no process of %s is ended, because %s has the same uid", user.Name, others[twin].Name))
 		p.tool("userdel", []string{"--force"}, user.Name)
 	}
-	if accounts.GroupName(user.GID) == user.Name &&
-		(declares(p.host, step.GroupThing, user.Name) || slices.ContainsFunc(others, func(other *passwd.User) bool { return other.GID == user.GID })) {
+	groupStays := memo.Get(olderGroupKey(user.Name)) != "" || declares(p.host, step.GroupThing, user.Name) ||
+		slices.ContainsFunc(others, func(other *passwd.User) bool { return other.GID == user.GID })
+	if groupStays && accounts.GroupName(user.GID) == user.Name {
 		// userdel takes the group of the same name along, and cannot be told not to.
 		// With --force, groupadd is content if it is still there.
 		p.tool("groupadd", []string{"--force", "--gid", strconv.Itoa(user.GID)}, user.Name)
 	}
-	p.do(func(context.Context) error { return memo.Set(leavingKey(user.Name), "") })
+	p.do(func(context.Context) error {
+		return errors.Join(memo.Set(olderGroupKey(user.Name), ""), memo.Set(leavingKey(user.Name), ""))
+	})
 }
 
 // removeKeys leaves alone a home that is also, or really, someone else's.

@@ -120,3 +120,14 @@ func TestRemovalSparesWhatOthersShare(t *testing.T) {
 	h.Converge(&User{Name: "app", Absent: true}, "remove; account uid 3000>")
 	h.Expect("getent group app", "app:x:3000:")
 }
+
+func TestGroupThatWasThereFirstOutlivesItsUser(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	u := &User{Name: "operator", UID: new(2000)}
+	converge(t, h, u)
+	h.Converge(h.Leftover(UserKind(), u, true), "remove; account uid 2000>")
+	h.Expect("getent group operator", "operator:x:37:")
+}
