@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/testhost"
@@ -34,6 +35,10 @@ func SSH(t testing.TB, repo *Repo) *SSHServer {
 	testhost.Need(t, sshd, "ssh-keygen")
 	self, err := user.Current()
 	must(t, err)
+	entry, _ := exec.Command("getent", "passwd", self.Uid).Output() // without getent, just try
+	if shell := filepath.Base(strings.TrimSpace(string(entry))); shell == "nologin" || shell == "false" {
+		testhost.Skip(t, "sshd would not let "+self.Username+" log in, since that account has no shell")
+	}
 	if os.Geteuid() == 0 {
 		must(t, os.MkdirAll("/run/sshd", 0o755)) // as root, sshd confines itself to this empty folder
 	}
