@@ -31,8 +31,12 @@ func (c *compiler) checkClaims(enabled []*node) {
 			if first == nil {
 				claimed[thing] = n
 			} else if differs := difference(first, n); differs != "" {
+				advice := "Remove one, or give both one name so that a later file overrides the earlier."
+				if first.kind != n.kind {
+					advice = "Remove one, and set the owner on the other if it needs one."
+				}
 				c.report(about("claim", n.origin().Error(fmt.Sprintf("%s and %s both manage the %s", first.address, n.address, thing),
-					fmt.Sprintf("They differ in %s; the first is at %s. Remove one, or give both one name so that a later file overrides the earlier.", differs, first.origin()))))
+					fmt.Sprintf("They differ in %s; the first is at %s. %s", differs, first.origin(), advice))))
 			}
 		}
 	}

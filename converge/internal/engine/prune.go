@@ -49,13 +49,15 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 	before := len(r.changes)
 	for _, l := range leftovers {
 		r.pruned = append(r.pruned, l.task)
-		if l.result == Held || r.stopped || ctx.Err() != nil {
-			continue
+		r.remove(ctx, l)
+	}
+	// What had to stay may have been waiting for a removal that came after it.
+	for _, l := range leftovers {
+		if l.result == OK && len(r.changes) > before && !r.Plan && !r.stopped {
+			l.result, l.warnings = "", nil
+			r.remove(ctx, l)
 		}
-		r.announce(l.task)
-		if r.turn(ctx, l.task); l.result == Failed {
-			r.stopped = true
-		} else if l.result != Pending {
+		if l.result == OK || l.result == Removed || l.result == Changed {
 			done = append(done, l.record.Thing)
 		}
 	}
@@ -64,6 +66,14 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 		err = r.ledger.Sweep(declared)
 	}
 	return len(r.changes) > before, err
+}
+
+func (r *run) remove(ctx context.Context, l leftover) {
+	if l.result != Held && !r.stopped && ctx.Err() == nil {
+		r.announce(l.task)
+		r.turn(ctx, l.task)
+		r.stopped = l.result == Failed
+	}
 }
 
 // isKept reports whether the thing has become part of what another step manages.
