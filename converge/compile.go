@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/content"
-	"github.com/hpt-agent/hpt-agent/source"
 )
 
 // A tree is the configs to compile: a repository, or files with the folder of
@@ -20,10 +20,6 @@ type tree struct {
 	dir      string
 	files    []string
 	revision string
-}
-
-func snapshotTree(snapshot *source.Snapshot) tree {
-	return tree{fs: snapshot.FS(), dir: snapshot.Dir(), revision: snapshot.Revision()}
 }
 
 // localTree opens what a user named: config files, or one repository.
@@ -94,11 +90,21 @@ func (j *job) compile(ctx context.Context, from tree, why purpose) (*desired, co
 	return &desired{Compiled: compiled, tree: from, content: store}, diagnostics
 }
 
+// addNew appends the diagnostics that an earlier compile has not already given.
+func addNew(known, more []Diagnostic) []Diagnostic {
+	for _, d := range more {
+		if !slices.Contains(known, d) {
+			known = append(known, d)
+		}
+	}
+	return known
+}
+
 // firstError sums up diagnostics in one line, for those who read no further.
 func firstError(diagnostics config.Diagnostics) string {
 	first, count := "", 0
 	for _, d := range diagnostics {
-		if d.Severity != "error" {
+		if d.Severity != config.SeverityError {
 			continue
 		}
 		if count++; count > 1 {

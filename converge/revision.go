@@ -127,16 +127,12 @@ func (j *job) treeAt(snapshot *source.Snapshot, path string) (tree, error) {
 		return tree{}, err
 	}
 	j.atEnd(func() { _ = sub.Close() })
-	return snapshotTree(sub), nil
+	return tree{fs: sub.FS(), dir: sub.Dir(), revision: sub.Revision()}, nil
 }
 
 func (j *job) compileRevision(ctx context.Context, from tree, report *Report) *desired {
 	compiled, diagnostics := j.compile(ctx, from, toRun)
-	for _, d := range diagnostics {
-		if !slices.Contains(report.Diagnostics, d) {
-			report.Diagnostics = append(report.Diagnostics, d)
-		}
-	}
+	report.Diagnostics = addNew(report.Diagnostics, diagnostics)
 	if compiled == nil {
 		report.addError(fmt.Sprintf("cannot compile revision %.12s: %s", from.revision, firstError(diagnostics)))
 	}

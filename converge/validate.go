@@ -81,11 +81,7 @@ func (v *Validation) add(compiled *desired, diagnostics []Diagnostic) {
 	} else {
 		v.Steps += len(compiled.Steps)
 	}
-	for _, d := range diagnostics {
-		if !slices.Contains(v.Diagnostics, d) {
-			v.Diagnostics = append(v.Diagnostics, d)
-		}
-	}
+	v.Diagnostics = addNew(v.Diagnostics, diagnostics)
 }
 
 func (j *job) validateHosts(ctx context.Context, from tree, dir string, v *Validation) error {

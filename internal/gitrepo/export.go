@@ -53,18 +53,6 @@ func (c Cache) exportAfresh(ctx context.Context, remote Remote, ref, mirror stri
 	return tree, nil
 }
 
-// Last returns, without the network, what Export last gave for url and ref.
-func (c Cache) Last(url URL, ref string) (*Tree, error) {
-	if commit, ok := Pinned(ref); ok {
-		return c.Open(commit.String())
-	}
-	revision := c.lastRevision(mirrorName(url, ref))
-	if revision == "" {
-		return nil, fmt.Errorf("nothing of %s is in the cache", url)
-	}
-	return c.Open(revision)
-}
-
 // A mirrorError is a failure that damage to the mirror could have caused.
 type mirrorError struct{ error }
 

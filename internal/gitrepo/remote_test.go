@@ -188,7 +188,7 @@ func TestABrokenPackIsRefusedAndCostsNothingCached(t *testing.T) {
 		if got, err := export(t, cache, Remote{URL: url}); err == nil {
 			t.Fatalf("fault %d went unnoticed: %q", fault.Load(), got)
 		}
-		last, err := cache.Last(url, "")
+		last, err := cache.Open(cache.lastRevision(mirrorName(url, "")))
 		if err != nil || last.Revision() != repo.Git("rev-parse", "HEAD~") {
 			t.Fatal(last, err)
 		}
