@@ -89,6 +89,7 @@ func (p *pipeline) enforce(ctx context.Context) error {
 		return err
 	}
 	options.Proven, options.Restoring = p.revision == p.history.Good, p.history.Phase == rollback.Restoring
+	options.Host.Fallback = options.Proven && p.history.Rejected != (rollback.Rejection{})
 	options.Hold = p.holds(ctx, options)
 	owedBefore := p.ledger.OwesLifeline()
 	if options.Undoable = p.history.CanUndo(p.revision) && !p.plan; options.Undoable {

@@ -31,6 +31,10 @@ type Host struct {
 	Source SourceAccess
 	// Retry says that the operator wants what failed before to be tried at once.
 	Retry bool
+	// Fallback says that the run enforces an earlier revision in place of the
+	// newest: a rollback, the runs after it, or a pin. Nobody has asked for that
+	// revision's one-time work again, so none is repeated.
+	Fallback bool
 	// Warn adds a warning to the current step's report.
 	Warn func(message string)
 	// Vet, if set, must pass the staged copy of every file that a step writes.

@@ -16,6 +16,8 @@ type Step interface {
 
 // Turn is what the engine knows about a step as it checks it.
 type Turn struct {
+	// Address is the step's address, which no other step of the config has.
+	Address string
 	// Digest identifies what a Definer defined, whatever the step is called.
 	// Identical definitions are numbered in run order, so each has its own.
 	Digest string
@@ -31,7 +33,7 @@ type Turn struct {
 
 // A Memo holds notes that outlive the run. All steps of a kind share one, so
 // that renaming a step loses nothing: key a note by Turn.Digest or by a thing.
-// Notes must hold no secret. Apply, Prepare and Import may write; Check may not.
+// Notes must hold no secret. Apply, Record, Prepare and Import may write; Check may not.
 type Memo interface {
 	// Get returns a note, or "" if there is none.
 	Get(key string) string
@@ -64,6 +66,10 @@ type Change struct {
 	// Apply makes the change. An error with an Output() string method has that
 	// text shown beside it, unless the step is sensitive.
 	Apply func(context.Context) error
+	// Record is for a step that is converged, but whose memo is out of date, as
+	// after a rename. It writes the memo, which is no change to the host, and is
+	// called only if there is no Action. A plan leaves it out.
+	Record func() error
 }
 
 // A Diff is one field that differs. From and To are short, and never secret.

@@ -41,7 +41,7 @@ func (r *run) disown(ctx context.Context, t *task) error {
 	// The step's own time may be what ran out.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), disownTimeout)
 	defer cancel()
-	if left, err := t.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(t.Kind.Name)}); err == nil && left.Action == step.Create {
+	if left, err := t.Impl.Check(ctx, r.Host, step.Turn{Address: string(t.Address), Memo: r.Store.Memo(t.Kind.Name)}); err == nil && left.Action == step.Create {
 		return r.ledger.Gone(t.claims...)
 	}
 	return nil
@@ -71,7 +71,7 @@ func (r *run) make(ctx context.Context, t *task, turn step.Turn, change step.Cha
 	if err != nil {
 		return err
 	}
-	left, err := r.check(ctx, t, step.Turn{Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	left, err := r.check(ctx, t, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Memo: turn.Memo})
 	if err != nil || left.Action == "" {
 		return err
 	}

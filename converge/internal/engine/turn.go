@@ -29,7 +29,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 		}
 		return
 	}
-	turn := step.Turn{Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
+	turn := step.Turn{Address: string(t.Address), Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
 	turn.Causes, turn.Notified = r.refreshDue(t)
 	if r.Plan && t.result != "" && !turn.Notified {
 		return // a plan has changed nothing, so a second look would see the same
@@ -129,6 +129,11 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 		}
 	} else if t.batched && !t.applied {
 		if err := r.changed(t, turn, t.action); err != nil {
+			return err
+		}
+	}
+	if change.Action == "" && change.Record != nil && !r.Plan {
+		if err := change.Record(); err != nil {
 			return err
 		}
 	}

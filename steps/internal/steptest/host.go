@@ -86,6 +86,9 @@ func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, e
 		}
 	}
 	change, err := s.Check(ctx, h.Host, turn)
+	if err == nil && change.Action == "" && change.Record != nil {
+		err = change.Record()
+	}
 	if err != nil || change.Action == "" {
 		return "", err
 	}
@@ -94,7 +97,7 @@ func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, e
 	if err != nil {
 		return "", err
 	}
-	left, err := s.Check(ctx, h.Host, step.Turn{Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	left, err := s.Check(ctx, h.Host, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Memo: turn.Memo})
 	if err == nil && left.Action != "" {
 		err = fmt.Errorf("the change did not take: %s", Describe(left))
 	}
