@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -20,8 +20,8 @@ const (
 
 // holds says which steps are kept from their turn: by a pause, by a rollback, or
 // by the daemon's back-off.
-func (p *pipeline) holds(ctx context.Context, options engine.Options) func(*config.Step, []step.Thing) engine.Hold {
-	return func(s *config.Step, things []step.Thing) engine.Hold {
+func (p *pipeline) holds(ctx context.Context, options engine.Options) func(*desired.Step, []step.Thing) engine.Hold {
+	return func(s *desired.Step, things []step.Thing) engine.Hold {
 		if why := p.pausedStep(string(s.Address)); why != "" {
 			return engine.Hold{Reason: why}
 		}
@@ -40,7 +40,7 @@ func (p *pipeline) holds(ctx context.Context, options engine.Options) func(*conf
 }
 
 // isHeld reports whether a step manages anything that a rollback has held.
-func (p *pipeline) isHeld(ctx context.Context, host *step.Host, s *config.Step, things []step.Thing) bool {
+func (p *pipeline) isHeld(ctx context.Context, host *step.Host, s *desired.Step, things []step.Thing) bool {
 	keeper, _ := s.Impl.(step.Keeper)
 	for _, thing := range things {
 		if slices.Contains(p.history.Held, thing.String()) {
@@ -71,7 +71,7 @@ func isAccount(thing step.Thing) bool {
 }
 
 // accessDigests sums up what the steps say about each thing that grants access.
-func accessDigests(steps []*config.Step, key secret.Key) map[string]string {
+func accessDigests(steps []*desired.Step, key secret.Key) map[string]string {
 	digests := map[string]string{}
 	for _, s := range steps {
 		claimer, ok := s.Impl.(step.Claimer)
@@ -94,7 +94,7 @@ func accessDigests(steps []*config.Step, key secret.Key) map[string]string {
 
 // grantsAccess counts a step that writes a file of keys too. The journal cannot
 // tell what became of that file if an account step or a command took it over.
-func grantsAccess(s *config.Step, things []step.Thing) bool {
+func grantsAccess(s *desired.Step, things []step.Thing) bool {
 	if editor, ok := s.Impl.(step.Editor); ok {
 		things = slices.Concat(things, editor.Edits())
 	}

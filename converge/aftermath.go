@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -31,7 +31,7 @@ func (p *pipeline) noteMended(outcome engine.Outcome) {
 }
 
 func (p *pipeline) lostData(s StepReport) bool {
-	return (s.Action == string(step.Create) || s.Action == string(step.Replace)) && slices.ContainsFunc(p.enforced.Steps, func(declared *config.Step) bool {
+	return (s.Action == string(step.Create) || s.Action == string(step.Replace)) && slices.ContainsFunc(p.enforced.Steps, func(declared *desired.Step) bool {
 		return string(declared.Address) == s.Address && undoingOf(declared.Kind) == step.HoldsData
 	})
 }

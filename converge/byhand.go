@@ -9,7 +9,7 @@ import (
 )
 
 // optionsByHand are those of a command that no pause holds back.
-func (p *pipeline) optionsByHand(ctx context.Context, want *desired) engine.Options {
+func (p *pipeline) optionsByHand(ctx context.Context, want *compiledTree) engine.Options {
 	options := p.baseOptions(ctx, want)
 	options.Stop = nil
 	return options

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
@@ -43,9 +44,9 @@ func (j *job) localTree(paths []string) (tree, error) {
 	return local, err
 }
 
-// A desired state is a tree, compiled for this host.
-type desired struct {
-	*config.Compiled
+// A compiledTree is a tree, compiled for this host.
+type compiledTree struct {
+	*desired.State
 	tree     tree
 	content  *content.Store
 	declarer state.Declarer
@@ -64,7 +65,7 @@ const (
 )
 
 // compile returns nil if the tree has any error.
-func (j *job) compile(ctx context.Context, from tree, why purpose) (*desired, config.Diagnostics) {
+func (j *job) compile(ctx context.Context, from tree, why purpose) (*compiledTree, config.Diagnostics) {
 	return compileTree(ctx, from, j.compileOptions(from, why))
 }
 
@@ -95,12 +96,12 @@ func (j *job) compileOptions(from tree, why purpose) config.Options {
 	return options
 }
 
-func compileTree(ctx context.Context, from tree, options config.Options) (*desired, config.Diagnostics) {
+func compileTree(ctx context.Context, from tree, options config.Options) (*compiledTree, config.Diagnostics) {
 	compiled, diagnostics := config.Compile(ctx, options)
 	if diagnostics.HasErrors() {
 		return nil, diagnostics
 	}
-	return &desired{Compiled: compiled, tree: from, content: options.Content}, diagnostics
+	return &compiledTree{State: compiled, tree: from, content: options.Content}, diagnostics
 }
 
 // addNew appends the diagnostics that an earlier compile has not already given.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/content"
@@ -50,7 +50,7 @@ func (a *Agent) Destroy(ctx context.Context, listed []string) *Report {
 				return fmt.Errorf("cannot destroy: %s would go too, and was not listed; try again", record.Address)
 			}
 		}
-		nothing := &desired{Compiled: &config.Compiled{}, content: &content.Store{Host: &p.host}, declarer: state.Applied}
+		nothing := &compiledTree{State: &desired.State{}, content: &content.Store{Host: &p.host}, declarer: state.Applied}
 		p.report.addOutcome(engine.Destroy(ctx, p.optionsByHand(ctx, nothing), records))
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/hieradata"
@@ -100,7 +101,7 @@ func readPolicy(from tree, scope hieradata.Scope) (rollout.Policy, error) {
 	if err != nil {
 		return rollout.Policy{}, err
 	}
-	return rollout.ReadPolicy(hiera)
+	return config.ReadRollout(hiera)
 }
 
 // commits falls back on the tip alone, which is never backwards and never reverted.

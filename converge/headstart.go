@@ -13,7 +13,7 @@ var errSuperseded = errors.New("the source may have another revision")
 // A headStart is a compile that was made before it was asked for.
 type headStart struct {
 	tree        tree
-	want        *desired
+	want        *compiledTree
 	diagnostics config.Diagnostics
 }
 
@@ -51,7 +51,7 @@ func (j *job) compileDuring(ctx context.Context, enforced state.Enforced, pull f
 }
 
 // compileOrClaim is compile, unless compileDuring has done that.
-func (j *job) compileOrClaim(ctx context.Context, from tree) (*desired, config.Diagnostics) {
+func (j *job) compileOrClaim(ctx context.Context, from tree) (*compiledTree, config.Diagnostics) {
 	early := j.early
 	if early == nil || !early.tree.is(from) {
 		return j.compile(ctx, from, toRun)

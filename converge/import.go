@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 )
 
@@ -19,7 +19,7 @@ func (a *Agent) Import(ctx context.Context, address, externalID string, files ..
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(want.Steps, func(s *config.Step) bool { return s.Address == config.Address(address) })
+		i := slices.IndexFunc(want.Steps, func(s *desired.Step) bool { return s.Address == desired.Address(address) })
 		if i < 0 {
 			return fmt.Errorf("cannot import: the config has no step at %s for this host; declare it first, and see \"hpt-agent render\" for the addresses", address)
 		}
@@ -30,7 +30,7 @@ func (a *Agent) Import(ctx context.Context, address, externalID string, files ..
 	})
 }
 
-func (p *pipeline) declarations(ctx context.Context, files []string) (*desired, error) {
+func (p *pipeline) declarations(ctx context.Context, files []string) (*compiledTree, error) {
 	if err := p.readScope(ctx); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 )
@@ -154,9 +154,9 @@ func (j *job) stepsToHold(addresses []string) ([]string, error) {
 
 // matchAddresses returns those of known that patterns name, as --only reads them.
 func matchAddresses(patterns, known []string) (matched []string, err error) {
-	var all config.Compiled
+	var all desired.State
 	for _, address := range known {
-		all.Steps = append(all.Steps, &config.Step{Address: config.Address(address)})
+		all.Steps = append(all.Steps, &desired.Step{Address: desired.Address(address)})
 	}
 	selected, err := all.Select(patterns)
 	for _, s := range all.Steps {

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/preview"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/hieradata"
@@ -53,7 +54,7 @@ func (j *job) newPreviewer(files *preview.Files) *previewer {
 
 // compile believes an error only if it stays without fingerprints, since one
 // cannot be parsed as the secret that it stands for might be.
-func (p *previewer) compile(ctx context.Context, scope hieradata.Scope) (*config.Compiled, []Diagnostic) {
+func (p *previewer) compile(ctx context.Context, scope hieradata.Scope) (*desired.State, []Diagnostic) {
 	if compiled, diagnostics := p.fingerprinted.Compile(ctx, scope); compiled != nil {
 		return compiled, diagnostics
 	}
@@ -79,21 +80,21 @@ func previewHost(ctx context.Context, base, head *previewer, scope hieradata.Sco
 }
 
 // side has the agent's own Hiera keys too, since they decide how safe a push is.
-func (p *previewer) side(c *config.Compiled) preview.Side {
-	side := preview.Side{Steps: c.Steps, Files: p.files, Values: []config.Output{
+func (p *previewer) side(c *desired.State) preview.Side {
+	side := preview.Side{Steps: c.Steps, Files: p.files, Values: []desired.Output{
 		{Name: "hpt::prune_limit", Value: cty.NumberIntVal(int64(c.PruneLimit))},
 		{Name: "hpt::rollback", Value: cty.BoolVal(c.Rollback)},
 		{Name: "hpt::lifeline", Value: cty.StringVal(c.Lifeline.String())},
 	}}
 	if policy := c.Rollout; !policy.IsZero() {
-		side.Values = append(side.Values, config.Output{Name: rollout.Key, Value: cty.ObjectVal(map[string]cty.Value{
+		side.Values = append(side.Values, desired.Output{Name: rollout.Key, Value: cty.ObjectVal(map[string]cty.Value{
 			"ring": cty.StringVal(policy.Ring), "after": cty.StringVal(policy.After),
 			"soak": cty.StringVal(policy.Soak.String()), "min_hosts": cty.NumberIntVal(int64(policy.MinHosts)),
 		})})
 	}
 	side.Values = append(side.Values, c.Blocks...)
 	for _, output := range c.Outputs {
-		side.Values = append(side.Values, config.Output{Name: "output." + output.Name, Value: output.Value})
+		side.Values = append(side.Values, desired.Output{Name: "output." + output.Name, Value: output.Value})
 	}
 	return side
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -16,7 +16,7 @@ import (
 )
 
 // pruning returns nil for local files, whose things are never pruned.
-func (p *pipeline) pruning(ctx context.Context, want *desired) (*engine.Pruning, error) {
+func (p *pipeline) pruning(ctx context.Context, want *compiledTree) (*engine.Pruning, error) {
 	if want.declarer == state.Applied {
 		return nil, nil //nolint:nilnil // documented above
 	}
@@ -34,7 +34,7 @@ func (p *pipeline) pruning(ctx context.Context, want *desired) (*engine.Pruning,
 		Remove:     loaded && (!trial || p.Prune),
 		Limit:      want.PruneLimit,
 		Confirmed:  p.Prune,
-		StepsUnder: func(scope string) ([]*config.Step, error) { return p.stepsUnder(ctx, want.tree, scope) },
+		StepsUnder: func(scope string) ([]*desired.Step, error) { return p.stepsUnder(ctx, want.tree, scope) },
 	}, nil
 }
 
@@ -76,7 +76,7 @@ func without(object cty.Value, path []string, names ...string) cty.Value {
 	return cty.ObjectVal(fields)
 }
 
-func (j *job) stepsUnder(ctx context.Context, from tree, scope string) ([]*config.Step, error) {
+func (j *job) stepsUnder(ctx context.Context, from tree, scope string) ([]*desired.Step, error) {
 	saved, err := hieradata.ParseFacts("scope.json", []byte(scope))
 	if err != nil {
 		return nil, err

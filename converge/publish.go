@@ -10,7 +10,7 @@ import (
 
 // publish counts a finished run towards the soak, and tells the report bucket of
 // it. want is what the run enforced in the end, if anything.
-func (j *job) publish(ctx context.Context, report *Report, want *desired) {
+func (j *job) publish(ctx context.Context, report *Report, want *compiledTree) {
 	// Part of a run says nothing of a revision.
 	if !j.inFleet() || len(j.Only) > 0 || ctx.Err() != nil || !report.judged && errors.Is(j.stopping(), errStopping) {
 		return

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -93,12 +93,12 @@ func (a *Agent) render(ctx context.Context, paths []string, options RenderOption
 	if compiled == nil {
 		return fmt.Errorf("cannot compile the config: %s", firstError(diagnostics))
 	}
-	return rendering.fill(compiled.Compiled, config.Address(options.Step))
+	return rendering.fill(compiled.State, desired.Address(options.Step))
 }
 
-func (r *Rendering) fill(compiled *config.Compiled, only config.Address) error {
+func (r *Rendering) fill(compiled *desired.State, only desired.Address) error {
 	if only != "" {
-		i := slices.IndexFunc(compiled.Steps, func(s *config.Step) bool { return s.Address == only })
+		i := slices.IndexFunc(compiled.Steps, func(s *desired.Step) bool { return s.Address == only })
 		if i < 0 {
 			return fmt.Errorf("no step has the address %s on this host; render without --step lists them", only)
 		}
@@ -115,7 +115,7 @@ func (r *Rendering) fill(compiled *config.Compiled, only config.Address) error {
 	return nil
 }
 
-func renderStep(s *config.Step) RenderedStep {
+func renderStep(s *desired.Step) RenderedStep {
 	rendered := RenderedStep{
 		Address: string(s.Address), Kind: s.Kind.Name, Origin: s.Origin,
 		Attributes: map[string]json.RawMessage{}, Origins: []AttributeOrigin{},

@@ -15,12 +15,12 @@ import (
 // desiredRevision compiles the newest revision that the host may take, or else
 // the one that it already enforces. What went wrong with the source or the
 // config is in the report; it returns nil if there is nothing to enforce.
-func (p *pipeline) desiredRevision(ctx context.Context) (*desired, error) {
+func (p *pipeline) desiredRevision(ctx context.Context) (*compiledTree, error) {
 	records, err := p.state.Enforced()
 	if err != nil {
 		return nil, err
 	}
-	var found *desired
+	var found *compiledTree
 	var seen []string
 	wanted := p.identity
 	pull := p.pullUnlessWaiting
@@ -68,12 +68,12 @@ func (p *pipeline) choose(tip, offered tree) bool {
 }
 
 // take makes want the config that this run enforces.
-func (p *pipeline) take(want *desired, path string) {
+func (p *pipeline) take(want *compiledTree, path string) {
 	want.declarer, want.source = p.identity.Declarer, p.identity.Source
 	p.enforced, p.revision = want, rollback.Revision{ID: want.tree.revision, Path: path}
 }
 
-func (j *job) compileRevision(ctx context.Context, from tree, report *Report) *desired {
+func (j *job) compileRevision(ctx context.Context, from tree, report *Report) *compiledTree {
 	compiled, diagnostics := j.compileOrClaim(ctx, from)
 	report.Diagnostics = addNew(report.Diagnostics, diagnostics)
 	if compiled == nil {
@@ -83,7 +83,7 @@ func (j *job) compileRevision(ctx context.Context, from tree, report *Report) *d
 }
 
 // fallBack compiles the enforced revision, unless that is the one that failed.
-func (p *pipeline) fallBack(ctx context.Context, records []state.Enforced, failed state.Enforced) *desired {
+func (p *pipeline) fallBack(ctx context.Context, records []state.Enforced, failed state.Enforced) *compiledTree {
 	last, ok := lastEnforced(records, failed)
 	if !ok || last.Revision == failed.Revision && last.Path == failed.Path {
 		return nil
@@ -91,7 +91,7 @@ func (p *pipeline) fallBack(ctx context.Context, records []state.Enforced, faile
 	return p.takeCached(ctx, rollback.Revision{ID: last.Revision, Path: last.Path}, p.report)
 }
 
-func (p *pipeline) takeCached(ctx context.Context, revision rollback.Revision, report *Report) *desired {
+func (p *pipeline) takeCached(ctx context.Context, revision rollback.Revision, report *Report) *compiledTree {
 	cached, err := p.cached(state.Enforced{Revision: revision.ID, Path: revision.Path})
 	if err != nil {
 		report.addError("cannot go on with the last revision: " + err.Error())

@@ -83,7 +83,7 @@ type pipeline struct {
 	ledger   state.Ledger
 	history  state.History
 	// enforced is the compiled revision, and nil until there is one.
-	enforced *desired
+	enforced *compiledTree
 	revision rollback.Revision
 	// failedTry holds the steps of a revision that this run has rolled back.
 	failedTry []StepReport
@@ -113,7 +113,7 @@ func (p *pipeline) converge(ctx context.Context, files []string) (err error) {
 }
 
 // options says how the engine is to run want.
-func (p *pipeline) options(ctx context.Context, want *desired) (engine.Options, error) {
+func (p *pipeline) options(ctx context.Context, want *compiledTree) (engine.Options, error) {
 	p.report.Revision = want.tree.revision
 	only, err := want.Select(p.Only)
 	if err != nil {
@@ -125,7 +125,7 @@ func (p *pipeline) options(ctx context.Context, want *desired) (engine.Options, 
 	return options, err
 }
 
-func (p *pipeline) baseOptions(ctx context.Context, want *desired) engine.Options {
+func (p *pipeline) baseOptions(ctx context.Context, want *compiledTree) engine.Options {
 	host := p.stepHost(ctx, want)
 	host.Afterwards = func(work func(context.Context, bool) error) { p.afterwards = append(p.afterwards, work) }
 	options := engine.Options{
@@ -144,7 +144,7 @@ func (p *pipeline) baseOptions(ctx context.Context, want *desired) engine.Option
 }
 
 // show puts a run of want in the report.
-func (p *pipeline) show(want *desired, outcome engine.Outcome) {
+func (p *pipeline) show(want *compiledTree, outcome engine.Outcome) {
 	for _, output := range want.Outputs {
 		p.report.Outputs[output.Name] = toJSON(output.Value)
 	}
@@ -170,7 +170,7 @@ func (p *pipeline) openStore(ctx context.Context) (*state.Store, error) {
 	return p.state.Open()
 }
 
-func (j *job) desiredFiles(ctx context.Context, files []string, report *Report) (*desired, error) {
+func (j *job) desiredFiles(ctx context.Context, files []string, report *Report) (*compiledTree, error) {
 	local, err := j.localTree(files)
 	if err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func (j *job) desiredFiles(ctx context.Context, files []string, report *Report) 
 	return want, nil
 }
 
-func (j *job) stepHost(ctx context.Context, want *desired) *step.Host {
+func (j *job) stepHost(ctx context.Context, want *compiledTree) *step.Host {
 	auth := j.settings.Auth
 	return &step.Host{
 		FS: &j.host,

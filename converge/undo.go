@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -60,7 +60,7 @@ func (p *pipeline) undo(ctx context.Context) (done bool, err error) {
 
 // reverts returns the steps that take back the changes to units: those to run before
 // the files are put back, last first, and those to run after.
-func (u *undoing) reverts() (before, after []*config.Step) {
+func (u *undoing) reverts() (before, after []*desired.Step) {
 	for _, change := range u.changes {
 		kind := u.kindOf(change)
 		if len(change.Fields) == 0 || kind == nil {
@@ -74,11 +74,11 @@ func (u *undoing) reverts() (before, after []*config.Step) {
 		for i, field := range change.Fields {
 			diffs[i] = step.Diff{Field: field.Name, From: field.From, To: field.To}
 		}
-		add := func(list []*config.Step, impl step.Step) []*config.Step {
+		add := func(list []*desired.Step, impl step.Step) []*desired.Step {
 			if impl == nil {
 				return list
 			}
-			return append(list, &config.Step{Address: config.Address(change.Address), Kind: kind, Impl: impl, Timeout: undoTimeout})
+			return append(list, &desired.Step{Address: desired.Address(change.Address), Kind: kind, Impl: impl, Timeout: undoTimeout})
 		}
 		off, on := reverter.Revert(change.Things[0], diffs)
 		before, after = add(before, off), add(after, on)
@@ -105,8 +105,8 @@ func undoingOf(kind *step.Kind) step.Undoing {
 }
 
 // switchUnits runs some of the reverts, and reports whether it was left to finish.
-func (u *undoing) switchUnits(ctx context.Context, list []*config.Step) bool {
-	outcome := u.runApart(ctx, &desired{declarer: u.identity.Declarer}, list)
+func (u *undoing) switchUnits(ctx context.Context, list []*desired.Step) bool {
+	outcome := u.runApart(ctx, &compiledTree{declarer: u.identity.Declarer}, list)
 	for _, s := range outcome.Steps {
 		if s.Error != "" {
 			u.leave(s.Address, s.Error, true)
@@ -118,16 +118,16 @@ func (u *undoing) switchUnits(ctx context.Context, list []*config.Step) bool {
 }
 
 // runApart runs steps that are no part of the report, each whatever becomes of the others.
-func (p *pipeline) runApart(ctx context.Context, from *desired, list []*config.Step) engine.Outcome {
+func (p *pipeline) runApart(ctx context.Context, from *compiledTree, list []*desired.Step) engine.Outcome {
 	if len(list) == 0 {
 		return engine.Outcome{}
 	}
 	options := p.baseOptions(ctx, from)
-	options.Steps, options.Only = list, map[*config.Step]bool{}
+	options.Steps, options.Only = list, map[*desired.Step]bool{}
 	for _, s := range list {
 		s.ContinueOnFailure, options.Only[s] = true, true
 	}
-	options.Hold = func(s *config.Step, _ []step.Thing) engine.Hold {
+	options.Hold = func(s *desired.Step, _ []step.Thing) engine.Hold {
 		return engine.Hold{Reason: p.pausedStep(string(s.Address))}
 	}
 	outcome := engine.Run(ctx, options)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -82,7 +82,7 @@ func (p *pipeline) refreshStrays(ctx context.Context) (done bool, err error) {
 
 // strayRefreshes returns the rejected revision, and those of its steps for targets
 // that can be made to refresh and do nothing else.
-func (p *pipeline) strayRefreshes(ctx context.Context, targets []string) (rejected *desired, refreshes []*config.Step) {
+func (p *pipeline) strayRefreshes(ctx context.Context, targets []string) (rejected *compiledTree, refreshes []*desired.Step) {
 	if len(targets) == 0 {
 		return nil, nil
 	}
@@ -104,7 +104,7 @@ func (p *pipeline) strayRefreshes(ctx context.Context, targets []string) (reject
 }
 
 // compileQuietly returns a cached revision that is only to be looked at, or nil.
-func (p *pipeline) compileQuietly(ctx context.Context, revision rollback.Revision) *desired {
+func (p *pipeline) compileQuietly(ctx context.Context, revision rollback.Revision) *compiledTree {
 	cached, err := p.cached(state.Enforced{Revision: revision.ID, Path: revision.Path})
 	if err != nil {
 		return nil

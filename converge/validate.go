@@ -64,7 +64,7 @@ func (a *Agent) validate(ctx context.Context, paths []string, hostsDir string, v
 	return j.validateHosts(ctx, from, hostsDir, v)
 }
 
-func (v *Validation) add(compiled *desired, diagnostics []Diagnostic) {
+func (v *Validation) add(compiled *compiledTree, diagnostics []Diagnostic) {
 	if compiled == nil {
 		v.Valid = false
 	} else {

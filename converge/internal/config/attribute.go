@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -10,12 +11,12 @@ import (
 // a step renders the same from every syntax.
 func (d *decoder) showAttributes() {
 	n := d.node
-	attributes := make([]Attribute, 0, len(d.chosen)+1)
+	attributes := make([]desired.Attribute, 0, len(d.chosen)+1)
 	for _, field := range n.kind.own.Fields {
 		if chosen, ok := d.find(field.Name); ok {
 			attributes = append(attributes, d.attribute(chosen))
 		} else if field.Name == "name" && n.name != "" {
-			attributes = append(attributes, Attribute{Name: "name", Setting: Setting{n.defaultOf(field), n.step.Origin}})
+			attributes = append(attributes, desired.Attribute{Name: "name", Setting: desired.Setting{Value: n.defaultOf(field), Origin: n.step.Origin}})
 		}
 	}
 	for _, chosen := range d.chosen[d.own:] {
@@ -24,8 +25,8 @@ func (d *decoder) showAttributes() {
 	n.step.Attributes = attributes
 }
 
-func (d *decoder) attribute(chosen choice) Attribute {
-	attribute := Attribute{Name: chosen.field.Name, Setting: Setting{chosen.value, chosen.String()}}
+func (d *decoder) attribute(chosen choice) desired.Attribute {
+	attribute := desired.Attribute{Name: chosen.field.Name, Setting: desired.Setting{Value: chosen.value, Origin: chosen.String()}}
 	hidden := d.node.step.Sensitive && !chosen.field.Public
 	if hidden {
 		attribute.Value = secret.Mark(attribute.Value)
@@ -36,8 +37,8 @@ func (d *decoder) attribute(chosen choice) Attribute {
 	return attribute
 }
 
-func (d *decoder) explain(chosen choice, hidden bool) *Explanation {
-	explained := &Explanation{Overridden: d.losers(d.node, chosen), HieraKeys: slices.Clone(chosen.keys)}
+func (d *decoder) explain(chosen choice, hidden bool) *desired.Explanation {
+	explained := &desired.Explanation{Overridden: d.losers(d.node, chosen), HieraKeys: slices.Clone(chosen.keys)}
 	if chosen.part.source.data {
 		explained.HieraKeys = []string{"hpt::overrides"}
 	}

@@ -9,17 +9,18 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // Compile returns the desired state, or nil if any diagnostic is an error.
-func Compile(ctx context.Context, options Options) (*Compiled, Diagnostics) {
+func Compile(ctx context.Context, options Options) (*desired.State, Diagnostics) {
 	return newCompiler(ctx, options).run()
 }
 
-func (c *compiler) run() (compiled *Compiled, diagnostics Diagnostics) {
+func (c *compiler) run() (compiled *desired.State, diagnostics Diagnostics) {
 	defer func() {
 		// One commit must not crash every daemon.
 		if fault := recover(); fault != nil {
@@ -57,15 +58,15 @@ type compiler struct {
 
 	root      *module
 	modules   []*module
-	nodes     map[Address]*node
-	families  map[Address]*family
-	overrides map[Address]*override
+	nodes     map[desired.Address]*node
+	families  map[desired.Address]*family
+	overrides map[desired.Address]*override
 	// targets holds substrates and the data sources of kinds, by address, and ids
 	// the ids of those data sources that have their own.
 	targets map[string]*target
 	ids     map[string]string
 	// shown gathers Compiled.Blocks.
-	shown []Output
+	shown []desired.Output
 	// nested holds the nested blocks that are written out, once they are bound.
 	nested map[*syntax.Attribute]*body
 	// defaults is a step that sets no common attribute.
@@ -97,9 +98,9 @@ func newCompiler(ctx context.Context, options Options) *compiler {
 		resolvers:   map[string][]*body{},
 		hierarchies: map[hierarchyKey]*hierarchy{},
 		numbers:     map[string]cty.Value{},
-		nodes:       map[Address]*node{},
-		families:    map[Address]*family{},
-		overrides:   map[Address]*override{},
+		nodes:       map[desired.Address]*node{},
+		families:    map[desired.Address]*family{},
+		overrides:   map[desired.Address]*override{},
 		targets:     map[string]*target{},
 		ids:         map[string]string{},
 		nested:      map[*syntax.Attribute]*body{},
@@ -108,12 +109,12 @@ func newCompiler(ctx context.Context, options Options) *compiler {
 	return c
 }
 
-func (c *compiler) compile() *Compiled {
+func (c *compiler) compile() *desired.State {
 	if c.blocks == nil {
 		c.kinds, c.blocks = newKindTable(c.Kinds), newBlockSchemas()
 	}
 	c.root = c.newModule("", nil)
-	compiled := &Compiled{Rollout: c.rolloutPolicy()}
+	compiled := &desired.State{Rollout: c.rolloutPolicy()}
 	// Content that can change without a revision would pass the rings by.
 	c.Content.MustPin = c.Content.MustPin || !compiled.Rollout.IsZero()
 	c.loadRoot()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
@@ -70,7 +71,7 @@ func (f *filler) reference(chosen choice) (content.Ref, bool) {
 	f.fail(diags)
 	// A template that is read here counts by what it renders.
 	if f.Offline && f.self != nil && (chosen.field.Type != schema.Template || !comesWithConfig(ref, text)) {
-		f.self.step.Reads = append(f.self.step.Reads, Read{chosen.field.Name, ref, chosen.field.Secret || secret.In(chosen.value)})
+		f.self.step.Reads = append(f.self.step.Reads, desired.Read{Attribute: chosen.field.Name, Ref: ref, Secret: chosen.field.Secret || secret.In(chosen.value)})
 	}
 	return ref, diags == nil
 }
@@ -89,7 +90,7 @@ func (f *filler) noteLocated(chosen choice) {
 	if digest, pinned := findChoice(f.siblings, "sha256"); pinned && digest.value.IsKnown() {
 		ref.SHA256 = schema.Text(digest.value)
 	}
-	f.self.step.Reads = append(f.self.step.Reads, Read{chosen.field.Name, ref, secret.In(chosen.value)})
+	f.self.step.Reads = append(f.self.step.Reads, desired.Read{Attribute: chosen.field.Name, Ref: ref, Secret: secret.In(chosen.value)})
 }
 
 // comesWithConfig reports whether ref, written as text, is in the repository or

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -70,7 +71,7 @@ type decoder struct {
 
 func (d *decoder) decode(n *node, settings common) {
 	d.node, d.chosen, d.unknown = n, d.chosen[:0], false
-	n.step = &Step{Address: n.address, Kind: n.kind.Kind, Origin: n.origin().String(), Impl: n.kind.New()}
+	n.step = &desired.Step{Address: n.address, Kind: n.kind.Kind, Origin: n.origin().String(), Impl: n.kind.New()}
 	if identified, ok := n.step.Impl.(step.Identified); ok {
 		d.identify(identified, string(n.address))
 	}

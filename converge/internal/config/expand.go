@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -80,8 +81,8 @@ func (c *compiler) family(d *declaration, counted bool) *family {
 	return f
 }
 
-func (m *module) address(k *kind, name string) Address {
-	return Address(m.prefix + k.Name + "." + name)
+func (m *module) address(k *kind, name string) desired.Address {
+	return desired.Address(m.prefix + k.Name + "." + name)
 }
 
 // nameOfPart returns "" for a step that is to be named by its content.
@@ -125,10 +126,10 @@ func (c *compiler) nameOfPart(p *part) (string, hcl.Diagnostics) {
 
 // join adds p to the node called name, or to one of its own if name is "".
 func (c *compiler) join(p *part, name string, group *family) {
-	var address Address
+	var address desired.Address
 	if name != "" {
 		if address = p.module.address(p.kind, name); group != nil {
-			address += Address(p.each.index())
+			address += desired.Address(p.each.index())
 		}
 	}
 	n := c.nodes[address]

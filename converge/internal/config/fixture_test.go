@@ -15,6 +15,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -173,7 +174,7 @@ type fataler interface {
 	Fatalf(format string, args ...any)
 }
 
-func mustCompile(t fataler, options config.Options) *config.Compiled {
+func mustCompile(t fataler, options config.Options) *desired.State {
 	t.Helper()
 	compiled, diags := config.Compile(t.Context(), options)
 	if len(diags) > 0 {
@@ -202,7 +203,7 @@ func show(value cty.Value) string {
 
 // outline has a line for each step: its address, its own attributes, and then
 // < before each step that it waits for and > before each that it notifies.
-func outline(compiled *config.Compiled) (lines []string) {
+func outline(compiled *desired.State) (lines []string) {
 	for _, s := range compiled.Steps {
 		line := string(s.Address)
 		for _, a := range s.Attributes {
@@ -277,7 +278,7 @@ func expectMessages(t *testing.T, diags config.Diagnostics, patterns ...string) 
 	}
 }
 
-func impl[T step.Step](t fataler, compiled *config.Compiled, i int) T {
+func impl[T step.Step](t fataler, compiled *desired.State, i int) T {
 	t.Helper()
 	typed, ok := compiled.Steps[i].Impl.(T)
 	if !ok {

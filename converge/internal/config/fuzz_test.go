@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
 )
 
@@ -123,7 +124,7 @@ func FuzzCovers(f *testing.F) {
 	f.Add("file.*/b*", "file./a/b")
 	f.Add("module.m", `module.m["a"].file.f`)
 	f.Fuzz(func(t *testing.T, pattern, address string) {
-		got := config.Covers(pattern, address)
+		got := desired.Covers(pattern, address)
 		reference, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + `$`)
 		if err == nil && utf8.ValidString(address) && strings.Contains(pattern, "*") && got != reference.MatchString(address) {
 			t.Fatalf("covers = %t, unlike %s", got, reference)

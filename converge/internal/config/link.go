@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 )
 
 // A linker finds the steps that addresses name.
@@ -76,7 +77,7 @@ func (l *linker) connect(n *node, link choice) {
 			switch {
 			case other.step == nil:
 			case !l.mayLink(n, other, link, text):
-			case other == n && n.address != Address(n.module.prefix+text):
+			case other == n && n.address != desired.Address(n.module.prefix+text):
 				// A glob, or a label without an index, means the other steps.
 			case link.field.Name == "depends_on":
 				n.after = append(n.after, other)
@@ -124,7 +125,7 @@ func (l *linker) find(text string, m *module, s setting, owner string) []*node {
 }
 
 func (l *linker) match(address string) (nodes []*node, found bool) {
-	n, f := l.nodes[Address(address)], l.families[Address(address)]
+	n, f := l.nodes[desired.Address(address)], l.families[desired.Address(address)]
 	switch {
 	case f != nil && n != nil:
 		return append(slices.Clip(f.nodes), n), true
@@ -143,26 +144,14 @@ func (l *linker) match(address string) (nodes []*node, found bool) {
 func (l *linker) glob(pattern string) []*node {
 	nodes, ok := l.globs[pattern]
 	if !ok {
-		pieces := strings.Split(pattern, "*")
 		for _, n := range l.enabled {
-			if matchesPieces(string(n.address), pieces) {
+			if desired.Covers(pattern, string(n.address)) {
 				nodes = append(nodes, n)
 			}
 		}
 		l.globs[pattern] = nodes
 	}
 	return nodes
-}
-
-// matchesPieces reports whether text is the pieces with any text between them.
-func matchesPieces(text string, pieces []string) bool {
-	text, found := strings.CutPrefix(text, pieces[0])
-	for _, piece := range pieces[1 : len(pieces)-1] {
-		if found {
-			_, text, found = strings.Cut(text, piece)
-		}
-	}
-	return found && strings.HasSuffix(text, pieces[len(pieces)-1])
 }
 
 func (l *linker) unmatched(text string, m *module, s setting, owner string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 )
 
 // absorbed reports whether n only overrides the instances of its label.
@@ -145,12 +146,12 @@ func (p *part) onlyAddresses(field *schema.Field) bool {
 }
 
 // losers returns the settings of field, and of its alternatives, that winner overrode.
-func (c *compiler) losers(n *node, winner choice) []Setting {
-	var lost []Setting
+func (c *compiler) losers(n *node, winner choice) []desired.Setting {
+	var lost []desired.Setting
 	for _, p := range n.merged[:slices.Index(n.merged, winner.part)] {
 		for i, s := range p.settings {
 			if s.field == winner.field || slices.Contains(winner.field.Alternatives, s.field) {
-				lost = append(lost, Setting{Value: c.value(p, i).value, Origin: s.String()})
+				lost = append(lost, desired.Setting{Value: c.value(p, i).value, Origin: s.String()})
 			}
 		}
 	}

@@ -7,12 +7,13 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 )
 
 // A node is one address, with everything that declares it.
 type node struct {
 	// address is empty while the step has no name.
-	address Address
+	address desired.Address
 	// name is the default of the name attribute.
 	name   string
 	kind   *kind
@@ -30,7 +31,7 @@ type node struct {
 
 	off      bool
 	decoding progress
-	step     *Step
+	step     *desired.Step
 	// sound says that step.Impl is whole and valid.
 	sound bool
 	// opaque says that an offline compile cannot tell its nested blocks.
@@ -45,7 +46,7 @@ type node struct {
 
 // A family is the instances of one label.
 type family struct {
-	address Address
+	address desired.Address
 	// rank is that of the first file to give the label instances.
 	rank    int
 	counted bool

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // order returns the steps in written order, but for those that must wait.
-func (c *compiler) order(enabled []*node) []*Step {
+func (c *compiler) order(enabled []*node) []*desired.Step {
 	if c.halted() {
 		return nil
 	}
@@ -28,7 +29,7 @@ func (c *compiler) order(enabled []*node) []*Step {
 			ready = append(ready, i) // ascending, and so a heap
 		}
 	}
-	steps := make([]*Step, 0, len(wanted))
+	steps := make([]*desired.Step, 0, len(wanted))
 	for len(ready) > 0 {
 		next := ready[0]
 		heap.Pop(&ready)

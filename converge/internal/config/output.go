@@ -4,6 +4,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -23,8 +24,8 @@ func (c *compiler) output(m *module, b *body) result {
 }
 
 // outputs returns those of the root files, in written order.
-func (c *compiler) outputs() []Output {
-	var outputs []Output
+func (c *compiler) outputs() []desired.Output {
+	var outputs []desired.Output
 	for _, name := range c.root.names("output.") {
 		b := c.root.definitions["output."+name].body
 		r := c.definition(c.root, "output.", name, b.Pos)
@@ -34,7 +35,7 @@ func (c *compiler) outputs() []Output {
 		var block outputBlock
 		c.fill(b, b.frame(c.root, nil), &block, "value")
 		c.Secrets.AddValue(r.value)
-		outputs = append(outputs, Output{Name: name, Description: block.Description, Value: r.value})
+		outputs = append(outputs, desired.Output{Name: name, Description: block.Description, Value: r.value})
 	}
 	return outputs
 }

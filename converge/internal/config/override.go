@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
@@ -61,7 +62,7 @@ func (c *compiler) readOverrides() {
 		for _, rank := range slices.Backward(slices.Sorted(maps.Keys(byRank))) {
 			o.levels = append(o.levels, byRank[rank])
 		}
-		c.overrides[Address(address)] = o
+		c.overrides[desired.Address(address)] = o
 	}
 }
 
@@ -79,7 +80,7 @@ func entriesOf(value cty.Value, at syntax.Pos, what string) (map[string]cty.Valu
 }
 
 // overrideParts returns what Hiera sets for address, as parts of n.
-func (c *compiler) overrideParts(address Address, n *node) []*part {
+func (c *compiler) overrideParts(address desired.Address, n *node) []*part {
 	o := c.overrides[address]
 	if o == nil {
 		return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
 
@@ -51,7 +52,7 @@ func (c *compiler) declareResolvers(m *module, s *source) {
 }
 
 // showResolvers returns where each resolver leads.
-func (c *compiler) showResolvers() (shown []Output) {
+func (c *compiler) showResolvers() (shown []desired.Output) {
 	for _, name := range slices.Sorted(maps.Keys(c.resolvers)) {
 		values := map[string]cty.Value{}
 		for _, b := range c.resolvers[name] {
@@ -64,7 +65,7 @@ func (c *compiler) showResolvers() (shown []Output) {
 				}
 			}
 		}
-		shown = append(shown, Output{Name: c.resolvers[name][0].title(), Value: cty.ObjectVal(values)})
+		shown = append(shown, desired.Output{Name: c.resolvers[name][0].title(), Value: cty.ObjectVal(values)})
 	}
 	return shown
 }

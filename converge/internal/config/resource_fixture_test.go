@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -112,7 +113,7 @@ func withResources(options *config.Options) {
 	)
 }
 
-func compileResources(t fataler, files repo) *config.Compiled {
+func compileResources(t fataler, files repo) *desired.State {
 	t.Helper()
 	options := files.options()
 	withResources(&options)

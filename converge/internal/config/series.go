@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
@@ -25,7 +26,7 @@ func NewSeries(options Options) *Series {
 }
 
 // Compile is the function Compile, for one scope.
-func (s *Series) Compile(ctx context.Context, scope hieradata.Scope) (*Compiled, Diagnostics) {
+func (s *Series) Compile(ctx context.Context, scope hieradata.Scope) (*desired.State, Diagnostics) {
 	s.options.Scope, s.options.Content.MustPin = scope, s.mustPin
 	s.options.Content.Undeclare()
 	if next := newCompiler(ctx, s.options); s.last == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
@@ -67,7 +68,7 @@ func TestASeriesGivesEachHostWhatACompileDoes(t *testing.T) {
 		}
 		return options
 	}
-	describe := func(compiled *config.Compiled, diags config.Diagnostics) []string {
+	describe := func(compiled *desired.State, diags config.Diagnostics) []string {
 		all := messages(diags)
 		if compiled != nil {
 			all = append(append(all, outline(compiled)...), fmt.Sprintf("%#v %v", compiled.Blocks, compiled.Rollout))

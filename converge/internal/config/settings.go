@@ -7,11 +7,14 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // readSettings fills in the Hiera keys that steer the agent itself.
-func (c *compiler) readSettings(compiled *Compiled) {
+func (c *compiler) readSettings(compiled *desired.State) {
 	number := &schema.Field{Name: "number", Type: schema.Number, Public: true}
 	limit, _ := c.hieraSetting("hpt::prune_limit", number, cty.NumberIntVal(20)).AsBigFloat().Int64()
 	compiled.PruneLimit = int(limit)
@@ -34,7 +37,7 @@ func (c *compiler) rolloutPolicy() rollout.Policy {
 	if h.diags != nil {
 		return rollout.Policy{}
 	}
-	policy, err := rollout.ReadPolicy(h.Hiera)
+	policy, err := ReadRollout(h.Hiera)
 	if err != nil {
 		c.report(hieraFault(err))
 	}
@@ -58,4 +61,18 @@ func (c *compiler) hieraSetting(key string, field *schema.Field, fallback cty.Va
 		return fallback
 	}
 	return r.value
+}
+
+// ReadRollout looks up a host's place in a rollout. Its errors name the file and line.
+func ReadRollout(hiera *hieradata.Hiera) (rollout.Policy, error) {
+	found, err := hiera.Lookup(rollout.Key, hieradata.Merge{})
+	if err != nil || !found.Found || found.Value.IsNull() {
+		return rollout.Policy{}, err
+	}
+	policy, field, err := rollout.ParsePolicy(found.Value)
+	if err != nil {
+		at := found.Origin(field)
+		return rollout.Policy{}, &input.Error{File: at.File, Line: at.Line, Cause: "cannot read " + rollout.Key + ": " + err.Error()}
+	}
+	return policy, nil
 }

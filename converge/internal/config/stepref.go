@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -22,7 +23,7 @@ func (c *compiler) resolveStep(k *kind, ref eval.Reference) (result, int) {
 	address, used := m.address(k, name), 1
 	f := c.families[address]
 	if f != nil && len(ref.Keys) > 1 {
-		address, used = address+Address(ref.Keys[1].Index()), 2
+		address, used = address+desired.Address(ref.Keys[1].Index()), 2
 	}
 	n := c.nodes[address]
 	switch {

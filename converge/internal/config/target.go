@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -34,7 +35,7 @@ func (c *compiler) targetAt(address string) *target {
 
 // classOf returns the kind or class of what has an address, or "".
 func (c *compiler) classOf(address string) string {
-	if n := c.nodes[Address(address)]; n != nil && !c.absorbed(n) {
+	if n := c.nodes[desired.Address(address)]; n != nil && !c.absorbed(n) {
 		return n.kind.Name
 	}
 	if t := c.targetAt(address); t != nil {
@@ -76,7 +77,7 @@ func (f *filler) setAddress(chosen choice, into any) cty.Value {
 // read comes first, so that an id handed into a module keeps its meaning. Then
 // it looks in the module, and in those that call it.
 func (f *filler) candidates(chosen choice, text string) []string {
-	if slices.Contains(chosen.targets, text) || slices.ContainsFunc(chosen.steps, func(n *node) bool { return n.address == Address(text) }) {
+	if slices.Contains(chosen.targets, text) || slices.ContainsFunc(chosen.steps, func(n *node) bool { return n.address == desired.Address(text) }) {
 		return []string{text}
 	}
 	for m := f.module; m != nil; m = m.caller() {
@@ -104,7 +105,7 @@ func (f *filler) candidates(chosen choice, text string) []string {
 
 // follow returns the decoded struct at an address, or nil if there is none to trust.
 func (f *filler) follow(chosen choice, address string) step.Identified {
-	n := f.nodes[Address(address)]
+	n := f.nodes[desired.Address(address)]
 	if n == nil {
 		return f.followTarget(chosen, address)
 	}
@@ -140,7 +141,7 @@ func (f *filler) refuseUndeclared(chosen choice, text string) {
 	diags := chosen.invalid(f.title(), fmt.Sprintf("no %s is called %q", orList(chosen.field.To), text), advice)
 	for _, class := range chosen.field.To {
 		for _, address := range []string{text, class + "." + text} {
-			if n := f.nodes[Address(withoutIndex(f.module.prefix+address))]; n != nil && n.faults != nil && !n.faults.HasErrors() {
+			if n := f.nodes[desired.Address(withoutIndex(f.module.prefix+address))]; n != nil && n.faults != nil && !n.faults.HasErrors() {
 				return // its instances cannot be told offline
 			}
 			if switchedOff, excused := f.excused.find(f.module.prefix + address); excused && !switchedOff {
@@ -212,7 +213,7 @@ func (c *compiler) decodeTarget(m *module, bodies []*body, each *instance, addre
 		r.diags = append(r.diags, block.blame(validator.Validate())...)
 	}
 	if c.Offline {
-		c.shown = append(c.shown, Output{Name: address, Value: cty.ObjectVal(valuesByName(block.chosen))})
+		c.shown = append(c.shown, desired.Output{Name: address, Value: cty.ObjectVal(valuesByName(block.chosen))})
 	}
 	r.targets = append(r.targets, address)
 	return block, r

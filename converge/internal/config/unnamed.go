@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -22,7 +23,7 @@ const (
 // nameUnnamed names steps by their content, in written order. Identical ones
 // are numbered from the second on.
 func (c *compiler) nameUnnamed() {
-	taken := map[Address]int{}
+	taken := map[desired.Address]int{}
 	c.root.eachPart(func(p *part) {
 		n := p.node
 		if n.address != "" || n.faults != nil || c.halted() {

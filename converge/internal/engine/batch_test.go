@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -52,7 +52,7 @@ func TestNeighboursShareABatchAndEachNotifies(t *testing.T) {
 func TestADependentStartsANewBatch(t *testing.T) {
 	w := batching(t)
 	a, b := w.step(0, thing{name: "a"}), w.step(0, thing{name: "b"})
-	b.DependsOn = []*config.Step{a}
+	b.DependsOn = []*desired.Step{a}
 	w.run(a, b, w.step(0, thing{name: "c"}))
 	w.wantLog("update a", "batch b c")
 }

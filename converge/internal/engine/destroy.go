@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -39,7 +39,7 @@ func selectRecords(all []state.Prunable, addresses []string) (map[string]bool, e
 		chosen[record.Address], known[i] = len(addresses) == 0, record.Address
 	}
 	for _, address := range addresses {
-		covered := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !config.Covers(address, other) })
+		covered := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !desired.Covers(address, other) })
 		if len(covered) == 0 {
 			return nil, fmt.Errorf("cannot destroy %s: this host has no node, or resource of one, at that address. %s",
 				address, suggest.Or(address, known, "Without an address, destroy lists them and asks."))

@@ -7,12 +7,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-func holding(address config.Address, hold Hold) func(*config.Step, []step.Thing) Hold {
-	return func(s *config.Step, _ []step.Thing) Hold {
+func holding(address desired.Address, hold Hold) func(*desired.Step, []step.Thing) Hold {
+	return func(s *desired.Step, _ []step.Thing) Hold {
 		if s.Address == address {
 			return hold
 		}
@@ -21,7 +21,7 @@ func holding(address config.Address, hold Hold) func(*config.Step, []step.Thing)
 }
 
 // command hides what a thing claims.
-func command(s *config.Step) *config.Step {
+func command(s *desired.Step) *desired.Step {
 	s.Impl = struct{ step.Step }{s.Impl}
 	return s
 }
@@ -29,7 +29,7 @@ func command(s *config.Step) *config.Step {
 func TestAHeldStepBlocksNothingAndKeepsItsRefresh(t *testing.T) {
 	w := newWorld(t)
 	service, after := w.step(0, thing{name: "service", right: true}), w.step(0, thing{name: "after"})
-	after.DependsOn = []*config.Step{service}
+	after.DependsOn = []*desired.Step{service}
 	w.options.Hold = holding("service", Hold{Reason: "paused"})
 	wantResults(t, w.run(w.step(0, thing{name: "conf"}, service), service, after), "changed held changed")
 	w.options.Hold = nil
@@ -41,9 +41,9 @@ func TestOnlyDriftIsRepairedBehindAFailingStep(t *testing.T) {
 	for _, hold := range []Hold{{Failing: true, Reason: "backing off"}, {Failing: true}} {
 		w := newWorld(t)
 		broken, dependent := w.step(0, thing{name: "broken", fails: true}), w.step(0, thing{name: "dependent"})
-		dependent.DependsOn = []*config.Step{broken}
+		dependent.DependsOn = []*desired.Step{broken}
 		reload := command(w.step(0, thing{name: "reload", right: true}))
-		steps := []*config.Step{broken, dependent, command(w.step(0, thing{name: "due"})), w.step(0, thing{name: "conf"}, reload), reload}
+		steps := []*desired.Step{broken, dependent, command(w.step(0, thing{name: "due"})), w.step(0, thing{name: "conf"}, reload), reload}
 		w.options.Hold = holding("broken", hold)
 		wantResults(t, w.run(steps...), "failed skipped skipped skipped skipped")
 		w.options.Proven = true
@@ -105,7 +105,7 @@ func TestACheckIsTriedForAsLongAsItMay(t *testing.T) {
 				}
 				return nil
 			}
-			got := w.run(&config.Step{Address: "check", Kind: &step.Kind{Judges: true}, Impl: slowStarter(start.Add(c.healthyAfter)), Timeout: time.Hour})
+			got := w.run(&desired.Step{Address: "check", Kind: &step.Kind{Judges: true}, Impl: slowStarter(start.Add(c.healthyAfter)), Timeout: time.Hour})
 			if wantResults(t, got, string(c.want)); time.Since(start) != c.takes || got.Unhealthy != (c.want == Failed) {
 				t.Errorf("took %s, want %s: %+v", time.Since(start), c.takes, got)
 			}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // Import lets a resource adopt a thing. Its record keeps it from being pruned
 // until a run has declared it, since the host may still enforce an earlier revision.
-func Import(ctx context.Context, options Options, s *config.Step, externalID string) Outcome {
+func Import(ctx context.Context, options Options, s *desired.Step, externalID string) Outcome {
 	r := newRun(options)
 	defer r.Host.Forget()
 	for _, t := range r.tasks {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -25,7 +25,7 @@ type Pruning struct {
 	// Confirmed lifts the limit, and the hold on what a change of facts caused.
 	Confirmed bool
 	// StepsUnder compiles this run's revision for an earlier scope.
-	StepsUnder func(scope string) ([]*config.Step, error)
+	StepsUnder func(scope string) ([]*desired.Step, error)
 }
 
 // A leftover is the task that removes a thing.
@@ -91,7 +91,7 @@ func (r *run) remove(ctx context.Context, l leftover) {
 
 // stepAt lets a removal ask a step that stays.
 func (r *run) stepAt(address string) step.Step {
-	if i := slices.IndexFunc(r.Steps, func(s *config.Step) bool { return string(s.Address) == address }); i >= 0 {
+	if i := slices.IndexFunc(r.Steps, func(s *desired.Step) bool { return string(s.Address) == address }); i >= 0 {
 		return r.Steps[i].Impl
 	}
 	return nil
@@ -157,8 +157,8 @@ func (r *run) leftoverOf(record state.Prunable, created bool) (leftover, bool) {
 	if impl == nil {
 		return leftover{}, false
 	}
-	removal := &config.Step{
-		Address: config.Address(record.Address), Kind: kind, Origin: "an earlier revision",
+	removal := &desired.Step{
+		Address: desired.Address(record.Address), Kind: kind, Origin: "an earlier revision",
 		Impl: impl, Timeout: pruneTimeout, Sensitive: record.Sensitive,
 	}
 	for _, t := range r.tasks {
@@ -193,7 +193,7 @@ func (r *run) hasOtherName(thing step.Thing, declared map[step.Thing]bool) bool 
 }
 
 // declaredBy returns all that steps claim, edit or make.
-func declaredBy(steps []*config.Step) map[step.Thing]bool {
+func declaredBy(steps []*desired.Step) map[step.Thing]bool {
 	declared := make(map[step.Thing]bool, len(steps))
 	for _, s := range steps {
 		things := slices.Concat(claimsOf(s.Impl), editsOf(s.Impl))

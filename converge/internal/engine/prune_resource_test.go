@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -70,16 +70,16 @@ func (r *resource) Import(context.Context, *step.Host, step.Memo, string) error 
 	return nil
 }
 
-func (y *yard) declare(address string, uses ...*config.Step) *config.Step {
+func (y *yard) declare(address string, uses ...*desired.Step) *desired.Step {
 	kind := y.kinds[0]
 	if address == "wall" {
 		kind = y.kinds[1]
 	}
 	impl := &resource{Self: step.Self{Address: address}, yard: y}
-	return &config.Step{Address: config.Address(address), Kind: kind, Impl: impl, DependsOn: uses, Prune: true, Timeout: time.Minute}
+	return &desired.Step{Address: desired.Address(address), Kind: kind, Impl: impl, DependsOn: uses, Prune: true, Timeout: time.Minute}
 }
 
-func (y *yard) options(declarer state.Declarer, steps ...*config.Step) Options {
+func (y *yard) options(declarer state.Declarer, steps ...*desired.Step) Options {
 	options := Options{Steps: steps, Kinds: y.kinds, Store: y.store, Declarer: declarer, Host: &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}}
 	if declarer != state.Applied {
 		options.Pruning = &Pruning{Remove: true, Limit: 20, Scope: state.Scope{Digest: "d", Text: "t"}}
@@ -88,7 +88,7 @@ func (y *yard) options(declarer state.Declarer, steps ...*config.Step) Options {
 }
 
 // run returns why steps were held or failed, by address.
-func (y *yard) run(steps ...*config.Step) map[string]string {
+func (y *yard) run(steps ...*desired.Step) map[string]string {
 	reasons := map[string]string{}
 	for _, s := range Run(y.t.Context(), y.options(state.Configured, steps...)).Steps {
 		reasons[s.Address] = s.Error

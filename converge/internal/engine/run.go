@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -22,7 +22,7 @@ const maxPasses = 5
 
 // Options describe one run.
 type Options struct {
-	Steps []*config.Step
+	Steps []*desired.Step
 	// Kinds are all kinds: a chore can be owed although no step has its kind.
 	Kinds []*step.Kind
 	Host  *step.Host
@@ -32,7 +32,7 @@ type Options struct {
 	// Pruning is nil for local files, whose things are never pruned.
 	Pruning *Pruning
 	// Only, if set, holds the steps to run. The others can still be notified.
-	Only map[*config.Step]bool
+	Only map[*desired.Step]bool
 	// Plan applies nothing. Store must then be an imagined one.
 	Plan bool
 	// Patches asks for line-by-line differences.
@@ -41,7 +41,7 @@ type Options struct {
 	Progress func(Progress)
 	// Hold, if set, is asked before each turn, also that of a removal by
 	// pruning. things are those that it claims or edits.
-	Hold func(s *config.Step, things []step.Thing) Hold
+	Hold func(s *desired.Step, things []step.Thing) Hold
 	// Stop, if set, is asked between turns. Once it gives a reason, no other begins.
 	Stop func() error
 	// Proven says that the steps have all converged on this host before, so that
@@ -69,7 +69,7 @@ type Progress struct {
 type run struct {
 	Options
 	tasks  []*task
-	byStep map[*config.Step]*task
+	byStep map[*desired.Step]*task
 	// byTarget holds the tasks that manage each thing, which is seldom more than one.
 	byTarget map[string][]*task
 	// watchers holds the tasks that changes can notify without naming them.
@@ -110,7 +110,7 @@ func Run(ctx context.Context, options Options) Outcome {
 func newRun(options Options) *run {
 	r := &run{
 		Options:     options,
-		byStep:      make(map[*config.Step]*task, len(options.Steps)),
+		byStep:      make(map[*desired.Step]*task, len(options.Steps)),
 		byTarget:    make(map[string][]*task, len(options.Steps)),
 		ledger:      options.Store.Ledger(options.Declarer),
 		definitions: map[string]int{},

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -68,12 +68,12 @@ func (s *thing) Check(_ context.Context, _ *step.Host, turn step.Turn) (step.Cha
 	}}, nil
 }
 
-func (w *world) step(kind int, impl thing, notify ...*config.Step) *config.Step {
+func (w *world) step(kind int, impl thing, notify ...*desired.Step) *desired.Step {
 	impl.world = w
-	return &config.Step{Address: config.Address(impl.name), Kind: w.kinds[kind], Impl: &impl, Notify: notify, Timeout: time.Minute}
+	return &desired.Step{Address: desired.Address(impl.name), Kind: w.kinds[kind], Impl: &impl, Notify: notify, Timeout: time.Minute}
 }
 
-func (w *world) run(steps ...*config.Step) Outcome {
+func (w *world) run(steps ...*desired.Step) Outcome {
 	store, err := w.dir.Open()
 	if err != nil {
 		w.t.Fatal(err)

@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // A task is a step together with what has become of it in this run.
 type task struct {
-	*config.Step
+	*desired.Step
 	position int
 	claims   []step.Thing
 	edits    []step.Thing
 	watcher  step.Watcher
 	// notify joins the Notify of all the steps that claim the same thing, since
 	// only the first of them ever finds it changed.
-	notify []*config.Step
+	notify []*desired.Step
 	// excluded is a step that Options.Only leaves out.
 	excluded bool
 	// target is the name that notifications are stored under. It is the thing,
@@ -48,7 +48,7 @@ type task struct {
 	hold Hold
 }
 
-func newTask(compiled *config.Step, position int) *task {
+func newTask(compiled *desired.Step, position int) *task {
 	t := &task{Step: compiled, position: position, notify: compiled.Notify, target: string(compiled.Address)}
 	t.watcher, _ = compiled.Impl.(step.Watcher)
 	t.claims, t.edits = claimsOf(compiled.Impl), editsOf(compiled.Impl)
@@ -62,7 +62,7 @@ func joinNotify(twins []*task) {
 	if len(twins) == 1 {
 		return
 	}
-	var all []*config.Step
+	var all []*desired.Step
 	for _, twin := range twins {
 		all = append(all, twin.Notify...)
 	}

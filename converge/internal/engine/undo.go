@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -24,11 +24,11 @@ func (t *task) record(change step.Change) *state.Change {
 }
 
 // Target returns the name under which a step is notified.
-func Target(s *config.Step) string { return newTask(s, 0).target }
+func Target(s *desired.Step) string { return newTask(s, 0).target }
 
 // NotifiedBy returns the targets that steps would have notified, had they changed
 // these paths themselves.
-func NotifiedBy(steps []*config.Step, paths []string) []string {
+func NotifiedBy(steps []*desired.Step, paths []string) []string {
 	var targets []string
 	for _, s := range steps {
 		t := newTask(s, 0)

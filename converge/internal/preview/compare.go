@@ -8,7 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 )
 
@@ -38,9 +38,9 @@ type Unchecked struct {
 
 // A Side is one revision, compiled for one host.
 type Side struct {
-	Steps []*config.Step
+	Steps []*desired.Step
 	// Values are what is compared besides the steps, by address.
-	Values []config.Output
+	Values []desired.Output
 	Files  *Files
 }
 
@@ -56,7 +56,7 @@ type Diff struct {
 // writes a value as JSON, without its secrets.
 func Compare(base, head Side, show func(cty.Value) string) Diff {
 	d := Diff{show: show}
-	before := make(map[config.Address]int, len(base.Steps))
+	before := make(map[desired.Address]int, len(base.Steps))
 	for i, s := range base.Steps {
 		before[s.Address] = i
 	}
@@ -86,7 +86,7 @@ func Compare(base, head Side, show func(cty.Value) string) Diff {
 
 // A version is a step in one revision. Step is nil where the revision lacks it.
 type version struct {
-	*config.Step
+	*desired.Step
 	files *Files
 }
 
@@ -151,9 +151,9 @@ func onFailure(v version) cty.Value {
 	return cty.StringVal("stop")
 }
 
-func (d *Diff) compareValues(base, head []config.Output) {
-	find := func(in []config.Output, name string) cty.Value {
-		if i := slices.IndexFunc(in, func(o config.Output) bool { return o.Name == name }); i >= 0 {
+func (d *Diff) compareValues(base, head []desired.Output) {
+	find := func(in []desired.Output, name string) cty.Value {
+		if i := slices.IndexFunc(in, func(o desired.Output) bool { return o.Name == name }); i >= 0 {
 			return in[i].Value
 		}
 		return cty.NilVal

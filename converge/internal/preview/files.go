@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -138,15 +138,15 @@ func (d *Diff) compareReads(was, is version, private bool) (fields []engine.Fiel
 }
 
 // counterpart returns was's read that answers to the last of reads.
-func counterpart(was version, reads []config.Read) (config.Read, bool) {
+func counterpart(was version, reads []desired.Read) (desired.Read, bool) {
 	if was.Step == nil {
-		return config.Read{}, false
+		return desired.Read{}, false
 	}
-	others := func(r config.Read) bool { return r.Attribute != reads[len(reads)-1].Attribute }
+	others := func(r desired.Read) bool { return r.Attribute != reads[len(reads)-1].Attribute }
 	rank := len(slices.DeleteFunc(slices.Clone(reads), others))
 	old := slices.DeleteFunc(slices.Clone(was.Reads), others)
 	if rank > len(old) || old[rank-1].Ref.Origin != content.Repo {
-		return config.Read{}, false
+		return desired.Read{}, false
 	}
 	return old[rank-1], true
 }

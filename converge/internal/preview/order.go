@@ -3,14 +3,14 @@ package preview
 import (
 	"slices"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 )
 
 // movedSteps returns the fewest steps that must have moved to give head's
 // order: those outside its longest run of rising positions in base.
-func movedSteps(before map[config.Address]int, head []*config.Step) map[config.Address]bool {
+func movedSteps(before map[desired.Address]int, head []*desired.Step) map[desired.Address]bool {
 	type link struct {
-		address  config.Address
+		address  desired.Address
 		position int
 		previous *link
 	}
@@ -36,7 +36,7 @@ func movedSteps(before map[config.Address]int, head []*config.Step) map[config.A
 	if len(ends) == len(links) {
 		return nil
 	}
-	moved := map[config.Address]bool{}
+	moved := map[desired.Address]bool{}
 	for _, l := range links {
 		moved[l.address] = true
 	}
@@ -46,7 +46,7 @@ func movedSteps(before map[config.Address]int, head []*config.Step) map[config.A
 	return moved
 }
 
-func place(steps []*config.Step, s *config.Step) string {
+func place(steps []*desired.Step, s *desired.Step) string {
 	if i := slices.Index(steps, s); i > 0 {
 		return "after " + string(steps[i-1].Address)
 	}

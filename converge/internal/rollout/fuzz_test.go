@@ -59,7 +59,7 @@ func FuzzPolicy(f *testing.F) {
 		if err != nil {
 			return
 		}
-		p, _, err := parsePolicy(value)
+		p, _, err := ParsePolicy(value)
 		if err == nil && (p.Soak < 0 || (p.After == "") != (p.MinHosts == 0) || p.MinHosts > maxPasses || strings.Contains(p.Ring+p.After, "/")) {
 			t.Fatalf("accepted %+v", p)
 		}

@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/hpt-agent/hpt-agent/hieradata"
-	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // Key is the Hiera key that holds a host's Policy.
@@ -31,22 +28,8 @@ type Policy struct {
 // IsZero reports whether the host takes no part in rings.
 func (p Policy) IsZero() bool { return p == Policy{} }
 
-// ReadPolicy looks up Key. Its errors name the file and line.
-func ReadPolicy(hiera *hieradata.Hiera) (Policy, error) {
-	found, err := hiera.Lookup(Key, hieradata.Merge{})
-	if err != nil || !found.Found || found.Value.IsNull() {
-		return Policy{}, err
-	}
-	policy, field, err := parsePolicy(found.Value)
-	if err != nil {
-		at := found.Origin(field)
-		return Policy{}, &input.Error{File: at.File, Line: at.Line, Cause: "cannot read " + Key + ": " + err.Error()}
-	}
-	return policy, nil
-}
-
-// parsePolicy also returns the field that is at fault.
-func parsePolicy(value cty.Value) (p Policy, field string, err error) {
+// ParsePolicy reads the value of Key. With an error, it returns the field at fault.
+func ParsePolicy(value cty.Value) (p Policy, field string, err error) {
 	switch {
 	case value.ContainsMarked() || !value.IsWhollyKnown():
 		return p, "", errors.New("it cannot hold a secret")

@@ -1,4 +1,4 @@
-package config
+package desired
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 
 // Select returns the steps at some addresses, with all that they depend on, or
 // nil if there are no addresses. They are read as in depends_on.
-func (c *Compiled) Select(addresses []string) (map[*Step]bool, error) {
+func (d *State) Select(addresses []string) (map[*Step]bool, error) {
 	if len(addresses) == 0 {
 		return nil, nil //nolint:nilnil // documented above
 	}
@@ -18,7 +18,7 @@ func (c *Compiled) Select(addresses []string) (map[*Step]bool, error) {
 	for _, address := range addresses {
 		found := false
 		var all []string
-		for _, s := range c.Steps {
+		for _, s := range d.Steps {
 			if all = append(all, string(s.Address)); Covers(address, string(s.Address)) {
 				selected[s], found = true, true
 			}
@@ -27,7 +27,7 @@ func (c *Compiled) Select(addresses []string) (map[*Step]bool, error) {
 			return nil, fmt.Errorf("no step on this host has the address %s. %s", address, suggest.Or(address, all, "render lists them."))
 		}
 	}
-	for _, s := range slices.Backward(c.Steps) {
+	for _, s := range slices.Backward(d.Steps) {
 		for _, needed := range s.DependsOn {
 			if selected[s] {
 				selected[needed] = true
@@ -40,9 +40,25 @@ func (c *Compiled) Select(addresses []string) (map[*Step]bool, error) {
 // Covers reports whether a pattern, read as in depends_on, means an address.
 func Covers(pattern, address string) bool {
 	if strings.Contains(pattern, "*") {
-		return matchesPieces(address, strings.Split(pattern, "*"))
+		return matchesGlob(pattern, address)
 	}
 	rest, ok := strings.CutPrefix(address, pattern)
 	isModule := strings.HasPrefix(pattern, "module.") && !strings.Contains(pattern, "/")
 	return ok && (rest == "" || rest[0] == '[' || isModule && rest[0] == '.')
+}
+
+// matchesGlob reports whether text fits a pattern that has at least one *, which
+// stands for any text.
+func matchesGlob(pattern, text string) bool {
+	first, pattern, _ := strings.Cut(pattern, "*")
+	text, found := strings.CutPrefix(text, first)
+	for found {
+		piece, rest, more := strings.Cut(pattern, "*")
+		if !more {
+			return strings.HasSuffix(text, piece)
+		}
+		_, text, found = strings.Cut(text, piece)
+		pattern = rest
+	}
+	return false
 }

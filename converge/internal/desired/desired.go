@@ -1,4 +1,6 @@
-package config
+// Package desired holds what a compile produces: the steps that a host is to
+// converge to. It knows no syntax and no Hiera, so neither does the engine.
+package desired
 
 import (
 	"time"
@@ -10,13 +12,14 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Compiled is the desired state of one host.
-type Compiled struct {
+// State is the desired state of one host. Nothing changes it, or its steps, once
+// the compile has returned, so it can be kept and shared between runs.
+type State struct {
 	// Steps are in run order, without those that when switched off.
 	Steps   []*Step
 	Outputs []Output
 	// Blocks are the resolvers, and the substrates and data sources that steps use,
-	// by address. They are for comparing, and only Options.Offline fills them.
+	// by address. They are for comparing, and only an offline compile fills them.
 	Blocks []Output
 	// PruneLimit is the Hiera key hpt::prune_limit.
 	PruneLimit int
@@ -36,7 +39,7 @@ type Step struct {
 	Kind    *step.Kind
 	// Origin is the first declaration, as FILE:LINE.
 	Origin string
-	// Impl is the decoded kind. It must not be run if compiled with Options.Offline.
+	// Impl is the decoded kind. It must not be run if it was compiled offline.
 	Impl step.Step
 
 	// DependsOn holds the steps that must have run first, all of them earlier.
@@ -63,7 +66,7 @@ type Step struct {
 	Attributes []Attribute
 	// Rendered is what its template gave, or cty.NilVal if it has none.
 	Rendered cty.Value
-	// Reads is the content that it would read as it runs. Only Options.Offline fills it.
+	// Reads is the content that it would read as it runs. Only an offline compile fills it.
 	Reads []Read
 }
 
@@ -78,7 +81,7 @@ type Read struct {
 type Attribute struct {
 	Name string
 	Setting
-	// Explained is nil without Options.Explain.
+	// Explained is nil unless the compile was asked to explain.
 	Explained *Explanation
 }
 
