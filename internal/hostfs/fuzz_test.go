@@ -26,6 +26,16 @@ func FuzzLineEdit(f *testing.F) {
 	})
 }
 
+func linesOnlyIn(text, other []byte) (only [][]byte) {
+	inOther := setOf(slices.Collect(bytes.Lines(other)))
+	for line := range bytes.Lines(text) {
+		if !inOther[string(bare(line))] {
+			only = append(only, line)
+		}
+	}
+	return only
+}
+
 func FuzzJournalRecord(f *testing.F) {
 	f.Add([]byte(`{"path":"L2E=","extent":1,"info":{"Size":2},"edit":{"added":["YQ=="]}}` + "\nb\n"))
 	f.Add([]byte(`{"path":"L2E=","extent":2,"info":{"Size":-1}}` + "\n"))

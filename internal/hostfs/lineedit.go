@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"slices"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // A lineEdit is how a text file differs from what it was. Its lines have no ends.
+// A line counts as added or removed even if another part of the file has a copy.
 type lineEdit struct {
 	Added   [][]byte `json:"added,omitempty"`
 	Removed [][]byte `json:"removed,omitempty"`
@@ -16,63 +19,96 @@ type lineEdit struct {
 
 func editBetween(before, after []byte) lineEdit {
 	sum := sha256.Sum256(after)
-	return lineEdit{Added: linesOnlyIn(after, before), Removed: linesOnlyIn(before, after), Result: sum[:]}
-}
-
-func linesOnlyIn(text, other []byte) [][]byte {
-	seen := map[string]bool{}
-	for line := range bytes.Lines(other) {
-		seen[string(bare(line))] = true
-	}
-	var only [][]byte
-	for line := range bytes.Lines(text) {
-		if line = bare(line); !seen[string(line)] {
-			only, seen[string(line)] = append(only, line), true
+	edit := lineEdit{Result: sum[:]}
+	old, edited := slices.Collect(bytes.Lines(before)), slices.Collect(bytes.Lines(after))
+	for _, hunk := range hunks(old, edited) {
+		for _, line := range old[hunk.Start:hunk.End] {
+			edit.Removed = append(edit.Removed, bare(line))
+		}
+		for _, line := range edited[hunk.ReplStart:hunk.ReplEnd] {
+			edit.Added = append(edit.Added, bare(line))
 		}
 	}
-	return only
+	return edit
 }
 
 func bare(line []byte) []byte { return bytes.TrimRight(line, "\r\n") }
 
-func like(line []byte) func([]byte) bool {
-	return func(other []byte) bool { return bytes.Equal(bare(line), bare(other)) }
+// hunks returns where two texts differ, line ends aside. The library's search gives
+// up on a long difference, so it is not shown the lines that only one text has.
+func hunks(a, b [][]byte) []lcs.Diff {
+	sharedA, indexA := sharedWith(a, b)
+	sharedB, indexB := sharedWith(b, a)
+	var found []lcs.Diff
+	var i, j, nextA, nextB int
+	pair := func(atA, atB int) {
+		if nextA < atA || nextB < atB {
+			found = append(found, lcs.Diff{Start: nextA, End: atA, ReplStart: nextB, ReplEnd: atB})
+		}
+		nextA, nextB = atA+1, atB+1
+	}
+	for _, diff := range append(lcs.DiffLines(sharedA, sharedB), lcs.Diff{Start: len(sharedA)}) {
+		for ; i < diff.Start; i, j = i+1, j+1 {
+			pair(indexA[i], indexB[j])
+		}
+		i, j = diff.End, diff.ReplEnd
+	}
+	pair(len(a), len(b))
+	return found
 }
 
-// revert takes the edit out of now, which others may have changed since. Doing
-// so twice, or before the edit was made, does no harm.
+// sharedWith returns those of lines that other has too, and their indexes.
+func sharedWith(lines, other [][]byte) (shared []string, indexes []int) {
+	inOther := setOf(other)
+	for i, line := range lines {
+		if text := string(bare(line)); inOther[text] {
+			shared, indexes = append(shared, text), append(indexes, i)
+		}
+	}
+	return shared, indexes
+}
+
+func setOf(lines [][]byte) map[string]bool {
+	set := make(map[string]bool, len(lines))
+	for _, line := range lines {
+		set[string(bare(line))] = true
+	}
+	return set
+}
+
+// revert takes the edit out of now, which others may have changed since. The lines
+// that the edit touched are put as they were before, and all others stay as they
+// are now. So doing it twice, or before the edit was made, does no harm.
 func (e lineEdit) revert(now, before []byte) []byte {
 	if sum := sha256.Sum256(now); bytes.Equal(sum[:], e.Result) {
 		return before
 	}
-	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(now)), func(line []byte) bool {
-		return slices.ContainsFunc(e.Added, like(line))
-	})
-	old := slices.Collect(bytes.Lines(before))
-	for _, line := range e.Removed {
-		if i := slices.IndexFunc(old, like(line)); i >= 0 && !slices.ContainsFunc(lines, like(line)) {
-			lines = slices.Insert(lines, placeAfter(lines, old[:i]), old[i])
-		}
-	}
+	touched := setOf(slices.Concat(e.Added, e.Removed))
+	old, current := slices.Collect(bytes.Lines(before)), slices.Collect(bytes.Lines(now))
 	var text []byte
-	for _, line := range lines {
-		if len(text) > 0 && text[len(text)-1] != '\n' {
-			text = append(text, '\n')
+	add := func(lines [][]byte, wanted func(isTouched bool) bool) {
+		for _, line := range lines {
+			if !wanted(touched[string(bare(line))]) {
+				continue
+			}
+			if len(text) > 0 && text[len(text)-1] != '\n' {
+				text = append(text, '\n')
+			}
+			text = append(text, line...)
 		}
-		text = append(text, line...)
 	}
+	every := func(bool) bool { return true }
+	next := 0
+	for _, hunk := range hunks(old, current) {
+		add(current[next:hunk.ReplStart], every)
+		// An old line goes back where the edit put its replacement, or else first.
+		changed := current[hunk.ReplStart:hunk.ReplEnd]
+		at := max(0, slices.IndexFunc(changed, func(line []byte) bool { return touched[string(bare(line))] }))
+		add(changed[:at], every)
+		add(old[hunk.Start:hunk.End], func(isTouched bool) bool { return isTouched })
+		add(changed[at:], func(isTouched bool) bool { return !isTouched })
+		next = hunk.ReplEnd
+	}
+	add(current[next:], every)
 	return text
-}
-
-// placeAfter returns the place in lines that follows as many of earlier as are
-// still there, in their order.
-func placeAfter(lines, earlier [][]byte) int {
-	place := 0
-	for _, line := range earlier {
-		// A line such as "}" is no landmark, except where it is expected.
-		if i := slices.IndexFunc(lines[place:], like(line)); i == 0 || i > 0 && !slices.ContainsFunc(lines[place+i+1:], like(line)) {
-			place += i + 1
-		}
-	}
-	return place
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -28,11 +29,16 @@ func LineKind() *step.Kind {
 
 // Line keeps one line in, or out of, the file at Dest.
 type Line struct {
-	Dest      string     `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file; it is created if missing."`
+	Name      string     `hpt:"name,public" doc:"Name of the step; when a named step's line changes, the new text replaces the old."`
+	Dest      string     `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file, which must exist unless create is set."`
 	Text      *step.Text `hpt:"line" doc:"The line, without its line end; required unless absent is used with match."`
-	Match     string     `hpt:"match,public" doc:"Regular expression for the lines that this one replaces."`
+	Match     string     `hpt:"match,public" doc:"Regular expression for the line that this one replaces."`
+	All       bool       `hpt:"all" doc:"Let several lines match: each section keeps one, or none with absent."`
+	Before    string     `hpt:"before,public" doc:"Regular expression for a line that this one goes above; other sections are left alone."`
+	After     string     `hpt:"after,public" doc:"Regular expression for a line, such as a section's header, that this one goes below; other sections are left alone."`
+	Create    bool       `hpt:"create" doc:"Create the file, and its parents, if it is missing."`
 	Validator string     `hpt:"validate,script" doc:"Command that must accept the edited file first; %s is the path of a staged copy."`
-	Absent    bool       `hpt:"absent" doc:"Remove the line, and all that match."`
+	Absent    bool       `hpt:"absent" doc:"Remove the line, and all that match in its section."`
 }
 
 // Claims returns the lines that match, and the line itself. The pattern comes
@@ -41,26 +47,38 @@ type Line struct {
 func (l *Line) Claims() []step.Thing {
 	var things []step.Thing
 	if l.Match != "" {
-		things = append(things, lineThing(l.Dest, "match", l.Match))
+		things = append(things, l.thing("match", l.Match))
 	}
 	if l.Text != nil && !l.Text.Secret {
-		things = append(things, lineThing(l.Dest, "text", l.Text.Value))
+		things = append(things, l.thing("text", l.Text.Value))
 	}
 	return things
+}
+
+// Makes returns the line, even a secret one, both with its anchors and without, so
+// that no other step prunes or replaces it. Unlike a claim, this is never stored.
+func (l *Line) Makes() []step.Thing {
+	if l.Text == nil || l.Absent {
+		return nil
+	}
+	return []step.Thing{l.thing("text", l.Text.Value), lineThing(l.Dest, "kept", l.Text.Value)}
+}
+
+// thing includes the anchors, so that two steps can keep one setting in two sections.
+func (l *Line) thing(by, text string) step.Thing { return lineThing(l.Dest, by, text+l.placement()) }
+
+// placement spells the anchors, if there are any. Stored names and notes hold it,
+// so it must not change.
+func (l *Line) placement() string {
+	if l.Before == "" && l.After == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n%q %q", l.Before, l.After)
 }
 
 func lineThing(dest, by, text string) step.Thing {
 	sum := sha256.Sum256([]byte(text))
 	return step.Thing{Type: step.LineThing, Name: fmt.Sprintf("%s#%s-%x", dest, by, sum[:8])}
-}
-
-// Makes returns a secret line, so that pruning knows that it is still wanted.
-// Unlike a claim, this is never stored.
-func (l *Line) Makes() []step.Thing {
-	if !l.isSecret() || l.Absent {
-		return nil
-	}
-	return []step.Thing{lineThing(l.Dest, "text", l.Text.Value)}
 }
 
 // fileOf returns the path of a thing that is a path, or a line in one.
@@ -76,7 +94,8 @@ func (l *Line) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing,
 
 // Validate refuses what is not one line, and a pattern that is not one.
 func (l *Line) Validate() error {
-	errs := []error{checkValidator(l.Validator)}
+	_, err := l.editor(textFile{})
+	errs := []error{checkValidator(l.Validator), err}
 	switch {
 	case l.Text == nil && l.Absent && l.Match != "":
 	case l.Text == nil || l.Text.Value == "":
@@ -84,62 +103,127 @@ func (l *Line) Validate() error {
 	case strings.ContainsAny(l.Text.Value, "\r\n\x00"):
 		errs = append(errs, step.Invalid("line", "it holds a line break or a zero byte; use one step for each line, and chomp() to drop a last newline"))
 	}
-	if _, err := regexp.Compile(l.Match); err != nil {
-		errs = append(errs, step.Invalid("match", err.Error()+"; the syntax is RE2, without lookaround or backreferences"))
-	}
 	return errors.Join(errs...)
 }
 
-// Check edits a copy of the file's text, and compares.
-func (l *Line) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	matches := func([]byte) bool { return false }
-	if l.Match != "" {
-		pattern, err := regexp.Compile(l.Match)
-		if err != nil {
-			return step.Change{}, err
+// editor compiles the patterns, and blames the attribute of each that is not one.
+func (l *Line) editor(file textFile) (lineEditor, error) {
+	var refusals step.Refusals
+	compile := func(attribute, pattern string) *regexp.Regexp {
+		if pattern == "" {
+			return nil
 		}
-		matches = pattern.Match
+		compiled, err := regexp.Compile(pattern)
+		if err != nil {
+			refusals.Blame(attribute, fmt.Errorf("%w; the syntax is RE2, without lookaround or backreferences", err))
+		}
+		return compiled
 	}
-	old, err := readLines(host, l.Dest)
+	editor := lineEditor{
+		file: file, all: l.All, match: compile("match", l.Match),
+		anchors: anchors{before: compile("before", l.Before), after: compile("after", l.After)},
+	}
+	if l.Text != nil {
+		editor.text = l.Text.Value
+	}
+	return editor, refusals.Err()
+}
+
+// Check works out the one edit that the step stands for.
+func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	file, err := readTextFile(host, l.Dest)
 	switch {
 	case l.Absent && hostfs.IsAbsent(err):
 		return step.Change{}, nil
 	case err != nil:
 		return step.Change{}, err
-	case l.Absent:
-		return l.change(host, old, old.without(func(line []byte) bool {
-			return matches(line) || l.Text != nil && string(line) == l.Text.Value
-		})), nil
 	}
-	return l.change(host, old, old.with(l.Text.Value, matches)), nil
+	editor, err := l.editor(file)
+	switch {
+	case err != nil:
+		return step.Change{}, err
+	case l.Absent:
+		made, err := editor.remove()
+		if err != nil {
+			return step.Change{}, l.refusal(err)
+		}
+		return l.change(host, file, made, step.Remove), nil
+	case file.info == nil && !l.Create:
+		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
+	case l.isSecret():
+		if err := refuseExposed(host, file); err != nil {
+			return step.Change{}, err
+		}
+	}
+	return l.keep(host, turn, editor)
+}
+
+// keep returns the change that puts the line in the file, in the place of the
+// step's previous text if it has one.
+func (l *Line) keep(host *step.Host, turn step.Turn, editor lineEditor) (step.Change, error) {
+	file, history := editor.file, l.history(turn)
+	if editor.previous = history.previous(host, file, editor.text); editor.previous != "" && l.isKeptByAnother(host, editor, editor.previous) {
+		editor.previous = ""
+	}
+	made, err := editor.keep()
+	if err != nil {
+		return step.Change{}, l.refusal(err)
+	}
+	touched := made.touched()
+	preexisting := history.Preexisting || history.Digests == nil && (touched != nil || made.isEmpty() && l.Match != "")
+	record := l.recorder(host, turn, history, editor.previous, preexisting)
+	if made.isEmpty() {
+		return step.Change{Record: record}, nil
+	}
+	// Only a line that replaces nobody else's counts as created: pruning one that did
+	// would leave the file without the setting that it had.
+	action := step.Update
+	ownOnly := !slices.ContainsFunc(touched, func(i int) bool { return file.lines[i].text != editor.previous })
+	if touched == nil || ownOnly && !preexisting && (made.replaced != nil || made.insertAt != nil) {
+		action = step.Create
+	}
+	change := l.change(host, file, made, action)
+	if write := change.Apply; record != nil {
+		// A kill between the two must leave the history naming the step's line first.
+		first, second := func(context.Context) error { return record() }, write
+		if file.copies(editor.text) != nil {
+			first, second = second, first
+		}
+		change.Apply = func(ctx context.Context) error {
+			if err := first(ctx); err != nil {
+				return err
+			}
+			return second(ctx)
+		}
+	}
+	return change, nil
+}
+
+func (l *Line) refusal(cause error) error {
+	if errors.Is(cause, step.ErrMissing) {
+		return cause
+	}
+	return fmt.Errorf("cannot edit %s: %w", l.Dest, cause)
 }
 
 func (l *Line) isSecret() bool { return l.Text != nil && l.Text.Secret }
 
-func (l *Line) change(host *step.Host, old lines, made edit) step.Change {
-	if bytes.Equal(old.data, made.data) {
+func (l *Line) change(host *step.Host, old textFile, made edit, action step.Action) step.Change {
+	if made.isEmpty() {
 		return step.Change{}
 	}
-	// Only a line that replaces none counts as created: pruning one that did
-	// would leave the file without the setting that it had.
-	action := step.Update
-	switch {
-	case l.Absent:
-		action = step.Remove
-	case len(made.numbers) == 0:
-		action = step.Create
-	}
+	edited := old.apply(made)
 	return step.Change{
 		Action: action,
-		Diffs:  []step.Diff{l.diff(old, made)},
-		Apply:  func(ctx context.Context) error { return l.write(ctx, host, old, made) },
+		Diffs:  []step.Diff{l.diff(old, made.where(), edited)},
+		Apply:  func(ctx context.Context) error { return l.write(ctx, host, old, edited) },
 	}
 }
 
-// diff quotes old lines only in the patch of a file that others may read: nobody
-// said whether they are secret.
-func (l *Line) diff(old lines, made edit) step.Diff {
-	diff := step.Diff{Field: "line", From: made.where()}
+// diff quotes old lines only in the patch of a file that everyone may read: any
+// other may hold secret lines, also of steps that are gone.
+func (l *Line) diff(old textFile, where string, edited []byte) step.Diff {
+	diff := step.Diff{Field: "line", From: where}
 	switch {
 	case l.Absent:
 		diff.To = "absent"
@@ -151,9 +235,9 @@ func (l *Line) diff(old lines, made edit) step.Diff {
 	switch {
 	case l.isSecret():
 	case old.info == nil:
-		diff.Patch = func() string { return unified("/dev/null", l.Dest, nil, made.data) }
-	case old.info.Perms&othersRead != 0:
-		diff.Patch = func() string { return unified(l.Dest, l.Dest, old.data, made.data) }
+		diff.Patch = func() string { return unified("/dev/null", l.Dest, nil, edited) }
+	case old.info.Perms&worldRead != 0:
+		diff.Patch = func() string { return unified(l.Dest, l.Dest, old.data, edited) }
 	}
 	return diff
 }
@@ -166,23 +250,23 @@ func shorten(text string) string {
 	return text
 }
 
-func (l *Line) write(ctx context.Context, host *step.Host, old lines, made edit) error {
+func (l *Line) write(ctx context.Context, host *step.Host, old textFile, edited []byte) error {
 	var meta hostfs.Meta
 	if old.info == nil && l.isSecret() {
 		meta.Perms = new(uint32(secretPerms))
 	}
-	return write(host, l.Dest, bytes.NewReader(made.data), meta, func(staged string) error {
+	return write(host, l.Dest, bytes.NewReader(edited), meta, func(staged string) error {
 		if err := runValidator(ctx, host, l.Validator, staged); err != nil {
 			return err
 		}
 		// The rest of the file is someone else's, who may just have edited it.
-		now, err := readLines(host, l.Dest)
+		now, err := readTextFile(host, l.Dest)
 		if err != nil {
 			return err
 		}
 		if !bytes.Equal(now.data, old.data) {
 			return errors.New("something else changed it while it was being edited; the next run tries again")
 		}
-		return host.FS.RememberLines(l.Dest, made.data)
+		return host.FS.RememberLines(l.Dest, edited)
 	})
 }

@@ -2,18 +2,21 @@ package file
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Note returns a digest by which the line can be found again.
+// Note returns a keyed digest by which the line can be found again, and its anchors.
 func (l *Line) Note(host *step.Host) string {
 	if l.Text == nil {
 		return ""
 	}
-	return host.Key.Digest(l.Text.Value)
+	return host.Key.Digest(l.Text.Value) + l.placement()
 }
 
 func pruneLine(left step.Leftover) step.Step {
@@ -21,29 +24,63 @@ func pruneLine(left step.Leftover) step.Step {
 	if !left.Created || !ok {
 		return nil
 	}
-	return leftLine{dest: dest, digest: left.Note}
+	// It is no longer known whether the line is a secret.
+	removal := &Line{Dest: dest, Text: &step.Text{Secret: true}, Absent: true}
+	digest, placement, placed := strings.Cut(left.Note, "\n")
+	if placed {
+		if _, err := fmt.Sscanf(placement, "%q %q", &removal.Before, &removal.After); err != nil {
+			return nil
+		}
+	}
+	return orphanedLine{removal, digest}
 }
 
-// A leftLine is a line that the agent added and no step declares any more.
-type leftLine struct{ dest, digest string }
+// An orphanedLine is a line that the agent added and no step declares any more.
+type orphanedLine struct {
+	// removal lacks the text, which only the file can tell.
+	removal *Line
+	digest  string
+}
 
 // Edits returns the file.
-func (l leftLine) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: l.dest}} }
+func (o orphanedLine) Edits() []step.Thing { return o.removal.Edits() }
 
-// Check spares a line that was edited since, or that a step with another match
-// now keeps.
-func (l leftLine) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	old, err := readLines(host, l.dest)
-	if hostfs.IsAbsent(err) {
-		return step.Change{}, nil
-	}
-	if err != nil {
+// Check spares a line that was edited since, that another step now keeps, or that
+// cannot be told from a copy in another section.
+func (o orphanedLine) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	change, err := o.check(host)
+	if err != nil && !hostfs.IsAbsent(err) {
 		host.Warn("the line stays: " + err.Error())
-		return step.Change{}, nil
 	}
-	made := old.without(func(line []byte) bool {
-		return host.Key.Digest(string(line)) == l.digest && !slices.Contains(host.Declared(), lineThing(l.dest, "text", string(line)))
-	})
-	// It is no longer known whether the line is a secret.
-	return (&Line{Dest: l.dest, Text: &step.Text{Secret: true}, Absent: true}).change(host, old, made), nil
+	return change, nil
+}
+
+func (o orphanedLine) check(host *step.Host) (step.Change, error) {
+	file, err := readTextFile(host, o.removal.Dest)
+	if err != nil {
+		return step.Change{}, err
+	}
+	editor, err := o.removal.editor(file)
+	if editor.text = file.withDigest(host, o.digest); err != nil || editor.text == "" || o.removal.isKeptByAnother(host, editor, editor.text) {
+		return step.Change{}, err
+	}
+	made, err := editor.remove()
+	if err != nil {
+		return step.Change{}, errors.New("it cannot be told what to remove at " + file.describe(file.copies(editor.text)) + "; remove it by hand")
+	}
+	return o.removal.change(host, file, made, step.Remove), nil
+}
+
+// isKeptByAnother reports whether a declared step wants the line that reads text in
+// l's part of the file. One with other anchors may mean a copy elsewhere.
+func (l *Line) isKeptByAnother(host *step.Host, editor lineEditor, text string) bool {
+	declared := host.Declared()
+	if !slices.Contains(declared, lineThing(l.Dest, "kept", text)) {
+		return false
+	}
+	if slices.Contains(declared, l.thing("text", text)) {
+		return true
+	}
+	r, err := editor.region()
+	return err != nil || !slices.ContainsFunc(editor.file.copies(text), func(i int) bool { return !r.holds(i) })
 }

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
+	"slices"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/input"
@@ -14,120 +15,144 @@ import (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-// lines are a text file exactly as it is on disk.
-type lines struct {
+// A textFile is a file exactly as it is on disk, split into lines.
+type textFile struct {
+	path string
 	data []byte
 	// info is nil if there is no file.
-	info *hostfs.Info
+	info  *hostfs.Info
+	lines []textLine
+	// headers are the indexes of the lines that begin a section, in order.
+	headers []int
 }
 
-// An edit is the new text of a file.
-type edit struct {
-	data []byte
-	// numbers are those of the old lines that were replaced or removed.
-	numbers []int
-}
+// A textLine has no byte-order mark, and its end is kept apart from its text.
+type textLine struct{ text, end string }
 
-func readLines(host *step.Host, dest string) (lines, error) {
+func readTextFile(host *step.Host, dest string) (textFile, error) {
 	have, err := host.FS.Lstat(dest)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return lines{}, nil
+		return textFile{path: dest}, nil
 	case err != nil:
-		return lines{}, err
+		return textFile{}, err
 	case have.Type == fs.ModeSymlink:
-		return lines{}, linkInTheWay(host, dest)
+		return textFile{}, linkInTheWay(host, dest)
 	case have.Type != 0:
-		return lines{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
+		return textFile{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
 	}
 	data, err := host.FS.ReadFile(dest, input.MaxSize)
-	if err == nil && bytes.IndexByte(data, 0) >= 0 {
-		err = fmt.Errorf("cannot edit %s: it holds a zero byte, so it is binary or UTF-16; manage it whole with a file step", dest)
+	if err != nil {
+		return textFile{}, err
 	}
-	return lines{data: data, info: &have}, err
+	if bytes.IndexByte(data, 0) >= 0 {
+		return textFile{}, fmt.Errorf("cannot edit %s: it holds a zero byte, so it is binary or UTF-16; manage it whole with a file step", dest)
+	}
+	file := splitLines(dest, data)
+	file.info = &have
+	return file, nil
 }
 
-// body is the text without the byte-order mark, which is no part of a line.
-func (l lines) body() []byte { return bytes.TrimPrefix(l.data, []byte(byteOrderMark)) }
-
-// each yields the text of every line, and its end.
-func (l lines) each() iter.Seq2[[]byte, []byte] {
-	return func(yield func(text, end []byte) bool) {
-		for line := range bytes.Lines(l.body()) {
-			text := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-			if !yield(text, line[len(text):]) {
-				return
-			}
-		}
+func splitLines(path string, data []byte) textFile {
+	file := textFile{path: path, data: data}
+	for line := range strings.Lines(strings.TrimPrefix(string(data), byteOrderMark)) {
+		text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		file.lines = append(file.lines, textLine{text, line[len(text):]})
 	}
+	file.headers = findHeaders(path, file.lines)
+	return file
 }
 
-// without removes the unwanted lines.
-func (l lines) without(unwanted func([]byte) bool) edit {
-	return l.rewrite(func(text []byte) ([]byte, bool) { return text, !unwanted(text) })
+// find returns the indexes, from from up to to, of the lines whose text is wanted.
+func (f textFile) find(from, to int, wanted func(text string) bool) []int {
+	var found []int
+	for i := from; i < to; i++ {
+		if wanted(f.lines[i].text) {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
-// with leaves line as the only one that matches, in the place of the first that
-// did, or else at the end.
-func (l lines) with(line string, matches func([]byte) bool) edit {
-	placed := false
-	if !matches([]byte(line)) {
-		for text := range l.each() {
-			placed = placed || string(text) == line
-		}
-	}
-	made := l.rewrite(func(text []byte) ([]byte, bool) {
-		if !matches(text) {
-			return text, true
-		}
-		first := !placed
-		placed = true
-		return []byte(line), first
-	})
-	if !placed {
-		made.data = append(made.data, l.addition(line)...)
-	}
-	return made
+// copies returns the indexes of the lines that read text.
+func (f textFile) copies(text string) []int {
+	return f.find(0, len(f.lines), func(other string) bool { return other == text })
 }
 
-// addition is what puts line at the end, with the line end that was last used.
-func (l lines) addition(line string) string {
-	body, end := l.body(), "\n"
-	if last := bytes.LastIndexByte(body, '\n'); last > 0 && body[last-1] == '\r' {
-		end = "\r\n"
-	}
-	switch {
-	case len(body) == 0, body[len(body)-1] == '\n':
-		return line + end
-	case body[len(body)-1] == '\r':
-		return "\n" + line + end
-	}
-	return end + line + end
+// continues reports whether a backslash joins line i to the next.
+func (f textFile) continues(i int) bool {
+	return i >= 0 && i+1 < len(f.lines) && endsInBackslash(f.lines[i].text) && isSetting(f.lines[i].text)
 }
 
-func (l lines) rewrite(decide func(text []byte) (replacement []byte, keep bool)) edit {
-	made := edit{data: append(make([]byte, 0, len(l.data)), l.data[:len(l.data)-len(l.body())]...)}
-	number := 0
-	for text, end := range l.each() {
-		number++
-		replacement, keep := decide(text)
-		if keep {
-			made.data = append(append(made.data, replacement...), end...)
-		}
-		if !keep || !bytes.Equal(replacement, text) {
-			made.numbers = append(made.numbers, number)
-		}
-	}
-	return made
+func endsInBackslash(text string) bool { return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1 }
+
+// An edit is a change to a textFile. The zero edit changes nothing.
+type edit struct {
+	// text is what is inserted, and what the replaced lines become.
+	text string
+	// replaced and removed are indexes of old lines, in order.
+	replaced, removed []int
+	// insertAt, if set, is the index of the old line that text goes in front of.
+	insertAt *int
+}
+
+func (e edit) isEmpty() bool { return len(e.replaced)+len(e.removed) == 0 && e.insertAt == nil }
+
+// touched returns the indexes of the old lines that the edit changes.
+func (e edit) touched() []int {
+	return slices.Sorted(slices.Values(slices.Concat(e.replaced, e.removed)))
 }
 
 // where names the old lines that the edit changes.
 func (e edit) where() string {
-	switch len(e.numbers) {
+	touched := e.touched()
+	switch len(touched) {
 	case 0:
 		return ""
 	case 1:
-		return fmt.Sprintf("line %d", e.numbers[0])
+		return fmt.Sprintf("line %d", touched[0]+1)
 	}
-	return fmt.Sprintf("line %d and %d more", e.numbers[0], len(e.numbers)-1)
+	return fmt.Sprintf("line %d and %d more", touched[0]+1, len(touched)-1)
+}
+
+// apply returns the file's content after the edit.
+func (f textFile) apply(e edit) []byte {
+	out := make([]byte, 0, len(f.data)+len(e.text)+len("\r\n"))
+	if bytes.HasPrefix(f.data, []byte(byteOrderMark)) {
+		out = append(out, byteOrderMark...)
+	}
+	start := len(out)
+	for i := 0; i <= len(f.lines); i++ {
+		if e.insertAt != nil && *e.insertAt == i {
+			end := f.lineEndNear(i)
+			switch last := len(out) - 1; {
+			case last < start, out[last] == '\n':
+			case out[last] == '\r':
+				out = append(out, '\n')
+			default:
+				out = append(out, end...)
+			}
+			out = append(append(out, e.text...), end...)
+		}
+		if _, removed := slices.BinarySearch(e.removed, i); removed || i == len(f.lines) {
+			continue
+		}
+		line := f.lines[i]
+		if _, replaced := slices.BinarySearch(e.replaced, i); replaced {
+			line.text = e.text
+		}
+		out = append(append(out, line.text...), line.end...)
+	}
+	return out
+}
+
+// lineEndNear returns the line end for a new line at index i: that of the nearest
+// finished line above it, or else of the first line.
+func (f textFile) lineEndNear(i int) string {
+	for i = min(max(i, 1), len(f.lines)) - 1; i >= 0; i-- {
+		if end := f.lines[i].end; strings.HasSuffix(end, "\n") {
+			return end
+		}
+	}
+	return "\n"
 }

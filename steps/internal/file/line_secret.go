@@ -1,0 +1,45 @@
+package file
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// The rights of everyone to read a file, and to pass through a folder.
+const (
+	worldRead   = 0o004
+	worldSearch = 0o001
+)
+
+// An exposedError refuses a secret line in a file that everyone can read.
+type exposedError struct {
+	dest  string
+	perms step.Perms
+}
+
+func (e exposedError) Error() string {
+	return fmt.Sprintf("cannot keep a secret line in %s: everyone can read it (mode %s); "+
+		"put a file step with that dest and perms = 600, or 640 and a group, before this step", e.dest, e.perms.Short())
+}
+
+// Is makes the step pending in a plan, where an earlier step has yet to set the mode.
+func (exposedError) Is(target error) bool { return target == step.ErrMissing }
+
+// refuseExposed fails if every user can reach the file and read it.
+func refuseExposed(host *step.Host, file textFile) error {
+	if file.info == nil || file.info.Perms&worldRead == 0 {
+		return nil
+	}
+	folder, err := host.FS.RealPath(path.Dir(file.path))
+	if err != nil {
+		return err
+	}
+	for ; folder != "/"; folder = path.Dir(folder) {
+		if info, err := host.FS.Stat(folder); err != nil || info.Perms&worldSearch == 0 {
+			return err
+		}
+	}
+	return exposedError{file.path, step.Perms(file.info.Perms)}
+}
