@@ -68,7 +68,7 @@ func (a *Agent) begin() (*job, error) {
 }
 
 func (a *Agent) newJob(loaded *settings.Settings, dir state.Dir) *job {
-	return &job{Agent: a, settings: loaded, state: dir, kinds: steps.Kinds()}
+	return &job{Agent: a, settings: loaded, state: dir, kinds: steps.Kinds(), host: hostfs.FS{WrittenDir: dir.Written()}}
 }
 
 func (a *Agent) stateDir() (state.Dir, error) {

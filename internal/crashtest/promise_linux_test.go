@@ -22,6 +22,7 @@ func (s *site) look(t *testing.T) view {
 	for _, entry := range taken[1:] {
 		switch name := entry.path[len(s.host)+1:]; {
 		case strings.HasPrefix(name, "app/."): // the archive's marker
+		case strings.Contains(name, ".hpt-kept"): // what a full disk had no room to back up
 		case strings.HasPrefix(name, "app/"):
 			seen["app"] += entry.content
 		case entry.mode.IsDir():

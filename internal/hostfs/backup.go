@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,26 +23,51 @@ const (
 
 	// backupName sorts by time, and has no colon to confuse scp or tar.
 	backupName = "20060102T150405.000000Z"
+	// linkSuffix marks the backup of a link, which is a file that holds its target.
+	linkSuffix = ".link"
+
+	// Once there are manyBackups, Tidy lists them only every expiryInterval. The time
+	// of expiryStamp says when it last did.
+	manyBackups    = 32
+	expiryInterval = time.Hour
+	expiryStamp    = ".expired"
 )
 
-// backups are the copies under one folder, each at FOLDER/PATH/TIME.
+// backups are the copies in BackupDir, each at PATH/TIME.
+//
+// A path's oldest copy is its original, unless its record says that it has none.
+// Originals are never deleted, so they have a quota of their own.
 type backups struct {
-	dir string
-	// earlier are those that other runs made, oldest first. Only they make way,
-	// or a large purge would push out its own first copies without a word.
-	earlier []backup
-	count   int
-	size    int64
+	fs *FS
+	// expiring are the other copies that earlier runs made, oldest first. Only they
+	// make way, or a large purge would push out its own first copies.
+	expiring          []backup
+	originals, others quota
+	// newest holds the time of each path's last copy.
+	newest map[string]time.Time
+	// copied holds the digest of what this run has copied, by real path.
+	copied map[string]string
 }
 
 type backup struct {
-	path string
-	made time.Time
-	size int64
+	// file is the copy, and of the path that it was made from.
+	file, of string
+	made     time.Time
+	size     int64
 }
 
-// Backup keeps a copy of the regular file at path, if there is one, under
-// BackupDir. Old copies make way for it.
+// A quota counts copies against maxBackups and maxBackupsSize.
+type quota struct {
+	count int
+	size  int64
+}
+
+func (q *quota) fits(size int64) bool { return q.count < maxBackups && q.size+size <= maxBackupsSize }
+
+func (q *quota) add(count int, size int64) { q.count, q.size = q.count+count, q.size+size }
+
+// Backup keeps a copy of the file or link at path, if there is one, in BackupDir. A
+// second call copies it again only if someone else has changed it in between.
 func (f *FS) Backup(path string) error {
 	if f.BackupDir == "" {
 		return nil
@@ -53,65 +79,144 @@ func (f *FS) Backup(path string) error {
 }
 
 func (f *FS) backup(path string) error {
-	e, info, err := f.find(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && info.Type != 0:
+	if info, err := f.Lstat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.hasContent() {
 		return nil
-	case err != nil:
-		return err
-	case info.Size > maxBackupSize:
-		return fmt.Errorf("it is larger than %d MiB", maxBackupSize>>20)
 	}
-	fd, err := e.open(info)
+	e, err := f.hold(path)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	if f.backups == nil {
-		f.backups = findBackups(filepath.Clean(f.BackupDir))
-		f.leaveTrail(f.backups.dir)
+	defer unix.Close(e.dir.fd)
+	info, err := e.lstat()
+	if err != nil {
+		return err
 	}
-	return f.backups.add(path, io.LimitReader(rawFile(fd), info.Size), info.Size)
+	if info.Size > maxBackupSize {
+		return fmt.Errorf("it is larger than %d MiB", maxBackupSize>>20)
+	}
+	if f.backups == nil {
+		f.backups = f.listBackups()
+	}
+	record := f.pathRecord(e.path())
+	if copied, ok := f.backups.copied[e.path()]; ok {
+		if now := e.digest(); now != "" && (now == copied || now == record.digest) {
+			return nil
+		}
+	}
+	content, err := e.content(info)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	sum := newDigest(e.path(), info.Type)
+	err = f.backups.add(path, io.TeeReader(io.LimitReader(content, maxBackupSize), sum), info, record.noOriginal)
+	if err == nil {
+		f.backups.copied[e.path()] = digestOf(sum)
+	}
+	return err
 }
 
-func findBackups(dir string) *backups {
-	b := &backups{dir: dir}
+// Tidy stores what Adopt has noted, and deletes the backups that have expired.
+func (f *FS) Tidy() {
+	for realPath, r := range f.adopted {
+		f.setPathRecord(realPath, r)
+	}
+	if f.BackupDir == "" {
+		return
+	}
+	stamp := filepath.Join(f.BackupDir, expiryStamp)
+	if last, err := os.Stat(stamp); err == nil && time.Since(last.ModTime()).Abs() < expiryInterval {
+		return
+	}
+	b := f.backups
+	if b == nil {
+		b = f.listBackups()
+	}
+	b.expire()
+	if b.originals.count+b.others.count >= manyBackups {
+		_ = os.WriteFile(stamp, nil, 0o600) // without it, the next run looks again
+	}
+}
+
+func (f *FS) listBackups() *backups {
+	var all []backup
+	dir := filepath.Clean(f.BackupDir)
 	// What cannot be read cannot be trimmed, which is no reason to keep no copy.
-	_ = filepath.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(file string, found fs.DirEntry, err error) error {
 		if err != nil || !found.Type().IsRegular() {
 			return nil
 		}
-		made, err := time.Parse(backupName, found.Name())
+		made, err := time.Parse(backupName, strings.TrimSuffix(found.Name(), linkSuffix))
 		if info, statErr := found.Info(); err == nil && statErr == nil {
-			b.earlier = append(b.earlier, backup{path, made, info.Size()})
-			b.count++
-			b.size += info.Size()
+			all = append(all, backup{file, strings.TrimPrefix(filepath.Dir(file), dir), made, info.Size()})
 		}
 		return nil
 	})
-	slices.SortFunc(b.earlier, func(a, b backup) int { return a.made.Compare(b.made) })
+	slices.SortFunc(all, func(a, b backup) int { return a.made.Compare(b.made) })
+
+	b := &backups{fs: f, newest: map[string]time.Time{}, copied: map[string]string{}}
+	for _, each := range all {
+		if _, seen := b.newest[each.of]; seen || f.pathRecord(f.realPathOr(each.of)).noOriginal {
+			b.expiring = append(b.expiring, each)
+			b.others.add(1, each.size)
+		} else {
+			b.originals.add(1, each.size)
+		}
+		b.newest[each.of] = each.made
+	}
 	return b
 }
 
-func (b *backups) add(path string, content io.Reader, size int64) error {
-	now := time.Now().UTC()
-	full := func() bool { return b.count >= maxBackups || b.size+size > maxBackupsSize }
-	for len(b.earlier) > 0 && (full() || now.Sub(b.earlier[0].made) > maxBackupAge) {
+// realPathOr returns path without links among its parents, or as it is if they cannot be read.
+func (f *FS) realPathOr(path string) string {
+	if realPath, err := f.resolve(path, false); err == nil {
+		return realPath
+	}
+	return path
+}
+
+// hasBackup may also be true for a path that was a folder.
+func (f *FS) hasBackup(path string) bool {
+	_, err := os.Lstat(filepath.Join(f.BackupDir, path))
+	return !IsAbsent(err)
+}
+
+func (b *backups) expire() {
+	for len(b.expiring) > 0 && time.Since(b.expiring[0].made) > maxBackupAge {
 		b.drop(0)
 	}
-	if full() {
-		return fmt.Errorf("this run's backups have reached the limit of %d files or %d MiB", maxBackups, maxBackupsSize>>20)
+}
+
+func (b *backups) add(path string, content io.Reader, info Info, noOriginal bool) error {
+	b.expire()
+	room := &b.originals
+	newest, seen := b.newest[path]
+	if seen || noOriginal {
+		room = &b.others
+		for len(b.expiring) > 0 && !room.fits(info.Size) {
+			b.drop(0)
+		}
 	}
-	folder := filepath.Join(b.dir, path)
-	if err := b.store(filepath.Join(folder, now.Format(backupName)), content); err != nil {
-		b.removeEmpty(folder)
+	if !room.fits(info.Size) {
+		return fmt.Errorf("the backups have reached their limit of %d files or %d MiB", maxBackups, maxBackupsSize>>20)
+	}
+	made := time.Now().UTC().Truncate(time.Microsecond)
+	if !made.After(newest) {
+		made = newest.Add(time.Microsecond) // a clock that was set back must not displace the original
+	}
+	file := filepath.Join(b.fs.BackupDir, path, made.Format(backupName))
+	if info.Type == fs.ModeSymlink {
+		file += linkSuffix
+	}
+	if err := b.store(file, content); err != nil {
+		b.removeEmpty(filepath.Dir(file))
 		return err
 	}
-	b.count++
-	b.size += size
+	room.add(1, info.Size)
+	b.newest[path] = made
 	kept := 1
-	for i := len(b.earlier) - 1; i >= 0; i-- {
-		if name := b.earlier[i].path; len(name) == len(folder)+1+len(backupName) && Within(name, folder) {
+	for i := len(b.expiring) - 1; i >= 0; i-- {
+		if b.expiring[i].of == path {
 			if kept++; kept > maxBackupsPerPath {
 				b.drop(i)
 			}
@@ -120,43 +225,35 @@ func (b *backups) add(path string, content io.Reader, size int64) error {
 	return nil
 }
 
-// store writes under one fixed name first, so that kills leave no more than that.
-func (b *backups) store(name string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+func (b *backups) store(file string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	partial := filepath.Join(b.dir, stagedName("backup"))
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|unix.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(partial, name)
-	}
-	if err != nil {
-		_ = os.Remove(partial)
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(name))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	// An FS of its own, since the caller's may be in the middle of a write.
+	own := FS{Trail: b.fs.Trail}
+	defer own.Forget()
+	return own.Write(file, content, WriteOptions{NewPerms: 0o600, attributes: new(map[string][]byte)})
 }
 
 func (b *backups) drop(i int) {
-	old := b.earlier[i]
-	b.earlier = slices.Delete(b.earlier, i, i+1)
-	if os.Remove(old.path) == nil {
-		b.count--
-		b.size -= old.size
-		b.removeEmpty(filepath.Dir(old.path))
+	old := b.expiring[i]
+	b.expiring = slices.Delete(b.expiring, i, i+1)
+	if os.Remove(old.file) != nil {
+		return
+	}
+	b.others.add(-1, -old.size)
+	b.removeEmpty(filepath.Dir(old.file))
+	if b.fs.hasBackup(old.of) {
+		return
+	}
+	delete(b.newest, old.of)
+	if _, err := b.fs.Lstat(old.of); IsAbsent(err) {
+		b.fs.setPathRecord(b.fs.realPathOr(old.of), pathRecord{})
 	}
 }
 
 func (b *backups) removeEmpty(folder string) {
-	for folder != b.dir && unix.Rmdir(folder) == nil {
+	for folder != filepath.Clean(b.fs.BackupDir) && unix.Rmdir(folder) == nil {
 		folder = filepath.Dir(folder)
 	}
 }

@@ -17,25 +17,73 @@ func TestBackupIsAPrivateCopyUnderItsPath(t *testing.T) {
 		f.must(f.Backup(f.dir + "/" + name))
 	}
 	f.fails(f.Backup(f.dir+"/huge"), "larger than 64 MiB")
-	f.expect(`cat "kept$PWD"/f/*; find kept -type f -printf '%m\n'; stat -c %a kept`, "old\n600\n700")
+	f.expect(`cat "kept$PWD"/f/* "kept$PWD"/link/*.link; echo; find kept -type f -printf '%m\n'; stat -c %a kept`, "old\nf\n600\n600\n700")
 }
 
-func TestOldBackupsMakeWay(t *testing.T) {
-	f := newFixture(t, `echo new >f; mkdir -p "kept$PWD/f" kept/stale kept/large kept/recent`)
-	f.BackupDir = f.dir + "/kept"
+// plant leaves a backup as an earlier run would have, with nothing but its name to go by.
+func (f fixture) plant(name, text string, age time.Duration) {
+	f.t.Helper()
+	f.expect(fmt.Sprintf(`mkdir -p "kept$PWD/%[1]s"; echo %s >"kept$PWD/%[1]s/%[3]s"`, name, text, ago(age)), "")
+}
+
+func TestOldBackupsMakeWayButNotOriginals(t *testing.T) {
+	f := newManaged(t, `echo new >f`)
+	f.plant("f", "original", 3*maxBackupAge)
 	for i := range maxBackupsPerPath {
-		f.expect(fmt.Sprintf(`echo %d >"kept$PWD/f/%s"`, i, ago(time.Duration(20-i)*time.Hour)), "")
+		f.plant("f", fmt.Sprint(i), time.Duration(20-i)*time.Hour)
 	}
-	f.expect(fmt.Sprintf("touch kept/stale/%s kept/recent/%s; truncate -s 256M kept/large/%s", ago(maxBackupAge+time.Hour), ago(30*time.Hour), ago(40*time.Hour)), "")
+	f.plant("other", "original", 50*time.Hour)
+	f.plant("other", "recent", 30*time.Hour)
+	f.expect(`truncate -s 256M "kept$PWD"/other/`+ago(40*time.Hour), "")
 	f.must(f.Backup(f.dir + "/f"))
-	f.expect(`cat "kept$PWD"/f/* | xargs; ls kept | grep -E 'stale|large|recent'`, "1 2 3 4 5 6 7 8 9 new\nrecent")
+	f.expect(`cat "kept$PWD"/f/* | xargs; cat "kept$PWD"/other/* | xargs`, "original 1 2 3 4 5 6 7 8 9 new\noriginal recent")
+}
+
+func TestBackupsExpireWhenNoneIsAdded(t *testing.T) {
+	f := newManaged(t, ":")
+	f.replace("made", "1")
+	f.must(f.Delete(f.dir+"/made", ChangeOptions{}))
+	f.expect(`cd "kept$PWD/made"; mv * `+ago(maxBackupAge+time.Hour), "")
+	f.plant("found", "original", 3*maxBackupAge)
+	f.plant("found", "stale", maxBackupAge+time.Hour)
+	f.plant("found", "recent", maxBackupAge-time.Hour)
+	f.nextRun().Tidy()
+	f.expect(`ls written; cd "kept$PWD"; ls; cat found/*`, "found\noriginal\nrecent")
+}
+
+func TestManyBackupsAreListedOnlyHourly(t *testing.T) {
+	f := newManaged(t, fmt.Sprintf(`for n in $(seq %d); do mkdir -p kept/$n; touch kept/$n/%s; done`, manyBackups, ago(time.Hour)))
+	f.Tidy()
+	f.plant("f", "original", 3*maxBackupAge)
+	f.plant("f", "stale", 2*maxBackupAge)
+	f.nextRun().Tidy()
+	f.expect(`cat "kept$PWD"/f/*; touch -d '2 hours ago' kept/`+expiryStamp, "original\nstale")
+	f.nextRun().Tidy()
+	f.expect(`cat "kept$PWD"/f/*`, "original")
+}
+
+func TestAClockThatWasSetBackDisplacesNoOriginal(t *testing.T) {
+	f := newManaged(t, "echo later >f")
+	f.plant("f", "original", -24*time.Hour)
+	f.must(f.Backup(f.dir + "/f"))
+	f.expect(`cat "kept$PWD"/f/*`, "original\nlater")
+}
+
+func TestARunBacksUpEachContentOfOthersOnce(t *testing.T) {
+	f := newManaged(t, "echo original >f")
+	f.must(f.Backup(f.dir + "/f"))
+	for i := range 12 {
+		f.must(f.Edit(f.dir+"/f", fmt.Appendln(nil, i), ChangeOptions{}))
+	}
+	f.expect(`cat "kept$PWD"/f/*; echo theirs >f`, "original")
+	f.replace("f", "ours")
+	f.expect(`cat "kept$PWD"/f/*`, "original\ntheirs")
 }
 
 func TestARunNeverDropsItsOwnBackups(t *testing.T) {
-	f := newFixture(t, "echo a >a; echo b >b")
-	f.BackupDir = f.dir + "/kept"
+	f := newManaged(t, "echo a >a; echo b >b")
 	f.must(f.Backup(f.dir + "/a"))
-	f.backups.count = maxBackups
-	f.fails(f.Backup(f.dir+"/b"), "reached the limit")
+	f.backups.originals.count = maxBackups
+	f.fails(f.Backup(f.dir+"/b"), "reached their limit")
 	f.expect("find kept -type f -exec cat {} +", "a")
 }

@@ -16,6 +16,8 @@ import (
 type FS struct {
 	// BackupDir is where Backup keeps old content. Empty means that none is kept.
 	BackupDir string
+	// WrittenDir is where the agent records what it left at each path. Empty means nowhere.
+	WrittenDir string
 	// Journal, if set, is where Remember and its siblings write.
 	Journal *Journal
 	// Trail, if set, is the file that lists the folders in which copies are staged.
@@ -34,6 +36,9 @@ type FS struct {
 	// late is set within SyncLate, and unsynced holds the folders that it has put off.
 	late     bool
 	unsynced map[fileID]*dir
+	// recorded holds the names in WrittenDir, and adopted the records that Tidy is to store.
+	recorded map[string]bool
+	adopted  map[string]pathRecord
 	backups  *backups // nil until the first is made
 	policy   *policy  // nil until something new is made
 }

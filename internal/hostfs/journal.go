@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,6 +64,13 @@ type record struct {
 	Edit       lineEdit          `json:"edit,omitzero"`
 	// Lost says why the old content is not here.
 	Lost string `json:"lost,omitempty"`
+	// Aside is where the old file was set aside, if it is Lost.
+	Aside []byte `json:"aside,omitempty"`
+	// Wrote holds the digests of what the agent has put at the path since, with "" for a
+	// removal. It is empty if they are not known.
+	Wrote []string `json:"wrote,omitempty"`
+	// PathRecord is the one that went with the old content.
+	PathRecord string `json:"path_record,omitempty"`
 
 	name string
 	// start is where the content begins in the record's file, and size its length.
@@ -170,6 +178,19 @@ func (j *Journal) store(r record, content []byte) error {
 	j.last++
 	j.records, j.byPath[string(r.Path)] = append(j.records, &r), &r
 	return nil
+}
+
+// amend stores r in the place of old, with the same content.
+func (j *Journal) amend(old *record, r record) error {
+	content, err := j.content(old)
+	if err == nil {
+		err = j.write(&r, content, math.MaxInt64)
+	}
+	if err == nil {
+		j.size += r.start - old.start
+		*old = r
+	}
+	return err
 }
 
 func (j *Journal) write(r *record, content []byte, room int64) error {

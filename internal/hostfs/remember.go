@@ -7,22 +7,23 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
 // Remember journals what is at name, before it is replaced or removed. Like its
 // siblings it does nothing without a Journal, and is durable when it returns.
-func (f *FS) Remember(name string) error { return f.remember(name, everything, nil) }
+func (f *FS) Remember(name string) error { return f.remember(name, everything, nil, nil) }
 
 // RememberLines is Remember for an edit that gives a text file this content. Undo
 // takes back only the lines that differ, and leaves what others write there.
 func (f *FS) RememberLines(name string, edited []byte) error {
-	return f.remember(name, someLines, edited)
+	return f.remember(name, someLines, edited, nil)
 }
 
 // RememberMeta journals the mode and owner of what name leads to.
-func (f *FS) RememberMeta(name string) error { return f.remember(name, metaOnly, nil) }
+func (f *FS) RememberMeta(name string) error { return f.remember(name, metaOnly, nil, nil) }
 
 // RememberMissing journals those of the folder name and its parents that do not exist.
 func (f *FS) RememberMissing(name string) error {
@@ -38,17 +39,18 @@ func (f *FS) RememberMissing(name string) error {
 	return f.Remember(name)
 }
 
-func (f *FS) remember(name string, changed extent, edited []byte) error {
+// wrote, if set, is the digest of the content that the path is to get.
+func (f *FS) remember(name string, changed extent, edited []byte, wrote *string) error {
 	if f.Journal == nil {
 		return nil
 	}
-	if err := f.journal(name, changed, edited); err != nil {
+	if err := f.journal(name, changed, edited, wrote); err != nil {
 		return fmt.Errorf("cannot journal %s for a rollback: %w", name, err)
 	}
 	return nil
 }
 
-func (f *FS) journal(name string, changed extent, edited []byte) error {
+func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) error {
 	if err := f.Journal.load(); err != nil {
 		return err
 	}
@@ -63,10 +65,18 @@ func (f *FS) journal(name string, changed extent, edited []byte) error {
 		if err := f.describe(&r); err != nil {
 			return err
 		}
-	case old.Extent == everything, old.Lost != "", changed == metaOnly:
+	case changed == metaOnly:
 		return nil
+	case old.Extent == everything, old.Lost != "":
+		return f.journalAgain(old, changed, wrote)
 	default:
 		r = *old
+	}
+	if changed == everything && wrote != nil {
+		r.Wrote = []string{*wrote}
+		if r.Extent == someLines {
+			r.Wrote = append(r.Wrote, f.digestAt(at)) // which is still there if the write fails
+		}
 	}
 	r.Extent, r.Edit = changed, lineEdit{}
 	before, err := f.contentBefore(&r, old)
@@ -79,6 +89,42 @@ func (f *FS) journal(name string, changed extent, edited []byte) error {
 		return nil // the same repair once more
 	}
 	return f.Journal.store(r, before)
+}
+
+// maxWrote bounds the record of a file whose content changes in every run.
+const maxWrote = 8
+
+// journalAgain adds a further change to the record of a path's first. An edit does not
+// make content the agent's that was someone else's.
+func (f *FS) journalAgain(old *record, changed extent, wrote *string) error {
+	if wrote == nil || len(old.Wrote) == 0 || slices.Contains(old.Wrote, *wrote) ||
+		changed == someLines && !slices.Contains(old.Wrote, f.digestAt(string(old.Path))) {
+		return nil
+	}
+	r := *old
+	r.Wrote = append(slices.Clone(r.Wrote[max(0, len(r.Wrote)+1-maxWrote):]), *wrote)
+	return f.Journal.amend(old, r)
+}
+
+// journalAside lets a rollback bring back a file for which the journal had no room. If
+// that cannot be stored, the file stays where it was set aside.
+func (f *FS) journalAside(realPath, aside string) {
+	if f.Journal == nil {
+		return
+	}
+	if old := f.Journal.byPath[realPath]; old != nil && old.Lost != "" && old.Aside == nil && len(old.Wrote) == 1 {
+		r := *old
+		r.Aside = []byte(aside)
+		_ = f.Journal.amend(old, r)
+	}
+}
+
+func (f *FS) digestAt(name string) string {
+	e, err := f.locate(name)
+	if err != nil {
+		return ""
+	}
+	return e.digest()
 }
 
 // contentBefore returns what the file would hold now without the changes that old records.
@@ -135,7 +181,7 @@ func (f *FS) describe(r *record) error {
 	if err != nil {
 		return err
 	}
-	r.Info = &info
+	r.Info, r.PathRecord = &info, f.pathRecord(e.path()).String()
 	if info.Type == fs.ModeSymlink {
 		target, err := e.readlink()
 		r.Target = []byte(target)

@@ -3,6 +3,7 @@ package hostfs
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -67,28 +68,61 @@ func (f *FS) restore(journal *Journal, r *record) error {
 		return nil
 	case err != nil:
 		return err
-	case r.Lost != "":
+	case r.Aside != nil && r.Info != nil && have == *r.Info && !slices.Contains(r.Wrote, e.digest()):
+		return nil // it is back already
+	case r.Lost != "" && r.Aside == nil:
 		return errors.New(r.Lost)
 	case r.Extent == someLines:
 		return f.restoreLines(journal, r, have)
-	case r.Info == nil:
-		return f.discard(name)
-	case have.Type == r.Info.Type && (r.Extent == metaOnly || have.Type == fs.ModeDir):
+	case r.Info != nil && have.Type == r.Info.Type && (r.Extent == metaOnly || have.Type == fs.ModeDir):
 		return f.restoreMeta(r, have)
 	case r.Extent == metaOnly:
 		return errors.New("it has since become " + have.What())
-	case have.Type == fs.ModeDir || r.Info.Type == fs.ModeDir:
-		if err := f.discard(name); err != nil {
+	}
+	if err := f.mayOverwrite(journal, r, have); err != nil {
+		return err
+	}
+	if r.Info == nil || have.Type == fs.ModeDir || r.Info.Type == fs.ModeDir {
+		if err := f.discard(name); err != nil || r.Info == nil {
 			return err
 		}
 	}
 	return f.recreate(journal, r)
 }
 
-// discard keeps a backup, since a program may have written to the file by now.
+// mayOverwrite returns an error unless a rollback may destroy what is now at r's path. That
+// is so if the agent wrote it, or else, where that cannot be told, once it is backed up.
+func (f *FS) mayOverwrite(journal *Journal, r *record, have Info) error {
+	if !have.hasContent() {
+		return nil
+	}
+	name := string(r.Path)
+	now := f.digestAt(name)
+	if r.Info != nil {
+		old, err := journal.content(r)
+		if err != nil {
+			return err
+		}
+		if r.Lost == "" && now == textDigest(name, r.Info.Type, append(old, r.Target...)) {
+			return nil
+		}
+	}
+	switch {
+	case len(r.Wrote) == 0:
+		return f.Backup(name)
+	case now == "" || !slices.Contains(r.Wrote, now):
+		return errors.New("something else has written to it since")
+	}
+	_ = f.Backup(name) // only so that people can see what failed
+	return nil
+}
+
 func (f *FS) discard(name string) error {
-	_ = f.Backup(name) // a rollback matters more
+	before := f.pathRecord(name)
 	err := f.Remove(name)
+	if err == nil {
+		f.recordRemoval(name, before)
+	}
 	if errors.Is(err, unix.ENOTEMPTY) {
 		return errors.New("the folder is not empty")
 	}
@@ -96,9 +130,19 @@ func (f *FS) discard(name string) error {
 }
 
 // recreate puts the old thing where there is nothing, or what one step can replace.
-func (f *FS) recreate(journal *Journal, r *record) error {
+func (f *FS) recreate(journal *Journal, r *record) (err error) {
 	name := string(r.Path)
+	defer func() {
+		if err == nil {
+			f.setPathRecord(name, parsePathRecord(r.PathRecord))
+		}
+	}()
 	switch {
+	case r.Aside != nil:
+		if err := f.bringBack(string(r.Aside), name); err != nil {
+			return fmt.Errorf("cannot bring it back from %s: %w", r.Aside, err)
+		}
+		return nil
 	case r.Lost != "":
 		return errors.New(r.Lost)
 	case r.Extent != everything:
@@ -134,21 +178,32 @@ func (f *FS) restoreLines(journal *Journal, r *record, have Info) error {
 	if err != nil {
 		return err
 	}
-	now, err := f.readRegular(string(r.Path))
+	name := string(r.Path)
+	now, err := f.readRegular(name)
 	if err != nil {
 		return err
 	}
 	content := r.Edit.revert(now, before)
-	if r.Info != nil {
-		return f.restoreFile(r, content)
+	e, err := f.locate(name)
+	if err != nil {
+		return err
 	}
-	if len(content) == 0 {
-		return f.discard(string(r.Path))
+	after := f.pathRecord(name).edited(e, content)
+	if !bytes.Equal(content, now) {
+		_ = f.Backup(name) // only the agent's own lines go, so the rollback need not wait for room
 	}
-	if bytes.Equal(content, now) {
-		return nil
+	switch {
+	case r.Info != nil:
+		err = f.restoreFile(r, content)
+	case len(content) == 0:
+		return f.discard(name)
+	case !bytes.Equal(content, now):
+		err = f.Write(name, bytes.NewReader(content), WriteOptions{NewPerms: have.Perms})
 	}
-	return f.Write(string(r.Path), bytes.NewReader(content), WriteOptions{NewPerms: have.Perms})
+	if err == nil {
+		f.setPathRecord(name, after)
+	}
+	return err
 }
 
 func (f *FS) restoreFile(r *record, content []byte) error {
@@ -158,7 +213,6 @@ func (f *FS) restoreFile(r *record, content []byte) error {
 			return nil
 		}
 	}
-	_ = f.Backup(name) // as in discard
 	return f.Write(name, bytes.NewReader(content), WriteOptions{Meta: r.meta(), attributes: &r.Attributes})
 }
 

@@ -205,13 +205,19 @@ func (e entry) open(info Info) (int, error) {
 	case err != nil:
 	case infoOf(&st).Type != info.Type:
 		err = errors.New("it was replaced while being opened")
-	case info.Type == 0 && st.Nlink > 1 && e.dir.shared() && (trusted(e.dir.info.UID) || int(st.Uid) != e.dir.info.UID) && os.Geteuid() == 0:
+	case info.Type == 0 && st.Nlink > 1 && e.distrustsHardLink(int(st.Uid)):
 		err = fmt.Errorf("it is a hard link: %w", ErrUntrustedLink)
 	default:
 		return fd, nil
 	}
 	_ = unix.Close(fd)
 	return -1, err
+}
+
+// distrustsHardLink reports whether another user could have planted e as a second
+// name for a file of this owner's, in order to have root read or change that.
+func (e entry) distrustsHardLink(owner int) bool {
+	return e.dir.shared() && (trusted(e.dir.info.UID) || owner != e.dir.info.UID) && os.Geteuid() == 0
 }
 
 // sync makes the folder's entries durable.

@@ -27,6 +27,8 @@ type Turn struct {
 	Causes []Thing
 	// Applied says that the step has already changed the host in this run.
 	Applied bool
+	// Sensitive says that the config has set the attribute of that name on the step.
+	Sensitive bool
 	// Memo holds the durable notes of the step's kind.
 	Memo Memo
 }

@@ -154,8 +154,10 @@ func undone(suspects string) error {
 // check goes by all of a step's attributes only to create its thing. After
 // that, those in ignore_changes no longer count.
 func (r *run) check(ctx context.Context, t *task, turn step.Turn) (step.Change, error) {
+	turn.Sensitive = t.Sensitive
 	if t.Lenient != nil {
-		if change, err := t.Lenient.Check(ctx, r.Host, turn); err != nil || change.Action != step.Create {
+		// What it misses may be the thing itself, which it cannot create without the ignored attributes.
+		if change, err := t.Lenient.Check(ctx, r.Host, turn); !errors.Is(err, step.ErrMissing) && (err != nil || change.Action != step.Create) {
 			return change, err
 		}
 	}

@@ -101,6 +101,8 @@ func patch(before, after string) string {
 		return fmt.Sprintf("(not shown: larger than %d KiB)\n", maxPatchInput>>10)
 	case !utf8.ValidString(both) || strings.Contains(both, "\x00"):
 		return "(not shown: binary content)\n"
+	case secret.IsPrivateKey([]byte(both)):
+		return "(not shown: a private key)\n"
 	}
 	unified, err := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), 0)
 	if err != nil {

@@ -33,6 +33,9 @@ func (d Dir) ContentCache() string { return d.path("content") }
 // Backups is where the old content of replaced files is kept.
 func (d Dir) Backups() string { return d.path("backups") }
 
+// Written is where hostfs records what the agent left at each path.
+func (d Dir) Written() string { return d.path("written") }
+
 // Trail is the file that says where a killed run may have left staged copies.
 func (d Dir) Trail() string { return d.path("trail") }
 

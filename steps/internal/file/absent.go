@@ -29,7 +29,7 @@ func removal(host *step.Host, dest string, types ...fs.FileMode) (step.Change, e
 	return step.Change{
 		Action: step.Remove,
 		Diffs:  []step.Diff{{Field: "dest", From: have.What(), To: "absent"}},
-		Apply:  func(context.Context) error { return remove(host, dest) },
+		Apply:  func(context.Context) error { return host.Remove(dest) },
 	}, nil
 }
 

@@ -3,6 +3,7 @@ package file
 import (
 	"testing"
 
+	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 
@@ -37,10 +38,50 @@ func TestPruningSparesWhatIsNotOurs(t *testing.T) {
 	h.Expect("ls", "full")
 }
 
-func TestFailedBackupWarnsAndGoesOn(t *testing.T) {
+func TestPruningSparesWhatOthersHaveWritten(t *testing.T) {
 	h := steptest.NewHost(t)
-	h.FS.BackupDir = h.Repo + "/blocked/backups"
-	h.Sh("echo old >f; touch blocked")
-	h.Converge(&File{Dest: h.Repo + "/f", Content: text("new")}, "update; content 4 bytes>3 bytes")
-	h.Warned("going on without a backup")
+	h.KeepBackups()
+	same, edited, log := &File{Dest: h.Repo + "/same", Content: text("a")}, &File{Dest: h.Repo + "/edited", Content: text("a")}, &File{Dest: h.Repo + "/log"}
+	link := &Symlink{Dest: h.Repo + "/link", Target: new("a")}
+	h.Converge(same, "create; content >1 byte; perms >644")
+	h.Converge(edited, "create; content >1 byte; perms >644")
+	h.Converge(log, "create; perms >644")
+	h.Converge(link, "create; target >a")
+	h.Sh("printf b >edited; echo entry >log; ln -sfn b link")
+	for _, left := range []step.Step{h.Leftover(Kind(), edited, true), h.Leftover(Kind(), log, true), h.Leftover(SymlinkKind(), link, true)} {
+		h.Converge(left, "")
+		h.Warned("something else has written to it")
+	}
+	h.Converge(h.Leftover(Kind(), same, true), "remove; dest a file>absent")
+	h.Expect("ls", "edited\nlink\nlog")
+}
+
+func TestPruningKnowsFilesFromBeforeThereWereRecords(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	h.Sh("printf a | tee same edited >unseen")
+	for _, name := range []string{"same", "edited"} {
+		h.Converge(&File{Dest: h.Repo + "/" + name, Content: text("a")}, "")
+	}
+	h.NextRun()
+	h.Sh("printf b >edited")
+	for name, want := range map[string]string{"same": "remove; dest a file>absent", "unseen": "remove; dest a file>absent", "edited": ""} {
+		h.Converge(h.Leftover(Kind(), &File{Dest: h.Repo + "/" + name}, true), want)
+	}
+	h.Expect(`ls; cat "$1$PWD"/unseen/*`, "edited\na", h.FS.BackupDir)
+}
+
+func TestWhatCannotBeBackedUpIsSetAside(t *testing.T) {
+	for change, at := range map[string]func(dest string) step.Step{
+		"update; content 4 bytes>3 bytes": func(dest string) step.Step { return &File{Dest: dest, Content: text("new")} },
+		"remove; dest a file>absent":      func(dest string) step.Step { return &File{Dest: dest, Absent: true} },
+		"replace; target (a file)>x":      func(dest string) step.Step { return &Symlink{Dest: dest, Target: new("x"), Force: true} },
+	} {
+		h := steptest.NewHost(t)
+		h.FS.BackupDir = h.Repo + "/blocked/backups"
+		h.Sh("echo old >f; touch blocked")
+		h.Converge(at(h.Repo+"/f"), change)
+		h.Warned("it is kept as " + h.Sh(`echo "$PWD"/.hpt-kept/f/*`))
+		h.Expect("cat .hpt-kept/f/*; stat -c %a .hpt-kept", "old\n700")
+	}
 }

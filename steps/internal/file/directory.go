@@ -82,7 +82,7 @@ func overlap(a, b string) bool { return hostfs.Within(a, b) || hostfs.Within(b, 
 func (d *Directory) access() Access { return Access{Perms: d.Perms, User: d.User, Group: d.Group} }
 
 // Check compares the folder, and then its entries if it manages any.
-func (d *Directory) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	if d.Absent {
 		return d.removal(ctx, host)
 	}
@@ -98,7 +98,7 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 	if err != nil {
 		return step.Change{}, err
 	}
-	t.owner = hostfs.Meta{UID: meta.UID, GID: meta.GID}
+	t.owner, t.sensitive = hostfs.Meta{UID: meta.UID, GID: meta.GID}, turn.Sensitive
 	var wanted []srcEntry
 	if d.Src != nil {
 		wanted, err = listSrc(ctx, host, *d.Src)
@@ -143,13 +143,13 @@ func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
 	return step.Change{
 		Action: step.Create,
 		Diffs:  d.access().creation(perms),
-		Apply:  func(context.Context) error { return mkdir(host, d.Dest, meta) },
+		Apply:  func(context.Context) error { return host.Mkdir(d.Dest, meta) },
 	}
 }
 
 // tree repeats the refusals of Validate, now that links can be seen through.
 func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
-	t := &tree{host: host, dest: d.Dest, root: d.Dest, purge: d.Purge, access: d.access()}
+	t := &tree{host: host, dest: d.Dest, root: d.Dest, purge: d.Purge, absent: d.Absent, access: d.access()}
 	if !exists {
 		return t, nil
 	}

@@ -15,13 +15,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-const (
-	newFilePerms = 0o644
-	secretPerms  = 0o600
-	// othersPerms are the rights of everyone but the owner.
-	othersPerms = 0o077
-)
-
 // Kind returns the file kind.
 func Kind() *step.Kind {
 	return &step.Kind{
@@ -29,6 +22,7 @@ func Kind() *step.Kind {
 		Doc:       "Keeps a file's content, mode and owner.",
 		New:       func() step.Step { return new(File) },
 		Prune:     pruneAs(0),
+		Tidy:      func(_ context.Context, host *step.Host) { host.FS.Tidy() },
 		SyncsLate: true,
 	}
 }
@@ -41,10 +35,11 @@ type File struct {
 	Template  *step.Template `hpt:"template,oneof=content" doc:"Reference to a template whose result the file holds."`
 	Vars      cty.Value      `hpt:"vars" doc:"Further names that the template can use."`
 	SHA256    string         `hpt:"sha256" doc:"Digest that src or template must have; required for a URL."`
-	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644, and one that holds a secret is 600."`
+	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644, no more open than its src on the host, and 600 if it is sensitive or holds a secret or a private key."`
 	User      string         `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
 	Group     string         `hpt:"group,public" doc:"Group, by name or number."`
 	Validator string         `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
+	Create    *bool          `hpt:"create" doc:"Whether a missing file is made, as it is by default; with false, only a file that is there is adjusted."`
 	Absent    bool           `hpt:"absent" doc:"Remove the file, or a link in its place."`
 }
 
@@ -81,7 +76,7 @@ func (f *File) Validate() error {
 }
 
 // Check compares the file's real content, mode and owner.
-func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	if f.Absent {
 		return removal(host, f.Dest, 0, fs.ModeSymlink)
 	}
@@ -92,7 +87,7 @@ func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Ch
 	have, err := host.FS.Lstat(f.Dest)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return f.create(ctx, host, meta)
+		return f.create(ctx, host, meta, turn.Sensitive)
 	case err != nil:
 		return step.Change{}, err
 	case have.Type == fs.ModeSymlink:
@@ -100,33 +95,48 @@ func (f *File) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Ch
 	case have.Type != 0:
 		return step.Change{}, inTheWay(f.Dest, "a file", have)
 	}
-	return f.update(ctx, host, have, meta)
+	return f.update(ctx, host, have, meta, turn.Sensitive)
 }
 
-func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta) (step.Change, error) {
+func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta, sensitive bool) (step.Change, error) {
+	if f.Create != nil && !*f.Create {
+		return step.Change{}, nil
+	}
+	if !f.hasContent() && meta.Perms != nil && *meta.Perms&execPerms != 0 {
+		return step.Change{}, step.Missing(f.Dest, "with an executable mode and no content, this step would make an empty program. "+
+			"Install the file in an earlier step, give it content, or set create = false to adjust it only where it is there")
+	}
 	if err := f.verifySource(ctx, host); err != nil {
 		return step.Change{}, err
 	}
-	switch {
-	case meta.Perms != nil:
-	case f.isSecret():
-		meta.Perms = new(uint32(secretPerms))
-	default:
-		meta.Perms = new(uint32(newFilePerms))
+	private, err := f.privacy(ctx, host, sensitive, meta)
+	if err != nil {
+		return step.Change{}, err
+	}
+	if meta.Perms == nil {
+		meta.Perms = new(newFilePerms & private.limit)
 	}
 	var diffs []step.Diff
 	if f.hasContent() {
-		diffs = append(diffs, f.contentDiff(ctx, host, nil, *meta.Perms))
+		diffs = append(diffs, f.contentDiff(ctx, host, nil, *meta.Perms, private))
 	}
 	return step.Change{
 		Action: step.Create,
 		Diffs:  append(diffs, f.access().creation(*meta.Perms)...),
-		Apply:  func(ctx context.Context) error { return f.write(ctx, host, meta) },
+		Apply:  f.writer(host, meta, private),
 	}, nil
 }
 
-func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, meta hostfs.Meta) (step.Change, error) {
-	if meta.Perms == nil && f.isSecret() && have.Perms&othersPerms != 0 {
+func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, meta hostfs.Meta, sensitive bool) (step.Change, error) {
+	same, err := f.sameContent(ctx, host, have)
+	var private privacy
+	if err == nil && !same {
+		private, err = f.privacy(ctx, host, sensitive, meta)
+	}
+	if err != nil {
+		return step.Change{}, err
+	}
+	if meta.Perms == nil && (f.isSecret() && have.Perms&othersPerms != 0 || private.exposesKey(host, f.Dest, have)) {
 		meta.Perms = new(uint32(secretPerms))
 	}
 	want := meta.Over(have)
@@ -134,31 +144,30 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 	if err != nil {
 		return step.Change{}, err
 	}
-	same, err := f.sameContent(ctx, host, have)
-	switch {
-	case err != nil, same && diffs == nil:
-		return step.Change{}, err
-	case same:
-		apply := func(context.Context) error { return setMeta(host, f.Dest, have, meta) }
-		return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
+	if !same {
+		return step.Change{
+			Action: step.Update,
+			Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms, private)}, diffs...),
+			Apply:  f.writer(host, meta, private),
+		}, nil
 	}
-	return step.Change{
-		Action: step.Update,
-		Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms)}, diffs...),
-		Apply:  func(ctx context.Context) error { return f.write(ctx, host, meta) },
-	}, nil
+	host.FS.Adopt(f.Dest, f.hasContent(), sensitive || f.isSecret())
+	if diffs == nil {
+		return step.Change{}, nil
+	}
+	apply := func(context.Context) error { return setMeta(host, f.Dest, have, meta) }
+	return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
 }
 
-func (f *File) write(ctx context.Context, host *step.Host, meta hostfs.Meta) error {
-	source, err := f.open(ctx, host)
-	if err != nil {
-		return step.Untouched(err)
-	}
-	defer source.Close()
-	return write(host, f.Dest, source, meta, func(staged string) error {
-		if err := runValidator(ctx, host, f.Validator, staged); err != nil {
-			return err
+// writer returns the Apply that writes the wanted content.
+func (f *File) writer(host *step.Host, meta hostfs.Meta, private privacy) func(context.Context) error {
+	return func(ctx context.Context) error {
+		source, err := f.open(ctx, host)
+		if err != nil {
+			return step.Untouched(err)
 		}
-		return host.FS.Remember(f.Dest)
-	})
+		defer source.Close()
+		validate := func(staged string) error { return runValidator(ctx, host, f.Validator, staged) }
+		return host.WriteFile(f.Dest, source, step.WriteOptions{Meta: meta, Secret: private.secret, Validate: validate})
+	}
 }

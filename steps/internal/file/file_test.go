@@ -120,3 +120,20 @@ func BenchmarkThousandUnchangedFiles(b *testing.B) {
 		}
 	}
 }
+
+func TestCreateFalseOnlyAdjusts(t *testing.T) {
+	h := steptest.NewHost(t)
+	f := &File{Dest: h.Repo + "/d/f", Content: text("new"), Perms: perms(0o750), Create: new(false)}
+	h.Converge(f, "")
+	h.Expect("ls; mkdir d; echo old >d/f; chmod 644 d/f", "")
+	h.Converge(f, "update; content 4 bytes>3 bytes; perms 644>750")
+}
+
+func TestNoEmptyProgramIsMade(t *testing.T) {
+	h := steptest.NewHost(t)
+	for _, mode := range []step.Perms{0o755, 0o700, 0o4750, 0o641} {
+		h.Misses(&File{Dest: h.Repo + "/f", Perms: &mode}, "empty program")
+	}
+	h.Converge(&File{Dest: h.Repo + "/f", Perms: perms(0o755), Content: text("")}, "create; content >0 bytes; perms >755")
+	h.Converge(&File{Dest: h.Repo + "/f", Perms: perms(0o700)}, "update; perms 755>700")
+}

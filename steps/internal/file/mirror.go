@@ -26,8 +26,12 @@ func (t *tree) mirror(ctx context.Context, name string, want srcEntry, inExistin
 		return t.replace(ctx, name, want, have)
 	case want.kind == fs.ModeSymlink:
 		target, err := t.host.FS.Readlink(name)
-		if err != nil || target == want.target {
+		if err != nil {
 			return err
+		}
+		if target == want.target {
+			t.host.FS.Adopt(name, true, false)
+			return nil
 		}
 		return t.add(ctx, name, want, "a link to "+target)
 	}
@@ -40,24 +44,32 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 	switch want.kind {
 	case fs.ModeSymlink:
 		t.describe(name, step.Diff{From: from, To: "a link to " + want.target})
-		t.do(name, func(context.Context) error { return link(t.host, name, want.target) })
+		t.do(name, func(context.Context) error { return t.host.Symlink(name, want.target) })
 		return nil
 	case fs.ModeDir:
 		if want.perms == hostfs.NewDirPerms {
 			meta.Perms = nil // which is the same, but passes a setgid bit on
 		}
 		t.describe(name, step.Diff{From: from, To: "a folder"})
-		t.do(name, func(context.Context) error { return mkdir(t.host, name, meta) })
+		t.do(name, func(context.Context) error { return t.host.Mkdir(name, meta) })
 		return t.compare(ctx, name, want.entries, false)
 	}
 	file := &File{Dest: name, Src: &want.ref}
+	if err := file.verifySource(ctx, t.host); err != nil {
+		return err
+	}
+	private, err := file.privacy(ctx, t.host, t.sensitive, meta)
+	if err != nil {
+		return err
+	}
+	want.perms &= private.limit | secretPerms
 	diff := step.Diff{From: from, To: "a file"}
 	if from == "" {
-		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms).Patch
+		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms, private).Patch
 	}
 	t.describe(name, diff)
-	t.do(name, func(ctx context.Context) error { return file.write(ctx, t.host, meta) })
-	return file.verifySource(ctx, t.host)
+	t.do(name, file.writer(t.host, meta, private))
+	return nil
 }
 
 // replace plans an entry whose place is taken by another type of thing.
@@ -76,28 +88,42 @@ func (t *tree) replace(ctx context.Context, name string, want srcEntry, have hos
 
 func (t *tree) update(ctx context.Context, name string, want srcEntry, have hostfs.Info) error {
 	meta := t.wantedMeta(name, want, have)
-	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
+	if want.kind == fs.ModeDir {
+		if err := t.adjust(name, have, meta); err != nil {
+			return err
+		}
+		return t.descend(ctx, name, want.entries)
+	}
+	file := &File{Dest: name, Src: &want.ref}
+	same, err := file.sameContent(ctx, t.host, have)
 	if err != nil {
 		return err
 	}
-	file, same := &File{Dest: name, Src: &want.ref}, true
-	if want.kind == 0 {
-		if same, err = file.sameContent(ctx, t.host, have); err != nil {
-			return err
-		}
+	if same {
+		t.host.FS.Adopt(name, true, t.sensitive)
+		return t.adjust(name, have, meta)
 	}
-	switch {
-	case !same:
-		t.describe(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms), metaDiffs))
-		t.do(name, func(ctx context.Context) error { return file.write(ctx, t.host, meta) })
-	case metaDiffs != nil:
-		t.describe(name, merge(step.Diff{}, metaDiffs))
+	private, err := file.privacy(ctx, t.host, t.sensitive, meta)
+	if err != nil {
+		return err
+	}
+	if private.exposesKey(t.host, name, have) && !t.declared().exact[name] {
+		meta.Perms = new(want.perms & ownerPerms)
+	}
+	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
+	t.describe(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms, private), metaDiffs))
+	t.do(name, file.writer(t.host, meta, private))
+	return err
+}
+
+// adjust plans a change of mode or owner alone, if one is needed.
+func (t *tree) adjust(name string, have hostfs.Info, meta hostfs.Meta) error {
+	diffs, err := t.access.diffs(t.host, have, meta.Over(have))
+	if diffs != nil {
+		t.describe(name, merge(step.Diff{}, diffs))
 		t.do(name, func(context.Context) error { return setMeta(t.host, name, have, meta) })
 	}
-	if want.kind == 0 {
-		return nil
-	}
-	return t.descend(ctx, name, want.entries)
+	return err
 }
 
 // descend compares a folder that src has too. What is mounted there, or is
@@ -116,10 +142,15 @@ func (t *tree) descend(ctx context.Context, name string, wanted []srcEntry) erro
 	return t.compare(ctx, name, wanted, true)
 }
 
-// wantedMeta leaves the mode and owner of a path to a step that declares it.
+// wantedMeta never opens a private entry, and leaves the mode and owner of a path to a
+// step that declares it.
 func (t *tree) wantedMeta(name string, want srcEntry, have hostfs.Info) hostfs.Meta {
 	meta := t.owner
 	meta.Perms = new(want.perms)
+	if have.Perms&worldRead == 0 {
+		// It stays private. Those who may read it may also run it, if src is a program.
+		*meta.Perms &= have.Perms | (have.Perms&readPerms)>>2
+	}
 	if want.kind == fs.ModeDir {
 		*meta.Perms |= have.Perms &^ uint32(fs.ModePerm)
 	}

@@ -36,5 +36,18 @@ func (l leftPath) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 		host.Warn(l.dest + " stays: " + err.Error())
 		return step.Change{}, nil
 	}
+	if change.Action != "" && l.holdsOthersContent(host) {
+		host.Warn(l.dest + " stays: something else has written to it")
+		return step.Change{}, nil
+	}
 	return change, err
+}
+
+// holdsOthersContent is false where that cannot be known. The removal keeps a copy all the same.
+func (l leftPath) holdsOthersContent(host *step.Host) bool {
+	if have, err := host.FS.Lstat(l.dest); err != nil || have.Type == fs.ModeDir || have.Size == 0 {
+		return false
+	}
+	origin := host.FS.Provenance(l.dest)
+	return origin.Known && !origin.Ours
 }

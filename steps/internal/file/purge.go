@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -39,6 +41,12 @@ func (t *tree) sweep(ctx context.Context, name string) (stays string, err error)
 	if name != t.root && (declared.exact[name] || declared.above[name] && have.Type != fs.ModeDir) {
 		return name + " is another step's, or the agent's own", nil
 	}
+	if name != t.root && hostfs.IsAside(name) && have.Type == fs.ModeDir {
+		return name + " holds files of which there is no backup", nil
+	}
+	if have.Type == fs.ModeSymlink && t.sparesUnitLink(name) {
+		return name + " enables, masks or is an alias of a systemd unit", nil
+	}
 	if mounted, err := t.host.FS.IsMount(name); mounted || err != nil {
 		return name + " is a mount point", err
 	}
@@ -52,8 +60,36 @@ func (t *tree) sweep(ctx context.Context, name string) (stays string, err error)
 		}
 	}
 	t.describeRemoval(name, have, described, t.work[planned:])
-	t.do(name, func(context.Context) error { return remove(t.host, name) })
+	t.do(name, func(context.Context) error { return t.remove(name) })
 	return "", nil
+}
+
+// remove sets a file that cannot be backed up aside in a folder that will stay.
+func (t *tree) remove(name string) error {
+	options := hostfs.ChangeOptions{Warn: t.host.Warn, AsideIn: t.root}
+	if t.absent {
+		options.AsideIn = path.Dir(t.root)
+	}
+	return step.Atomic(t.host.FS.Delete(name, options))
+}
+
+// sparesUnitLink reports whether the link name is one that systemctl makes, and that no
+// step has put there. A folder that is to go keeps them only where systemd reads them.
+func (t *tree) sparesUnitLink(name string) bool {
+	if !isUnitName(name) || t.absent && !hostfs.Within(name, "/etc/systemd") {
+		return false
+	}
+	target, err := t.host.FS.Readlink(name)
+	enables := slices.Contains([]string{".wants", ".requires", ".upholds"}, path.Ext(path.Dir(name)))
+	return (err != nil || enables || isUnitName(target) || target == os.DevNull) && !t.host.FS.Provenance(name).Ours
+}
+
+func isUnitName(name string) bool {
+	switch path.Ext(name) {
+	case ".service", ".socket", ".target", ".timer", ".path", ".mount", ".automount", ".swap", ".slice", ".device":
+		return true
+	}
+	return false
 }
 
 func (t *tree) sweepEntries(ctx context.Context, folder string) (stays string, err error) {

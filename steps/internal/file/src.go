@@ -97,6 +97,7 @@ func (s localSrc) list(folder string) ([]srcEntry, error) {
 	if err != nil {
 		return nil, err
 	}
+	names = slices.DeleteFunc(names, hostfs.IsAside)
 	entries := make([]srcEntry, len(names))
 	for i, base := range names {
 		name := path.Join(folder, base)

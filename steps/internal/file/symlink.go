@@ -67,8 +67,12 @@ func (s *Symlink) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 		return s.replacement(host, have)
 	}
 	target, err := host.FS.Readlink(s.Dest)
-	if err != nil || target == *s.Target {
+	if err != nil {
 		return step.Change{}, err
+	}
+	if target == *s.Target {
+		host.FS.Adopt(s.Dest, true, false)
+		return step.Change{}, nil
 	}
 	return s.change(host, step.Update, target), nil
 }
@@ -77,7 +81,7 @@ func (s *Symlink) change(host *step.Host, action step.Action, from string) step.
 	return step.Change{
 		Action: action,
 		Diffs:  []step.Diff{{Field: "target", From: from, To: *s.Target}},
-		Apply:  func(context.Context) error { return link(host, s.Dest, *s.Target) },
+		Apply:  func(context.Context) error { return host.Symlink(s.Dest, *s.Target) },
 	}
 }
 
@@ -91,10 +95,10 @@ func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, e
 	change := s.change(host, step.Replace, "("+have.What()+")")
 	if have.Type == fs.ModeDir {
 		change.Apply = func(context.Context) error {
-			if err := remove(host, s.Dest); err != nil {
+			if err := host.Remove(s.Dest); err != nil {
 				return err
 			}
-			return partway(link(host, s.Dest, *s.Target))
+			return partway(host.Symlink(s.Dest, *s.Target))
 		}
 	}
 	return change, nil

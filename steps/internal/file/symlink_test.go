@@ -17,7 +17,7 @@ func TestSymlinkReplacesOnlyLinksUnlessForced(t *testing.T) {
 	h.Fails(s, "set force = true")
 	s.Force = true
 	h.Converge(s, "replace; target (a file)>../none")
-	h.Expect(`readlink d/link; cat "kept$PWD"/d/link/*; rm d/link; mkdir -p d/link/data`, "../none\nmine")
+	h.Expect(`readlink d/link; cat "kept$PWD"/d/link/*Z; rm d/link; mkdir -p d/link/data`, "../none\nmine")
 	h.Fails(s, "not empty")
 	h.Refuses(&Symlink{Dest: "/a/b"}, "target")
 	h.Refuses(&Symlink{Dest: "/a/b", Target: new("b")}, "target")

@@ -21,8 +21,11 @@ type tree struct {
 	// dest is the folder as the config has it, and root its real path if it exists.
 	dest, root string
 	purge      bool
-	access     Access
-	owner      hostfs.Meta
+	// absent says that the folder itself is to go.
+	absent    bool
+	sensitive bool
+	access    Access
+	owner     hostfs.Meta
 
 	diffs []step.Diff
 	// work is in the order in which it must be done.
@@ -110,6 +113,7 @@ func (t *tree) apply(ctx context.Context) error {
 		t.host.Vet = func(name, staged string) error { return vet(path.Join(t.dest, t.below(name)), staged) }
 		defer func() { t.host.Vet = vet }()
 	}
+	defer t.abridgeWarnings()()
 	return t.host.FS.Fenced(t.root, func() error {
 		for i, change := range t.work {
 			err := context.Cause(ctx)
@@ -123,8 +127,27 @@ func (t *tree) apply(ctx context.Context) error {
 				return err
 			}
 		}
+		if t.purge {
+			t.host.FS.MarkPurged(t.root)
+		}
 		return nil
 	})
+}
+
+// abridgeWarnings passes on only the first warnings until end is called, since a purge
+// may set thousands of files aside.
+func (t *tree) abridgeWarnings() (end func()) {
+	warn, count := t.host.Warn, 0
+	t.host.Warn = func(message string) {
+		if count++; count <= maxTreeDiffs {
+			warn(message)
+		}
+	}
+	return func() {
+		if t.host.Warn = warn; count > maxTreeDiffs {
+			warn(fmt.Sprintf("%d more files could not be backed up, and are kept in the same way", count-maxTreeDiffs))
+		}
+	}
 }
 
 func abridge(diffs []step.Diff) []step.Diff {

@@ -95,3 +95,44 @@ func TestPurgeRefusesSystemFolders(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestPurgeSetsAsideWhatIsTooLargeToBackUp(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	h.Sh("mkdir -p d/deep gone; echo dump | tee d/deep/big >gone/big; truncate -s 65M d/deep/big gone/big")
+	d := &Directory{Dest: h.Repo + "/d", Purge: true}
+	h.Converge(d, "update; ./deep a folder with 1 in it>absent")
+	h.Warned("kept as " + h.Repo + "/d/.hpt-kept/deep/big/")
+	h.NextRun()
+	h.Converge(d, "")
+	d.Absent = true
+	h.Fails(d, "holds files of which there is no backup")
+	h.Converge(&Directory{Dest: h.Repo + "/gone", Purge: true, Absent: true}, "remove; dest a folder with 1 in it>absent")
+	h.Expect("ls . d | xargs; head -qn 1 d/.hpt-kept/deep/big/* .hpt-kept/gone/big/*", ".: d d:\ndump\ndump")
+}
+
+func TestOnlyWhatAPurgeFindsFirstIsKeptForGood(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	for _, name := range []string{"first", "later"} {
+		h.Sh("mkdir -p d; touch d/" + name)
+		h.Converge(&Directory{Dest: h.Repo + "/d", Purge: true}, "update; ./"+name+" a file>absent")
+		h.Sh(`cd "$1$PWD/d/$2"; mv * 20200101T000000.000000Z`, h.FS.BackupDir, name)
+		h.NextRun()
+	}
+	h.NextRun()
+	h.Expect(`ls "$1$PWD/d"`, "first", h.FS.BackupDir)
+}
+
+func TestPurgeSparesTheLinksThatSystemctlMakes(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	h.Sh(`mkdir -p src d/a.target.wants d/b.service.requires d/c.target.upholds; ln -s /dev/null src/ours.service; cd d
+		for folder in *; do ln -s /lib/systemd/system/x@.service $folder/x@1.service; done
+		ln -s /lib/systemd/system/ssh.service sshd.service; ln -s /dev/null masked.timer; ln -s /etc/motd stray; touch old.service a.target.wants/note`)
+	d := &Directory{Dest: h.Repo + "/d", Src: &content.Ref{Origin: content.Repo, Path: "src"}, Purge: true}
+	take(t, h, d, step.Turn{})
+	h.Sh("rm src/ours.service")
+	h.Converge(d, "update; ./ours.service a symbolic link>absent")
+	h.Expect("cd d; find * ! -type d | xargs", "a.target.wants/x@1.service b.service.requires/x@1.service c.target.upholds/x@1.service masked.timer sshd.service")
+}

@@ -46,6 +46,16 @@ func NewHost(t testing.TB) *Host {
 	return h
 }
 
+// KeepBackups has the host keep backups, and records of what it writes, as the agent does.
+func (h *Host) KeepBackups() { h.FS.BackupDir, h.FS.WrittenDir = h.t.TempDir(), h.t.TempDir() }
+
+// NextRun ends a run, after which the host knows of its files only what is on disk.
+func (h *Host) NextRun() {
+	h.FS.Tidy()
+	h.Forget()
+	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir}
+}
+
 type memo map[string]string
 
 func (m memo) Get(key string) string { return m[key] }
