@@ -158,7 +158,7 @@ func (c *change) keepOld() error {
 	if aside != "" {
 		c.fs.journalAside(c.realPath, aside)
 		if c.Warn != nil {
-			c.Warn(fmt.Sprintf("%v; it is kept as %s until you delete that", noBackup, aside))
+			c.Warn(fmt.Sprintf("%v; it is kept as %s, unless a rollback brings it back", noBackup, aside))
 		}
 	}
 	if err != nil {

@@ -7,11 +7,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// The rights of everyone to read a file, and to pass through a folder.
-const (
-	worldRead   = 0o004
-	worldSearch = 0o001
-)
+// worldSearch is everyone's right to pass through a folder.
+const worldSearch = 0o001
 
 // An exposedError refuses a secret line in a file that everyone can read.
 type exposedError struct {
