@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ const (
 // by the daemon's back-off.
 func (p *pipeline) holds(ctx context.Context, options engine.Options) func(*desired.Step, []step.Thing) engine.Hold {
 	return func(s *desired.Step, things []step.Thing) engine.Hold {
-		if why := p.pausedStep(string(s.Address)); why != "" {
+		if why := cmp.Or(p.pausedStep(string(s.Address)), p.pausedStep(s.StateKey())); why != "" {
 			return engine.Hold{Reason: why}
 		}
 		if options.Proven && len(p.history.Held) > 0 && p.isHeld(ctx, options.Host, s, things) {

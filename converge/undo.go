@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -128,7 +129,7 @@ func (p *pipeline) runApart(ctx context.Context, from *compiledTree, list []*des
 		s.ContinueOnFailure, options.Only[s] = true, true
 	}
 	options.Hold = func(s *desired.Step, _ []step.Thing) engine.Hold {
-		return engine.Hold{Reason: p.pausedStep(string(s.Address))}
+		return engine.Hold{Reason: cmp.Or(p.pausedStep(string(s.Address)), p.pausedStep(s.StateKey()))}
 	}
 	outcome := engine.Run(ctx, options)
 	p.report.addInterruption(outcome.Interruption)

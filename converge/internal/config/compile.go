@@ -56,11 +56,13 @@ type compiler struct {
 	// numbers holds, by Hiera key, those that a data source has made a string of.
 	numbers map[string]cty.Value
 
-	root      *module
-	modules   []*module
-	nodes     map[desired.Address]*node
-	families  map[desired.Address]*family
-	overrides map[desired.Address]*override
+	root    *module
+	modules []*module
+	nodes   map[desired.Address]*node
+	// byFullAddress holds the nodes that have one.
+	byFullAddress map[desired.Address]*node
+	families      map[desired.Address]*family
+	overrides     map[desired.Address]*override
 	// targets holds substrates and the data sources of kinds, by address, and ids
 	// the ids of those data sources that have their own.
 	targets map[string]*target
@@ -87,23 +89,24 @@ func newCompiler(ctx context.Context, options Options) *compiler {
 		options.LookupEnv = func(string) (string, bool) { return "", false }
 	}
 	c := &compiler{
-		ctx:         ctx,
-		Options:     options,
-		files:       map[content.Ref]*source{},
-		templates:   map[content.Ref]*template{},
-		prepared:    map[*syntax.Attribute]*eval.Expression{},
-		texts:       map[content.Ref]result{},
-		present:     map[content.Ref]bool{},
-		folders:     map[content.Ref][]content.Ref{},
-		resolvers:   map[string][]*body{},
-		hierarchies: map[hierarchyKey]*hierarchy{},
-		numbers:     map[string]cty.Value{},
-		nodes:       map[desired.Address]*node{},
-		families:    map[desired.Address]*family{},
-		overrides:   map[desired.Address]*override{},
-		targets:     map[string]*target{},
-		ids:         map[string]string{},
-		nested:      map[*syntax.Attribute]*body{},
+		ctx:           ctx,
+		Options:       options,
+		files:         map[content.Ref]*source{},
+		templates:     map[content.Ref]*template{},
+		prepared:      map[*syntax.Attribute]*eval.Expression{},
+		texts:         map[content.Ref]result{},
+		present:       map[content.Ref]bool{},
+		folders:       map[content.Ref][]content.Ref{},
+		resolvers:     map[string][]*body{},
+		hierarchies:   map[hierarchyKey]*hierarchy{},
+		numbers:       map[string]cty.Value{},
+		nodes:         map[desired.Address]*node{},
+		byFullAddress: map[desired.Address]*node{},
+		families:      map[desired.Address]*family{},
+		overrides:     map[desired.Address]*override{},
+		targets:       map[string]*target{},
+		ids:           map[string]string{},
+		nested:        map[*syntax.Attribute]*body{},
 	}
 	c.evaluator = eval.New(ctx, scope{c}, options.Secrets)
 	return c
@@ -124,6 +127,7 @@ func (c *compiler) compile() *desired.State {
 
 	written := c.writtenOrder()
 	enabled := c.decodeAll(written)
+	c.checkSiblings(written)
 	compiled.Outputs = c.outputs()
 	c.readSettings(compiled)
 	c.checkUnused(written)
@@ -139,6 +143,9 @@ func (c *compiler) compile() *desired.State {
 	c.survey(enabled)
 	c.checkClaims(enabled)
 	c.checkEdits(enabled)
+	for _, n := range enabled {
+		n.step.FullAddress = n.fullAddress
+	}
 	c.link(enabled)
 	compiled.Steps = c.order(enabled)
 	if c.Offline {

@@ -59,7 +59,7 @@ func (c *compiler) expand(d *declaration) {
 		}
 	}
 	for _, each := range r.instances {
-		p := &part{body: d.body, module: m, rank: d.rank, order: d.order, each: each, after: r.steps}
+		p := &part{body: d.body, module: m, file: d.file, rank: d.rank, order: d.order, each: each, after: r.steps}
 		d.parts = append(d.parts, p)
 		name, faults := d.staticName(), r.diags
 		if faults == nil {

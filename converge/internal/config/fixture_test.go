@@ -86,6 +86,7 @@ type execStep struct {
 	Name    string            `hpt:"name,public"`
 	Cmd     *step.Text        `hpt:"cmd,required,script,oneof=command"`
 	Script  *step.Text        `hpt:"script,required,script,oneof=command"`
+	Src     *content.Ref      `hpt:"src,required,oneof=command"`
 	Args    []string          `hpt:"args,public"`
 	Cwd     string            `hpt:"cwd,path,public" alias:"dir,pwd"`
 	Env     map[string]string `hpt:"env"`

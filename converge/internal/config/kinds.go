@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -24,6 +25,7 @@ type common struct {
 	Timeout    time.Duration `hpt:"timeout,public" default:"30m" doc:"Time after which a try is ended."`
 	Prune      bool          `hpt:"prune,public" default:"false" doc:"Remove what the agent created, once no step declares it; true by default for nodes and their kin."`
 	Lifecycle  lifecycle     `hpt:"lifecycle,public" doc:"Limits on what may happen to the thing."`
+	Override   bool          `hpt:"override,public" default:"false" doc:"Let this block replace the dest or command that a sibling file gives the step."`
 	Sensitive  bool          `hpt:"sensitive,public" default:"false" doc:"Hide the step's values, diffs and output."`
 }
 
@@ -39,6 +41,9 @@ type kind struct {
 	// all has the kind's own attributes and then the common ones.
 	all      *schema.Schema
 	defaults map[*schema.Field]cty.Value
+	// identifying holds the attributes that make a step this one and not another:
+	// its dest, the alternatives for its command, and that command's arguments.
+	identifying [][]*schema.Field
 }
 
 // load reads the kind's tags when it is first used, so that a config pays only
@@ -52,6 +57,12 @@ func (k *kind) load() *kind {
 	for _, field := range k.own.Fields {
 		if field.Default != "" {
 			k.defaults[field] = field.DefaultValue()
+		}
+		isCommand := field.Required && slices.ContainsFunc(field.Alternatives, func(other *schema.Field) bool { return other.Script })
+		if field.Name == "dest" || field.Name == "args" {
+			k.identifying = append(k.identifying, []*schema.Field{field})
+		} else if isCommand && field == field.Alternatives[0] {
+			k.identifying = append(k.identifying, field.Alternatives)
 		}
 	}
 	return k

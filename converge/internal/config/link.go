@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,7 +126,7 @@ func (l *linker) find(text string, m *module, s setting, owner string) []*node {
 }
 
 func (l *linker) match(address string) (nodes []*node, found bool) {
-	n, f := l.nodes[desired.Address(address)], l.families[desired.Address(address)]
+	n, f := cmp.Or(l.nodes[desired.Address(address)], l.byFullAddress[desired.Address(address)]), l.families[desired.Address(address)]
 	switch {
 	case f != nil && n != nil:
 		return append(slices.Clip(f.nodes), n), true
@@ -145,7 +146,7 @@ func (l *linker) glob(pattern string) []*node {
 	nodes, ok := l.globs[pattern]
 	if !ok {
 		for _, n := range l.enabled {
-			if desired.Covers(pattern, string(n.address)) {
+			if desired.Covers(pattern, string(n.address)) || n.fullAddress != "" && desired.Covers(pattern, string(n.fullAddress)) {
 				nodes = append(nodes, n)
 			}
 		}

@@ -22,6 +22,7 @@ func (c *compiler) loadRoot() {
 		c.excused.everything = true
 	}
 	for _, file := range c.Files {
+		c.root.layer++
 		c.load(c.root, c.hostRef(file), syntax.Pos{}, nil)
 	}
 	if len(c.Files) == 0 {
@@ -67,7 +68,10 @@ func (c *compiler) loadHieraConfigs() {
 		c.report(hieraFault(err))
 		c.excused.everything = true
 	}
-	for _, item := range items {
+	for i, item := range items {
+		if i == 0 || item.Origin().Rank != items[i-1].Origin().Rank {
+			c.root.layer++
+		}
 		at := posOf(item.Origin())
 		if v := item.Value; v.IsMarked() || !v.IsKnown() || v.IsNull() || v.Type() != cty.String {
 			c.report(at.Error("hpt::configs must be a list of paths", "Give each as a plain string, from the repository's root."))
@@ -122,10 +126,18 @@ func (c *compiler) load(m *module, ref content.Ref, at syntax.Pos, chain []*sour
 		c.excused.everything = true
 		return
 	}
-	if m.loaded[c.identity(ref)] || c.halted() {
+	file, loaded := m.loaded[c.identity(ref)]
+	if !loaded {
+		file = &loadedFile{layer: m.layer}
+		m.loaded[c.identity(ref)] = file
+	}
+	if len(chain) > 0 {
+		importer := m.loaded[chain[len(chain)-1].identity]
+		importer.imports = append(importer.imports, file)
+	}
+	if loaded || c.halted() {
 		return
 	}
-	m.loaded[c.identity(ref)] = true
 	s := c.source(ref, at)
 	if s == nil {
 		c.excused.everything = true

@@ -33,6 +33,9 @@ func (c *compiler) merge(n *node) []*part {
 		slices.SortStableFunc(parts[1:], byPosition)
 		parts = append(parts, c.overrideParts(n.family.address, n)...)
 	}
+	if n.fullAddress != "" {
+		parts = append(parts, c.overrideParts(n.fullAddress, n)...)
+	}
 	n.merged = append(parts, c.overrideParts(n.address, n)...)
 	return n.merged
 }
@@ -45,7 +48,7 @@ func (c *compiler) sharedParts(n *node) []*part {
 	var shared []*part
 	for _, p := range plain.parts {
 		if p.rank > n.family.rank {
-			shared = append(shared, &part{body: p.body, module: p.module, rank: p.rank, order: p.order, each: n.each, node: n})
+			shared = append(shared, &part{body: p.body, module: p.module, file: p.file, rank: p.rank, order: p.order, each: n.each, node: n})
 		}
 	}
 	slices.SortStableFunc(shared, byPosition)

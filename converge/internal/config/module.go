@@ -16,8 +16,9 @@ type module struct {
 	each   *instance
 	// after holds the steps that decided whether this instance exists.
 	after  []*node
-	loaded map[content.Ref]bool
-	files  int
+	loaded map[content.Ref]*loadedFile
+	// layer is that of the files which load next, and files counts those so far.
+	layer, files int
 
 	// declarations are its steps and module calls, in written order.
 	declarations []*declaration
@@ -39,6 +40,7 @@ type module struct {
 type declaration struct {
 	*body
 	module *module
+	file   *loadedFile
 	// rank is the place of its file in the module, and order its own.
 	rank, order int
 	state       progress
@@ -50,7 +52,7 @@ func (c *compiler) newModule(prefix string, from *call) *module {
 	m := &module{
 		prefix:      prefix,
 		call:        from,
-		loaded:      map[content.Ref]bool{},
+		loaded:      map[content.Ref]*loadedFile{},
 		named:       map[string][]*declaration{},
 		dynamic:     map[*kind][]*declaration{},
 		expanding:   map[*kind]int{},
@@ -101,7 +103,7 @@ func (c *compiler) declare(m *module, s *source) {
 }
 
 func (m *module) append(b *body) *declaration {
-	d := &declaration{body: b, module: m, rank: m.files, order: len(m.declarations)}
+	d := &declaration{body: b, module: m, file: m.loaded[b.source.identity], rank: m.files, order: len(m.declarations)}
 	m.declarations = append(m.declarations, d)
 	return d
 }

@@ -14,6 +14,8 @@ import (
 type node struct {
 	// address is empty while the step has no name.
 	address desired.Address
+	// fullAddress is set if address leaves out words that may be secret.
+	fullAddress desired.Address
 	// name is the default of the name attribute.
 	name   string
 	kind   *kind
@@ -56,7 +58,9 @@ type family struct {
 // A part is what one block, or one instance of it, says about a node.
 type part struct {
 	*body
-	module      *module
+	module *module
+	// file is nil for what Hiera sets.
+	file        *loadedFile
 	rank, order int
 	each        *instance
 	node        *node

@@ -19,9 +19,10 @@ import (
 
 // A source is a config file, parsed and checked once however many modules use it.
 type source struct {
-	ref      content.Ref
-	name     string
-	foldCase bool
+	// identity is the same for every ref that names the file.
+	ref, identity content.Ref
+	name          string
+	foldCase      bool
 	// data says that the settings come from Hiera.
 	data    bool
 	imports *syntax.Attribute
@@ -70,7 +71,7 @@ func (c *compiler) source(ref content.Ref, at syntax.Pos) *source {
 		quoted.unparsed, quoted.order = true, c.spent.declarations
 		return nil
 	}
-	s := &source{ref: ref, name: name, foldCase: file.FoldCase, bodies: make([]*body, 0, len(file.Blocks))}
+	s := &source{ref: ref, identity: c.identity(ref), name: name, foldCase: file.FoldCase, bodies: make([]*body, 0, len(file.Blocks))}
 	c.bindTopLevel(s, file.Attributes)
 	for _, block := range file.Blocks {
 		if b := c.bindBlock(&body{Block: block, source: s}); b != nil {

@@ -32,24 +32,31 @@ func (c *compiler) nameUnnamed() {
 		if when := c.when(p); when.failed() || isOff(when) {
 			return
 		}
-		name := c.contentName(n)
+		words, id := c.contentName(n)
+		name, fullName := slugOf(withoutValues(words))+id, slugOf(words)+id
 		first := p.module.address(p.kind, name)
 		if taken[first]++; taken[first] > 1 {
-			name = fmt.Sprintf("%s-%d", name, taken[first])
+			number := fmt.Sprintf("-%d", taken[first])
+			name, fullName = name+number, fullName+number
+		}
+		full := p.module.address(p.kind, fullName)
+		if c.nodes[full] != nil {
+			name = fullName // another block overrides the step by that name
 		}
 		c.join(p, name, nil)
-		p.node.name = ""
+		if p.node.name = ""; name != fullName {
+			p.node.fullAddress, c.byFullAddress[full] = full, p.node
+		}
 	})
 }
 
 // contentName returns the first words of the step and a digest of all that it
 // sets. Secrets count for nothing, so the name is the same without their keys.
-func (c *compiler) contentName(n *node) string {
+func (c *compiler) contentName(n *node) (words, id string) {
 	if c.isSensitive(n) {
-		return "sensitive"
+		return "", "sensitive"
 	}
 	digest := sha256.New()
-	var slug string
 	for _, field := range n.kind.own.Fields {
 		chosen := c.choose(n, field)
 		if !chosen.isSet() {
@@ -59,13 +66,59 @@ func (c *compiler) contentName(n *node) string {
 		if value := chosen.value; !secret.In(value) && value.IsWhollyKnown() {
 			encoded, _ = ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // fails only on infinity
 			if value.Type() == cty.String && (field.Required || field.Alternatives != nil) {
-				slug += " " + firstCommand(value.AsString())
+				words += " " + firstCommand(value.AsString())
 			}
 		}
 		fmt.Fprintf(digest, "%s=%s\n", field.Name, encoded)
 	}
-	slug, _, _ = strings.Cut(slug, "://") // a URL may hold a password
-	return fmt.Sprintf("%s%x", slugOf(slug), digest.Sum(nil)[:digestBytes])
+	if before, _, found := strings.Cut(words, "://"); found {
+		words = before + ":" // a URL may hold a password
+	}
+	return words, fmt.Sprintf("%x", digest.Sum(nil)[:digestBytes])
+}
+
+// withoutValues drops the words of a command in which passwords are usually
+// found: those with =, : or @, and the one after a word that ends in = or :.
+func withoutValues(command string) string {
+	var kept []string
+	isValue := false
+	for _, word := range shellWords(command) {
+		if !isValue && !strings.ContainsAny(word, "=:@") {
+			kept = append(kept, word)
+		}
+		isValue = strings.HasSuffix(word, "=") || strings.HasSuffix(word, ":")
+	}
+	return strings.Join(kept, " ")
+}
+
+// shellWords splits a command at the spaces that are not quoted, escaped or in
+// brackets, so that PASSWORD="two words" is one word.
+func shellWords(command string) []string {
+	var quote rune
+	var escaped bool
+	var depth int
+	var words []string
+	start := 0
+	for at, r := range command {
+		switch {
+		case escaped:
+			escaped = false
+		case r == '\\' && quote != '\'':
+			escaped = true
+		case r == quote:
+			quote = 0
+		case quote != 0:
+		case r == '"' || r == '\'' || r == '`':
+			quote = r
+		case r == '(' || r == '{':
+			depth++
+		case r == ')' || r == '}':
+			depth = max(depth-1, 0)
+		case depth == 0 && (r == ' ' || r == '\t'):
+			words, start = append(words, command[start:at]), at+1
+		}
+	}
+	return slices.DeleteFunc(append(words, command[start:]), func(word string) bool { return word == "" })
 }
 
 // firstCommand returns the first line that says something.

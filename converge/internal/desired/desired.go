@@ -3,6 +3,7 @@
 package desired
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -36,7 +37,11 @@ type Address string
 // A Step is a decoded step with what the engine and render need to know of it.
 type Step struct {
 	Address Address
-	Kind    *step.Kind
+	// FullAddress is set if Address was made from the step's content, and leaves
+	// out words that may be secret. It has those words, so never show it. Configs
+	// and pauses may name the step by it.
+	FullAddress Address
+	Kind        *step.Kind
 	// Origin is the first declaration, as FILE:LINE.
 	Origin string
 	// Impl is the decoded kind. It must not be run if it was compiled offline.
@@ -69,6 +74,10 @@ type Step struct {
 	// Reads is the content that it would read as it runs. Only an offline compile fills it.
 	Reads []Read
 }
+
+// StateKey returns the address under which the step's pending refresh is stored.
+// It is the same in every release, and is not for showing.
+func (s *Step) StateKey() string { return string(cmp.Or(s.FullAddress, s.Address)) }
 
 // A Read is content that an attribute refers to.
 type Read struct {

@@ -49,7 +49,7 @@ type task struct {
 }
 
 func newTask(compiled *desired.Step, position int) *task {
-	t := &task{Step: compiled, position: position, notify: compiled.Notify, target: string(compiled.Address)}
+	t := &task{Step: compiled, position: position, notify: compiled.Notify, target: compiled.StateKey()}
 	t.watcher, _ = compiled.Impl.(step.Watcher)
 	t.claims, t.edits = claimsOf(compiled.Impl), editsOf(compiled.Impl)
 	if len(t.claims) > 0 {

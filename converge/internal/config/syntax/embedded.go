@@ -98,7 +98,8 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 			template.Parts = append(template.Parts, &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text), SrcRange: a.Range()})
 		}
 	}
-	at := a.Pos
+	at, computed := a.Pos, false
+	endsInEscape := bytes.HasPrefix(raw, []byte("'")) && bytes.HasSuffix(text, []byte(`\n`))
 	for {
 		before, rest, found := bytes.Cut(text, []byte(tomlOpen))
 		if !found {
@@ -121,7 +122,13 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 			return a.fail(diags)
 		}
 		template.Parts = append(template.Parts, expr)
-		text = rest[length:]
+		text, computed = rest[length:], true
+	}
+	// Expressions lead people to single quotes, where they forget that \n is no escape.
+	if computed && endsInEscape {
+		at.Line = a.EndLine
+		return a.fail(at.Error(`the string ends in \n, which in single quotes is a backslash and an n`,
+			`For a newline, write ${{ "\n" }} in its place. For those two characters, write ${{ "\\n" }}.`))
 	}
 	a.setTemplate(template)
 	return nil
