@@ -42,10 +42,11 @@ func (h *Hiera) Explain(key string, how Merge) (Explanation, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	trace := lookup.Trace{Gave: map[*hierarchy.File]*tree.Value{}}
-	v, err := h.engine.Lookup(key, how.strategy, &trace)
+	v, lost, err := h.engine.Lookup(key, how.strategy, &trace)
 	if err != nil {
 		return Explanation{}, err
 	}
+	_, _ = h.result(v, lost) // for its warnings; a value that a config cannot hold is still explained
 	e := Explanation{
 		Key: key, Found: v != nil, Levels: []ExplainedLevel{}, MergeFrom: "default",
 		Merge: cmp.Or(trace.Strategy.Name, merge.First), MergeOptions: trace.Strategy.Options(),

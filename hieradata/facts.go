@@ -9,7 +9,8 @@ import (
 )
 
 // GatherFacts returns the built-in facts under those of factsDir, which may be
-// missing or empty. A broken file in it is an error.
+// missing or empty. A broken file in it is an error. Values that are probably
+// not what was meant have marks, which are not those of secrets.
 func GatherFacts(ctx context.Context, factsDir string) (cty.Value, error) {
 	builtIn, err := facts.BuiltIn()
 	if err != nil {

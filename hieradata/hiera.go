@@ -9,11 +9,15 @@ package hieradata
 import (
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/lookup"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -29,6 +33,9 @@ type Options struct {
 	// differs whenever the ciphertext does.
 	Fingerprints bool
 	OnSecret     func(string) // told each secret text as it is read
+	// Strict is for a caller that refuses doubtful data itself, by Hiera.Doubt and
+	// Result.Marked. Other callers are warned of it.
+	Strict bool
 }
 
 // Hiera is one hierarchy, resolved for one scope. It reads each file at most
@@ -66,7 +73,7 @@ func open(options Options, parsed *hierarchy.Parsed) (*Hiera, error) {
 	if options.Config == "" {
 		return h, nil
 	}
-	h.engine.Variables = options.Scope.variables()
+	h.engine.Variables = options.Scope.variables(strings.ToLower)
 	if !options.Offline {
 		h.engine.Keyring = keyrings(options)
 	}
@@ -80,6 +87,9 @@ func open(options Options, parsed *hierarchy.Parsed) (*Hiera, error) {
 		}
 	}
 	h.searched = slices.Clip(h.searched)
+	if h.engine.Hierarchy.Doubt == nil {
+		h.engine.Hierarchy.Doubt = h.checkCase()
+	}
 	return h, nil
 }
 
@@ -91,11 +101,11 @@ func (h *Hiera) Lookup(key string, merge Merge) (Result, error) {
 	if result, ok := h.results[question{key, merge}]; ok {
 		return result, nil
 	}
-	v, err := h.engine.Lookup(key, merge.strategy, nil)
+	v, lost, err := h.engine.Lookup(key, merge.strategy, nil)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := h.result(v)
+	result, err := h.result(v, lost)
 	if err == nil {
 		h.results[question{key, merge}] = result
 	}
@@ -114,6 +124,9 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 	}
 	var results []Result
 	for _, list := range slices.Backward(lists) {
+		if d := list.FirstDoubt(); d != nil && h.options.Strict {
+			return nil, d.Explain(list.Secret)
+		}
 		switch list.Kind {
 		case tree.Hash:
 			return nil, list.Errorf(`%s must be a list, not a hash; start each item with "- "`, key)
@@ -122,7 +135,7 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 			list = list.With([]*tree.Value{list})
 		}
 		for i := range list.Items {
-			result, err := h.result(list.Item(i))
+			result, err := h.result(list.Item(i), nil)
 			if err != nil {
 				return nil, err
 			}
@@ -133,11 +146,27 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 }
 
 // Warnings returns what the lookups so far have met and carried on past: a data
-// file that holds no hash, or text that had to be normalized. Each names its file and line.
+// file that holds no hash, text that had to be normalized and, unless Strict is
+// set, doubtful data and what CheckScope finds. Each names its file and line.
 func (h *Hiera) Warnings() []error {
+	var warnings []error
+	if !h.options.Strict {
+		if warnings = h.CheckScope(); h.Doubt() != nil {
+			warnings = append(warnings, h.Doubt())
+		}
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.Clone(h.warnings)
+	return append(warnings, h.warnings...)
+}
+
+func (h *Hiera) warnOfDoubts(v cty.Value) {
+	if h.options.Strict {
+		return
+	}
+	for _, found := range doubt.Check(v) {
+		h.warn(&input.Error{File: found.File, Line: found.Line, Cause: found.Cause + ". " + found.Advice})
+	}
 }
 
 func (h *Hiera) warn(warning *input.Error) {

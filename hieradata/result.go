@@ -7,12 +7,16 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // Result is the answer to a lookup.
 type Result struct {
-	Value    cty.Value // null if not found
+	Value cty.Value // null if not found
+	// Marked is Value with a mark on each part that is probably not what its author
+	// meant. If the key is not found, a mark says that it may have been lost.
+	Marked   cty.Value
 	Found    bool
 	Searched []string // every file of the hierarchy, most specific first; do not modify
 
@@ -26,9 +30,12 @@ type Origin struct {
 	Rank int // the file's place in the search: 0 is the most specific
 }
 
-func (h *Hiera) result(v *tree.Value) (Result, error) {
+func (h *Hiera) result(v *tree.Value, lost *doubt.Doubt) (Result, error) {
 	if v == nil {
-		return Result{Value: cty.NullVal(cty.DynamicPseudoType), Searched: h.searched}, nil
+		null := cty.NullVal(cty.DynamicPseudoType)
+		missing := Result{Value: null, Marked: doubt.Mark(null, lost), Searched: h.searched}
+		h.warnOfDoubts(missing.Marked)
+		return missing, nil
 	}
 	var altered error
 	value, err := v.Cty(func(text *tree.Value) {
@@ -45,7 +52,8 @@ func (h *Hiera) result(v *tree.Value) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Value: value, Found: true, Searched: h.searched, tree: v}, nil
+	h.warnOfDoubts(value)
+	return Result{Value: doubt.Strip(value), Marked: value, Found: true, Searched: h.searched, tree: v}, nil
 }
 
 // Origin returns where the value was written, or the part of it that path names

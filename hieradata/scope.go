@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // Scope is what %{...} can see: "facts", each fact and its legacy name,
@@ -16,7 +17,7 @@ import (
 type Scope struct {
 	Facts   cty.Value
 	Vars    map[string]cty.Value // the agent config's [scope]; wins over all but "facts"
-	Host    string               // trusted.certname; the FQDN if empty
+	Host    string               // in lower case, trusted.certname; the FQDN if empty
 	Replace map[string]cty.Value // a hiera5 scope: replaces top-level names whole, even "facts"
 }
 
@@ -39,7 +40,14 @@ func legacyNames() map[string]string {
 	}
 }
 
-func (s Scope) variables() map[string]cty.Value {
+func ownCase(name string) string { return name }
+
+func (s Scope) hasCapitals() bool {
+	return !s.trusted(ownCase).RawEquals(s.trusted(strings.ToLower)) || s.Hostname() != strings.ToLower(s.Hostname())
+}
+
+// variables passes the certname and its parts through fold.
+func (s Scope) variables(fold func(string) string) map[string]cty.Value {
 	facts := map[string]cty.Value{}
 	for name, path := range legacyNames() {
 		if v := valueAt(s.Facts, path); !v.IsNull() {
@@ -50,9 +58,9 @@ func (s Scope) variables() map[string]cty.Value {
 
 	variables := maps.Clone(facts)
 	variables["environment"] = cty.StringVal("production")
-	variables["clientcert"] = cty.StringVal(s.Hostname())
+	variables["clientcert"] = cty.StringVal(fold(s.Hostname()))
 	maps.Copy(variables, s.Vars)
-	variables["trusted"] = s.trusted()
+	variables["trusted"] = s.trusted(fold)
 	variables["facts"] = cty.ObjectVal(facts)
 	maps.Copy(variables, s.Replace)
 	return variables
@@ -60,7 +68,7 @@ func (s Scope) variables() map[string]cty.Value {
 
 // trusted lays Vars' "trusted" over the host's own, so that giving a certname
 // or extensions there does not lose the rest.
-func (s Scope) trusted() cty.Value {
+func (s Scope) trusted(fold func(string) string) cty.Value {
 	given := s.Vars["trusted"]
 	certname := cmp.Or(textAt(given, "certname"), s.Hostname())
 	hostname, domain, _ := strings.Cut(certname, ".")
@@ -68,6 +76,14 @@ func (s Scope) trusted() cty.Value {
 		"certname": cty.StringVal(certname), "hostname": cty.StringVal(hostname), "domain": cty.StringVal(domain),
 	}
 	maps.Copy(trusted, attributes(given))
+	for _, name := range []string{"certname", "hostname", "domain"} {
+		if text := textAt(trusted[name], ""); text != "" {
+			trusted[name] = doubt.Carry(trusted[name], cty.StringVal(fold(text)))
+		}
+		if s.Host == "" && textAt(given, "certname") == "" {
+			trusted[name] = doubt.Carry(valueAt(s.Facts, "networking.fqdn"), trusted[name])
+		}
+	}
 	return cty.ObjectVal(trusted)
 }
 
@@ -85,14 +101,14 @@ func attributes(v cty.Value) map[string]cty.Value {
 }
 
 func valueAt(v cty.Value, path string) cty.Value {
-	for name := range strings.SplitSeq(path, ".") {
+	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
 		v = attributes(v)[name]
 	}
 	return v
 }
 
 func textAt(v cty.Value, path string) string {
-	if v = valueAt(v, path); v.IsNull() || !v.IsKnown() || v.IsMarked() || v.Type() != cty.String {
+	if v = doubt.Strip(valueAt(v, path)); v.IsNull() || !v.IsKnown() || v.IsMarked() || v.Type() != cty.String {
 		return ""
 	}
 	return v.AsString()

@@ -56,7 +56,7 @@ func (k *Known) AddValue(v cty.Value) {
 }
 
 func (k *Known) addMarked(v cty.Value, inSecret bool) {
-	inSecret = inSecret || v.IsMarked()
+	inSecret = inSecret || On(v)
 	v, _ = v.Unmark()
 	switch {
 	case v.IsNull() || !v.IsKnown():

@@ -17,5 +17,10 @@ func Mark(v cty.Value) cty.Value {
 
 // In reports whether v is a secret or holds one at any depth.
 func In(v cty.Value) bool {
-	return v.ContainsMarked()
+	return v.HasMarkDeep(mark{})
+}
+
+// On reports whether v as a whole is a secret.
+func On(v cty.Value) bool {
+	return v.HasMark(mark{})
 }

@@ -2,7 +2,8 @@
 version: 5
 defaults:
   datadir: data
-  data_hash: yaml_data
+  # YAML, in which values from "hpt-agent secret encrypt" are decrypted.
+  lookup_key: eyaml_lookup_key
 hierarchy:
   - name: host
     path: "hosts/%{trusted.certname}.yaml"

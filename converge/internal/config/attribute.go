@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -26,7 +27,7 @@ func (d *decoder) showAttributes() {
 }
 
 func (d *decoder) attribute(chosen choice) desired.Attribute {
-	attribute := desired.Attribute{Name: chosen.field.Name, Setting: desired.Setting{Value: chosen.value, Origin: chosen.String()}}
+	attribute := desired.Attribute{Name: chosen.field.Name, Setting: desired.Setting{Value: doubt.Strip(chosen.value), Origin: chosen.String()}}
 	hidden := d.node.step.Sensitive && !chosen.field.Public
 	if hidden {
 		attribute.Value = secret.Mark(attribute.Value)
@@ -44,8 +45,9 @@ func (d *decoder) explain(chosen choice, hidden bool) *desired.Explanation {
 	}
 	for i, lost := range explained.Overridden {
 		if hidden {
-			explained.Overridden[i].Value = secret.Mark(lost.Value)
+			lost.Value = secret.Mark(lost.Value)
 		}
+		explained.Overridden[i].Value = doubt.Strip(lost.Value)
 	}
 	return explained
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 type providerBlock struct {
@@ -29,7 +30,7 @@ type dataBlock struct {
 	Key     string     `hpt:"key,required,public"`
 	Merge   *cty.Value `hpt:"merge,public"`
 	Scope   *cty.Value `hpt:"scope,public"`
-	Default *cty.Value `hpt:"default"`
+	Default *cty.Value `hpt:"default,nullable"`
 	Count   int        `hpt:"count,public"`
 	ForEach cty.Value  `hpt:"for_each"`
 }
@@ -109,7 +110,7 @@ func (c *compiler) hiera5(m *module, b *body, each *instance) result {
 func (c *compiler) asInHiera(r result) cty.Value {
 	for _, key := range r.keys {
 		if number, ok := c.numbers[key]; ok {
-			if text, err := convert.Convert(number, cty.String); err == nil && text.RawEquals(r.value) {
+			if text, err := convert.Convert(number, cty.String); err == nil && doubt.Strip(text).RawEquals(doubt.Strip(r.value)) {
 				return number
 			}
 		}
@@ -163,9 +164,12 @@ func (c *compiler) hieraConfig(from content.Ref, text string) (content.Ref, erro
 // override lets the scope and merge of b replace what q has.
 func (q *query) override(b *body, scope, merge *cty.Value) hcl.Diagnostics {
 	if merge != nil {
-		q.merge = *merge
 		s, _ := b.setting("merge")
-		if _, err := hieradata.ParseMerge(*merge); err != nil {
+		var diags hcl.Diagnostics
+		if q.merge, diags = checkMisread(*merge, s.Pos); diags != nil {
+			return diags
+		}
+		if _, err := hieradata.ParseMerge(q.merge); err != nil {
 			return s.invalid(b.title(), err.Error(), "")
 		}
 	}
@@ -173,6 +177,10 @@ func (q *query) override(b *body, scope, merge *cty.Value) hcl.Diagnostics {
 		return nil
 	}
 	s, _ := b.setting("scope")
+	settled, refusal := doubt.Settle(*scope, doubt.AsText)
+	if scope = &settled; refusal != nil {
+		return eval.Refuse(refusal, s.Pos)
+	}
 	if !scope.IsWhollyKnown() || !schema.IsMap(*scope) {
 		return s.invalid(b.title(), "expected a map", `Write it as { environment = "live" }.`)
 	}
@@ -201,7 +209,7 @@ func asDataType(dataType string, value cty.Value) (cty.Value, error) {
 	want := cty.String
 	switch dataType {
 	case "hiera5_json":
-		return stdlib.JSONEncode(value)
+		return asJSON(value)
 	case "hiera5_bool":
 		want = cty.Bool
 	case "hiera5_array":
@@ -218,5 +226,14 @@ func asDataType(dataType string, value cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("it is %s, and a %s is required", schema.Describe(plain), want.FriendlyName())
 	}
-	return converted.WithMarks(marks), nil
+	return doubt.Carry(value, converted.WithMarks(marks)), nil
+}
+
+// asJSON refuses no doubtful value, since the text may only be decoded again.
+func asJSON(value cty.Value) (cty.Value, error) {
+	text, err := doubt.Encode(value, stdlib.JSONEncode)
+	if err != nil {
+		text, err = stdlib.JSONEncode(doubt.Strip(value))
+	}
+	return doubt.MarkJSON(text, value), err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -56,6 +57,8 @@ func (f *filler) set(chosen choice, target any) cty.Value {
 		field.Put(target, step.Located{Text: schema.Text(f.stored(chosen)), From: chosen.part.source.ref})
 	case field.Path && field.Type == schema.String && chosen.value.IsKnown():
 		field.Set(target, cty.StringVal(f.hostPath(chosen)).WithSameMarks(chosen.value))
+	case field.Type == schema.Any:
+		field.Set(target, doubt.Strip(chosen.value))
 	default:
 		field.Set(target, f.stored(chosen))
 	}

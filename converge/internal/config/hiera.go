@@ -10,9 +10,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -44,7 +46,7 @@ func (c *compiler) hierarchy(config content.Ref, replace map[string]cty.Value, o
 		return h
 	}
 	options := hieradata.Options{FS: c.Content.Repo, Config: config.Path, Scope: c.Scope, Keys: c.Keys, Offline: offline, Fingerprints: c.Fingerprints, OnSecret: c.Secrets.Add}
-	options.Scope.Replace = replace
+	options.Scope.Replace, options.Strict = replace, true
 	if len(c.Files) > 0 {
 		options.Dir = path.Dir(c.hostRef(c.Files[0]).Path)
 	}
@@ -61,6 +63,9 @@ func (c *compiler) hierarchy(config content.Ref, replace map[string]cty.Value, o
 	} else {
 		h.Hiera, err = hieradata.Open(options)
 	}
+	if err == nil {
+		err = h.Doubt()
+	}
 	if err != nil {
 		h.diags = hieraFault(err)
 	}
@@ -70,6 +75,9 @@ func (c *compiler) hierarchy(config content.Ref, replace map[string]cty.Value, o
 
 // hieraFault has no place unless err names one.
 func hieraFault(err error) hcl.Diagnostics {
+	if refusal, ok := errors.AsType[*doubt.Error](err); ok {
+		return about("", eval.Refuse(refusal, syntax.Pos{}))
+	}
 	if _, placed := errors.AsType[*input.Error](err); placed {
 		return about("", syntax.Pos{}.FromError(err))
 	}
@@ -88,7 +96,7 @@ func (h *hierarchy) lookup(key string, fallback *cty.Value, merge cty.Value) (ct
 	case diags != nil:
 		return cty.DynamicVal, diags
 	case found.Found:
-		return found.Value, nil
+		return found.Marked, nil
 	case fallback != nil:
 		return *fallback, nil
 	}
@@ -114,10 +122,22 @@ func (h *hierarchy) find(key string, merge cty.Value) (hieradata.Result, hcl.Dia
 	if err != nil {
 		return found, hieraFault(err)
 	}
+	if _, refusal := doubt.Open(found.Marked); !found.Found && refusal != nil {
+		return found, hieraFault(refusal) // the key may be in what was lost
+	}
 	if merge.IsNull() {
 		h.answers[key] = found
 	}
 	return found, nil
+}
+
+// agentKey looks up one of the keys that steer the agent itself.
+func (h *hierarchy) agentKey(key string) (hieradata.Result, hcl.Diagnostics) {
+	found, diags := h.find(key, cty.NullVal(cty.String))
+	if diags == nil {
+		_, diags = checkMisread(found.Marked, syntax.Pos{})
+	}
+	return found, diags
 }
 
 // Hiera implements funcs.Host.
@@ -138,11 +158,15 @@ func asError(diags hcl.Diagnostics) error {
 
 // reportHieraWarnings passes on what the lookups carried on past.
 func (c *compiler) reportHieraWarnings() {
-	for _, h := range c.hierarchies {
+	for key, h := range c.hierarchies {
 		if h.diags != nil {
 			continue
 		}
-		for _, warning := range h.Warnings() {
+		warnings := h.Warnings()
+		if key == (hierarchyKey{offline: c.Offline}) {
+			warnings = append(warnings, h.CheckScope()...)
+		}
+		for _, warning := range warnings {
 			diags := hieraFault(warning)
 			diags[0].Severity = hcl.DiagWarning
 			c.report(diags)

@@ -10,6 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // An instance is one turn of count, whose key is a number, or of for_each.
@@ -62,7 +64,7 @@ func (c *compiler) repeat(b *body, m *module) repetition {
 		case got.failed() || got.value.IsNull():
 		case r.repeated:
 			r.diags = s.invalid(b.title(), "count is set too", "Keep one of them.")
-		case got.value.IsMarked():
+		case secret.On(got.value):
 			r.diags = s.invalid(b.title(), "it cannot be a secret, because its keys go into addresses", "Keep the keys in the clear, and only the values secret.")
 		case !got.value.IsKnown():
 			r.diags = unchecked(s, b)
@@ -110,8 +112,11 @@ func eachInstances(value cty.Value, s setting, b *body) ([]*instance, hcl.Diagno
 	for key, element := range value.Elements() {
 		if schema.IsList(value) {
 			var mismatch *schema.Mismatch
-			switch key, mismatch = (&schema.Field{Type: schema.String}).Convert(element, schema.Written{}); {
-			case element.IsMarked():
+			text, refusal := doubt.Settle(element, doubt.AsText)
+			switch key, mismatch = (&schema.Field{Type: schema.String}).Convert(text, schema.Written{}); {
+			case refusal != nil:
+				return nil, eval.Refuse(refusal, s.Pos)
+			case secret.On(element):
 				return nil, s.invalid(b.title(), "a key cannot be a secret, because it goes into an address", "Use a map, whose values may be secrets.")
 			case mismatch != nil || element.IsNull():
 				return nil, s.invalid(b.title(), "the list holds "+schema.Describe(element), advice)

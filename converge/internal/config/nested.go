@@ -7,8 +7,11 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // A splitter finds the nested blocks that one attribute stands for. A block is
@@ -74,9 +77,12 @@ func (p *splitter) unfold(written *syntax.Attribute, depth int) *syntax.Parts {
 		return nil
 	}
 	r := p.evaluate(written, *p.in)
+	var refusal *doubt.Error
+	r.value, refusal = doubt.Open(r.value)
+	r.diags = append(r.diags, eval.Refuse(refusal, written.Pos)...)
 	switch p.absorb(r); {
 	case r.failed():
-	case r.value.IsMarked():
+	case secret.On(r.value):
 		p.refuse(written.Pos, "a block cannot be a secret as a whole", "Make single attributes secret.")
 	case !r.value.IsKnown():
 		p.unknown = true

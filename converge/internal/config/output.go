@@ -9,7 +9,7 @@ import (
 )
 
 type outputBlock struct {
-	Value       cty.Value `hpt:"value,required"`
+	Value       cty.Value `hpt:"value,required,nullable"`
 	Description string    `hpt:"description,public"`
 	Sensitive   bool      `hpt:"sensitive,public"`
 }
@@ -32,10 +32,14 @@ func (c *compiler) outputs() []desired.Output {
 		if c.report(r.diags); r.failed() {
 			continue
 		}
+		value, diags := checkMisread(r.value, b.Pos)
+		if c.report(diags); diags != nil {
+			continue
+		}
 		var block outputBlock
 		c.fill(b, b.frame(c.root, nil), &block, "value")
 		c.Secrets.AddValue(r.value)
-		outputs = append(outputs, desired.Output{Name: name, Description: block.Description, Value: r.value})
+		outputs = append(outputs, desired.Output{Name: name, Description: block.Description, Value: value})
 	}
 	return outputs
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // An override is one entry of the Hiera key hpt::overrides.
@@ -22,6 +24,8 @@ type override struct {
 	levels []*syntax.Block
 	bodies []*body
 	used   bool
+	// misread is reported only if a step has the address.
+	misread hcl.Diagnostics
 }
 
 func (c *compiler) readOverrides() {
@@ -38,12 +42,15 @@ func (c *compiler) readOverrides() {
 	if !found.Found {
 		return
 	}
-	entries, diags := entriesOf(found.Value, posOf(found.Origin()), "hpt::overrides")
-	c.report(diags)
+	all, misread := openOverride(found.Marked)
+	entries, diags := entriesOf(all, posOf(found.Origin()), "hpt::overrides")
+	c.report(append(misread, diags...))
 	for i, address := range slices.Sorted(maps.Keys(entries)) {
 		o := &override{Pos: posOf(found.Origin(address))}
 		o.Offset = i
-		values, diags := entriesOf(entries[address], o.Pos, "the override of "+address)
+		var entry cty.Value
+		entry, o.misread = openOverride(entries[address])
+		values, diags := entriesOf(entry, o.Pos, "the override of "+address)
 		c.report(diags)
 		byRank := map[int]*syntax.Block{}
 		for j, name := range slices.Sorted(maps.Keys(values)) {
@@ -64,6 +71,15 @@ func (c *compiler) readOverrides() {
 		}
 		c.overrides[desired.Address(address)] = o
 	}
+}
+
+// openOverride takes the doubts off a hash of overrides, which may be null.
+func openOverride(value cty.Value) (cty.Value, hcl.Diagnostics) {
+	plain, _ := doubt.Split(value)
+	if _, refusal := doubt.Open(value); refusal != nil && !refusal.Null {
+		return plain, eval.Refuse(refusal, syntax.Pos{})
+	}
+	return plain, nil
 }
 
 func entriesOf(value cty.Value, at syntax.Pos, what string) (map[string]cty.Value, hcl.Diagnostics) {
@@ -87,10 +103,15 @@ func (c *compiler) overrideParts(address desired.Address, n *node) []*part {
 	}
 	if !o.used {
 		o.used = true
+		c.report(o.misread)
 		data := &source{ref: repoRoot(), data: true}
 		for _, block := range o.levels {
 			block.Labels = []string{n.kind.Name, string(address[len(n.module.prefix)+len(n.kind.Name)+1:])}
-			o.bodies = append(o.bodies, c.bind(&body{Block: block, source: data, kind: n.kind}, n.kind.all))
+			b := c.bind(&body{Block: block, source: data, kind: n.kind}, n.kind.all)
+			for _, s := range b.settings {
+				s.allowUnset()
+			}
+			o.bodies = append(o.bodies, b)
 		}
 	}
 	var parts []*part

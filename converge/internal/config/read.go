@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -23,11 +24,15 @@ func (c *compiler) read(s setting, in frame, owner func() string) result {
 	if r.failed() {
 		return r
 	}
-	if in.addresses {
-		r.value = addressesIn(r.value)
-	}
 	if s.field.Type == schema.Perms {
 		r.value = c.asInHiera(r)
+	}
+	var refused hcl.Diagnostics
+	if r.value, refused = s.settle(r.value); refused != nil {
+		return failure(refused)
+	}
+	if in.addresses {
+		r.value = addressesIn(r.value)
 	}
 	var mismatch *schema.Mismatch
 	r.value, mismatch = s.field.Convert(r.value, schema.Written{Literal: s.Expr == nil && !in.data, Spelling: s.Spelling})
@@ -58,7 +63,7 @@ func (c *compiler) fill(b *body, in frame, target any, skip ...string) (r result
 			continue
 		}
 		got := c.read(s, in, b.title)
-		if r.absorb(got); !got.failed() && !got.value.IsNull() {
+		if r.absorb(got); !got.failed() && (!got.value.IsNull() || doubt.On(got.value)) {
 			s.field.Set(target, got.value)
 			known = known && got.value.IsWhollyKnown()
 		}

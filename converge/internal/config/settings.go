@@ -24,7 +24,7 @@ func (c *compiler) readSettings(compiled *desired.State) {
 
 func (c *compiler) lifeline() time.Duration {
 	const key = "hpt::lifeline"
-	if found, diags := c.mainHierarchy(c.Offline).find(key, cty.NullVal(cty.String)); diags == nil && found.Found && found.Value.RawEquals(cty.False) {
+	if found, diags := c.mainHierarchy(c.Offline).agentKey(key); diags == nil && found.Found && found.Value.RawEquals(cty.False) {
 		return 0
 	}
 	text := c.hieraSetting(key, &schema.Field{Name: "value", Type: schema.Duration, Public: true}, cty.StringVal("2m"))
@@ -37,6 +37,9 @@ func (c *compiler) rolloutPolicy() rollout.Policy {
 	if h.diags != nil {
 		return rollout.Policy{}
 	}
+	// The gate reads the policy by itself, and obeys it even if it is doubtful.
+	_, diags := h.agentKey(rollout.Key)
+	c.report(diags)
 	policy, err := ReadRollout(h.Hiera)
 	if err != nil {
 		c.report(hieraFault(err))
@@ -51,7 +54,7 @@ func (c *compiler) defaultOnFailure() string {
 
 // hieraSetting reads one of the agent's own keys as if it were field.
 func (c *compiler) hieraSetting(key string, field *schema.Field, fallback cty.Value) cty.Value {
-	found, diags := c.mainHierarchy(c.Offline).find(key, cty.NullVal(cty.String))
+	found, diags := c.mainHierarchy(c.Offline).agentKey(key)
 	if c.report(diags); diags != nil || !found.Found || found.Value.IsNull() {
 		return fallback
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -97,7 +98,11 @@ func (c *compiler) render(ref content.Ref, in frame) result {
 		return r
 	}
 	// A template that is one interpolation has that value's type.
-	text, err := convert.Convert(r.value, cty.String)
+	settled, refusal := doubt.Settle(r.value, doubt.AsText)
+	if refusal != nil {
+		return failure(eval.Refuse(refusal, syntax.Pos{File: c.nameOf(ref), Line: 1}))
+	}
+	text, err := convert.Convert(settled, cty.String)
 	if err != nil || text.IsNull() {
 		return failure(syntax.Pos{File: c.nameOf(ref), Line: 1}.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
 	}

@@ -10,8 +10,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -38,7 +40,8 @@ func (c *compiler) variable(m *module, b *body) result {
 		r.value = secret.Mark(r.value)
 	}
 	c.Secrets.AddValue(r.value)
-	if defaults != nil && !r.value.IsNull() {
+	given := r.value
+	if r.value = doubt.Strip(given); defaults != nil && !r.value.IsNull() {
 		r.value = defaults.Apply(r.value)
 	}
 	var err error
@@ -46,6 +49,7 @@ func (c *compiler) variable(m *module, b *body) result {
 		return failure(about("type", at.Error(fmt.Sprintf("invalid value for %svar.%s: %s", m.prefix, b.Labels[0], err),
 			fmt.Sprintf("Give it a value of the type %s.", typeexpr.TypeString(want)))))
 	}
+	r.value = doubt.Carry(given, r.value)
 	return r
 }
 
@@ -87,7 +91,15 @@ func (c *compiler) given(m *module, b *body, want cty.Type, sensitive bool) (res
 		if sensitive {
 			c.hide(argument)
 		}
-		if r := c.evaluate(argument, m.call.frame(m.call.module, m.each)); r.failed() || !r.value.IsNull() || !hasDefault {
+		r := c.evaluate(argument, m.call.frame(m.call.module, m.each))
+		if r.failed() || !r.value.IsNull() || !hasDefault {
+			return r, argument.Pos
+		}
+		// Null in the data does not ask for the default. A module whose default is null may test for it.
+		if _, refusal := doubt.Open(r.value); refusal != nil {
+			if otherwise := c.evaluate(fallback.Attribute, b.frame(m, nil)); !otherwise.value.IsNull() {
+				r = failure(eval.Refuse(refusal, argument.Pos))
+			}
 			return r, argument.Pos
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -68,4 +69,14 @@ func (t Token) Ciphertext() ([]byte, error) {
 		return nil, errors.New("the encrypted value is cut short or is not base64; paste it again, whole")
 	}
 	return data, nil
+}
+
+// HoldsCiphertext reports whether text holds an encrypted value of any scheme,
+// sops' included, and not just a mention such as ENC[AGE,...].
+func HoldsCiphertext(text string) bool {
+	const longerThanAWord = 16
+	return strings.Contains(text, "ENC[AES256_GCM,data:") || slices.ContainsFunc(Scan(text), func(t Token) bool {
+		namesScheme := strings.Contains(text[t.Start:t.End], ",")
+		return namesScheme && !t.Broken || len(t.Body) >= longerThanAWord
+	})
 }

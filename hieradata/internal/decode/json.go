@@ -56,6 +56,9 @@ func (r *jsonReader) value() (*tree.Value, error) {
 		if strings.ContainsAny(v.Text, ".eE") {
 			setFloat(v, v.Float())
 		}
+		v.Spelled(token.String())
+	case nil:
+		v.Spelled("null")
 	case json.Delim:
 		v.Kind = tree.List
 		if token == '{' {
@@ -80,7 +83,7 @@ func (r *jsonReader) fill(container *tree.Value) error {
 		if err != nil {
 			return err
 		}
-		container.Set(first, item)
+		container.Add(first, item)
 	}
 	_, err := r.tokens.Token()
 	return err

@@ -34,7 +34,7 @@ func keyValue(file *tree.File, text []byte, read func(string) (string, bool)) (*
 		if value, ok = read(strings.TrimSpace(value)); !ok {
 			return nil, at.Errorf("the # may start a comment or be part of the value; put the value in quotes, or the comment on its own line")
 		}
-		hash.Set(tree.Text(name).At(at), tree.Text(value).At(at))
+		hash.Add(tree.Text(name).At(at), tree.Text(value).At(at))
 	}
 	return hash, nil
 }

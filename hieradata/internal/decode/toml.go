@@ -1,19 +1,22 @@
 package decode
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// TOML reads a document. Its values know their file but not their line.
+// TOML reads a document. Its values know their file, but only numbers their line.
 func TOML(file *tree.File, text []byte) (*tree.Value, error) {
 	if err := input.CheckTOML(file.Name, text); err != nil {
 		return nil, err
@@ -28,7 +31,63 @@ func TOML(file *tree.File, text []byte) (*tree.Value, error) {
 		at.Line = input.LineAt(text, syntax.Position.Start)
 		return nil, syntaxFault(at, text, "TOML", syntax.Message)
 	}
-	return fromTOML(document, at), nil
+	root := fromTOML(document, at)
+	respell(root, "", numbersIn(text))
+	return root, nil
+}
+
+// A tomlNumber is a number with the last part of its key. Two that are alike in
+// both are taken to be spelled alike.
+type tomlNumber struct{ key, text string }
+
+// numbersIn finds the spelling and line of numbers, which the decoder does not keep.
+func numbersIn(text []byte) map[tomlNumber]*tree.Value {
+	numbers := map[tomlNumber]*tree.Value{}
+	var parser unstable.Parser
+	line, counted := 1, 0
+	var visit func(node *unstable.Node, key string)
+	visit = func(node *unstable.Node, key string) {
+		switch node.Kind {
+		case unstable.KeyValue:
+			for parts := node.Key(); parts.Next(); {
+				key = string(parts.Node().Data)
+			}
+			visit(node.Value(), key)
+		case unstable.Array, unstable.InlineTable:
+			for children := node.Children(); children.Next(); {
+				visit(children.Node(), key)
+			}
+		case unstable.Integer, unstable.Float:
+			offset := int(parser.Range(node.Data).Offset)
+			line, counted = line+bytes.Count(text[counted:offset], []byte("\n")), offset
+			f, _ := strconv.ParseFloat(strings.ReplaceAll(string(node.Data), "_", ""), 64) // the decoder has checked it
+			number := tree.Number(f)
+			if n, err := strconv.ParseInt(string(node.Data), 0, 64); err == nil {
+				number = tree.Integer(n)
+			}
+			number.Spelled(string(node.Data)).Line = line
+			if name := (tomlNumber{key, number.Text}); numbers[name] == nil || number.Written != "" {
+				numbers[name] = number
+			}
+		default:
+		}
+	}
+	for parser.Reset(text); parser.NextExpression(); {
+		visit(parser.Expression(), "")
+	}
+	return numbers
+}
+
+func respell(v *tree.Value, key string, numbers map[tomlNumber]*tree.Value) {
+	if number := numbers[tomlNumber{key, v.Text}]; number != nil && number.Kind == v.Kind {
+		v.Written, v.Line = number.Written, number.Line
+	}
+	for i, item := range v.Items {
+		if v.Kind == tree.Hash {
+			key = v.Keys[i].Text
+		}
+		respell(item, key, numbers)
+	}
 }
 
 func fromTOML(decoded any, at tree.Place) *tree.Value {

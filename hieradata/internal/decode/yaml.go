@@ -161,6 +161,7 @@ func (r *yamlReader) list(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 
 func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
 	hash := &tree.Value{Place: at, Kind: tree.Hash}
+	written := hash // without the entries that << brings in
 	for pair := range slices.Chunk(node.Content, 2) {
 		if err := checkSpaces(r.file, pair[0], pair[1]); err != nil {
 			return nil, err
@@ -177,8 +178,17 @@ func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 			key = tree.Text(key.Text).At(key.Place)
 		}
 		taggedString := pair[0].Style&yaml.TaggedStyle != 0 && pair[0].Tag == "!!str"
-		if key.Text != "<<" || taggedString || !mergeKey(hash, item, pair[1]) {
-			hash.Set(key, item)
+		if key.Text == "<<" && !taggedString {
+			if written == hash {
+				hash = hash.Empty()
+				hash.SetAll(written)
+			}
+			if mergeKey(hash, item, pair[1]) {
+				continue
+			}
+		}
+		if written.Add(key, item); written != hash {
+			hash.Set(key, written.Items[written.Find(key.Kind, key.Text)])
 		}
 	}
 	return hash, nil

@@ -76,14 +76,17 @@ func withLowerCase(facts cty.Value) cty.Value {
 
 // overlay merges objects name by name. Anything else replaces what was there.
 func overlay(under, over cty.Value) cty.Value {
-	if under.IsNull() || over.IsNull() || !under.Type().IsObjectType() || !over.Type().IsObjectType() || under.LengthInt() == 0 {
+	if under.IsNull() || over.IsNull() || !under.Type().IsObjectType() || !over.Type().IsObjectType() {
 		return over
 	}
-	merged := under.AsValueMap()
+	under, underMarks := under.Unmark()
+	over, overMarks := over.Unmark()
+	merged := map[string]cty.Value{}
+	maps.Copy(merged, under.AsValueMap())
 	for name, v := range over.AsValueMap() {
 		merged[name] = overlay(merged[name], v)
 	}
-	return cty.ObjectVal(merged)
+	return cty.ObjectVal(merged).WithMarks(underMarks, overMarks)
 }
 
 func load(ctx context.Context, path string) (cty.Value, error) {

@@ -7,8 +7,10 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/crypt"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -38,18 +40,24 @@ func parse(name string, data []byte, pairs format) (cty.Value, error) {
 	case v.Kind != tree.Hash:
 		return cty.NilVal, v.Errorf(`expected names with values, not %s; write "role: web" in YAML, or "role=web" in a .txt file`, v.Kind)
 	}
-	if err := checkNames(v); err != nil {
+	if err := checkEntries(v); err != nil {
 		return cty.NilVal, err
 	}
-	return v.Cty(nil)
+	facts, err := v.Cty(nil)
+	facts, _ = doubt.Split(facts) // an odd name casts no doubt on the other facts
+	return facts, err
 }
 
-func checkNames(v *tree.Value) error {
+// checkEntries refuses names that are no text, and marks ciphertexts as doubtful.
+func checkEntries(v *tree.Value) error {
 	for i, item := range v.Items {
 		if v.Kind == tree.Hash && v.Keys[i].Kind != tree.String && v.Keys[i].Kind != tree.Int && v.Keys[i].Kind != tree.Float {
 			return v.Keys[i].Errorf("a name must be a string or a number, and YAML reads this one as %s; quote it", v.Keys[i].Kind)
 		}
-		if err := checkNames(item); err != nil {
+		if item.Kind == tree.String && crypt.HoldsCiphertext(item.Text) {
+			v.Items[i] = item.Doubted(item.Misread("the value is encrypted, but facts are never decrypted", "Move it to an eyaml level of Hiera."))
+		}
+		if err := checkEntries(item); err != nil {
 			return err
 		}
 	}

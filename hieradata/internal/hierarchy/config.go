@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // The functions that a level may name. Nothing else is ever loaded.
@@ -36,10 +37,12 @@ type section struct {
 type config struct {
 	defaults section
 	levels   []section
+	doubt    *doubt.Doubt
 }
 
 func parseConfig(root *tree.Value) (config, error) {
 	c := config{
+		doubt:    root.FirstDoubt(),
 		defaults: section{at: root.Place, functionKind: "data_hash", function: yamlData},
 		levels: []section{{
 			at: root.Place, name: "Common", locationKey: "path",

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -27,7 +28,11 @@ type Scope interface {
 // A Hierarchy is the levels of one hiera.yaml for one scope, most specific first.
 type Hierarchy struct {
 	Levels []*Level
+	// Doubt is set if these may not be the files that were meant.
+	Doubt *doubt.Doubt
 
+	files      store
+	parsed     *Parsed
 	invocation api.Invocation
 	providers  []api.DataProvider
 }
@@ -57,11 +62,12 @@ func Open(fsys fs.FS, name, dir string, parsed *Parsed, scope Scope, warn func(*
 		return nil, parsed.err
 	}
 	c := parsed.config
-	h := &Hierarchy{invocation: newInvocation()}
-	entries, err := resolve(c, parsed.loaded, h.invocation, scope)
+	h := &Hierarchy{files: files, parsed: parsed, invocation: newInvocation()}
+	entries, doubtful, err := resolve(c, parsed.loaded, h.invocation, scope)
 	if err != nil {
 		return nil, err
 	}
+	h.Doubt = cmp.Or(c.doubt, doubtful)
 	rank := 0
 	for i, entry := range entries {
 		written := c.levels[i]

@@ -17,6 +17,7 @@ import (
 	lyra "github.com/lyraproj/hiera/config"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -24,8 +25,9 @@ import (
 // are its globals, and it writes to them as it checks.
 var library sync.Mutex
 
-// resolve has the library apply the defaults and the scope to each level of c.
-func resolve(c config, loaded api.Config, base api.Invocation, scope Scope) (entries []api.Entry, err error) {
+// resolve has the library apply the defaults and the scope to each level of c. It
+// also returns any doubt about a variable that went into a path.
+func resolve(c config, loaded api.Config, base api.Invocation, scope Scope) (entries []api.Entry, _ *doubt.Doubt, err error) {
 	in := &resolver{invocation: base, scope: scope, at: c.defaults.at}
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -39,7 +41,7 @@ func resolve(c config, loaded api.Config, base api.Invocation, scope Scope) (ent
 		in.level, in.at = c.levels[i], c.levels[i].at
 		entries = append(entries, entry.Resolve(in, defaults))
 	}
-	return entries, nil
+	return entries, in.doubt, nil
 }
 
 // load hands c, which lies in the absolute folder dir, to the library. That
@@ -122,6 +124,7 @@ type resolver struct {
 	level  section
 	at     tree.Place
 	locals *tree.Value
+	doubt  *doubt.Doubt
 }
 
 func (r *resolver) InterpolateString(text string, _ bool) (dgo.Value, bool) {
@@ -138,6 +141,7 @@ func (r *resolver) InterpolateString(text string, _ bool) (dgo.Value, bool) {
 	if v.Secret || !v.Known() {
 		panic(at.Errorf("a secret cannot be part of a path in the hierarchy"))
 	}
+	r.doubt = cmp.Or(r.doubt, v.Doubt)
 	if path.IsAbs(v.Text) {
 		// The library appends even an absolute path to its folder; in Puppet it replaces it.
 		return vf.String(strings.Repeat("../", input.MaxDepth) + v.Text), true
@@ -150,6 +154,9 @@ func (r *resolver) InterpolateInScope(name string, _ bool) dgo.Value {
 	v, err := r.scope.Variable(name)
 	if err != nil {
 		panic(err)
+	}
+	if v != nil {
+		r.doubt = cmp.Or(r.doubt, v.Doubt)
 	}
 	var items []dgo.Value
 	switch {

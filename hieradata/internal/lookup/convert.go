@@ -51,7 +51,7 @@ func (s *search) convert(v, conversion *tree.Value) (*tree.Value, error) {
 	if out == nil {
 		return nil, v.Errorf("cannot convert %s to %s, as lookup_options asks; change the value or convert_to", v.Kind, name)
 	}
-	out = out.At(v.Place)
+	out = out.At(v.Place).Doubted(v.Doubt)
 	out.Secret = out.Secret || v.Secret
 	return out, nil
 }

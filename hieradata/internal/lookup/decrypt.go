@@ -8,6 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/crypt"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // decrypt replaces each ENC[...] in the string v, and interpolates it.
@@ -39,13 +40,23 @@ func (s *search) decrypt(v *tree.Value, level *hierarchy.Level, depth int) (*tre
 	if copied < len(v.Text) || tokens[len(tokens)-1].Scheme != crypt.Age {
 		joined = strings.TrimSuffix(strings.TrimSuffix(joined, "\n"), "\r")
 	}
-	out, err := s.interpolate(&tree.Value{Place: v.Place, Kind: tree.String, Text: joined, Secret: true}, depth)
+	out, err := s.interpolate(&tree.Value{Place: v.Place, Kind: tree.String, Text: joined, Secret: true, Doubt: v.Doubt}, depth)
 	if err != nil {
 		return nil, err
 	}
 	out.Verbatim = out.Verbatim || verbatim
 	s.tell(out)
 	return out, nil
+}
+
+// undecrypted returns the doubt about a string that is not to be decrypted, if it
+// holds an encrypted value.
+func undecrypted(v *tree.Value, level *hierarchy.Level) *doubt.Doubt {
+	if level == nil || !crypt.HoldsCiphertext(v.Text) {
+		return nil
+	}
+	return v.Misread(fmt.Sprintf("the value is encrypted, but the level %q does not decrypt", level.Name),
+		`In hiera.yaml, give the level "lookup_key: eyaml_lookup_key" in place of any data_hash. If the ciphertext itself is meant, start it with ENC%{}[.`)
 }
 
 // leaveEncrypted finds every fault in v that needs no key.
@@ -62,11 +73,11 @@ func (s *search) leaveEncrypted(v *tree.Value, tokens []crypt.Token, depth int) 
 	if s.Fingerprints {
 		// With a space in it, it cannot pass for a path.
 		text := fmt.Sprintf("secret %x", sha256.Sum256([]byte(whole.Text)))
-		return &tree.Value{Place: v.Place, Kind: tree.String, Text: text, Secret: true}, nil
+		return &tree.Value{Place: v.Place, Kind: tree.String, Text: text, Secret: true, Doubt: whole.Doubt}, nil
 	}
 	// The text only tells one unknown from another.
 	identity := fmt.Sprintf("%x", sha256.Sum256([]byte(v.Text)))
-	return &tree.Value{Place: v.Place, Kind: tree.UnknownString, Text: identity, Secret: true}, nil
+	return &tree.Value{Place: v.Place, Kind: tree.UnknownString, Text: identity, Secret: true, Doubt: whole.Doubt}, nil
 }
 
 func (s *search) plainText(token crypt.Token, level *hierarchy.Level) (string, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/merge"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -55,8 +56,9 @@ type search struct {
 	inConfig bool // in hiera.yaml, where functions are not allowed
 }
 
-// Lookup returns the value of key, or nil. trace may be nil.
-func (e *Engine) Lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, error) {
+// Lookup returns the value of key, or nil and any doubt about the hash that lacks
+// it. trace may be nil.
+func (e *Engine) Lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, *doubt.Doubt, error) {
 	return (&search{Engine: e}).lookup(key, strategy, trace)
 }
 
@@ -74,24 +76,24 @@ func (e *Engine) Each(root string) ([]*tree.Value, error) {
 	return values, err
 }
 
-func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, error) {
+func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, *doubt.Doubt, error) {
 	segments, err := hierarchy.SplitKey(key)
 	if err != nil || segments[0].Text == optionsKey {
-		return nil, err
+		return nil, nil, err
 	}
 	root := segments[0].Text
 	if err := s.enter(key); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer s.leave()
 	options, err := s.optionsFor(root)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var chosenAt tree.Place
 	if written := options.Get("merge"); written != nil && strategy.Name == "" {
 		if strategy, err = merge.Parse(written); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		chosenAt = written.Place
 	}
@@ -101,13 +103,14 @@ func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tre
 		trace.Strategy, trace.Options = strategy, chosenAt
 		trace.conceal(conversion)
 	}
-	if err == nil {
-		v, err = dig(v, segments[1:])
-	}
 	if err != nil || v == nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return s.convert(v, conversion)
+	v, lost, err := dig(v.Doubted(options.FirstDoubt()), segments[1:])
+	if v != nil {
+		v, err = s.convert(v, conversion)
+	}
+	return v, lost, err
 }
 
 func (t *Trace) conceal(conversion *tree.Value) {
@@ -170,35 +173,41 @@ func (s *search) inFile(file *hierarchy.File, root string) (*tree.Value, error) 
 	return v.At(data.Keys[i].Place), nil
 }
 
-// dig follows segments into v. It returns nil where they lead nowhere.
-func dig(v *tree.Value, segments []*tree.Value) (*tree.Value, error) {
+// dig follows segments into v. A doubt about a hash or list on the way holds for
+// the result too. Where the segments lead nowhere, it returns nil and that doubt.
+func dig(v *tree.Value, segments []*tree.Value) (*tree.Value, *doubt.Doubt, error) {
 	for _, segment := range segments {
-		switch {
-		case v == nil || v.Kind == tree.Null:
-			return nil, nil
-		case v.Kind == tree.Unknown:
-			return v, nil
-		case v.Kind == tree.Hash:
-			i := v.Find(segment.Kind, segment.Text)
-			if i < 0 {
-				return nil, nil
-			}
-			item := v.Item(i)
-			if place := v.Keys[i].Place; place.File != nil {
-				item = item.At(place)
-			}
-			v = item
-		case v.Kind == tree.List && segment.Kind == tree.Int:
-			i, _ := strconv.Atoi(segment.Text) // SplitKey wrote it
-			if i < 0 || i >= len(v.Items) {
-				return nil, nil
-			}
-			v = v.Item(i)
-		default:
-			return nil, v.Errorf("cannot take %q from %s; the key has more parts than the value", segment.Text, v.Kind)
+		if v == nil || v.Kind == tree.Unknown {
+			break
 		}
+		item, err := child(v, segment)
+		if item == nil {
+			return nil, v.Doubt, err
+		}
+		v = item.Doubted(v.Doubt)
 	}
-	return v, nil
+	return v, nil, nil
+}
+
+// child returns the part of v that segment names, or nil.
+func child(v, segment *tree.Value) (*tree.Value, error) {
+	switch {
+	case v.Kind == tree.Null:
+	case v.Kind == tree.Hash:
+		if i := v.Find(segment.Kind, segment.Text); i >= 0 && v.Keys[i].File != nil {
+			return v.Item(i).At(v.Keys[i].Place), nil
+		} else if i >= 0 {
+			return v.Item(i), nil
+		}
+	case v.Kind == tree.List && segment.Kind == tree.Int:
+		i, _ := strconv.Atoi(segment.Text) // SplitKey wrote it
+		if i >= 0 && i < len(v.Items) {
+			return v.Item(i), nil
+		}
+	default:
+		return nil, v.Errorf("cannot take %q from %s; the key has more parts than the value", segment.Text, v.Kind)
+	}
+	return nil, nil
 }
 
 // placed gives an error that has no place yet the place at.

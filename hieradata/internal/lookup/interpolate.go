@@ -1,13 +1,16 @@
 package lookup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/merge"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // Expand interpolates a value of hiera.yaml. The hash locals, if any, adds variables.
@@ -28,7 +31,7 @@ func (s *search) expand(v *tree.Value, level *hierarchy.Level, depth int) (*tree
 		if level != nil && level.Encrypted {
 			return s.decrypt(v, level, depth)
 		}
-		return s.interpolate(v, depth)
+		return s.interpolate(v.Doubted(undecrypted(v, level)), depth)
 	case tree.Symbol:
 		return nil, v.Errorf("an unquoted value that starts with a colon is a Ruby symbol; quote it")
 	case tree.List, tree.Hash:
@@ -56,7 +59,7 @@ func (s *search) expandContainer(v *tree.Value, level *hierarchy.Level, depth in
 		if key.Kind != tree.String && key.Kind != tree.Int && key.Kind != tree.Float && key.Known() {
 			return nil, key.Errorf("a key must be a string or a number, and YAML reads this one as %s; quote it", key.Kind)
 		}
-		out.Set(key, item)
+		out.Add(key, item)
 	}
 	return out, nil
 }
@@ -90,12 +93,14 @@ func (s *search) substitute(subject *tree.Value, depth int) (*tree.Value, error)
 		if err != nil {
 			return nil, err
 		}
+		if v == nil || v.Kind == tree.Null && function != "alias" {
+			v = tree.Text("").Doubted(s.unset(subject, function, argument))
+		}
 		if function == "alias" {
-			aliased := v.At(subject.Place)
-			aliased.Secret = v.Secret || subject.Secret
-			return aliased, nil
+			return aliasOf(v, subject), nil
 		}
 		piece := v.Printed()
+		out.Doubt = cmp.Or(out.Doubt, piece.Doubt)
 		out.Secret, out.Verbatim = out.Secret || piece.Secret, out.Verbatim || piece.Verbatim
 		if !piece.Known() {
 			out.Kind = tree.UnknownString
@@ -104,6 +109,36 @@ func (s *search) substitute(subject *tree.Value, depth int) (*tree.Value, error)
 		text.WriteString(piece.Text)
 		rest = after
 	}
+}
+
+// aliasOf returns v in the place of subject.
+func aliasOf(v, subject *tree.Value) *tree.Value {
+	aliased := v.At(subject.Place)
+	aliased.Secret, aliased.Doubt = v.Secret || subject.Secret, cmp.Or(subject.Doubt, v.Doubt)
+	if v.Kind == tree.Null {
+		aliased.Written = doubt.Aliased
+	}
+	return aliased
+}
+
+// unset returns the doubt about a %{...} in subject that gives nothing. There is
+// none in hiera.yaml, where it means that a level has no file for this host.
+func (s *search) unset(subject *tree.Value, function, name string) *doubt.Doubt {
+	const escape = "If the text is meant as it stands, write %{literal('%')} for its percent sign."
+	switch isVariable := function == "" || function == "scope"; {
+	case s.inConfig || isVariable && isEmptyName(name):
+		return nil
+	case subject.Secret:
+		return subject.Misread("a %{...} inside a secret is unset, and would be left out", escape)
+	case isVariable:
+		return subject.Misread(fmt.Sprintf("%%{%s} is unset, and would be left out", name), "Correct the name, or set it as a fact or in [scope]. "+escape)
+	}
+	return subject.Misread(fmt.Sprintf("%%{%s('%s')} finds no value, and would be left out", function, name), `Correct the key, or give it a value, which may be "".`)
+}
+
+// isEmptyName reports whether %{name} is one of Puppet's ways to write nothing.
+func isEmptyName(name string) bool {
+	return slices.Contains([]string{"", "::", `""`, "''", `"::"`, "'::'"}, name)
 }
 
 // parseCall splits name('argument'). Anything else is a variable, with no function.
@@ -119,7 +154,7 @@ func parseCall(expression string) (function, argument string) {
 	return "", expression
 }
 
-// evaluate returns what one %{...} stands for. What is not found is empty text.
+// evaluate returns what one %{...} stands for. What is not found is nil.
 func (s *search) evaluate(function, argument string, depth int) (v *tree.Value, err error) {
 	if function != "" && s.inConfig {
 		return nil, fmt.Errorf("%%{%s(...)} is not allowed in hiera.yaml; use only variables, such as %%{facts.role}", function)
@@ -130,17 +165,14 @@ func (s *search) evaluate(function, argument string, depth int) (v *tree.Value, 
 		name = "%{" + argument + "}"
 		v, err = s.variable(argument)
 	case "lookup", "hiera", "alias":
-		v, err = s.lookup(argument, merge.Strategy{}, nil)
+		v, _, err = s.lookup(argument, merge.Strategy{}, nil)
 	case "literal":
 		v = tree.Text(argument)
 	default:
 		err = fmt.Errorf("unknown interpolation function %q; use lookup, alias, literal or scope", function)
 	}
-	if err != nil {
+	if err != nil || v == nil {
 		return nil, err
-	}
-	if v == nil {
-		v = tree.Text("")
 	}
 	if err := s.budget.Spend(v, depth); err != nil {
 		return nil, fmt.Errorf("interpolation expands past %w; refer to less", err)
@@ -157,8 +189,7 @@ func (s *search) evaluate(function, argument string, depth int) (v *tree.Value, 
 }
 
 func (s *search) variable(name string) (*tree.Value, error) {
-	switch name {
-	case "", "::", `""`, "''", `"::"`, "'::'":
+	if isEmptyName(name) {
 		return nil, nil
 	}
 	segments, err := hierarchy.SplitKey(name)
@@ -167,8 +198,13 @@ func (s *search) variable(name string) (*tree.Value, error) {
 	}
 	if s.locals != nil {
 		if local := s.locals.Get(segments[0].Text); local != nil {
-			return dig(local, segments[1:])
+			v, _, err := dig(local, segments[1:])
+			return v, err
 		}
 	}
-	return dig(s.Variables.find(strings.TrimPrefix(segments[0].Text, "::"), segments[1:]))
+	v, lost, err := dig(s.Variables.find(strings.TrimPrefix(segments[0].Text, "::"), segments[1:]))
+	if v == nil && lost != nil {
+		v = tree.Text("").Doubted(lost)
+	}
+	return v, err
 }

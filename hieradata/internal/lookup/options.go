@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/merge"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 const optionsKey = "lookup_options"
@@ -14,6 +15,8 @@ const optionsKey = "lookup_options"
 type optionTable struct {
 	exact    tree.Value
 	patterns []optionPattern
+	// doubt is about lookup_options as a whole, and so about every key.
+	doubt *doubt.Doubt
 }
 
 type optionPattern struct {
@@ -41,12 +44,12 @@ func (s *search) optionsFor(root string) (*tree.Value, error) {
 		}
 	}
 	if options == nil || options.Kind == tree.Null {
-		return &tree.Value{Kind: tree.Hash}, nil
+		return &tree.Value{Kind: tree.Hash, Doubt: s.options.doubt}, nil
 	}
 	if options.Kind != tree.Hash {
 		return nil, options.Errorf("the lookup_options of %q must be a hash, such as {merge: deep}, not %s", root, options.Kind)
 	}
-	return options, nil
+	return options.Doubted(s.options.doubt), nil
 }
 
 func (s *search) readOptions() (*optionTable, error) {
@@ -56,8 +59,11 @@ func (s *search) readOptions() (*optionTable, error) {
 	defer s.leave()
 	table := &optionTable{}
 	all, err := s.root(request{optionsKey, merge.Strategy{Name: merge.Hash}}, nil)
-	if err != nil || all == nil || all.Kind == tree.Null {
+	if err != nil || all == nil {
 		return table, err
+	}
+	if table.doubt = all.Doubt; all.Kind == tree.Null {
+		return table, nil
 	}
 	if all.Kind != tree.Hash {
 		return nil, all.Errorf("lookup_options must be a hash of keys, not %s", all.Kind)

@@ -4,6 +4,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // Variables are the top-level names of a scope.
@@ -16,7 +17,7 @@ func (v Variables) find(name string, segments []*tree.Value) (*tree.Value, []*tr
 	if !ok {
 		return nil, nil
 	}
-	for len(segments) > 0 && segments[0].Kind == tree.String && !value.IsNull() && value.Type().IsObjectType() {
+	for len(segments) > 0 && segments[0].Kind == tree.String && !value.IsNull() && value.Type().IsObjectType() && !doubt.On(value) {
 		if !value.Type().HasAttribute(segments[0].Text) {
 			return nil, nil
 		}

@@ -31,7 +31,16 @@ func (s Strategy) deep(upper, lower *tree.Value) (*tree.Value, error) {
 	return merged, d.err
 }
 
+// values keeps the doubt of each side that has a part in the result.
 func (d *deepMerge) values(upper, lower *tree.Value) *tree.Value {
+	merged := d.combine(upper, lower).Doubted(upper.Doubt)
+	if upper.Kind == tree.Hash || upper.Kind == tree.List {
+		return merged.Doubted(lower.Doubt)
+	}
+	return merged
+}
+
+func (d *deepMerge) combine(upper, lower *tree.Value) *tree.Value {
 	switch {
 	case upper.Kind == tree.Null:
 		return lower
@@ -70,6 +79,8 @@ func (d *deepMerge) hashes(upper, lower *tree.Value) *tree.Value {
 			merged.Set(key, d.withItself(over, false))
 		case over.Kind != tree.Null:
 			merged.Set(key, d.values(over, lower.Items[j]))
+		default:
+			merged.Set(lower.Keys[j], lower.Items[j].Doubted(over.Doubt))
 		}
 	}
 	return merged

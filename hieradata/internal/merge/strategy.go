@@ -3,10 +3,12 @@
 package merge
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // The names of the strategies.
@@ -138,7 +140,7 @@ func (s Strategy) Alone(v *tree.Value) *tree.Value {
 // Among returns what v folds to when the other places give nothing.
 func (s Strategy) Among(v *tree.Value) *tree.Value {
 	if s.Name == Unique {
-		return &tree.Value{Place: v.Place, Kind: tree.List, Items: flatten(nil, v)}
+		return &tree.Value{Place: v.Place, Kind: tree.List, Doubt: listDoubt(v), Items: flatten(nil, v)}
 	}
 	return v
 }
@@ -159,7 +161,7 @@ func (s Strategy) pair(upper, lower *tree.Value) (*tree.Value, error) {
 		}
 	}
 	if s.Name == Unique {
-		return upper.With(distinct(flatten(flatten(nil, upper), lower))), nil
+		return upper.With(distinct(flatten(flatten(nil, upper), lower))).Doubted(listDoubt(upper)).Doubted(listDoubt(lower)), nil
 	}
 	merged := upper.Empty()
 	merged.SetAll(lower)
@@ -192,6 +194,18 @@ func numericKey(v *tree.Value) *tree.Value {
 	return nil
 }
 
+// listDoubt returns a doubt about v, or about a list in it, that flattening would lose.
+func listDoubt(v *tree.Value) *doubt.Doubt {
+	if v.Kind != tree.List {
+		return nil
+	}
+	found := v.Doubt
+	for _, item := range v.Items {
+		found = cmp.Or(found, listDoubt(item))
+	}
+	return found
+}
+
 func flatten(out []*tree.Value, v *tree.Value) []*tree.Value {
 	if v.Kind != tree.List {
 		return append(out, v)
@@ -203,12 +217,19 @@ func flatten(out []*tree.Value, v *tree.Value) []*tree.Value {
 }
 
 func distinct(items []*tree.Value) []*tree.Value {
-	seen := make(map[string]bool, len(items))
+	seen := make(map[string]int, len(items))
 	out := make([]*tree.Value, 0, len(items))
 	for _, item := range items {
-		if id := item.Identity(); !seen[id] {
-			seen[id] = true
+		id := item.Identity()
+		if i, twice := seen[id]; !twice {
+			seen[id] = len(out)
 			out = append(out, item)
+		} else if item.Doubt != nil || item.Written != "" && out[i].Doubt == nil {
+			// 1.10 must not hide behind 1.1.
+			if out[i].Secret {
+				item = item.Concealed()
+			}
+			out[i] = item
 		}
 	}
 	return out

@@ -1,23 +1,45 @@
 package tree
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
-// Cty returns v as objects, tuples and primitives, with secrets marked. cty
-// rewrites strings to NFC; changed, if not nil, is told of each one that differs.
+// Cty returns v as objects, tuples and primitives, with secrets and doubts marked.
+// cty rewrites strings to NFC; changed, if not nil, is told of each one that differs.
 func (v *Value) Cty(changed func(*Value)) (cty.Value, error) {
 	out, err := v.unmarked(changed)
-	if err == nil && v.Secret {
+	if err != nil {
+		return out, err
+	}
+	if out = doubt.Mark(out, v.Doubt, v.scalarDoubt(out)); v.Secret {
 		out = secret.Mark(out)
 	}
-	return out, err
+	return out, nil
+}
+
+// scalarDoubt returns the doubt about a null, or about a number that cty would
+// print otherwise than it is written.
+func (v *Value) scalarDoubt(converted cty.Value) *doubt.Doubt {
+	switch {
+	case v.File == nil:
+	case v.Kind == Null:
+		return v.locate(doubt.Doubt{Kind: doubt.Null, Written: v.Written})
+	case v.Kind == Float || v.Kind == Int && v.Written != "":
+		if text := converted.AsBigFloat().Text('f', -1); text != cmp.Or(v.Written, v.Text) {
+			return v.numberDoubt(text)
+		}
+	}
+	return nil
 }
 
 func (v *Value) unmarked(changed func(*Value)) (cty.Value, error) {
@@ -72,6 +94,11 @@ func (v *Value) container(changed func(*Value)) (cty.Value, error) {
 		if !key.Known() {
 			return cty.DynamicVal, nil
 		}
+		// 1 and "1" are two keys in YAML, but one here.
+		if _, twice := attributes[key.Text]; twice {
+			first := slices.IndexFunc(v.Keys, func(other *Value) bool { return other.Text == key.Text })
+			items[i] = doubt.Mark(items[i], repeated(v.Keys[first], v.Items[first], key, v.Items[i]))
+		}
 		attributes[key.Text] = items[i]
 	}
 	return cty.ObjectVal(attributes), nil
@@ -79,8 +106,9 @@ func (v *Value) container(changed func(*Value)) (cty.Value, error) {
 
 // FromCty returns v with the keys of each hash in sorted order.
 func FromCty(v cty.Value) *Value {
-	v, marks := v.Unmark()
-	out := &Value{Secret: len(marks) > 0}
+	v, doubts := doubt.Split(v)
+	out := &Value{Secret: secret.On(v)}
+	v, _ = v.Unmark()
 	switch {
 	case v.IsNull():
 	case !v.IsKnown():
@@ -103,6 +131,16 @@ func FromCty(v cty.Value) *Value {
 		out.Kind = List
 		for _, item := range v.Elements() {
 			out.Items = append(out.Items, FromCty(item))
+		}
+	}
+	for _, d := range doubts {
+		if d.Kind == doubt.Misread {
+			out.Doubt = d
+		} else if d.Kind == doubt.Number {
+			out.Place, out.Text = Place{&File{Name: d.File}, d.Line}, d.Puppet
+			if out.Spelled(d.Written); strings.Contains(d.Puppet, ".") {
+				out.Kind = Float
+			}
 		}
 	}
 	return out

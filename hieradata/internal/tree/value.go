@@ -5,12 +5,14 @@
 package tree
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -63,11 +65,13 @@ func (p Place) Errorf(format string, args ...any) error {
 type Value struct {
 	Place
 	Kind     Kind
-	Secret   bool     // holds for everything inside it too
-	Verbatim bool     // a string that is never interpolated again
-	Text     string   // a scalar as Ruby prints it
-	Keys     []*Value // of a hash
-	Items    []*Value // of a list, or one for each key
+	Secret   bool         // holds for everything inside it too
+	Verbatim bool         // a string that is never interpolated again
+	Text     string       // a scalar as Ruby prints it
+	Written  string       // a null or a number as the file spells it, if that is not Text
+	Doubt    *doubt.Doubt // why the value is probably not what was meant
+	Keys     []*Value     // of a hash
+	Items    []*Value     // of a list, or one for each key
 	index    map[scalar]int
 }
 
@@ -89,11 +93,13 @@ func Integer(n int64) *Value { return &Value{Kind: Int, Text: strconv.FormatInt(
 func (v *Value) Known() bool { return v.Kind != Unknown && v.Kind != UnknownString }
 
 // Empty returns a container like v with nothing in it yet.
-func (v *Value) Empty() *Value { return &Value{Place: v.Place, Kind: v.Kind, Secret: v.Secret} }
+func (v *Value) Empty() *Value {
+	return &Value{Place: v.Place, Kind: v.Kind, Secret: v.Secret, Doubt: v.Doubt}
+}
 
 // With returns a list that stands where v does.
 func (v *Value) With(items []*Value) *Value {
-	return &Value{Place: v.Place, Kind: List, Secret: v.Secret, Items: items}
+	return &Value{Place: v.Place, Kind: List, Secret: v.Secret, Doubt: v.Doubt, Items: items}
 }
 
 // At returns v as written at p.
@@ -143,6 +149,9 @@ func (v *Value) Get(key string) *Value {
 // Set adds to a hash that is being built. A key that is set again keeps its position.
 func (v *Value) Set(key, item *Value) {
 	v.Secret = v.Secret || key.Secret
+	if key.Doubt != nil || key.Written != "" {
+		v.Doubt = cmp.Or(v.Doubt, key.Printed().Doubt)
+	}
 	if i := v.Find(key.Kind, key.Text); i >= 0 {
 		v.Keys[i], v.Items[i] = key, item
 		return
@@ -161,7 +170,7 @@ func (v *Value) Set(key, item *Value) {
 
 // SetAll sets every entry of other.
 func (v *Value) SetAll(other *Value) {
-	v.Secret = v.Secret || other.Secret
+	v.Secret, v.Doubt = v.Secret || other.Secret, cmp.Or(v.Doubt, other.Doubt)
 	for i, key := range other.Keys {
 		v.Set(key, other.Items[i])
 	}

@@ -6,13 +6,15 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // A pick calls lookup or length directly when it can. cty walks every argument of
 // a call, which is quadratic when each instance looks into one large map.
 type pick struct {
 	*node
-	call *hclsyntax.FunctionCallExpr
+	call      *hclsyntax.FunctionCallExpr
+	evaluator *Evaluator
 }
 
 func isPick(call *hclsyntax.FunctionCallExpr) bool {
@@ -35,11 +37,14 @@ func (p pick) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	for i, arg := range args {
 		ordinary.Args = append(ordinary.Args, &hclsyntax.LiteralValueExpr{Val: arg, SrcRange: p.call.Args[i].Range()})
 	}
-	return ordinary.Value(ctx)
+	return call{around(&ordinary), p.evaluator}.Value(ctx)
 }
 
 // direct leaves errors to the ordinary call, which words them.
 func (p pick) direct(args []cty.Value) (cty.Value, bool) {
+	if doubt.On(args[0]) {
+		return cty.NilVal, false
+	}
 	function := funcs.Length
 	if p.call.Name == "lookup" {
 		if key, plain := plainKey(args[1]); !plain || key.IsNumber {

@@ -11,6 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // Prepare copies expr, with its names, loops and calls replaced by nodes
@@ -43,16 +44,21 @@ func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Ex
 		if root := expr.Traversal.RootName(); !slices.Contains(p.bound, root) {
 			return &reference{node: around(expr), evaluator: p.Evaluator, root: root, keys: keysOf(expr.Traversal[1:]), address: address}
 		}
+		return traversed(&hclsyntax.ScopeTraversalExpr{Traversal: expr.Traversal[:1], SrcRange: expr.SrcRange}, expr.Traversal[1:], expr.SrcRange)
 	case *hclsyntax.IndexExpr:
-		expr.Collection, expr.Key = p.rewrite(expr.Collection, false), p.rewrite(expr.Key, false)
-		return extend(expr, expr.Collection, []hclsyntax.Expression{expr.Key}, address)
+		source := p.rewrite(expr.Collection, false)
+		expr.Collection, expr.Key = opened(source), settled(p.rewrite(expr.Key, false), doubt.AsText)
+		return extend(expr, source, []hclsyntax.Expression{expr.Key}, address)
 	case *hclsyntax.RelativeTraversalExpr:
-		expr.Source = p.rewrite(expr.Source, false)
-		return extend(expr, expr.Source, keysOf(expr.Traversal), address)
+		source := p.rewrite(expr.Source, false)
+		return extend(traversed(source, expr.Traversal, expr.SrcRange), source, keysOf(expr.Traversal), address)
 	case *hclsyntax.FunctionCallExpr:
 		return p.call(expr, address)
 	case *hclsyntax.ForExpr:
 		p.loop(expr, address)
+	case *hclsyntax.ConditionalExpr:
+		p.children(expr, address)
+		return conditional{around(expr), expr}
 	case *hclsyntax.BinaryOpExpr, *hclsyntax.UnaryOpExpr:
 		p.children(expr, false)
 		return p.watch(expr, p.checkNumber)
@@ -75,7 +81,7 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 	case *hclsyntax.TemplateExpr:
 		for i, part := range expr.Parts {
 			if literal, ok := part.(*hclsyntax.LiteralValueExpr); !ok || funcs.Size(literal.Val) > funcs.MaxSize {
-				expr.Parts[i] = p.watch(p.rewrite(part, false), p.countPart)
+				expr.Parts[i] = p.watch(settled(p.rewrite(part, false), doubt.AsText), p.countPart)
 			}
 		}
 	case *hclsyntax.LiteralValueExpr:
@@ -83,11 +89,12 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 			p.stop(funcs.ErrTooLarge, expr.Range())
 		}
 	case *hclsyntax.UnaryOpExpr:
-		expr.Val = p.rewrite(expr.Val, false)
+		expr.Val = settled(p.rewrite(expr.Val, false), doubt.AsNumber)
 	case *hclsyntax.BinaryOpExpr:
 		expr.LHS, expr.RHS = p.rewrite(expr.LHS, false), p.rewrite(expr.RHS, false)
+		settleOperands(expr)
 	case *hclsyntax.ConditionalExpr:
-		expr.Condition = p.rewrite(expr.Condition, false)
+		expr.Condition = settled(p.rewrite(expr.Condition, false), doubt.AsNumber)
 		expr.TrueResult, expr.FalseResult = p.rewrite(expr.TrueResult, address), p.rewrite(expr.FalseResult, address)
 	case *hclsyntax.SplatExpr:
 		p.splat(expr)
@@ -97,7 +104,7 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 		}
 	case *hclsyntax.ObjectConsExpr:
 		for i, item := range expr.Items {
-			expr.Items[i].KeyExpr = p.watch(p.rewrite(item.KeyExpr, false), p.learnKey)
+			expr.Items[i].KeyExpr = p.watch(settled(p.rewrite(item.KeyExpr, false), doubt.AsText), p.learnKey)
 			expr.Items[i].ValueExpr = p.rewrite(item.ValueExpr, false)
 		}
 	case *hclsyntax.ObjectConsKeyExpr:
@@ -108,15 +115,15 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 }
 
 func (p *preparer) loop(expr *hclsyntax.ForExpr, address bool) {
-	expr.CollExpr = p.watch(p.rewrite(expr.CollExpr, false), p.countTurns)
+	expr.CollExpr = p.watch(iterated(p.rewrite(expr.CollExpr, false), expr.KeyVar != ""), p.countTurns)
 	outer := p.bound
 	p.bound = append(slices.Clip(outer), expr.KeyVar, expr.ValVar)
 	expr.ValExpr = p.watch(p.rewrite(expr.ValExpr, address), p.countSize)
 	if expr.KeyExpr != nil {
-		expr.KeyExpr = p.watch(p.rewrite(expr.KeyExpr, false), p.learnKey)
+		expr.KeyExpr = p.watch(settled(p.rewrite(expr.KeyExpr, false), doubt.AsText), p.learnKey)
 	}
 	if expr.CondExpr != nil {
-		expr.CondExpr = p.rewrite(expr.CondExpr, false)
+		expr.CondExpr = settled(p.rewrite(expr.CondExpr, false), doubt.AsNumber)
 	}
 	p.bound = outer
 }
@@ -140,8 +147,9 @@ func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsynta
 			expr.Args[i] = attempt{around(expr.Args[i]), p.Evaluator}
 		}
 	}
+	p.settleArguments(expr)
 	if isPick(expr) {
-		return pick{around(expr), expr}
+		return pick{around(expr), expr, p.Evaluator}
 	}
 	return call{around(expr), p.Evaluator}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // A Reference is a name with the attributes and indexes that follow it, so that
@@ -84,7 +85,10 @@ func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	value, used, diags := r.evaluator.scope.Resolve(asked)
 	for i := used; i < len(values) && !diags.HasErrors(); i++ {
-		container := value
+		container, refusal := doubt.Open(value)
+		if refusal != nil {
+			return cty.DynamicVal, Refuse(refusal, asked.At)
+		}
 		if value, diags = hcl.Index(container, values[i], &r.SrcRange); diags.HasErrors() && i < len(asked.Keys) {
 			diags = asked.missing(container, i, diags)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // watched shows a value to see on its way. Once a limit is passed it yields
@@ -107,6 +108,9 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	if errors.Is(failure.FunctionCallError(), funcs.ErrOnSecret) {
 		c.evaluator.failedOnSecret = true
+	}
+	if refusal, ok := errors.AsType[*doubt.Error](failure.FunctionCallError()); ok {
+		return value, Refuse(refusal, syntax.At(c.SrcRange))
 	}
 	if worded, ok := errors.AsType[hcl.Diagnostics](failure.FunctionCallError()); ok {
 		return value, Place(worded, c.SrcRange)

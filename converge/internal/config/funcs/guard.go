@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -27,7 +28,7 @@ func Guard(name string, inner function.Function) function.Function {
 	if rest != nil {
 		rest = new(permissive(*rest))
 	}
-	return variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+	run := func(args []cty.Value) (cty.Value, error) {
 		result, err := call(name, inner, args)
 		if err != nil {
 			return cty.NilVal, discreet(err, args)
@@ -37,6 +38,12 @@ func Guard(name string, inner function.Function) function.Function {
 			result = secret.Mark(result)
 		}
 		return result, nil
+	}
+	return variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+		if slices.ContainsFunc(args, doubt.In) {
+			return callWithDoubts(name, run, args)
+		}
+		return run(args)
 	}, rest, params...)
 }
 

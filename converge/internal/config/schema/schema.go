@@ -56,6 +56,8 @@ type Field struct {
 	Required, Path, Public, Secret, Script bool
 	Label, Unique, Choice, OrPath          bool
 	Computed, Optional                     bool
+	// Nullable marks a value that is only passed on, so that it may be null in the data.
+	Nullable bool
 	// Repeated marks a slice of blocks, and Located a step.Located.
 	Repeated, Located bool
 
@@ -150,6 +152,7 @@ func newField(declared reflect.StructField) *Field {
 		"secret": &field.Secret, "script": &field.Script,
 		"label": &field.Label, "unique": &field.Unique, "choice": &field.Choice,
 		"orpath": &field.OrPath, "computed": &field.Computed, "optional": &field.Optional,
+		"nullable": &field.Nullable,
 	}
 	for _, option := range options[1:] {
 		if group, ok := strings.CutPrefix(option, "oneof="); ok {

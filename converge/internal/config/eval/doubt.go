@@ -1,0 +1,174 @@
+package eval
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+)
+
+// Refuse reports a doubtful value, if there is one, at its line in the data. try
+// and can catch a null, but not a value that was misread.
+func Refuse(refusal *doubt.Error, usedAt syntax.Pos) hcl.Diagnostics {
+	if refusal == nil {
+		return nil
+	}
+	at, advice := syntax.Pos{File: refusal.File, Line: refusal.Line}, refusal.Advice
+	if usedAt.File != "" && usedAt.File != at.File {
+		advice = "It is used at " + usedAt.String() + ". " + advice
+	}
+	return Note{Hard: !refusal.Null}.On(at.Error(refusal.Cause, advice))
+}
+
+// An operand is an expression whose value is consumed rather than passed along.
+type operand struct {
+	*node
+	check func(cty.Value) (cty.Value, *doubt.Error)
+}
+
+func (o operand) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	value, diags := o.Expression.Value(ctx)
+	if diags.HasErrors() {
+		return doubt.Strip(value), diags
+	}
+	value, refusal := o.check(value)
+	return value, append(diags, Refuse(refusal, syntax.At(o.SrcRange))...)
+}
+
+func settled(expr hclsyntax.Expression, use doubt.Use) hclsyntax.Expression {
+	if _, literal := expr.(*hclsyntax.LiteralValueExpr); literal {
+		return expr
+	}
+	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) { return doubt.Settle(value, use) }}
+}
+
+func opened(expr hclsyntax.Expression) hclsyntax.Expression { return operand{around(expr), doubt.Open} }
+
+// iterated is opened for a loop. An opened set may be a tuple, whose keys are
+// positions, so a loop that reads the keys of a set gets its items as text.
+func iterated(expr hclsyntax.Expression, readsKeys bool) hclsyntax.Expression {
+	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) {
+		if !readsKeys || !value.Type().IsSetType() || !doubt.On(value) {
+			return doubt.Open(value)
+		}
+		value, refusal := doubt.Settle(value, doubt.AsText)
+		if set, err := convert.Convert(value, cty.Set(cty.DynamicPseudoType)); refusal == nil && err == nil {
+			value = set
+		}
+		return value, refusal
+	}}
+}
+
+// traversed follows traversal from source, and opens each value on the way.
+func traversed(source hclsyntax.Expression, traversal hcl.Traversal, at hcl.Range) hclsyntax.Expression {
+	for i := range traversal {
+		source = &hclsyntax.RelativeTraversalExpr{Source: opened(source), Traversal: traversal[i : i+1], SrcRange: at}
+	}
+	return source
+}
+
+// settleOperands prepares the two sides of an operator.
+func settleOperands(expr *hclsyntax.BinaryOpExpr) {
+	switch {
+	case expr.Op != hclsyntax.OpEqual && expr.Op != hclsyntax.OpNotEqual:
+		expr.LHS, expr.RHS = settled(expr.LHS, doubt.AsNumber), settled(expr.RHS, doubt.AsNumber)
+	case isNull(expr.RHS):
+		expr.LHS = operand{around(expr.LHS), testedForNull}
+	case isNull(expr.LHS):
+		expr.RHS = operand{around(expr.RHS), testedForNull}
+	default:
+		expr.LHS, expr.RHS = settled(expr.LHS, doubt.Compared), settled(expr.RHS, doubt.Compared)
+	}
+}
+
+func isNull(expr hclsyntax.Expression) bool {
+	literal, ok := expr.(*hclsyntax.LiteralValueExpr)
+	return ok && literal.Val.IsNull()
+}
+
+// testedForNull uses nothing that is inside value.
+func testedForNull(value cty.Value) (cty.Value, *doubt.Error) {
+	if _, refusal := doubt.Open(value); refusal != nil && !refusal.Null {
+		return cty.DynamicVal, refusal
+	}
+	return doubt.Strip(value), nil
+}
+
+// settleArguments prepares the arguments that HCL converts to a fixed type, which
+// would lose the marks of nulls. funcs.Guard sees to the others.
+func (p *preparer) settleArguments(expr *hclsyntax.FunctionCallExpr) {
+	function, ok := p.library[expr.Name]
+	if !ok || expr.Name == "try" || expr.Name == "can" || expr.Name == "jsondecode" {
+		return
+	}
+	params := function.Params()
+	for i, arg := range expr.Args {
+		param := function.VarParam()
+		if i < len(params) {
+			param = &params[i]
+		}
+		switch {
+		case param == nil:
+		case param.Type.HasDynamicTypes():
+			if expr.ExpandFinal && i == len(expr.Args)-1 {
+				expr.Args[i] = opened(arg)
+			}
+		case expr.Name == "compact":
+			expr.Args[i] = operand{around(arg), compacted}
+		case param.Type.Equals(cty.Number) || param.Type.Equals(cty.List(cty.Number)):
+			expr.Args[i] = settled(arg, doubt.AsNumber)
+		default:
+			expr.Args[i] = settled(arg, doubt.AsText)
+		}
+	}
+}
+
+// compacted prepares a list whose nulls are about to be removed.
+func compacted(list cty.Value) (cty.Value, *doubt.Error) {
+	list, refusal := doubt.Open(list)
+	if refusal != nil {
+		return list, refusal
+	}
+	return doubt.Settle(doubt.Drop(list, func(d *doubt.Doubt) bool { return d.Kind == doubt.Null }), doubt.AsText)
+}
+
+// A conditional has the doubts of the result that it chooses. HCL would give it
+// the marks of both.
+type conditional struct {
+	*node
+	expr *hclsyntax.ConditionalExpr
+}
+
+func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	yes, no, condition := evaluate(c.expr.TrueResult, ctx), evaluate(c.expr.FalseResult, ctx), evaluate(c.expr.Condition, ctx)
+	plain := hclsyntax.ConditionalExpr{Condition: condition, TrueResult: yes, FalseResult: no, SrcRange: c.SrcRange}
+	value, diags := plain.Value(ctx)
+	truth, _ := condition.value.Unmark()
+	truth, err := convert.Convert(truth, cty.Bool)
+	switch {
+	case err != nil || diags.HasErrors() || !truth.IsKnown():
+		return value, diags
+	case truth.True():
+		return doubt.Carry(yes.value, value), diags
+	}
+	return doubt.Carry(no.value, value), diags
+}
+
+// An evaluated expression gives the value that it has already computed, without doubts.
+type evaluated struct {
+	*node
+	value cty.Value
+	diags hcl.Diagnostics
+}
+
+func evaluate(expr hclsyntax.Expression, ctx *hcl.EvalContext) evaluated {
+	value, diags := expr.Value(ctx)
+	return evaluated{around(expr), value, diags}
+}
+
+func (e evaluated) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	return doubt.Strip(e.value), e.diags
+}

@@ -1,0 +1,88 @@
+package funcs
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+)
+
+// callWithDoubts calls a function that was given doubtful data. The evaluator has
+// settled the arguments that have a fixed type. A function that is not named here
+// only moves values about, and their doubts move with them.
+func callWithDoubts(name string, run implementation, given []cty.Value) (cty.Value, error) {
+	args := slices.Clone(given)
+	for i := range args {
+		var refusal *doubt.Error
+		if args[i], refusal = prepareArgument(name, given, i); refusal != nil {
+			return cty.NilVal, refusal
+		}
+	}
+	switch name {
+	case "jsonencode", "yamlencode":
+		return doubt.Encode(args[0], func(value cty.Value) (cty.Value, error) { return run([]cty.Value{value}) })
+	case "jsondecode":
+		if value, ok := doubt.DecodeJSON(args[0]); ok {
+			return value, nil
+		}
+	case "tolist", "tomap", "toset", "nonsensitive":
+		result, err := run([]cty.Value{doubt.Strip(args[0])})
+		if err == nil {
+			return doubt.Carry(args[0], result), nil
+		}
+	}
+	result, err := run(args)
+	if err == nil {
+		return result, nil
+	}
+	// If an argument is null or misread, that is the likely cause.
+	for _, arg := range given {
+		if _, refusal := doubt.Open(arg); refusal != nil {
+			return cty.NilVal, refusal
+		}
+	}
+	return cty.NilVal, err
+}
+
+func prepareArgument(name string, args []cty.Value, i int) (cty.Value, *doubt.Error) {
+	arg := args[i]
+	switch {
+	case name == "contains", name == "index", name == "hiera" && i == 2:
+		return doubt.Settle(arg, doubt.Compared)
+	case name == "format", name == "formatlist":
+		return doubt.Settle(arg, formatUse(plainText(args[0]), i))
+	case name == "shellquote", name == "tostring" && !arg.IsNull():
+		return doubt.Settle(arg, doubt.AsText)
+	case name == "tonumber" && !arg.IsNull():
+		return doubt.Settle(arg, doubt.AsNumber)
+	case name == "length", name == "templatefile", name == "jsonencode", name == "yamlencode":
+		return doubt.Open(arg)
+	case arg.IsNull() && (name == "coalesce" || name == "coalescelist" || name == "merge"):
+		return doubt.Settle(arg, doubt.Compared) // these skip it
+	}
+	return arg, nil
+}
+
+var formatVerb = regexp.MustCompile(`%[-+# 0-9.]*(?:\[(\d+)\])?(.)`)
+
+// formatUse says whether format writes argument number position only as a number.
+func formatUse(format string, position int) doubt.Use {
+	current := 0
+	for _, verb := range formatVerb.FindAllStringSubmatch(format, -1) {
+		if verb[2] == "%" {
+			continue
+		}
+		current++
+		if chosen, err := strconv.Atoi(verb[1]); err == nil {
+			current = chosen
+		}
+		if current == position && strings.Contains("svq", verb[2]) {
+			return doubt.AsText
+		}
+	}
+	return doubt.AsNumber
+}

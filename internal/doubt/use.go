@@ -1,0 +1,168 @@
+package doubt
+
+import (
+	"crypto/rand"
+	"regexp"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// A Use is what is about to be done with a value.
+type Use uint8
+
+// The uses. A Misread value is refused for all of them.
+const (
+	// AsText refuses null, and a number whose text would not be the one written.
+	AsText Use = iota
+	// AsNumber refuses null. It also serves where a bool is wanted.
+	AsNumber
+	// Compared takes null and numbers as they are.
+	Compared
+	// encoded is AsText for JSON and YAML, which can spell null.
+	encoded
+)
+
+// Settle returns v without doubts, or the first one that forbids the use.
+func Settle(v cty.Value, use Use) (cty.Value, *Error) {
+	s := settler{use: use}
+	return s.first(s.settle(v, false))
+}
+
+// Check returns every doubt in v that forbids its use as text.
+func Check(v cty.Value) []*Error {
+	s := settler{use: AsText}
+	s.settle(v, false)
+	return s.errors
+}
+
+// Open is for looking into v. It refuses v if it is itself null or misread, and
+// leaves the doubts of its elements on them.
+func Open(v cty.Value) (cty.Value, *Error) {
+	if !On(v) {
+		return v, nil
+	}
+	v, doubts := Split(spread(v))
+	for _, d := range doubts {
+		if d.Kind == Misread || d.Kind == Null {
+			return cty.DynamicVal, d.Explain(secret.On(v))
+		}
+	}
+	return Mark(v, doubts...), nil
+}
+
+// Encode calls a JSON or YAML encoder, so that 8.0 is written as 8.0. The encoder
+// must put strings in double quotes.
+func Encode(v cty.Value, encode func(cty.Value) (cty.Value, error)) (cty.Value, error) {
+	if !In(v) {
+		return encode(v)
+	}
+	// cty cannot hold the spelling of a number, so it travels as a tagged string.
+	s := settler{use: encoded, tag: rand.Text()}
+	v, refusal := s.first(s.settle(v, false))
+	if refusal != nil {
+		return cty.NilVal, refusal
+	}
+	v, err := encode(v)
+	if err != nil || !v.IsKnown() {
+		return v, err
+	}
+	text, marks := v.Unmark()
+	tagged := regexp.MustCompile(`"` + s.tag + `([^"]*)"`)
+	return cty.StringVal(tagged.ReplaceAllString(text.AsString(), "$1")).WithMarks(marks), nil
+}
+
+type settler struct {
+	use    Use
+	tag    string
+	errors []*Error
+}
+
+func (s *settler) first(v cty.Value) (cty.Value, *Error) {
+	if s.errors != nil {
+		return cty.DynamicVal, s.errors[0]
+	}
+	return v, nil
+}
+
+func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
+	if !In(v) {
+		return v
+	}
+	v, doubts := Split(spread(v))
+	isSecret = isSecret || secret.On(v)
+	for _, d := range doubts {
+		switch {
+		case d.Kind == JSON:
+			s.settleJSON(d.Decoded, isSecret)
+		case d.Kind == Null && (s.use == Compared || s.use == encoded):
+		case d.Kind == Number && (s.use == AsNumber || s.use == Compared && v.Type() == cty.Number):
+		case d.Kind != Number || d.Written != d.Puppet:
+			s.errors = append(s.errors, d.Explain(isSecret))
+		case v.Type() == cty.Number:
+			v = cty.StringVal(s.tag + d.Written).WithSameMarks(v)
+		default:
+			v = cty.StringVal(d.Written).WithSameMarks(v)
+		}
+	}
+	return rebuild(v, func(_, element cty.Value) cty.Value { return s.settle(element, isSecret) })
+}
+
+func (s *settler) settleJSON(decoded cty.Value, isSecret bool) {
+	inner := settler{use: encoded}
+	if decoded.IsNull() {
+		inner.use = s.use
+	}
+	inner.settle(decoded, isSecret)
+	s.errors = append(s.errors, inner.errors...)
+}
+
+// spread moves doubts from v down to the elements that they are about, and drops
+// those that are about none. A set, and the result of many of cty's functions,
+// carries the marks of all that went into it.
+func spread(v cty.Value) cty.Value {
+	v, doubts := Split(v)
+	if _, ok := container(v); !ok {
+		return Mark(v, slices.DeleteFunc(doubts, func(d *Doubt) bool { return !d.isAbout(v) })...)
+	}
+	// Split puts the Misread ones first.
+	inner := slices.IndexFunc(doubts, func(d *Doubt) bool { return d.Kind != Misread })
+	if inner < 0 {
+		return Mark(v, doubts...)
+	}
+	v = rebuild(v, func(_, element cty.Value) cty.Value { return spread(Mark(element, doubts[inner:]...)) })
+	return Mark(v, doubts[:inner]...)
+}
+
+func (d *Doubt) isAbout(v cty.Value) bool {
+	switch v, _ = v.Unmark(); {
+	case d.Kind == Misread:
+		return true
+	case d.Kind == Null || v.IsNull() || !v.IsKnown():
+		return d.Kind == Null && v.IsNull()
+	case v.Type() == cty.Number:
+		return v.AsBigFloat().Text('f', -1) == d.Text
+	}
+	return v.Type() == cty.String && v.AsString() == d.Text
+}
+
+// MarkJSON returns the JSON text of value with the doubts of value, so that they
+// count only once the text is used, and come back if it is decoded.
+func MarkJSON(text, value cty.Value) cty.Value {
+	plain, _ := text.Unmark()
+	if !In(value) || !plain.IsKnown() {
+		return text
+	}
+	return text.Mark(&Doubt{Kind: JSON, Text: plain.AsString(), Decoded: value})
+}
+
+// DecodeJSON returns the value that was given to MarkJSON, if text is its result.
+func DecodeJSON(text cty.Value) (cty.Value, bool) {
+	text, doubts := Split(spread(text))
+	if len(doubts) == 0 || doubts[0].Kind != JSON {
+		return cty.NilVal, false
+	}
+	return doubts[0].Decoded.WithSameMarks(text), true
+}
