@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -36,7 +37,7 @@ func dig(v cty.Value, path string) (cty.Value, bool) {
 	if path == "" {
 		return v, true
 	}
-	if v.IsNull() || !v.CanIterateElements() {
+	if v, _ = doubt.Split(v); v.IsNull() || !v.CanIterateElements() {
 		return v, false
 	}
 	index := 0

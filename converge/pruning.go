@@ -12,6 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -62,7 +63,7 @@ func steady(facts cty.Value) cty.Value {
 }
 
 func without(object cty.Value, path []string, names ...string) cty.Value {
-	if object.IsNull() || !object.Type().IsObjectType() {
+	if object, _ = doubt.Split(object); object.IsNull() || !object.Type().IsObjectType() {
 		return object
 	}
 	fields := object.AsValueMap()

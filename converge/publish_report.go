@@ -11,6 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 )
 
@@ -98,6 +99,9 @@ func (j *job) reportedFacts() json.RawMessage {
 // a fact repeats.
 func (j *job) redactedJSON(value cty.Value) json.RawMessage {
 	redacted, _ := cty.Transform(value, func(_ cty.Path, v cty.Value) (cty.Value, error) {
+		if v.Type() == cty.String {
+			v = doubt.Strip(v)
+		}
 		if v.Type() == cty.String && !v.IsMarked() && v.IsKnown() && !v.IsNull() {
 			return cty.StringVal(j.secrets.Redact(v.AsString())), nil
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/bucket"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // A savedHost is a file or a report that holds a host's facts.
@@ -35,6 +36,11 @@ func (h savedHost) scope(shared map[string]cty.Value) (hieradata.Scope, error) {
 // perhaps its "scope" and "host".
 func savedScope(saved cty.Value, shared map[string]cty.Value) hieradata.Scope {
 	fields := saved.AsValueMap()
+	for _, name := range []string{"facts", "scope", "host"} {
+		if field, ok := fields[name]; ok {
+			fields[name], _ = doubt.Split(field)
+		}
+	}
 	if facts, ok := fields["facts"]; !ok || !facts.Type().IsObjectType() {
 		return hieradata.Scope{Facts: saved, Vars: shared}
 	}
@@ -42,7 +48,7 @@ func savedScope(saved cty.Value, shared map[string]cty.Value) hieradata.Scope {
 	if own, ok := fields["scope"]; ok && own.Type().IsObjectType() {
 		scope.Vars = own.AsValueMap()
 	}
-	if host, ok := fields["host"]; ok && host.Type() == cty.String {
+	if host, ok := fields["host"]; ok && host.Type() == cty.String && !host.IsNull() {
 		scope.Host = host.AsString()
 	}
 	return scope

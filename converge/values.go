@@ -6,6 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -17,6 +18,7 @@ func toJSON(v cty.Value) json.RawMessage {
 }
 
 func writeJSON(out *bytes.Buffer, v cty.Value) {
+	v, doubts := doubt.Split(v)
 	switch t := v.Type(); {
 	case v.IsMarked():
 		writeString(out, secret.Placeholder)
@@ -26,6 +28,8 @@ func writeJSON(out *bytes.Buffer, v cty.Value) {
 		out.WriteString("null")
 	case t == cty.String:
 		writeString(out, v.AsString())
+	case t == cty.Number && len(doubts) == 1 && doubts[0].Kind == doubt.Number:
+		out.WriteString(doubts[0].Puppet) // 8.0 is read back as 8.0
 	case t == cty.Number && v.AsBigFloat().IsInf():
 		writeString(out, v.AsBigFloat().String())
 	case t == cty.Number:

@@ -95,16 +95,16 @@ func (s *Settings) decode(text []byte) error {
 	if len(doc.Scope) == 0 {
 		return nil
 	}
-	// Scope takes its types as facts do.
-	scope, err := toml.Marshal(doc.Scope)
-	if err != nil {
-		return err
-	}
-	values, err := hieradata.ParseFacts("scope.toml", scope)
+	// Scope takes its types, and the spelling of its numbers, as facts do.
+	values, err := hieradata.ParseFacts(strings.TrimSuffix(s.File, ".toml")+".toml", text)
 	if err != nil {
 		return fmt.Errorf("cannot read [scope] in %s: %w", s.File, err)
 	}
-	s.Scope = values.AsValueMap()
+	for name, table := range values.AsValueMap() {
+		if strings.EqualFold(name, "scope") {
+			s.Scope = table.AsValueMap()
+		}
+	}
 	return nil
 }
 
