@@ -122,6 +122,9 @@ func (a *Agent) prove(ctx context.Context, draft *settings.Draft, asService bool
 	if asService {
 		loaded.Environment = serviceEnvironment
 	}
+	if err := loaded.CheckEnrollable(); err != nil {
+		return err
+	}
 	dir, err := a.stateDir()
 	if err != nil {
 		return err

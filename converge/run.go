@@ -99,6 +99,7 @@ func (p *pipeline) converge(ctx context.Context, files []string) (err error) {
 	}
 	p.report.Host = cmp.Or(p.scope.Hostname(), p.report.Host)
 	if p.pulled {
+		defer p.closeCredentials()
 		return p.deploy(ctx)
 	}
 	want, err := p.desiredFiles(ctx, files, p.report)

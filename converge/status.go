@@ -31,6 +31,8 @@ type Status struct {
 	Daemon      DaemonStatus `json:"daemon"`
 	// ConfigError says why the agent config on disk cannot be used.
 	ConfigError string `json:"config_error"`
+	// Exposed says how the agent config leaves the host open, each with its remedy.
+	Exposed []string `json:"exposed,omitempty"`
 
 	tally state.Tally
 }
@@ -53,8 +55,10 @@ func (a *Agent) Status() (*Status, error) {
 	}
 	status, err := readStatus(dir, nil)
 	status.Running = dir.Running()
-	if _, err := settings.Load(a.ConfigFile); err != nil {
+	if loaded, err := settings.Load(a.ConfigFile); err != nil {
 		status.ConfigError = err.Error()
+	} else {
+		status.Exposed = loaded.Exposures()
 	}
 	if last := status.LastRun; last != nil {
 		last.Steps = slices.DeleteFunc(last.Steps, func(s StepReport) bool { return s.Result == engine.OK && len(s.Warnings) == 0 })

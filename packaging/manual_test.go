@@ -21,14 +21,15 @@ func runManual(t *testing.T) {
 			continue
 		}
 		var userData struct {
-			Files    []struct{ Path, Content string } `yaml:"write_files"`
-			Commands []string                         `yaml:"runcmd"`
+			Files    []struct{ Path, Content, Permissions string } `yaml:"write_files"`
+			Commands []string                                      `yaml:"runcmd"`
 		}
 		if err := yaml.Unmarshal([]byte(block[2]), &userData); err != nil {
 			t.Fatal(err)
 		}
 		for _, file := range userData.Files {
 			write(t, file.Path, file.Content)
+			sh(t, "chmod "+file.Permissions+" "+file.Path)
 		}
 		commands = append(commands, userData.Commands[len(userData.Commands)-1])
 	}

@@ -52,6 +52,7 @@ func (c *cli) printStatus(s *converge.Status, now time.Time) {
 	if s.ConfigError != "" && s.Daemon.ConfigError != "" {
 		c.printStatusRow("", "The daemon goes on with its earlier config.")
 	}
+	c.printStatusRow("Exposed", strings.Join(s.Exposed, "\n"))
 	if s.Running {
 		c.printStatusRow("Now", "a run is in progress")
 	}

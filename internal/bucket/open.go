@@ -27,13 +27,18 @@ type Access struct {
 	Secrets *secret.Known
 }
 
+// Server returns the endpoint as it is written: a host, or a URL. Getenv must be set.
+func (a Access) Server() string {
+	return cmp.Or(a.Endpoint, a.Getenv("AWS_ENDPOINT_URL_S3"), a.Getenv("AWS_ENDPOINT_URL"), awsEndpoint)
+}
+
 // Open returns a client with connections of its own, which must be closed. It
 // connects to nothing.
 func (a Access) Open(name string) (*Client, error) {
 	if a.Getenv == nil {
 		a.Getenv = os.Getenv
 	}
-	server := cmp.Or(a.Endpoint, a.Getenv("AWS_ENDPOINT_URL_S3"), a.Getenv("AWS_ENDPOINT_URL"), awsEndpoint)
+	server := a.Server()
 	if _, err := parseEndpoint(server); err != nil {
 		return nil, errors.New("the S3 endpoint must be a host, or a URL such as https://HOST:PORT, with no path or credentials")
 	}

@@ -110,8 +110,7 @@ func (d *Draft) Save() (changed bool, err error) {
 			return false, err
 		}
 	}
-	hasCredential := regexp.MustCompile(`(?i)(https?|s3)://[^/\s]*@|://[^/\s]*:[^/\s]*@`).Match(d.config)
-	written, err := save(d.File, d.config, hasCredential)
+	written, err := save(d.File, d.config, hasLoginInURL(string(d.config)))
 	return changed || written, err
 }
 
