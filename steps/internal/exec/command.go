@@ -15,6 +15,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/exec/shell"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
 
@@ -97,6 +98,17 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 		err = step.Missing(fmt.Sprintf("program %q", program), advice)
 	}
 	return command, err
+}
+
+// checkFeeds makes the command fail if the left side of a "curl | sh" in it does.
+// The definition stays as it was written.
+func checkFeeds(command proc.Command) proc.Command {
+	if command.Script != nil {
+		command.Script = []byte(shell.CheckFeeds(string(command.Script)))
+	} else {
+		command.Argv = shell.CheckFeedsInArgv(command.Argv)
+	}
+	return command
 }
 
 // warnOfPrivateRepo explains in advance why a script will not find a pulled

@@ -25,6 +25,20 @@ func TestArgsReachNoShell(t *testing.T) {
 	h.Expect("LC_ALL=C ls", "$HOME; b\nc *")
 }
 
+func TestAFailedDownloadIsTriedAgain(t *testing.T) {
+	h := steptest.NewHost(t)
+	script := &Exec{Cmd: text("cat download | sh"), Cwd: h.Repo}
+	argv := &Exec{Cmd: text("sh"), Args: []string{"-c", "cat download | sh"}, Cwd: h.Repo}
+	h.Fails(script, "exit status 1")
+	h.Fails(argv, "exit status 1")
+	h.Converge(&Exec{Cmd: text("false"), Unless: "cat download | sh", Cwd: h.Repo}, "")
+	h.Sh("echo 'printf x >>runs' >download")
+	h.Converge(script, retry)
+	h.Converge(argv, retry)
+	h.Converge(script, "")
+	h.Expect("cat runs", "xx")
+}
+
 func TestSrcIsKnownByItsContent(t *testing.T) {
 	h := steptest.NewHost(t)
 	h.Sh(`printf '\357\273\277#!/bin/sh\r\nprintf x >>runs\r\n' >a; tr -d '\r' <a >b`)

@@ -26,7 +26,7 @@ func Kind() *step.Kind {
 
 // Exec runs a command when it is due.
 type Exec struct {
-	Name        string            `hpt:"name,public" doc:"Name by which other steps refer to this one; changing it reruns nothing."`
+	Name        string            `hpt:"name,public" doc:"Name by which other steps refer to this one. A named command runs again when it is changed back; changing the name reruns nothing."`
 	Cmd         *step.Text        `hpt:"cmd,required,script,oneof=command" doc:"Command for /bin/sh -e; with args, a program that is run without a shell."`
 	Script      *step.Text        `hpt:"script,required,script,oneof=command" doc:"Script that runs under its #! line, or else in /bin/sh -e."`
 	Src         *content.Ref      `hpt:"src,required,oneof=command" alias:"source" doc:"Reference to a script."`
@@ -38,7 +38,7 @@ type Exec struct {
 	Unless      string            `hpt:"unless,script" doc:"Read-only command: the step runs only while it fails."`
 	OnlyIf      string            `hpt:"only_if,script" doc:"Read-only command: the step runs only while it succeeds."`
 	Always      bool              `hpt:"always" doc:"Run once in every run."`
-	RefreshOnly bool              `hpt:"refresh_only" doc:"Run only when notified."`
+	RefreshOnly bool              `hpt:"refresh_only" doc:"Run only when notified, and not while the path in creates exists."`
 	Absent      bool              `hpt:"absent" doc:"Refused, since a command cannot be undone; when = false leaves the step out."`
 }
 
@@ -75,7 +75,7 @@ func isVariableName(name string) bool {
 
 // Check decides whether the command is due. It runs the guards, and no more.
 func (e *Exec) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
-	past := recall(turn)
+	past := loadHistory(turn)
 	if past.outlived(host, turn) {
 		return e.change(turn, "started by an earlier run", "finish", func(ctx context.Context) error { return e.finish(ctx, host, turn) }), nil
 	}
@@ -83,14 +83,17 @@ func (e *Exec) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		return step.Change{}, e.verify(ctx, host)
 	}
 	reason, err := e.due(ctx, host, turn, past)
-	if err != nil || reason == "" {
+	if err != nil {
 		return step.Change{}, err
+	}
+	if reason == "" {
+		return step.Change{Record: e.adoption(ctx, host, turn, past)}, nil
 	}
 	command, err := e.command(ctx, host)
 	if err != nil {
 		return step.Change{}, err
 	}
-	return e.change(turn, reason, "run", func(ctx context.Context) error { return run(ctx, host, turn, command) }), nil
+	return e.change(turn, reason, "run", func(ctx context.Context) error { return e.run(ctx, host, turn, command) }), nil
 }
 
 func (e *Exec) change(turn step.Turn, from, to string, apply func(context.Context) error) step.Change {
@@ -104,7 +107,7 @@ func (e *Exec) change(turn step.Turn, from, to string, apply func(context.Contex
 // finish sees through a command that an earlier agent started, then runs it
 // again if it is still due: it began before any notification that is now stored.
 func (e *Exec) finish(ctx context.Context, host *step.Host, turn step.Turn) error {
-	awaited := recall(turn).process.Running()
+	awaited := loadHistory(turn).process.Running()
 	past, err := await(ctx, host, turn)
 	if err != nil || awaited && !past.failed && !turn.Notified {
 		return err
@@ -118,5 +121,5 @@ func (e *Exec) finish(ctx context.Context, host *step.Host, turn step.Turn) erro
 	if err != nil {
 		return err
 	}
-	return run(ctx, host, turn, command)
+	return e.run(ctx, host, turn, command)
 }

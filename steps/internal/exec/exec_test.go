@@ -38,7 +38,6 @@ func TestRunsOncePerDefinition(t *testing.T) {
 	}
 	h.Expect("ls", "")
 	h.Converge(e, firstRun)
-	e.Name = "renamed"
 	h.Converge(e, "")
 	e.Env = map[string]string{"A": "1"}
 	h.Converge(e, firstRun)

@@ -14,7 +14,7 @@ import (
 
 // due returns why the command is to run now, or "" if it is not.
 func (e *Exec) due(ctx context.Context, host *step.Host, turn step.Turn, past history) (string, error) {
-	reason, err := e.occasion(turn, past)
+	reason, err := e.trigger(ctx, host, turn, past)
 	if err != nil || reason == "" {
 		return "", err
 	}
@@ -31,9 +31,14 @@ func (e *Exec) due(ctx context.Context, host *step.Host, turn step.Turn, past hi
 	return reason, nil
 }
 
-// occasion is due, before unless and only_if have had their say.
-func (e *Exec) occasion(turn step.Turn, past history) (string, error) {
+// trigger returns why the command would run, leaving unless and only_if aside.
+func (e *Exec) trigger(ctx context.Context, host *step.Host, turn step.Turn, past history) (string, error) {
 	switch {
+	case turn.Notified && e.RefreshOnly && e.Creates != "" && !past.failed:
+		if exists, err := e.created(); err != nil || exists {
+			return "", err
+		}
+		return "notified", nil
 	case turn.Notified:
 		return "notified", nil
 	case e.RefreshOnly:
@@ -54,7 +59,10 @@ func (e *Exec) occasion(turn step.Turn, past history) (string, error) {
 	case !past.succeeded:
 		return "never run", nil
 	}
-	return "", nil
+	if reverted, err := e.reverted(ctx, host, turn, past); err != nil || !reverted {
+		return "", err
+	}
+	return "changed back", nil
 }
 
 // verify fails a command that ran and is still wanted, as it would be for ever.

@@ -28,6 +28,28 @@ func TestCreates(t *testing.T) {
 	h.Converge(&Exec{Cmd: text("false"), Creates: h.Repo + "/made", Cwd: h.Repo + "/gone", Unless: "no-such-program"}, "")
 }
 
+func TestCreatesHoldsBackARefreshOnlyCommand(t *testing.T) {
+	h := steptest.NewHost(t)
+	e := counted(h, "touch made; test ! -e broken")
+	e.Creates, e.RefreshOnly = "made", true
+	h.Converge(e, "")
+	h.Sh("touch broken")
+	notified := h.Turn(e)
+	notified.Notified = true
+	if _, err := h.Take(t.Context(), e, notified); err == nil {
+		t.Fatal("the refresh did not fail")
+	}
+	h.Sh("rm broken") // what the failed try left behind does not count
+	take(t, h, e, notified, refresh)
+	take(t, h, e, notified, "")
+	e.Env = map[string]string{"NEW": "definition"}
+	take(t, h, e, notified, "")
+	h.Sh("rm made")
+	h.Converge(e, "")
+	take(t, h, e, notified, refresh)
+	h.Expect("cat runs", "xxx")
+}
+
 func TestUnlessAndOnlyIfOutrankANotification(t *testing.T) {
 	h := steptest.NewHost(t)
 	e := counted(h, "touch done")

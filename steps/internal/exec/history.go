@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/proc"
@@ -13,6 +14,7 @@ import (
 // The words of a stored history, in their order. Hosts keep them for ever.
 const (
 	succeededWord = "succeeded "
+	ownerWord     = "owner "
 	failedWord    = "failed "
 )
 
@@ -20,22 +22,33 @@ const (
 type history struct {
 	// succeeded says that some try did. It is never taken back.
 	succeeded bool
+	// owner is the address of the step whose last success this is; see revert.go.
+	owner string
 	// failed says that the last try is not known to have succeeded.
 	failed bool
 	// process is the last try, until its end has been recorded.
 	process proc.ID
 }
 
-func recall(turn step.Turn) history {
+func loadHistory(turn step.Turn) history {
 	note, succeeded := strings.CutPrefix(turn.Memo.Get(turn.Digest), succeededWord)
+	var owner string
+	if rest, owned := strings.CutPrefix(note, ownerWord); owned {
+		quoted, _ := strconv.QuotedPrefix(rest) // store wrote it, and the state has a checksum
+		owner, _ = strconv.Unquote(quoted)
+		note = strings.TrimPrefix(rest, quoted+" ")
+	}
 	note, failed := strings.CutPrefix(note, failedWord)
-	return history{succeeded: succeeded, failed: failed, process: proc.ID(note)}
+	return history{succeeded: succeeded, owner: owner, failed: failed, process: proc.ID(note)}
 }
 
 func (h history) store(turn step.Turn) error {
 	note := string(h.process)
 	if h.failed {
 		note = failedWord + note
+	}
+	if h.owner != "" {
+		note = ownerWord + strconv.Quote(h.owner) + " " + note
 	}
 	if h.succeeded {
 		note = succeededWord + note
@@ -61,10 +74,16 @@ func (h history) outlived(host *step.Host, turn step.Turn) bool {
 }
 
 // run runs the command, which does nothing until its start is on disk.
-func run(ctx context.Context, host *step.Host, turn step.Turn, command proc.Command) error {
+func (e *Exec) run(ctx context.Context, host *step.Host, turn step.Turn, command proc.Command) error {
+	command = checkFeeds(command)
 	command.StatusName = turn.Digest
 	command.Started = func(id proc.ID) error {
-		return history{succeeded: recall(turn).succeeded, failed: true, process: id}.store(turn)
+		if err := e.supersede(ctx, host, turn); err != nil {
+			return err
+		}
+		past := loadHistory(turn)
+		past.failed, past.process = true, id
+		return past.store(turn)
 	}
 	_, err := host.Proc.Run(ctx, command)
 	if exit := (*proc.ExitError)(nil); errors.As(err, &exit) {
@@ -78,10 +97,10 @@ func run(ctx context.Context, host *step.Host, turn step.Turn, command proc.Comm
 // await waits for the last try and records how it ended. Only a failure that is
 // known is an error: a try that left no status is to be made again.
 func await(ctx context.Context, host *step.Host, turn step.Turn) (history, error) {
-	err := recall(turn).process.Await(ctx)
+	err := loadHistory(turn).process.Await(ctx)
 	if err != nil {
 		err = fmt.Errorf("cannot wait for the command that an earlier run started: %w", err)
-		if recall(turn).process.Running() {
+		if loadHistory(turn).process.Running() {
 			return history{}, err
 		}
 	}
@@ -90,11 +109,16 @@ func await(ctx context.Context, host *step.Host, turn step.Turn) (history, error
 		err = fmt.Errorf("the command that an earlier run started failed: exit status %d", code)
 	}
 	err = errors.Join(err, conclude(host, turn, err == nil && known))
-	return recall(turn), err
+	return loadHistory(turn), err
 }
 
 func conclude(host *step.Host, turn step.Turn, success bool) error {
-	err := history{succeeded: success || recall(turn).succeeded, failed: !success}.store(turn)
+	past := loadHistory(turn)
+	past.failed, past.process = !success, ""
+	if success {
+		past.succeeded, past.owner = true, turn.Address
+	}
+	err := past.store(turn)
 	if err == nil {
 		host.Proc.ForgetStatus(turn.Digest)
 	}

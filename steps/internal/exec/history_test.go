@@ -59,7 +59,7 @@ func orphan(t *testing.T) (*steptest.Host, *Exec) {
 }
 
 func killGroup(h *steptest.Host) {
-	note := recall(step.Turn{Memo: h.Memo}).process
+	note := loadHistory(step.Turn{Memo: h.Memo}).process
 	number, _, _ := strings.Cut(string(note), " ")
 	if pid, err := strconv.Atoi(number); err == nil && note.Running() {
 		_ = syscall.Kill(-pid, syscall.SIGKILL)
@@ -109,7 +109,7 @@ func TestOrphanDoesNotSettleANotification(t *testing.T) {
 func TestOrphanThatSucceededUnseenIsNotRepeated(t *testing.T) {
 	h, e := orphan(t)
 	h.Sh("echo 0 >next; mv next go")
-	if err := recall(h.Turn(e)).process.Await(t.Context()); err != nil {
+	if err := loadHistory(h.Turn(e)).process.Await(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	h.Converge(e, finished)
@@ -127,7 +127,7 @@ func TestOrphanThatWasKilledRunsAgain(t *testing.T) {
 
 func TestOrphanIsEndedByTheTimeout(t *testing.T) {
 	h, e := orphan(t)
-	process := recall(h.Turn(e)).process
+	process := loadHistory(h.Turn(e)).process
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if _, err := h.Take(ctx, e, h.Turn(e)); !errors.Is(err, context.DeadlineExceeded) || process.Running() {

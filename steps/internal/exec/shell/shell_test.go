@@ -1,0 +1,124 @@
+package shell
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/testhost"
+)
+
+// run runs the rewritten script with two programs of its own: good prints a
+// script that prints "ran", and bad prints nothing and exits with 22.
+func run(t *testing.T, shell, script string) (output string, code int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, shell, "-e", "-c", rewrite(shell, script))
+	cmd.Dir, cmd.WaitDelay = t.TempDir(), time.Second
+	cmd.Env = []string{"PATH=" + cmd.Dir + ":" + os.Getenv("PATH"), "SHELL=/bin/sh"}
+	for name, text := range map[string]string{"good": "echo 'echo ran'", "bad": "exit 22"} {
+		if err := os.WriteFile(filepath.Join(cmd.Dir, name), []byte("#!/bin/sh\n"+text+"\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	printed, _ := cmd.Output()
+	return strings.TrimSpace(string(printed)), cmd.ProcessState.ExitCode()
+}
+
+func eachShell(t *testing.T, test func(t *testing.T, shell string)) {
+	t.Helper()
+	for _, shell := range []string{"dash", "bash"} {
+		t.Run(shell, func(t *testing.T) {
+			testhost.Need(t, shell)
+			test(t, shell)
+		})
+	}
+}
+
+func TestAFailedFeedFailsTheScript(t *testing.T) {
+	eachShell(t, func(t *testing.T, shell string) {
+		scripts := []string{
+			"GET | sh", "GET|sh;true", "GET | /bin/sh -", "GET | bash -s -- --yes", "GET | bash -euo pipefail", `GET | "$SHELL"`,
+			"GET | A=1 env -u B C=2 nice -n 1 timeout 50 sh -s stable", "GET | bash /dev/stdin a", "GET 2>&1 | cat | cat | sh 2>&1",
+			"GET | sh | cat", "true && GET | sh && true || exit", "GET \\\n  | sh \\\n  -e\\\n\ntrue", "GET | # why\n  sh # not\ntrue",
+			"GET | (cd / && sh)", "GET | { cd /; sh; }", "{ GET; true; } | sh", "f() { GET | sh; }; f", "for i in 1; do GET | sh; done",
+			"case a in a) GET | sh;; esac", "x=$(GET | sh); echo $x", "x=`GET | sh`; echo $x", "echo é >/dev/null; GET | sh",
+			"GET <<EOF | sh\nbody\nEOF\ntrue", "</dev/null GET | sh", "exec 9>&1 8>&1; GET | sh >&9", "set -ux; GET | sh",
+			"sh -c 'GET | sh'", `bash -ec "A=\"a b\" GET $HOME | sh"`, `sh -c "sh -c 'GET | sh'"`, `sh -c "$(GET)"`, `A=1 bash -c "$(GET)" "" --yes`,
+		}
+		if shell == "bash" {
+			scripts = append(scripts, "bash <(GET) a", "bash < <(GET)", `sh <<<"$(GET)"`, "GET |& sh", "set -o pipefail; [[ a ]] && GET | sh")
+		}
+		for _, script := range scripts {
+			if output, code := run(t, shell, strings.ReplaceAll(script, "GET", "good")); output != "ran" || code != 0 {
+				t.Errorf("%q with a good feed printed %q and exited with %d", script, output, code)
+			}
+			if _, code := run(t, shell, strings.ReplaceAll(script, "GET", "bad")); code != 22 {
+				t.Errorf("%q with a bad feed exited with %d", script, code)
+			}
+		}
+	})
+}
+
+func TestAFedShellOtherwiseBehavesAsBefore(t *testing.T) {
+	eachShell(t, func(t *testing.T, shell string) {
+		for script, want := range map[string]struct {
+			output string
+			code   int
+		}{
+			"echo 'exit 3' | sh; echo on":                                              {"", 3},
+			"echo 'exit 141' | sh":                                                     {"", 141},
+			"{ good; bad; } | sh; echo on":                                             {"ran", 22},
+			"bad | sh || echo handled":                                                 {"handled", 0},
+			"if ! bad | sh; then echo handled; fi":                                     {"handled", 0},
+			"yes 'echo y' | head -n 1 | sh":                                            {"y", 0},
+			"{ echo exit; head -c 999999 /dev/zero || exit 23; } | sh":                 {"", 0},
+			"c=1 s=2; echo \"echo $c $s\" | sh; echo $c $s":                            {"1 2\n1 2", 0},
+			"set -- a; trap 'echo end' EXIT; echo echo $1 | sh":                        {"a\nend", 0},
+			"cat <<'EOF' | sh\necho 'a | sh'\nEOF":                                     {"a | sh", 0},
+			"echo 'sleep 99 >/dev/null 2>&1 & echo $! >pid' | sh; kill \"$(cat pid)\"": {"", 0},
+		} {
+			if output, code := run(t, shell, script); output != want.output || code != want.code {
+				t.Errorf("%q printed %q and exited with %d, want %v", script, output, code, want)
+			}
+		}
+	})
+}
+
+func TestWhichScriptsAreRewritten(t *testing.T) {
+	for _, script := range []string{
+		"x | sudo bash", "x | sudo -E bash -s --", "x | sudo -E bash -", "x | sudo -Hu app A=1 sh", "x | sudo --user app -- /usr/bin/env bash",
+		"x | sudo -i", "x | sudo su -", "x | su - app", "x | runuser -u app -- sh", "x | doas sh", "x | busybox sh", "x | zsh", "x | chroot /mnt sh",
+		"su - app -c 'x | sh'", "sudo -u app bash -lc 'x | sh'", "#!/bin/bash\nx | sh", "#!/usr/bin/env bash\nx | sh", "#! /bin/sh -eu\nx | sh",
+	} {
+		if got := CheckFeeds(script); got == script || strings.Count(got, "\n") != strings.Count(script, "\n") {
+			t.Errorf("%q became %q", script, got)
+		}
+	}
+	for _, script := range []string{
+		"yes | x", "yes | sh install.sh", "yes | bash -e ./install.sh -s", "yes | sh -c 'read a'", "yes | sudo apt-get install zsh", "x | sudo tee /bin/sh",
+		"yes | su app -c x", "x | sudo -u sh y", "x | sha256sum", "x | grep bash", "x || sh", "sh | x", "yes | sh <file", "echo 'x | sh'", "# x | sh",
+		"cat >f <<EOF\nx | sh\nEOF", `sh "$(which x)"`, `eval "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
+		"#!/usr/bin/python3\nx | sh", "#!/bin/zsh\nx | sh", "#!\nx | sh",
+	} {
+		if got := CheckFeeds(script); got != script {
+			t.Errorf("%q became %q", script, got)
+		}
+	}
+}
+
+func TestOnlyTheScriptInArgvIsRewritten(t *testing.T) {
+	got := CheckFeedsInArgv([]string{"bash", "-c", "x | sh", "y | sh"})
+	if want := []string{"bash", "-c", CheckFeeds("x | sh"), "y | sh"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if got := CheckFeedsInArgv([]string{"grep", "-c", "x | sh"}); got[2] != "x | sh" {
+		t.Errorf("got %q", got)
+	}
+}
