@@ -24,7 +24,7 @@ package: $(TOOLS)/nfpm ## Build the .deb and .rpm packages into dist/ (ARCHES=am
 	packaging/build.sh '$(DIST)' '$(VERSION)' '$(ARCHES)' '$(FORMATS)'
 
 test: ## Run every test that this machine allows, and name the rest (PKGS=./source/...)
-	go run ./internal/testhost/summary -count=1 -timeout=20m $(PKGS)
+	go run ./internal/testing/testhost/summary -count=1 -timeout=20m $(PKGS)
 
 lint: $(TOOLS)/golangci-lint ## Lint code and tests (PKGS=./source/...)
 	$(TOOLS)/golangci-lint run $(PKGS)
@@ -45,7 +45,7 @@ fuzz: ## Fuzz each parser in turn (FUZZTIME=30s PKGS=./source/...)
 	done
 
 bench-peers: build ## Measure against CFEngine, Puppet and Ansible, into docs/peers.md (PEERS=-help)
-	go run ./internal/bench/peers $(PEERS)
+	go run ./internal/testing/bench/peers $(PEERS)
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/nfpm $(TOOLS)/versitygw ## Install the linter, the packager and the S3 server that tests use
 

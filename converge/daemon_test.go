@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 // A daemonHost is a real daemon on real files, with the clock of a synctest bubble.

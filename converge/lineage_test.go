@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestASourceWithoutCommitsSaysRolloutNowInAFile(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
-	"github.com/hpt-agent/hpt-agent/internal/golden"
+	"github.com/hpt-agent/hpt-agent/internal/testing/golden"
 	"github.com/hpt-agent/hpt-agent/steps"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestARefusedRevisionDoesNotDelayTheSignedOne(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 const config = "/etc/hpt-agent/agent.toml"

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // The source is the host's own sshd, which is there after a reboot too. Its key

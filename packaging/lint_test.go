@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // Finding the expected errors also proves that the linter did its work.

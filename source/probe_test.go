@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 	"github.com/hpt-agent/hpt-agent/source"
 )

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // BenchmarkHugeCopy copies a 2 GiB src, and compares it afterwards as every

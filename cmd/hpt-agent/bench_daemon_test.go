@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // BenchmarkDaemonEndurance takes the real daemon through 2,000 runs and 200

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/converge"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 // BenchmarkPreview compares two revisions for 1,000 hosts of 200 steps. Each host

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 )
 
 func fromBucket(t *testing.T, key, more string) (sandbox, *s3test.Server) {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // A daemonProcess is the real daemon, with a real git server. The test is the

@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // The example workflow's own commands run against a host's real report.

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/pkgtest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/pkgtest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 func TestLatestRefreshesQuietlyWithApt(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/pkgtest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/pkgtest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 func TestPackagesArePrunedWithApt(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/pkgtest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/pkgtest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // slowScript holds a package's set-up until the test lets it go on.

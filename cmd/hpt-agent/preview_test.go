@@ -9,7 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge"
 	"github.com/hpt-agent/hpt-agent/hieradata"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestPreviewComparesSecretsWithoutShowingThem(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hpt-agent/hpt-agent/internal/golden"
+	"github.com/hpt-agent/hpt-agent/internal/testing/golden"
 )
 
 func TestCommandReferenceIsCurrent(t *testing.T) {

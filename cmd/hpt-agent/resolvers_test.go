@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 const bucketKeys = "AWS_ACCESS_KEY_ID=" + s3test.AccessKey + "\nAWS_SECRET_ACCESS_KEY=" + s3test.SecretKey + "\n"

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // A ringSite is a git server, an S3 server, and hosts that are folders.

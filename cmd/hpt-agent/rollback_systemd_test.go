@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/converge"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // shopConfig takes what nginx answers, whether ann has left, and the check's patience.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/hieradata"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 const planted = "Planted-7f3a91-secret"

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // TestExampleServer follows examples/server/README.md on a fresh host, and then

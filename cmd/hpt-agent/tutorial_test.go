@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // onLaptop is the agent as the tutorial's reader has it. The facts are those of

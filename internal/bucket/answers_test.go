@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 )
 
 // inFront returns a signed client of server, whose answers pass through change.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 

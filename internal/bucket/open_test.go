@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 )
 
 func wantKept(t *testing.T, cache string, want map[string]bool) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 )
 
 func globFiles() []string {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/s3test"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
 )
 
 func TestMustPinReadsNothingThatCouldChange(t *testing.T) {

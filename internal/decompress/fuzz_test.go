@@ -9,7 +9,7 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 // The block's header gets its CRC here, which mutation could not find.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func mirrorOf(t *testing.T, address string) Mirror {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestSymbolicRefsLeadWhereGitSays(t *testing.T) {

@@ -3,7 +3,7 @@ package hostfs
 import (
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // No test host enforces SELinux. Without it a label is a plain attribute, which

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
 	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func FuzzRead(f *testing.F) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
 	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 const everySetting = `source = "repo" # here

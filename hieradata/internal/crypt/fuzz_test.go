@@ -13,7 +13,7 @@ import (
 	"filippo.io/age"
 	"github.com/smallstep/pkcs7"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func FuzzScan(f *testing.F) {

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 // decoded checks what holds for every format, and returns nil for a refusal.

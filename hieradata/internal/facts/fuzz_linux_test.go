@@ -10,7 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func FuzzFactsFile(f *testing.F) {

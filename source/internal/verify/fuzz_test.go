@@ -16,7 +16,7 @@ import (
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func fixedSigner(f *testing.F) (signer ssh.Signer, public string) {

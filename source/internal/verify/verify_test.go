@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 const payload = "tree 4b825dc6\n\nChange something\n"

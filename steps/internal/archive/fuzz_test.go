@@ -20,7 +20,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/hpt-agent/hpt-agent/internal/decompress"
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func seedArchives(f *testing.F) {

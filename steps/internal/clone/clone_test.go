@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 type files = map[string]string

@@ -3,8 +3,8 @@ package clone
 import (
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestLineEndsThatGitConvertedAreNoEdit(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestAnIndexWithoutAChecksumIsNoEdit(t *testing.T) {

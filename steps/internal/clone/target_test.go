@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
 func TestWhatACheckAsksOfTheNetwork(t *testing.T) {

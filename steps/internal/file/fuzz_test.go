@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func FuzzDiff(f *testing.F) {

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hpt-agent/hpt-agent/converge"
-	"github.com/hpt-agent/hpt-agent/internal/gittest"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/libvirttest"
 )
 

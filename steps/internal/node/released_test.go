@@ -3,9 +3,9 @@ package node
 import (
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/golden"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/golden"
 )
 
 // Hosts hold records such as these. They never change.

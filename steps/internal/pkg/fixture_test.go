@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/pkgtest"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/testing/pkgtest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 

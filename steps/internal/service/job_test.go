@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 func TestUnitsThatDoNotComeUp(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 func TestNotification(t *testing.T) {

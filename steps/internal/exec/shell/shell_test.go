@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 // run runs the rewritten script with two programs of its own: good prints a

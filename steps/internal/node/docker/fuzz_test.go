@@ -9,7 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/hpt-agent/hpt-agent/internal/decompress"
-	"github.com/hpt-agent/hpt-agent/internal/fuzztest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/docker"
 )
 

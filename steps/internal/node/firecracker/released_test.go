@@ -3,7 +3,7 @@ package firecracker
 import (
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/golden"
+	"github.com/hpt-agent/hpt-agent/internal/testing/golden"
 )
 
 // Hosts hold records such as this one. It never changes.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/firecrackertest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/drivertest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/libvirt"

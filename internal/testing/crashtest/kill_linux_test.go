@@ -1,0 +1,86 @@
+package crashtest
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
+)
+
+// isKillPoint leaves out the syncs after which a kill would find the same as before.
+// One of the database may be all that stands between a record and a command's start.
+func isKillPoint(c call) bool { return c.effect != syncs || strings.HasSuffix(c.path, "/state.db") }
+
+// runKilled kills the agent as it comes to a point. It returns the calls up to that
+// one, or nil if the run ended first.
+func (s *site) runKilled(t *testing.T, point int) (made course) {
+	r := s.run(t, func(c call) verdict {
+		if len(made) > point {
+			return proceed
+		}
+		if made = append(made, c); len(made) > point {
+			return kill
+		}
+		return proceed
+	})
+	if r.Status != "" {
+		return nil
+	}
+	return made
+}
+
+func TestAKillAtAnyPointLosesNothing(t *testing.T) {
+	const wanted, leastInPhase = 500, 10
+	random := rand.New(rand.NewPCG(9, 500))
+	kills, total := map[phase]int{}, 0
+	for _, plan := range []struct {
+		story
+		points int
+	}{{firstRun, 90}, {update, 160}, {overtaken, 90}, {rollback, 170}} {
+		s := siteIn(memoryDir(t), plan.story).open(t)
+		whole := s.rehearse(t)
+		t.Logf("%s makes %d calls", s.name, len(whole))
+		for _, point := range s.pick(random, whole, testhost.Rounds(plan.points), isKillPoint) {
+			again := random.IntN(5 * len(whole))
+			t.Run(fmt.Sprintf("%s/%d", s.name, point), func(t *testing.T) {
+				s.rewind(t)
+				if made := s.runKilled(t, point); made != nil {
+					kills[s.phaseOf(made)]++
+					defer logIfFailed(t, made)
+				}
+				s.wantWhole(t)
+				// Some runs that recover are killed in their turn.
+				if again < len(whole)/2 {
+					s.runKilled(t, again)
+					s.wantWhole(t)
+				}
+				// The report errs toward caution: it may name what the killed run had set right.
+				left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool { return strings.HasPrefix(what, "archive.") })
+				if want := []string{"exec.migrate: a command cannot be taken back"}; s.name == rollback.name && !slices.Equal(left, want) {
+					t.Errorf("not undone: got %q, want %q", left, want)
+				}
+			})
+		}
+	}
+	if strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
+		return // only some points were asked for
+	}
+	for _, in := range []phase{pulling, applying, refreshing, pruning, rollingBack, recording} {
+		if total += kills[in]; kills[in] < leastInPhase {
+			t.Errorf("only %d kills fell in the phase %s", kills[in], in)
+		}
+	}
+	if t.Logf("%d kills: %v", total, kills); total < wanted {
+		t.Errorf("want at least %d", wanted)
+	}
+}
+
+func logIfFailed(t *testing.T, made course) {
+	if t.Failed() {
+		t.Logf("the last calls were %q", made[max(0, len(made)-5):])
+	}
+}
