@@ -94,7 +94,7 @@ func (a *Agent) runsDir() (state.Dir, error) {
 func (j *job) atEnd(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
 
 func (j *job) end() {
-	j.host.Forget()
+	j.host.InvalidateCache()
 	for _, cleanup := range slices.Backward(j.cleanups) {
 		cleanup()
 	}

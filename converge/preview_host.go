@@ -41,7 +41,7 @@ func (j *job) newPreviewer(files *preview.Files) *previewer {
 	}
 	j.atEnd(func() {
 		_ = store.Close()
-		host.Forget()
+		host.InvalidateCache()
 	})
 	options := config.Options{
 		Kinds: j.kinds, Content: store, Keys: j.settings.Keys, Vars: j.Vars, LookupEnv: j.settings.LookupEnv, Offline: true, Secrets: &j.secrets,

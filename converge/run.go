@@ -167,7 +167,7 @@ func (p *pipeline) openStore(ctx context.Context) (*state.Store, error) {
 	if p.plan {
 		return p.state.Imagine()
 	}
-	p.atEnd(p.host.KeepTrail(p.state.Trail()))
+	p.atEnd(p.host.OpenTempIndex(p.state.Trail()))
 	return p.state.Open()
 }
 

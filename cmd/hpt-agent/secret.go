@@ -181,6 +181,6 @@ func replaceFile(name string, data []byte) error {
 		return err
 	}
 	var host hostfs.FS
-	defer host.Forget()
+	defer host.InvalidateCache()
 	return host.Write(path, bytes.NewReader(data), hostfs.WriteOptions{NewPerms: 0o600})
 }

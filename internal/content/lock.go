@@ -1,7 +1,6 @@
 package content
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,15 +71,9 @@ func lockFolder(ctx context.Context, dir string) (*os.File, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, lockWait, errors.New("another process is still fetching into it"))
 	defer cancel()
-	for {
-		err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return lock, nil
-		}
-		if err = cmp.Or(context.Cause(ctx), err); !errors.Is(err, unix.EWOULDBLOCK) {
-			_ = lock.Close()
-			return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
-		}
-		time.Sleep(20 * time.Millisecond)
+	if err := flock.Lock(ctx, lock, nil); err != nil {
+		_ = lock.Close()
+		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
+	return lock, nil
 }

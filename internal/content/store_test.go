@@ -35,7 +35,7 @@ func newRun(t *testing.T, repo, cacheDir string) *run {
 		Warn:      func(text string) { r.warnings = append(r.warnings, text) },
 	}
 	t.Cleanup(func() {
-		r.Host.Forget()
+		r.Host.InvalidateCache()
 		must(t, errors.Join(r.Close(), root.Close()))
 	})
 	return r

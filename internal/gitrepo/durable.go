@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 // tempPrefix starts the name of whatever is unfinished. Such things lie at the
@@ -19,8 +21,10 @@ const parallelSyncs = 16
 // TempName returns a new name that RemoveLeftovers will clear.
 func TempName() string { return tempPrefix + rand.Text() }
 
-// IsTempName reports whether TempName could have returned name.
-func IsTempName(name string) bool { return strings.HasPrefix(name, tempPrefix) }
+// IsTempName reports whether TempName or ReplaceFile could have used name.
+func IsTempName(name string) bool {
+	return strings.HasPrefix(name, tempPrefix) || hostfs.IsStaged(name)
+}
 
 // RemoveLeftovers clears what a killed process left at the top of dir.
 func RemoveLeftovers(dir *os.Root) error {
@@ -40,15 +44,10 @@ func ReplaceFile(dir *os.Root, name string, data []byte) error {
 	if old, err := dir.Stat(name); err == nil && old.Mode().IsRegular() {
 		mode = old.Mode().Perm()
 	}
-	temp := TempName()
-	err := dir.WriteFile(temp, data, mode)
-	if err == nil {
-		err = moveIntoPlace(dir, temp, name)
+	if err := dir.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = dir.Remove(temp)
-	}
-	return err
+	return hostfs.WriteFileIn(dir, name, data, uint32(mode))
 }
 
 func moveIntoPlace(dir *os.Root, temp, name string) error {

@@ -75,7 +75,7 @@ func (e entry) enterPrivate() (*dir, error) {
 	if err != nil {
 		return nil, errors.Join(errNotPrivate, err)
 	}
-	if folder.shared() {
+	if folder.othersCanWrite() {
 		_ = unix.Close(folder.fd)
 		return nil, errNotPrivate
 	}
@@ -84,7 +84,7 @@ func (e entry) enterPrivate() (*dir, error) {
 
 // bringBack moves the file at aside to name, and removes the aside folders that this empties.
 func (f *FS) bringBack(aside, name string) error {
-	to, err := f.hold(name)
+	to, err := f.locateOwned(name)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (f *FS) bringBack(aside, name string) error {
 	if err != nil {
 		return err
 	}
-	if from.dir.shared() {
+	if from.dir.othersCanWrite() {
 		return errNotPrivate
 	}
 	if err := from.moveTo(to); err != nil {

@@ -82,7 +82,7 @@ func (f *FS) backup(path string) error {
 	if info, err := f.Lstat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.hasContent() {
 		return nil
 	}
-	e, err := f.hold(path)
+	e, err := f.locateOwned(path)
 	if err != nil {
 		return err
 	}
@@ -230,9 +230,9 @@ func (b *backups) store(file string, content io.Reader) error {
 		return err
 	}
 	// An FS of its own, since the caller's may be in the middle of a write.
-	own := FS{Trail: b.fs.Trail}
-	defer own.Forget()
-	return own.Write(file, content, WriteOptions{NewPerms: 0o600, attributes: new(map[string][]byte)})
+	own := FS{TempIndex: b.fs.TempIndex}
+	defer own.InvalidateCache()
+	return own.Write(file, content, WriteOptions{NewPerms: 0o600, own: true})
 }
 
 func (b *backups) drop(i int) {

@@ -16,7 +16,7 @@ type fixture struct {
 func newFixture(t *testing.T, setup string) fixture {
 	t.Helper()
 	f := fixture{&FS{}, t.TempDir(), t}
-	t.Cleanup(f.Forget)
+	t.Cleanup(f.InvalidateCache)
 	f.expect("chmod 755 . ..; umask 022; "+setup, "")
 	return f
 }

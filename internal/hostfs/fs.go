@@ -1,6 +1,15 @@
-// Package hostfs reads and writes the host's files so that neither a planted
-// link nor a kill can do harm: paths are walked by descriptor, and a write is
-// all or nothing. It knows nothing of steps.
+// Package hostfs reads and writes the host's files so that neither a planted link nor a
+// kill can do harm: paths are walked by descriptor, and a write is all or nothing. It
+// knows nothing of steps.
+//
+// There are three levels of writing:
+//
+//   - change.go changes a path that a step manages. It journals the old content for a
+//     rollback (journal*.go, undo.go), backs it up (backup.go) or sets it aside (aside.go),
+//     and records what the agent wrote (written.go). Steps reach it through step.Host.
+//   - write.go, link.go, mkdir.go, remove.go and stage.go only make the change. New content
+//     is first staged: written under a hidden temporary name, which a rename then replaces.
+//   - ownfile.go writes the agent's own files in the same way.
 package hostfs
 
 import (
@@ -18,24 +27,24 @@ type FS struct {
 	BackupDir string
 	// WrittenDir is where the agent records what it left at each path. Empty means nowhere.
 	WrittenDir string
-	// Journal, if set, is where Remember and its siblings write.
+	// Journal, if set, records what was at each path before a change, for a rollback.
 	Journal *Journal
-	// Trail, if set, is the file that lists the folders in which copies are staged.
-	Trail string
+	// TempIndex, if set, is the file that lists the folders in which copies are staged.
+	TempIndex string
 
-	// dirs holds the folders walked so far, so that a file in one of them
-	// costs no second walk.
+	// dirs caches the folders walked so far, so that a file in one of them
+	// costs no second walk. opened lists them for closing.
 	dirs   map[string]*dir
 	opened []*dir
 	// compare is Equal's buffer.
 	compare []byte
-	// fence is the real path of the folder in which no link is followed, if any.
-	fence string
-	// swept holds the real paths of the folders that sweep has been through.
-	swept map[string]bool
-	// late is set within SyncLate, and unsynced holds the folders that it has put off.
-	late     bool
-	unsynced map[fileID]*dir
+	// noLinksIn is the real path of the folder that WithoutLinks was given, if any.
+	noLinksIn string
+	// cleared holds the real paths of the folders that have no stale temporary files.
+	cleared map[string]bool
+	// deferSync is set within WithDeferredSync. unsynced holds the folders that still need a sync.
+	deferSync bool
+	unsynced  map[fileID]*dir
 	// recorded holds the names in WrittenDir, and adopted the records that Tidy is to store.
 	recorded map[string]bool
 	adopted  map[string]pathRecord
@@ -60,9 +69,9 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
 }
 
-// Forget closes the cached folders. Call it when anything else may have moved
+// InvalidateCache closes the cached folders. Call it when anything else may have moved
 // one, and when done.
-func (f *FS) Forget() {
+func (f *FS) InvalidateCache() {
 	for _, d := range f.opened {
 		_ = unix.Close(d.fd) // opened only to walk from
 	}

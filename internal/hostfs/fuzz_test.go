@@ -44,8 +44,8 @@ func FuzzJournalRecord(f *testing.F) {
 		if err := errors.Join(os.WriteFile(filepath.Join(j.Dir, "000001"), data, 0o600), j.load()); err != nil {
 			t.Fatal(err)
 		}
-		if len(j.records)+len(j.faults) != 1 {
-			t.Fatalf("it makes %d records and %d faults", len(j.records), len(j.faults))
+		if len(j.records)+len(j.gaps) != 1 {
+			t.Fatalf("it makes %d records and %d faults", len(j.records), len(j.gaps))
 		}
 		for _, r := range j.records {
 			if content, err := j.content(r); err != nil || r.hasContent() && int64(len(content)) != r.Info.Size {

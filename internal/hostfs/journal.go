@@ -2,18 +2,15 @@ package hostfs
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 const (
@@ -28,7 +25,7 @@ const (
 // A Journal holds what was at each path before its first change, so that Undo
 // can put it back. It is a private folder with one numbered file for each path:
 // a line of JSON, then the old content. Nothing is read or written until a path
-// is remembered.
+// is added.
 type Journal struct {
 	Dir string
 
@@ -37,17 +34,17 @@ type Journal struct {
 	byPath map[string]*record
 	size   int64
 	last   int
-	// faults say what is missing from records.
-	faults []error
+	// gaps say which changes the journal has no usable record of.
+	gaps []error
 }
 
-// An extent is how much of a path was changed, and so is put back. Its numbers are stored.
+// An extent says how much of a path was changed, and so how much a rollback restores. Its numbers are stored.
 type extent int
 
 const (
 	metaOnly extent = iota
-	someLines
-	everything
+	linesOnly
+	wholePath
 )
 
 // A record is what was at one path. Paths are bytes, since JSON would mangle a
@@ -88,7 +85,7 @@ func (j *Journal) load() error {
 	j.byPath = map[string]*record{}
 	for _, file := range found {
 		if file.Name() == overflowFile {
-			j.faults = append(j.faults, errOverflow)
+			j.gaps = append(j.gaps, errOverflow)
 		}
 		number, err := strconv.Atoi(file.Name())
 		if err != nil {
@@ -97,7 +94,7 @@ func (j *Journal) load() error {
 		j.last = max(j.last, number)
 		r := &record{name: file.Name()}
 		if err := j.readHeader(r); err != nil {
-			j.faults = append(j.faults, fmt.Errorf("the record of one path is damaged: %s: %w", filepath.Join(j.Dir, r.name), err))
+			j.gaps = append(j.gaps, fmt.Errorf("the record of one path is damaged: %s: %w", filepath.Join(j.Dir, r.name), err))
 			continue
 		}
 		j.records, j.byPath[string(r.Path)] = append(j.records, r), r
@@ -150,8 +147,8 @@ func (j *Journal) content(r *record) ([]byte, error) {
 	return data[r.start:], nil
 }
 
-// store makes r durable, in the place of any other record of its path. Content
-// that does not fit is left out, since the change may be what frees the disk.
+// store makes r durable, in the place of any other record of its path. Content that does
+// not fit is left out. The change can still go ahead, since it is backed up or set aside.
 func (j *Journal) store(r record, content []byte) error {
 	old := j.byPath[string(r.Path)]
 	if old == nil && len(j.records) >= maxRecords {
@@ -207,32 +204,27 @@ func (j *Journal) write(r *record, content []byte, room int64) error {
 	if r.start+r.size > room && (r.size > 0 || len(r.Edit.Added) > 0) {
 		return fmt.Errorf("the journal has reached its limit of %d MiB", maxJournalSize>>20)
 	}
-	return j.put(r.name, io.MultiReader(bytes.NewReader(header), strings.NewReader("\n"), bytes.NewReader(content)))
+	return j.put(r.name, slices.Concat(header, []byte("\n"), content))
 }
 
 func (j *Journal) overflow() error {
-	if errors.Is(errors.Join(j.faults...), errOverflow) {
+	if errors.Is(errors.Join(j.gaps...), errOverflow) {
 		return nil
 	}
-	j.faults = append(j.faults, errOverflow)
-	return j.put(overflowFile, strings.NewReader(""))
+	j.gaps = append(j.gaps, errOverflow)
+	return j.put(overflowFile, nil)
 }
 
-func (j *Journal) put(name string, content io.Reader) error {
-	// An FS of its own, since the caller's may be fenced. Sweeping a long journal
-	// for each record would be slow, and the whole folder is short-lived.
-	own := FS{swept: map[string]bool{}}
-	defer own.Forget()
+func (j *Journal) put(name string, data []byte) error {
+	var own FS // the caller's may be in the middle of a write
+	defer own.InvalidateCache()
 	if err := own.MkdirAll(j.Dir, Meta{Perms: new(uint32(0o700))}); err != nil {
 		return err
 	}
-	if dir, err := own.RealPath(j.Dir); err == nil {
-		own.swept[dir] = true
-	}
-	return own.Write(filepath.Join(j.Dir, name), content, WriteOptions{NewPerms: 0o600})
+	return WriteFile(filepath.Join(j.Dir, name), data, 0o600, Synced)
 }
 
-// KeepOnly drops the records of all but these paths, as Undo names them.
+// KeepOnly drops all records but those of paths, which are as in Journaled.Path.
 func (j *Journal) KeepOnly(paths []string) error {
 	err := j.load()
 	for _, r := range j.records {

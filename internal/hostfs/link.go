@@ -31,7 +31,7 @@ func (f *FS) ReadTrustedLink(path string) (string, error) {
 	return f.Readlink(path)
 }
 
-func (e entry) trustedLink(link Info) bool { return trusted(link.UID) && e.dir.guarded() }
+func (e entry) trustedLink(link Info) bool { return trusted(link.UID) && e.dir.othersCannotRename() }
 
 func (e entry) readlink() (string, error) {
 	target := make([]byte, unix.PathMax)
@@ -45,13 +45,13 @@ func (e entry) readlink() (string, error) {
 // Symlink puts a link at path as Write puts a file, in the place of
 // anything but a folder. validate is as in WriteOptions.
 func (f *FS) Symlink(path, target string, validate func(staged string) error) error {
-	e, err := f.hold(path)
+	e, err := f.locateOwned(path)
 	if err != nil {
 		return pathError("link", path, err)
 	}
 	defer unix.Close(e.dir.fd)
-	defer f.Forget() // a cached folder may have been reached through the old link
-	f.sweep(e.dir)
+	defer f.InvalidateCache() // a cached folder may have been reached through the old link
+	f.clearStaleTemps(e.dir)
 	return pathError("link", path, f.symlink(e, target, validate))
 }
 
@@ -67,7 +67,7 @@ func (f *FS) symlink(e entry, target string, validate func(staged string) error)
 		_ = unix.Unlinkat(e.dir.fd, staged.name, 0)
 		return err
 	}
-	return f.commit(e, validate)
+	return f.commit(e, staged, WriteOptions{Validate: validate})
 }
 
 // RealPath returns the path, free of links, of what name leads to.
@@ -79,16 +79,16 @@ func (f *FS) RealPath(name string) (string, error) {
 	return e.path(), nil
 }
 
-// Fenced calls work, during which no link in or below folder is followed, not
+// WithoutLinks calls work, during which no link in or below folder is followed, not
 // even our own: a user who can rename there could put one of those in the way.
-func (f *FS) Fenced(folder string, work func() error) error {
+func (f *FS) WithoutLinks(folder string, work func() error) error {
 	fence, err := f.RealPath(folder)
 	if err != nil {
 		return err
 	}
-	f.Forget()
-	f.fence = fence
-	defer func() { f.fence = "" }()
+	f.InvalidateCache()
+	f.noLinksIn = fence
+	defer func() { f.noLinksIn = "" }()
 	return work()
 }
 

@@ -45,7 +45,7 @@ func (f *FS) SetMeta(path string, meta Meta) error {
 	}
 	defer unix.Close(fd)
 	if info.Type == fs.ModeDir {
-		defer f.Forget() // whose links we trust depends on a folder's mode and owner
+		defer f.InvalidateCache() // whose links we trust depends on a folder's mode and owner
 	}
 	return pathError("change", path, setMeta(fd, meta))
 }

@@ -29,7 +29,7 @@ func (f *FS) MkdirAll(name string, meta Meta) error {
 	}
 	e, err := f.locate(name)
 	if err == nil {
-		f.sweep(e.dir)
+		f.clearStaleTemps(e.dir)
 		err = f.mkdir(e, meta)
 	}
 	return pathError("create", name, err)
@@ -55,7 +55,7 @@ func (f *FS) WithParents(name string, create func() error) error {
 				_ = unix.Unlinkat(e.dir.fd, e.name, unix.AT_REMOVEDIR) // one that is in use by now stays
 			}
 		}
-		f.Forget()
+		f.InvalidateCache()
 	}
 	return err
 }
@@ -77,7 +77,7 @@ func (f *FS) mkdir(e entry, meta Meta) error {
 	}
 	var sync func() error
 	if err == nil {
-		sync, err = f.rename(e)
+		sync, err = f.rename(staged, e)
 	}
 	if err != nil {
 		_ = unix.Unlinkat(e.dir.fd, staged.name, unix.AT_REMOVEDIR)

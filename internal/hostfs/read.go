@@ -93,8 +93,8 @@ func (f *FS) Equal(path string, want io.Reader) (bool, error) {
 	return f.equal(path, rawFile(fd), want)
 }
 
-// Holds is Equal for a file that Lstat has just described, in fewer system calls.
-func (f *FS) Holds(path string, have Info, want io.Reader) (bool, error) {
+// HasContent is Equal for a file that Lstat has just described, in fewer system calls.
+func (f *FS) HasContent(path string, have Info, want io.Reader) (bool, error) {
 	e, err := f.locate(path)
 	if err != nil {
 		return false, pathError("read", path, err)
@@ -144,8 +144,8 @@ func fill(r io.Reader, chunk []byte) (int, error) {
 	return total, nil
 }
 
-// A sizedFile spares the read that would find the end, if the last came short just
-// where the file was said to end.
+// A sizedFile saves a system call for each file. A short read that ends at the size which
+// stat gave is the end, so no further read is needed to see that.
 type sizedFile struct {
 	file rawFile
 	left int64

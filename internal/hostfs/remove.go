@@ -21,7 +21,7 @@ func (f *FS) Remove(path string) error {
 	if err != nil {
 		return pathError("remove", path, err)
 	}
-	defer f.Forget()
+	defer f.InvalidateCache()
 	flags := 0
 	if info.Type == fs.ModeDir {
 		flags = unix.AT_REMOVEDIR
@@ -29,7 +29,7 @@ func (f *FS) Remove(path string) error {
 	if err := unix.Unlinkat(e.dir.fd, e.name, flags); err != nil {
 		return pathError("remove", path, err)
 	}
-	f.sweep(e.dir)
+	f.clearStaleTemps(e.dir)
 	return pathError("remove", path, unfinished(e.dir.sync()))
 }
 

@@ -29,11 +29,11 @@ type Stage struct {
 // Stage begins the next version of the folder at path, whose parent must exist.
 // The caller closes it.
 func (f *FS) Stage(path string) (*Stage, error) {
-	dest, err := f.hold(path)
+	dest, err := f.locateOwned(path)
 	if err != nil {
 		return nil, pathError("write", path, err)
 	}
-	f.sweep(dest.dir)
+	f.clearStaleTemps(dest.dir)
 	s := &Stage{fs: f, dest: dest}
 	if err := s.open(); err != nil {
 		_ = s.Close()
@@ -54,7 +54,7 @@ func (s *Stage) open() error {
 	if err != nil {
 		return err
 	}
-	if !trusted(holder.info.UID) || holder.shared() || isLocked(holder.fd) {
+	if !trusted(holder.info.UID) || holder.othersCanWrite() || isLocked(holder.fd) {
 		_ = unix.Close(holder.fd)
 		return errBeingWritten
 	}
@@ -65,7 +65,7 @@ func (s *Stage) open() error {
 	return s.openRoot()
 }
 
-// openRoot has to go by path, so it makes sure of where that led.
+// openRoot checks that it opened the right folder, since os.OpenRoot takes only a path.
 func (s *Stage) openRoot() (err error) {
 	if s.Root, err = os.OpenRoot(s.Path()); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (s *Stage) Path() string { return path.Join(s.holder.path, newTree) }
 // Swap makes the new folder durable and puts it in place. Close then deletes
 // the old one.
 func (s *Stage) Swap() error {
-	defer s.fs.Forget()
+	defer s.fs.InvalidateCache()
 	err := s.fs.labelTree(entry{s.holder, newTree}, s.dest.path())
 	if err == nil {
 		err = s.holder.syncAll()
@@ -131,7 +131,7 @@ func (s *Stage) swapInTwoSteps() error {
 // Withdraw takes the old folder away in one step, and puts nothing in its
 // place. Close then deletes it.
 func (s *Stage) Withdraw() error {
-	defer s.fs.Forget()
+	defer s.fs.InvalidateCache()
 	err := explainBusy(s.dest.moveTo(entry{s.holder, oldTree}))
 	if err == nil {
 		err = unfinished(s.dest.dir.sync())

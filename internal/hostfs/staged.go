@@ -28,29 +28,30 @@ func stagedName(name string) string {
 	return stagedPrefix + hex.EncodeToString(sum[:stagedDigits/2]) + stagedSuffix
 }
 
-func isStaged(name string) bool {
+// IsStaged reports whether name is that of a staged copy.
+func IsStaged(name string) bool {
 	digits, prefixed := strings.CutPrefix(name, stagedPrefix)
 	digits, suffixed := strings.CutSuffix(digits, stagedSuffix)
 	return prefixed && suffixed && len(digits) == stagedDigits && strings.Trim(digits, "0123456789abcdef") == ""
 }
 
-// sweep clears what killed writes left in d, the first time that f changes d.
-// What it cannot clear does no harm, so it never fails the change.
-func (f *FS) sweep(d *dir) {
-	if f.swept[d.path] {
+// clearStaleTemps removes the staged copies that killed writes left in d, the first time
+// that f changes d. One that stays does no harm, so this never fails the change.
+func (f *FS) clearStaleTemps(d *dir) {
+	if f.cleared[d.path] {
 		return
 	}
-	if f.swept == nil {
-		f.swept = map[string]bool{}
+	if f.cleared == nil {
+		f.cleared = map[string]bool{}
 	}
-	f.swept[d.path] = true
-	f.leaveTrail(d.path)
+	f.cleared[d.path] = true
+	f.addToTempIndex(d.path)
 	d.removeAbandoned()
 }
 
 func (d *dir) removeAbandoned() {
 	_ = d.each(func(e entry) error {
-		if isStaged(e.name) {
+		if IsStaged(e.name) {
 			_ = removeAbandoned(e)
 		}
 		return nil
@@ -106,8 +107,8 @@ func removeAbandoned(staged entry) error {
 	return unix.Unlinkat(staged.dir.fd, staged.name, 0)
 }
 
-// removeAbandonedFolder empties only what a Stage made. Whoever may write
-// beside it could have given this name to a folder that they cannot empty.
+// removeAbandonedFolder empties only a folder that a Stage made. Another user could have
+// renamed any folder to this name, in order to have root delete what they cannot.
 func removeAbandonedFolder(staged entry, info Info) error {
 	holder, err := staged.enter()
 	if err != nil {
@@ -117,7 +118,7 @@ func removeAbandonedFolder(staged entry, info Info) error {
 	if isLocked(holder.fd) {
 		return errBeingWritten
 	}
-	if trusted(info.UID) && !holder.shared() {
+	if trusted(info.UID) && !holder.othersCanWrite() {
 		return clearHolder(staged, holder)
 	}
 	return unix.Unlinkat(staged.dir.fd, staged.name, unix.AT_REMOVEDIR)

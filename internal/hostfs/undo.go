@@ -26,35 +26,36 @@ type Journaled struct {
 
 // Undo puts back all that the journal holds, last first, apart from the paths for
 // which spare gives a reason. It leaves the journal as it is, and may be killed
-// and begun again at any point. faults say what the journal has lost.
-func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journaled, faults []error) {
+// and begun again at any point. gaps say which changes it has no record of.
+func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journaled, gaps []error) {
 	if err := journal.load(); err != nil {
 		return nil, []error{err}
 	}
 	paths = make([]Journaled, len(journal.records))
 	var failed []int
 	for i, r := range slices.Backward(journal.records) {
-		onlyAdded := r.Info == nil || r.Extent == someLines && r.Lost == "" && len(r.Edit.Removed) == 0
+		onlyAdded := r.Info == nil || r.Extent == linesOnly && r.Lost == "" && len(r.Edit.Removed) == 0
 		paths[i] = Journaled{Path: string(r.Named), RealPath: string(r.Path), OnlyAdded: onlyAdded}
 		paths[i].Err = spare(paths[i])
 		if paths[i].Spared = paths[i].Err != nil; !paths[i].Spared && f.restore(journal, r) != nil {
 			failed = append(failed, i)
 		}
 	}
-	// A record has the place of a path's first change, so a folder that was changed
-	// and later removed comes back only after what was in it has been tried.
+	// Records are in the order of each path's first change. A folder that was changed and
+	// later removed is thus restored after its entries, which failed for lack of it. So
+	// try the failures again, parents first.
 	slices.SortFunc(failed, func(a, b int) int { return strings.Compare(paths[a].RealPath, paths[b].RealPath) })
 	for _, i := range failed {
 		paths[i].Err = f.restore(journal, journal.records[i])
 	}
-	return paths, journal.faults
+	return paths, journal.gaps
 }
 
 func (f *FS) restore(journal *Journal, r *record) error {
 	name := string(r.Path)
 	e, err := f.locate(name)
 	if err == nil && e.path() != name {
-		// What was made in a folder is gone once a link is back in that folder's place.
+		// A parent is a link again, so the path that was made in the folder no longer exists.
 		err = &fs.PathError{Op: "cannot find the folder", Path: path.Dir(name), Err: fs.ErrNotExist}
 	}
 	var have Info
@@ -72,7 +73,7 @@ func (f *FS) restore(journal *Journal, r *record) error {
 		return nil // it is back already
 	case r.Lost != "" && r.Aside == nil:
 		return errors.New(r.Lost)
-	case r.Extent == someLines:
+	case r.Extent == linesOnly:
 		return f.restoreLines(journal, r, have)
 	case r.Info != nil && have.Type == r.Info.Type && (r.Extent == metaOnly || have.Type == fs.ModeDir):
 		return f.restoreMeta(r, have)
@@ -129,7 +130,8 @@ func (f *FS) discard(name string) error {
 	return err
 }
 
-// recreate puts the old thing where there is nothing, or what one step can replace.
+// recreate puts the old file, link or folder back. Nothing is at its path, or else a file or
+// link that a rename can replace.
 func (f *FS) recreate(journal *Journal, r *record) (err error) {
 	name := string(r.Path)
 	defer func() {
@@ -145,7 +147,7 @@ func (f *FS) recreate(journal *Journal, r *record) (err error) {
 		return nil
 	case r.Lost != "":
 		return errors.New(r.Lost)
-	case r.Extent != everything:
+	case r.Extent != wholePath:
 		return errors.New("something else has removed it")
 	case r.Info.Type == fs.ModeDir:
 		return f.restoreFolder(r)
@@ -216,10 +218,10 @@ func (f *FS) restoreFile(r *record, content []byte) error {
 	return f.Write(name, bytes.NewReader(content), WriteOptions{Meta: r.meta(), attributes: &r.Attributes})
 }
 
-// restoreMeta sets the attributes of a folder too, which may be a new one.
+// restoreMeta also restores a folder's extended attributes, since it may have been made anew.
 func (f *FS) restoreMeta(r *record, have Info) error {
 	name := string(r.Path)
-	if r.Info.Type == fs.ModeDir && r.Extent == everything && len(r.Attributes) > 0 {
+	if r.Info.Type == fs.ModeDir && r.Extent == wholePath && len(r.Attributes) > 0 {
 		fd, err := f.openFD(name, fs.ModeDir)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ func newJournaled(t *testing.T, setup string) fixture {
 // since that must do no harm, and returns what was not undone.
 func (f fixture) undo() (left []string) {
 	for range 2 {
-		f.Forget()
+		f.InvalidateCache()
 		paths, faults := f.Undo(&Journal{Dir: f.Journal.Dir}, func(Journaled) error { return nil })
 		left = nil
 		for _, path := range paths {
@@ -44,17 +44,16 @@ func (f fixture) wantUndone(want ...string) {
 }
 
 // change journals a path, and has a script change it.
-func (f fixture) change(remember func(string) error, name, script string) {
+func (f fixture) change(journal func(string) error, name, script string) {
 	f.t.Helper()
-	f.must(remember(f.dir + "/" + name))
+	f.must(journal(f.dir + "/" + name))
 	f.expect(script, "")
-	f.Forget()
+	f.InvalidateCache()
 }
 
 func (f fixture) editLines(name, text string) {
 	f.t.Helper()
-	f.must(f.RememberLines(f.dir+"/"+name, []byte(text)))
-	f.must(f.write(name, text, WriteOptions{}))
+	f.must(f.Edit(f.dir+"/"+name, []byte(text), newFile))
 }
 
 func TestUndoPutsBackWhatWasThereFirst(t *testing.T) {
@@ -62,17 +61,17 @@ func TestUndoPutsBackWhatWasThereFirst(t *testing.T) {
 	before := t.TempDir() + "/before"
 	f := newJournaled(t, `mkdir real gone; echo 1 >real/f; echo 2 >gone/f; echo 3 >file; echo 4 >"$(printf 'caf\351')"
 		ln -s real link; chmod 640 file; (`+look+") >"+before)
-	f.change(f.RememberMeta, "file", "chmod 600 file")
-	f.change(f.Remember, "file", "echo changed >file")
-	f.change(f.Remember, "file", "rm file; mkdir file")
-	f.change(f.Remember, "file/inside", "touch file/inside")
-	f.change(f.Remember, "caf\xe9", "rm caf*")
-	f.change(f.RememberMeta, "gone", "chmod 700 gone")
-	f.change(f.Remember, "gone/f", "rm gone/f")
-	f.change(f.Remember, "gone", "rmdir gone; ln -s real gone")
-	f.change(f.Remember, "link", "rm link; mkdir link")
-	f.change(f.Remember, "link/f", "touch link/f")
-	f.change(f.RememberMissing, "new/deep", "mkdir -p new/deep")
+	f.change(f.JournalMeta, "file", "chmod 600 file")
+	f.change(f.JournalPath, "file", "echo changed >file")
+	f.change(f.JournalPath, "file", "rm file; mkdir file")
+	f.change(f.JournalPath, "file/inside", "touch file/inside")
+	f.change(f.JournalPath, "caf\xe9", "rm caf*")
+	f.change(f.JournalMeta, "gone", "chmod 700 gone")
+	f.change(f.JournalPath, "gone/f", "rm gone/f")
+	f.change(f.JournalPath, "gone", "rmdir gone; ln -s real gone")
+	f.change(f.JournalPath, "link", "rm link; mkdir link")
+	f.change(f.JournalPath, "link/f", "touch link/f")
+	f.change(f.JournalMissing, "new/deep", "mkdir -p new/deep")
 	f.wantUndone()
 	f.expect("("+look+") | diff "+before+" -", "")
 }
@@ -92,11 +91,11 @@ func TestUndoTakesBackOnlyItsOwnLines(t *testing.T) {
 
 func TestUndoNamesWhatItCannotPutBack(t *testing.T) {
 	f := newJournaled(t, "truncate -s 65M big locked; echo 1 >damaged; echo 1 >fine")
-	f.change(f.Remember, "damaged", "echo 2 >damaged")
-	f.change(f.Remember, "big", "echo 2 >big")
-	f.change(f.RememberMeta, "locked", "chmod 600 locked")
-	f.change(f.RememberMissing, "used", "mkdir used; touch used/theirs")
-	f.change(f.Remember, "fine", "echo 2 >fine")
+	f.change(f.JournalPath, "damaged", "echo 2 >damaged")
+	f.change(f.JournalPath, "big", "echo 2 >big")
+	f.change(f.JournalMeta, "locked", "chmod 600 locked")
+	f.change(f.JournalMissing, "used", "mkdir used; touch used/theirs")
+	f.change(f.JournalPath, "fine", "echo 2 >fine")
 	f.expect("truncate -s -1 "+f.Journal.Dir+"/000001", "")
 	f.wantUndone("big: its old content could not be kept: it is larger than 64 MiB", "used: the folder is not empty", "is damaged")
 	f.expect("cat damaged big fine; stat -c %a locked; ls used", "2\n2\n1\n644\ntheirs")
@@ -104,11 +103,11 @@ func TestUndoNamesWhatItCannotPutBack(t *testing.T) {
 
 func TestAFullJournalSaysWhatItLacks(t *testing.T) {
 	f := newJournaled(t, "echo 1 | tee a b >c")
-	f.change(f.Remember, "a", "echo 2 >a")
+	f.change(f.JournalPath, "a", "echo 2 >a")
 	f.Journal.size = maxJournalSize
-	f.change(f.Remember, "b", "echo 2 >b")
+	f.change(f.JournalPath, "b", "echo 2 >b")
 	f.Journal.records = make([]*record, maxRecords)
-	f.change(f.Remember, "c", "echo 2 >c")
+	f.change(f.JournalPath, "c", "echo 2 >c")
 	f.wantUndone("limit of 256 MiB", "more than 10000 paths")
 	f.expect("cat a b c; stat -c %a "+f.Journal.Dir+" "+f.Journal.Dir+"/000001", "1\n2\n2\n700\n600")
 }
@@ -134,8 +133,8 @@ func TestUndoRestoresOwnersAndACLs(t *testing.T) {
 	f := newJournaled(t, `mkdir d; touch d/f; chown -R daemon:adm d; setfacl -R -m u:bin:rw d; setfacl -d -m u:sys:r d
 		setfattr -n user.note -v hi d/f; ln -s /etc link; chown -h daemon link; (`+look+") >before")
 	for _, name := range []string{"d/f", "d", "link"} {
-		f.must(errors.Join(f.Remember(f.dir+"/"+name), os.Remove(f.dir+"/"+name)))
-		f.Forget()
+		f.must(errors.Join(f.JournalPath(f.dir+"/"+name), os.Remove(f.dir+"/"+name)))
+		f.InvalidateCache()
 	}
 	f.wantUndone()
 	f.expect("("+look+") | diff before -", "")

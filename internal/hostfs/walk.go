@@ -28,18 +28,18 @@ type dir struct {
 	info Info
 }
 
-// shared reports whether another user can put things in d.
-func (d *dir) shared() bool {
+// othersCanWrite reports whether another user can put things in d.
+func (d *dir) othersCanWrite() bool {
 	return !trusted(d.info.UID) || d.info.Perms&0o022 != 0
 }
 
-// guarded reports whether no other user can move our entries in d.
-func (d *dir) guarded() bool {
-	return !d.shared() || trusted(d.info.UID) && d.info.Perms&unix.S_ISVTX != 0
+// othersCannotRename reports whether no other user can move our entries in d.
+func (d *dir) othersCannotRename() bool {
+	return !d.othersCanWrite() || trusted(d.info.UID) && d.info.Perms&unix.S_ISVTX != 0
 }
 
-// public reports whether every user can put things in d, as in /tmp.
-func (d *dir) public() bool { return d.info.Perms&unix.S_IWOTH != 0 }
+// worldWritable reports whether every user can put things in d, as in /tmp.
+func (d *dir) worldWritable() bool { return d.info.Perms&unix.S_IWOTH != 0 }
 
 func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
@@ -65,7 +65,7 @@ func (f *FS) locate(name string) (entry, error) {
 		return entry{}, errors.New("the path is not absolute")
 	}
 	if len(f.opened) > maxOpenDirs {
-		f.Forget()
+		f.InvalidateCache()
 	}
 	return f.entryAt(path.Clean(name), new(int))
 }
@@ -80,9 +80,9 @@ func (f *FS) find(name string) (entry, Info, error) {
 	return e, info, err
 }
 
-// hold is locate with a descriptor of the entry's own, which the caller closes.
-// It is for work during which f is used, and so may close its folders.
-func (f *FS) hold(name string) (entry, error) {
+// locateOwned is locate with a descriptor of the entry's own, which the caller closes. Use
+// it if f is called while the entry is needed, since that may close the cached folders.
+func (f *FS) locateOwned(name string) (entry, error) {
 	e, err := f.locate(name)
 	if err != nil {
 		return entry{}, err
@@ -98,7 +98,7 @@ func (f *FS) follow(name string) (entry, Info, error) {
 	if err != nil {
 		return entry{}, Info{}, err
 	}
-	return f.through(e, new(int))
+	return f.followLinks(e, new(int))
 }
 
 func (f *FS) entryAt(name string, links *int) (entry, error) {
@@ -119,7 +119,7 @@ func (f *FS) dirAt(name string, links *int) (*dir, error) {
 	}
 	e, err := f.entryAt(name, links)
 	if err == nil {
-		e, _, err = f.through(e, links)
+		e, _, err = f.followLinks(e, links)
 	}
 	if err != nil {
 		return nil, err
@@ -146,15 +146,15 @@ func (f *FS) openDir(parent int, name, realPath, key string) (*dir, error) {
 	return d, nil
 }
 
-// through follows e for as long as it is a link that only we or root could
+// followLinks follows e for as long as it is a link that only we or root could
 // have made.
-func (f *FS) through(e entry, links *int) (entry, Info, error) {
+func (f *FS) followLinks(e entry, links *int) (entry, Info, error) {
 	for {
 		info, err := e.lstat()
 		if err != nil || info.Type != fs.ModeSymlink {
 			return e, info, err
 		}
-		if !e.trustedLink(info) || f.fence != "" && Within(e.dir.path, f.fence) {
+		if !e.trustedLink(info) || f.noLinksIn != "" && Within(e.dir.path, f.noLinksIn) {
 			return e, info, fmt.Errorf("%s: %w", e.path(), ErrUntrustedLink)
 		}
 		if *links++; *links > maxLinks {
@@ -217,7 +217,7 @@ func (e entry) open(info Info) (int, error) {
 // distrustsHardLink reports whether another user could have planted e as a second
 // name for a file of this owner's, in order to have root read or change that.
 func (e entry) distrustsHardLink(owner int) bool {
-	return e.dir.shared() && (trusted(e.dir.info.UID) || owner != e.dir.info.UID) && os.Geteuid() == 0
+	return e.dir.othersCanWrite() && (trusted(e.dir.info.UID) || owner != e.dir.info.UID) && os.Geteuid() == 0
 }
 
 // sync makes the folder's entries durable.

@@ -18,28 +18,30 @@ type WriteOptions struct {
 	Meta
 	// NewPerms is the mode when there is neither such a file nor Meta.Perms.
 	NewPerms uint32
-	// Validate, if set, judges the finished copy before it replaces anything.
+	// Validate, if set, must accept the staged copy before it replaces anything.
 	Validate func(staged string) error
 
 	// attributes, if set, replace those of the file that is replaced.
 	attributes *map[string][]byte
+	// own says that the file is the agent's, and inherits nothing. unsynced is as in Durability.
+	own, unsynced bool
 }
 
-// Write puts content at path in one atomic step, which is durable unless SyncLate
-// puts that off. A file that was there passes on its mode, owner, ACL and extended
+// Write puts content at path in one atomic step, which is durable except within
+// WithDeferredSync. A file that was there passes on its mode, owner, ACL and extended
 // attributes; a link that was there is replaced, not followed. The parent must exist.
 func (f *FS) Write(path string, content io.Reader, options WriteOptions) error {
-	e, err := f.hold(path)
+	e, err := f.locateOwned(path)
 	if err != nil {
 		return pathError("write", path, err)
 	}
 	defer unix.Close(e.dir.fd)
-	f.sweep(e.dir)
-	return pathError("write", path, f.replace(e, content, options))
+	f.clearStaleTemps(e.dir)
+	return pathError("write", path, f.replace(e, e.staged(), content, options))
 }
 
-func (f *FS) replace(e entry, content io.Reader, options WriteOptions) error {
-	staged := e.staged()
+// replace writes content to staged, and renames that to e.
+func (f *FS) replace(e, staged entry, content io.Reader, options WriteOptions) error {
 	file, err := createStaged(staged)
 	if err != nil {
 		return err
@@ -51,31 +53,36 @@ func (f *FS) replace(e entry, content io.Reader, options WriteOptions) error {
 	}
 	defer flock.ReleaseFD(lock)
 	err = f.prepare(file, e, content, options)
+	if err == nil && !options.unsynced {
+		err = unix.Fsync(int(file.Fd()))
+	}
 	if err == nil {
 		err = file.Close() // a program cannot be run while it is open for writing
 	}
 	if err != nil {
-		_ = unix.Unlinkat(e.dir.fd, staged.name, 0)
+		_ = unix.Unlinkat(staged.dir.fd, staged.name, 0)
 		return err
 	}
-	return f.commit(e, options.Validate)
+	return f.commit(e, staged, options)
 }
 
-// commit puts e's staged file or link in its place, or else removes it.
-func (f *FS) commit(e entry, validate func(staged string) error) error {
-	staged := e.staged()
+// commit validates the staged file or link and renames it to e, or else removes it.
+func (f *FS) commit(e, staged entry, options WriteOptions) error {
 	var err error
-	if validate != nil {
-		err = validate(staged.path())
+	if options.Validate != nil {
+		err = options.Validate(staged.path())
 	}
 	var sync func() error
 	if err == nil {
-		sync, err = f.rename(e)
+		sync, err = f.rename(staged, e)
 		err = explainBusy(err)
 	}
 	if err != nil {
-		_ = unix.Unlinkat(e.dir.fd, staged.name, 0)
+		_ = unix.Unlinkat(staged.dir.fd, staged.name, 0)
 		return err
+	}
+	if options.unsynced {
+		return nil
 	}
 	return unfinished(sync())
 }
@@ -87,7 +94,7 @@ func explainBusy(err error) error {
 	return err
 }
 
-// prepare gives file all that the new version of e must have, and syncs it.
+// prepare gives file all that the new version of e must have.
 func (f *FS) prepare(file *os.File, e entry, content io.Reader, options WriteOptions) error {
 	if _, err := io.Copy(file, content); err != nil {
 		// Users know the file by its real name, not by that of the copy.
@@ -97,6 +104,9 @@ func (f *FS) prepare(file *os.File, e entry, content io.Reader, options WriteOpt
 		return err
 	}
 	fd := int(file.Fd())
+	if options.own {
+		return unix.Fchmod(fd, options.NewPerms)
+	}
 	fresh, err := fstat(fd)
 	if err != nil {
 		return err
@@ -128,10 +138,7 @@ func (f *FS) prepare(file *os.File, e entry, content io.Reader, options WriteOpt
 	} else if err := f.label(e.staged(), e.path(), 0); err != nil {
 		return err
 	}
-	if err := unix.Fchmod(fd, want.Perms); err != nil {
-		return err
-	}
-	return unix.Fsync(fd)
+	return unix.Fchmod(fd, want.Perms)
 }
 
 // inheritAttributes gives the file open as fd the extended attributes of the
@@ -153,7 +160,7 @@ func predecessor(e entry, meta Meta) (int, Info, error) {
 		return -1, old, nil
 	case err != nil:
 		return -1, old, err
-	case e.dir.public() && !trusted(old.UID) && old.UID != e.dir.info.UID && meta.UID == nil:
+	case e.dir.worldWritable() && !trusted(old.UID) && old.UID != e.dir.info.UID && meta.UID == nil:
 		return -1, old, fmt.Errorf("anyone can put a file there, and this one would keep uid %d as its owner; remove it, or name its owner", old.UID)
 	}
 	fd, err := e.open(old)

@@ -35,7 +35,7 @@ func TestSecondWriterIsRefused(t *testing.T) {
 	f := newFixture(t, ":")
 	f.must(f.write("f", "first", WriteOptions{Validate: func(string) error {
 		f.fails(f.write("f", "second", WriteOptions{}), "another process")
-		f.Forget()
+		f.InvalidateCache()
 		return nil
 	}}))
 	f.expect("ls -A; cat f", "f\nfirst")

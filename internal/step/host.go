@@ -89,15 +89,15 @@ func Table[T any](host *Host, load func() (*T, error)) (*T, error) {
 	return value, nil
 }
 
-// Forget drops all that is cached about the host. The engine calls it after
+// InvalidateCache drops all that is cached about the host. The engine calls it after
 // every Apply and at the end of the run; an Apply that reads what it has just
 // changed calls it too.
-func (h *Host) Forget() {
+func (h *Host) InvalidateCache() {
 	for _, cached := range h.tables {
 		cached.close()
 	}
 	clear(h.tables)
-	h.FS.Forget()
+	h.FS.InvalidateCache()
 }
 
 // Text returns the text that value holds or refers to.

@@ -26,11 +26,6 @@ func (h *Host) WriteFile(dest string, content io.Reader, options WriteOptions) e
 	return h.withParents(dest, func() error { return h.FS.Replace(dest, content, h.changeOptions(dest, options)) })
 }
 
-// EditFile is WriteFile for a text of which only some lines are the step's.
-func (h *Host) EditFile(dest string, text []byte, options WriteOptions) error {
-	return h.withParents(dest, func() error { return h.FS.Edit(dest, text, h.changeOptions(dest, options)) })
-}
-
 // Symlink is WriteFile for a symbolic link.
 func (h *Host) Symlink(dest, target string) error {
 	return h.withParents(dest, func() error { return h.FS.ReplaceWithLink(dest, target, h.changeOptions(dest, WriteOptions{})) })
@@ -39,7 +34,7 @@ func (h *Host) Symlink(dest, target string) error {
 // Mkdir makes a folder and its missing parents, and journals that.
 func (h *Host) Mkdir(dest string, meta hostfs.Meta) error {
 	return h.withParents(dest, func() error {
-		if err := h.FS.RememberMissing(dest); err != nil {
+		if err := h.FS.JournalMissing(dest); err != nil {
 			return err
 		}
 		return h.FS.MkdirAll(dest, meta)
@@ -51,8 +46,28 @@ func (h *Host) Remove(dest string) error {
 	return Atomic(h.FS.Delete(dest, hostfs.ChangeOptions{Warn: h.Warn}))
 }
 
+// SetMeta journals and changes the mode and owner of a file or folder that was found as
+// have. A mode can decide how the agent reads one of its own files, so one that Vet
+// refuses is taken back.
+func (h *Host) SetMeta(dest string, have hostfs.Info, meta hostfs.Meta) error {
+	if err := h.FS.JournalMeta(dest); err != nil {
+		return Untouched(err)
+	}
+	if err := h.FS.SetMeta(dest, meta); err != nil || h.Vet == nil || have.Type != 0 {
+		return err
+	}
+	refusal := h.Vet(dest, dest)
+	if refusal == nil {
+		return nil
+	}
+	if err := h.FS.SetMeta(dest, hostfs.Meta{Perms: &have.Perms, UID: &have.UID, GID: &have.GID}); err != nil {
+		return errors.Join(refusal, err)
+	}
+	return Untouched(refusal)
+}
+
 func (h *Host) withParents(dest string, create func() error) error {
-	if err := h.FS.RememberMissing(path.Dir(dest)); err != nil {
+	if err := h.FS.JournalMissing(path.Dir(dest)); err != nil {
 		return Untouched(err)
 	}
 	return Atomic(h.FS.WithParents(dest, create))

@@ -49,7 +49,7 @@ func (r *run) disown(ctx context.Context, t *task) error {
 
 func (r *run) carryOut(ctx context.Context, t *task, change step.Change) error {
 	if t.Kind.SyncsLate && !r.Undoable && change.Action != step.Remove {
-		return r.Host.FS.SyncLate(func() error { return change.Apply(ctx) })
+		return r.Host.FS.WithDeferredSync(func() error { return change.Apply(ctx) })
 	}
 	if err := r.Host.FS.Sync(); err != nil {
 		return err
@@ -66,7 +66,7 @@ func (r *run) make(ctx context.Context, t *task, turn step.Turn, change step.Cha
 	}
 	if err == nil && change.Action != "" {
 		err = r.carryOut(ctx, t, change)
-		r.Host.Forget()
+		r.Host.InvalidateCache()
 	}
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 	if err := t.Kind.Batch(ctx, r.Host, members); err != nil {
 		t.warn("changing it together with its neighbours failed, so each is tried alone: " + err.Error())
 	}
-	r.Host.Forget()
+	r.Host.InvalidateCache()
 	return true, nil
 }
 

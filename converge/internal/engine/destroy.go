@@ -55,7 +55,7 @@ func selectRecords(all []state.Prunable, addresses []string) (map[string]bool, e
 // the first that fails. Options holds no steps.
 func Destroy(ctx context.Context, options Options, records []state.Prunable) Outcome {
 	r := newRun(options)
-	defer r.Host.Forget()
+	defer r.Host.InvalidateCache()
 	r.passes = 1
 	removals := map[step.Thing]leftover{}
 	for _, record := range records {

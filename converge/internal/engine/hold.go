@@ -99,7 +99,7 @@ func (r *run) wait(ctx context.Context, delay time.Duration) bool {
 	for end := time.Now().Add(delay); !r.interrupted(ctx); {
 		left := time.Until(end)
 		if left <= 0 {
-			r.Host.Forget()
+			r.Host.InvalidateCache()
 			return true
 		}
 		select {

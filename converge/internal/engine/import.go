@@ -13,7 +13,7 @@ import (
 // until a run has declared it, since the host may still enforce an earlier revision.
 func Import(ctx context.Context, options Options, s *desired.Step, externalID string) Outcome {
 	r := newRun(options)
-	defer r.Host.Forget()
+	defer r.Host.InvalidateCache()
 	for _, t := range r.tasks {
 		t.excluded = t.Step != s
 	}

@@ -98,7 +98,7 @@ type run struct {
 // Run converges the host, or plans to. It always returns a result for each step.
 func Run(ctx context.Context, options Options) Outcome {
 	r := newRun(options)
-	defer r.Host.Forget()
+	defer r.Host.InvalidateCache()
 	r.Store.Follows(r.Host.FS.Sync)
 	err := errors.Join(r.run(ctx), r.Host.FS.Sync())
 	if r.interruption == nil && (err != nil || slices.ContainsFunc(r.tasks, (*task).blocked)) {

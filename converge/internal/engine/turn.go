@@ -188,7 +188,7 @@ func (r *run) doChore(ctx context.Context, kind *step.Kind) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
 	defer cancel()
-	defer r.Host.Forget()
+	defer r.Host.InvalidateCache()
 	if err := kind.Chore.Do(ctx, r.Host); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (p *Page) WriteFile(path string) error {
 
 func (p *Page) replace(path string) error {
 	var host hostfs.FS
-	defer host.Forget()
+	defer host.InvalidateCache()
 	folder, err := host.OpenDir(filepath.Dir(path))
 	if err != nil {
 		return err

@@ -128,6 +128,6 @@ func save(path string, text []byte, private bool) (changed bool, err error) {
 		}
 	}
 	var host hostfs.FS
-	defer host.Forget()
+	defer host.InvalidateCache()
 	return true, host.WithParents(path, func() error { return host.Write(path, bytes.NewReader(text), options) })
 }

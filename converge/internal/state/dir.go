@@ -64,7 +64,7 @@ func (d Dir) Exists() bool {
 // create makes the directory, and refuses one that another user controls.
 func (d Dir) create() error {
 	var host hostfs.FS
-	defer host.Forget()
+	defer host.InvalidateCache()
 	if err := host.MkdirAll(string(d), hostfs.Meta{Perms: new(uint32(0o700))}); err != nil {
 		return fmt.Errorf("cannot use the state directory: %w; choose another with --state-dir", err)
 	}
@@ -108,8 +108,8 @@ func (d Dir) damaged(name string, cause error) error {
 }
 
 func (d Dir) write(name string, data []byte) error {
-	host := hostfs.FS{Trail: d.Trail()}
-	defer host.Forget()
+	host := hostfs.FS{TempIndex: d.Trail()}
+	defer host.InvalidateCache()
 	return host.Write(d.path(name), bytes.NewReader(data), hostfs.WriteOptions{NewPerms: 0o600})
 }
 

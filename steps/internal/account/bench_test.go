@@ -28,7 +28,7 @@ func BenchmarkAccounts(b *testing.B) {
 	b.Run("no change", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			h.Forget()
+			h.InvalidateCache()
 			for _, s := range steps {
 				if change, err := s.Check(b.Context(), h.Host, step.Turn{Memo: h.Memo}); err != nil || change.Action != "" {
 					b.Fatal(change, err)
@@ -39,7 +39,7 @@ func BenchmarkAccounts(b *testing.B) {
 	b.Run("reread after another step's change", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			h.Forget()
+			h.InvalidateCache()
 			if _, err := passwd.Load(h.Host); err != nil {
 				b.Fatal(err)
 			}

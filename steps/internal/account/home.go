@@ -48,7 +48,7 @@ func (c *userCheck) planHome(context.Context) error {
 }
 
 func (c *userCheck) applyHome(ctx context.Context) error {
-	c.host.Forget()
+	c.host.InvalidateCache()
 	accounts, err := passwd.Load(c.host)
 	if err != nil {
 		return err

@@ -130,7 +130,7 @@ func (r *userRemoval) removeKeys(ctx context.Context, host *step.Host, user pass
 		slices.ContainsFunc(others, func(other *passwd.User) bool { return sameFolder(host, other.Home, user.Home) }) {
 		return nil
 	}
-	host.FS.Forget()
+	host.FS.InvalidateCache()
 	home, err := host.FS.Stat(user.Home)
 	switch {
 	case hostfs.IsAbsent(err), err == nil && home.UID != user.UID && home.UID != 0:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/steps/internal/file"
 )
 
 // removal returns the change that removes dest, if it holds nothing that the
@@ -33,7 +32,7 @@ func removal(host *step.Host, dest string) (step.Change, error) {
 	return step.Change{
 		Action: step.Remove,
 		Diffs:  []step.Diff{{Field: "sha256", From: fmt.Sprintf("%.12s", have.SHA256), To: "absent"}},
-		Apply:  func(context.Context) error { return file.Atomic(withStage(host, dest, (*hostfs.Stage).Withdraw)) },
+		Apply:  func(context.Context) error { return step.Atomic(withStage(host, dest, (*hostfs.Stage).Withdraw)) },
 	}, nil
 }
 

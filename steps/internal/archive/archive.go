@@ -103,7 +103,7 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 		return step.Change{}, err
 	}
 	change.Apply = func(ctx context.Context) error {
-		return file.Atomic(host.FS.WithParents(a.Dest, func() error { return a.install(ctx, host, want) }))
+		return step.Atomic(host.FS.WithParents(a.Dest, func() error { return a.install(ctx, host, want) }))
 	}
 	return change, nil
 }
@@ -165,7 +165,7 @@ func (a *Archive) install(ctx context.Context, host *step.Host, want origin) err
 		if err := a.unpack(ctx, host, stage, want); err != nil {
 			return fmt.Errorf("cannot unpack %s into %s: %w", a.Src, a.Dest, err)
 		}
-		host.FS.Forget() // unpacking took a while
+		host.FS.InvalidateCache() // unpacking took a while
 		if err := replaceable(host, a.Dest); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/steps/internal/file"
 )
 
 // withStage calls change, and then deletes whichever folder it left aside.
@@ -35,7 +34,7 @@ func tidying(host *step.Host, dest string) step.Change {
 		Action: step.Update,
 		Diffs:  []step.Diff{{Field: "leftovers", From: "from an interrupted run", To: "absent"}},
 		Apply: func(context.Context) error {
-			return file.Atomic(withStage(host, dest, func(*hostfs.Stage) error { return nil }))
+			return step.Atomic(withStage(host, dest, func(*hostfs.Stage) error { return nil }))
 		},
 	}
 }

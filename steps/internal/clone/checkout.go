@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -18,7 +16,6 @@ import (
 
 const (
 	lockFile = "hpt-agent-lock"
-	lockPoll = 50 * time.Millisecond
 )
 
 // A checkout is one working copy: the clone itself, or a submodule of it.
@@ -85,12 +82,9 @@ func (c *checkout) acquire(ctx context.Context, flags int) (err error) {
 	if c.lock, err = c.repo.Dir().OpenFile(lockFile, flags, 0o600); err != nil {
 		return err
 	}
-	for errors.Is(syscall.Flock(int(c.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("another process is still working in the clone: %w", context.Cause(ctx))
-		case <-time.After(lockPoll):
-		}
+	// On a file system without locks, the clone is used without one.
+	if err := flock.Lock(ctx, c.lock, nil); err != nil && ctx.Err() != nil {
+		return fmt.Errorf("another process is still working in the clone: %w", err)
 	}
 	return nil
 }

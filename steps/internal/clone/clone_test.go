@@ -71,7 +71,7 @@ func eachTransport(t *testing.T, test func(*testing.T, *site)) {
 }
 
 func run(ctx context.Context, c *Clone, host *step.Host) (step.Action, error) {
-	defer host.Forget()
+	defer host.InvalidateCache()
 	change, err := c.Check(ctx, host, step.Turn{})
 	if err != nil || change.Apply == nil {
 		return "", err
@@ -82,7 +82,7 @@ func run(ctx context.Context, c *Clone, host *step.Host) (step.Action, error) {
 // check also proves that checking writes nothing.
 func (s *site) check(turn step.Turn) (step.Change, error) {
 	s.t.Helper()
-	defer s.host.Forget()
+	defer s.host.InvalidateCache()
 	around := filepath.Dir(filepath.Dir(s.Dest))
 	before := gittest.State(s.t, around)
 	change, err := s.Check(s.t.Context(), s.host, turn)
@@ -103,7 +103,7 @@ func (s *site) converges(want step.Action) {
 		return
 	}
 	must(s.t, change.Apply(s.t.Context()))
-	s.host.Forget()
+	s.host.InvalidateCache()
 	for _, turn := range []step.Turn{{Applied: true}, {}} {
 		if change, err := s.check(turn); err != nil || change.Action != "" {
 			s.t.Fatalf("after applying: %v, %v", change.Diffs, err)

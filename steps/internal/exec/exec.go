@@ -112,7 +112,7 @@ func (e *Exec) finish(ctx context.Context, host *step.Host, turn step.Turn) erro
 	if err != nil || awaited && !past.failed && !turn.Notified {
 		return err
 	}
-	host.Forget()
+	host.InvalidateCache()
 	reason, err := e.due(ctx, host, turn, past)
 	if err != nil || reason == "" {
 		return err

@@ -21,7 +21,7 @@ func removal(host *step.Host, dest string, types ...fs.FileMode) (step.Change, e
 		return step.Change{}, err
 	}
 	if !slices.Contains(types, have.Type) {
-		return step.Change{}, &keptError{dest, fmt.Sprintf("it is %s, not %s", have.What(), hostfs.Info{Type: types[0]}.What()), "use the kind of step that fits it"}
+		return step.Change{}, &cannotRemoveError{dest, fmt.Sprintf("it is %s, not %s", have.What(), hostfs.Info{Type: types[0]}.What()), "use the kind of step that fits it"}
 	}
 	if err := removable(host, dest, have); err != nil {
 		return step.Change{}, err
@@ -38,20 +38,13 @@ func removable(host *step.Host, dest string, have hostfs.Info) error {
 	case err != nil:
 		return err
 	case mounted:
-		return &keptError{dest, "it is a mount point", "unmount it"}
+		return &cannotRemoveError{dest, "it is a mount point", "unmount it"}
 	case have.Type != fs.ModeDir:
 		return nil
 	}
 	names, err := host.FS.ReadDir(dest)
 	if err == nil && len(names) > 0 {
-		return &keptError{dest, "it is a folder that is not empty", "a directory step with absent and purge removes it with all that it holds"}
+		return &cannotRemoveError{dest, "it is a folder that is not empty", "a directory step with absent and purge removes it with all that it holds"}
 	}
 	return err
-}
-
-// A keptError says why something is not removed.
-type keptError struct{ dest, cause, advice string }
-
-func (e *keptError) Error() string {
-	return fmt.Sprintf("cannot remove %s: %s; %s", e.dest, e.cause, e.advice)
 }

@@ -46,7 +46,7 @@ func OpenSrc(ctx context.Context, host *step.Host, src content.Ref) (io.ReadClos
 	return cancellable{ReadCloser: source, cause: func() error { return context.Cause(ctx) }}, nil
 }
 
-// srcError allows for a src on the host that an earlier step will make.
+// srcError makes a missing src on the host pending in a plan, since an earlier step may make it.
 func srcError(src content.Ref, err error) error {
 	if src.Origin == content.Host && errors.Is(err, fs.ErrNotExist) {
 		return step.Missing("src "+src.String(), "create it in an earlier step")
@@ -89,7 +89,7 @@ func (f *File) verifySource(ctx context.Context, host *step.Host) error {
 	}
 	defer source.Close()
 	var enough io.Reader = source
-	if f.Src.SHA256 == "" { // a digest is judged only at the end
+	if f.Src.SHA256 == "" { // with a digest, only reading it all shows a mismatch
 		enough = io.LimitReader(source, 1)
 	}
 	_, err = io.Copy(io.Discard, enough)
@@ -110,7 +110,7 @@ func (f *File) sameContent(ctx context.Context, host *step.Host, have hostfs.Inf
 	return same, err
 }
 
-// compare needs neither the network nor the cache for a download with a digest.
+// compare checks dest against a download's digest if it has one, and so fetches nothing.
 func (f *File) compare(ctx context.Context, host *step.Host, have hostfs.Info) (bool, error) {
 	if f.Src != nil && f.Src.Remote() && f.Src.SHA256 != "" {
 		digest, err := Digest(OpenSrc(ctx, host, content.Ref{Origin: content.Host, Path: f.Dest}))
@@ -121,5 +121,5 @@ func (f *File) compare(ctx context.Context, host *step.Host, have hostfs.Info) (
 		return false, err
 	}
 	defer source.Close()
-	return host.FS.Holds(f.Dest, have, source)
+	return host.FS.HasContent(f.Dest, have, source)
 }

@@ -20,7 +20,8 @@ type declaredPaths struct {
 	real map[string]string
 }
 
-// declared is worked out only when something differs or is a stray.
+// declared resolves every declared path, so it is called only for an entry that differs
+// or is not in src.
 func (t *tree) declared() *declaredPaths {
 	paths, _ := step.Table(t.host, func() (*declaredPaths, error) { // which cannot fail
 		paths := &declaredPaths{exact: map[string]bool{}, above: map[string]bool{}, real: map[string]string{"/": "/"}}
@@ -39,7 +40,8 @@ func (t *tree) declared() *declaredPaths {
 	return paths
 }
 
-// ownPaths returns all that the next run needs. Some may be no paths at all.
+// ownPaths returns the agent's own files, which the next run needs. The caller skips
+// those that are not absolute, such as the URL of a remote source.
 func ownPaths(host *step.Host) []string {
 	program, _ := os.Executable() // without /proc, it cannot be known
 	return append([]string{host.StateDir, program, strings.TrimPrefix(host.Source.URL, "file://")}, host.OwnFiles...)
@@ -52,27 +54,27 @@ func (p *declaredPaths) add(files *hostfs.FS, name string) {
 	if info, err := files.Stat(name); err == nil && info.Type == fs.ModeDir {
 		if target, err := files.RealPath(name); err == nil {
 			p.exact[target] = true
-			p.passThrough(path.Dir(target))
+			p.addAncestors(path.Dir(target))
 		}
 	}
 }
 
-// folder returns the real path of name, as far as it exists, and notes the way there.
+// folder returns the real path of name, as far as it exists, and adds it and its parents to above.
 func (p *declaredPaths) folder(files *hostfs.FS, name string) string {
 	if known, ok := p.real[name]; ok {
 		return known
 	}
 	at := path.Join(p.folder(files, path.Dir(name)), path.Base(name))
-	p.passThrough(at)
+	p.addAncestors(at)
 	if target, err := files.RealPath(at); err == nil {
 		at = target
-		p.passThrough(at)
+		p.addAncestors(at)
 	}
 	p.real[name] = at
 	return at
 }
 
-func (p *declaredPaths) passThrough(name string) {
+func (p *declaredPaths) addAncestors(name string) {
 	for ; !p.above[name]; name = path.Dir(name) {
 		p.above[name] = true
 	}

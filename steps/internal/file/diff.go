@@ -1,23 +1,14 @@
 package file
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"regexp"
-	"strings"
-	"sync"
-	"unicode/utf8"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
-
-const maxPatchInput = 1 << 20
 
 // contentDiff describes a change of content. have is nil for a new file, and
 // perms is the mode that the file will have.
@@ -38,22 +29,12 @@ func (f *File) contentDiff(ctx context.Context, host *step.Host, have *hostfs.In
 		if have != nil {
 			diff.From = secret.Placeholder
 		}
-	case !private.secret && perms&othersRead != 0 && (have == nil || mayShow(host, f.Dest, *have)):
-		// Someone may ask once the check's own time is up.
+	case !private.secret && perms&othersRead != 0 && (have == nil || host.MayShow(f.Dest, *have)):
+		// Patch may be called after the check's context has ended.
 		ctx = context.WithoutCancel(ctx)
-		diff.Patch = func() string { return f.patch(ctx, host, have != nil) }
+		diff.Patch = func() string { return f.patch(ctx, host, have) }
 	}
 	return diff
-}
-
-// mayShow reports whether a patch may quote what a file holds now. A file that is closed to
-// some, and whose content no step has declared, may have been closed for a secret.
-func mayShow(host *step.Host, dest string, have hostfs.Info) bool {
-	holdsSecret, known := host.FS.HoldsSecret(dest)
-	if known {
-		return !holdsSecret && have.Perms&othersRead != 0
-	}
-	return have.Perms&worldRead != 0
 }
 
 func size(n int64) string {
@@ -63,55 +44,16 @@ func size(n int64) string {
 	return fmt.Sprintf("%d bytes", n)
 }
 
-func (f *File) patch(ctx context.Context, host *step.Host, exists bool) string {
-	var before []byte
-	oldName := "/dev/null"
-	after, err := head(f.open(ctx, host))
-	if err == nil && exists {
-		oldName = f.Dest
-		before, err = head(host.FS.Open(f.Dest))
+func (f *File) patch(ctx context.Context, host *step.Host, have *hostfs.Info) string {
+	old := step.TextFile{Path: f.Dest, Info: have}
+	text, err := head(f.open(ctx, host))
+	if err == nil && have != nil {
+		old.Data, err = head(host.FS.Open(f.Dest))
 	}
 	if err != nil {
 		return fmt.Sprintf("(not shown: %v)\n", err)
 	}
-	return unified(oldName, f.Dest, before, after)
-}
-
-func unified(oldName, newName string, before, after []byte) string {
-	switch {
-	case len(before) > maxPatchInput || len(after) > maxPatchInput:
-		return fmt.Sprintf("(not shown: larger than %d MiB)\n", maxPatchInput>>20)
-	case isBinary(before) || isBinary(after):
-		return "(not shown: binary content)\n"
-	case secret.IsPrivateKey(before) || secret.IsPrivateKey(after):
-		return "(not shown: a private key)\n"
-	}
-	return udiff.Unified(oldName, newName, maskCredentials(string(before), string(after)), string(after))
-}
-
-// credential matches a setting such as password=x, up to its value.
-var credential = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:password|passphrase|[_.-]pass|secret|token|(?:api|access|secret)[_.-]?key)["']?(?:\s*[=:]>?\s*|[ \t]+)`)
-})
-
-// maskCredentials hides what looks like a credential in the lines that are to go. The config
-// no longer has such a value, so nothing else knows it for a secret.
-func maskCredentials(before, after string) string {
-	staying := map[string]bool{}
-	for line := range strings.Lines(after) {
-		staying[line] = true
-	}
-	var masked strings.Builder
-	for line := range strings.Lines(before) {
-		if !staying[line] {
-			line = secret.MaskURLs(line)
-			if at := credential().FindStringIndex(line); at != nil && strings.TrimSpace(line[at[1]:]) != "" {
-				line = line[:at[1]] + secret.Placeholder + "\n"
-			}
-		}
-		masked.WriteString(line)
-	}
-	return masked.String()
+	return step.UnifiedDiff(old, text)
 }
 
 // head reads what was just opened, far enough to tell if it is too large.
@@ -120,7 +62,5 @@ func head(source io.ReadCloser, err error) ([]byte, error) {
 		return nil, err
 	}
 	defer source.Close()
-	return io.ReadAll(io.LimitReader(source, maxPatchInput+1))
+	return io.ReadAll(io.LimitReader(source, step.MaxPatchInput+1))
 }
-
-func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data) }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 
@@ -20,7 +21,7 @@ func TestPatch(t *testing.T) {
 		"private after":  {"echo a >f", File{Content: text("b"), Perms: perms(0o711)}, ""},
 		"private new":    {":", File{Content: text("b"), Perms: perms(0o600)}, ""},
 		"binary":         {`printf '\0' >f`, File{Content: text("b")}, "binary"},
-		"huge":           {"echo a >f", File{Content: text(strings.Repeat("x", maxPatchInput+1))}, "larger than"},
+		"huge":           {"echo a >f", File{Content: text(strings.Repeat("x", step.MaxPatchInput+1))}, "larger than"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := steptest.NewHost(t)

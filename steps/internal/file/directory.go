@@ -109,11 +109,11 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 	if err != nil {
 		return step.Change{}, err
 	}
-	return t.after(own), nil
+	return t.change(own), nil
 }
 
-// checkFolder takes a link that root made for the folder it leads to, as /lib
-// and /var/run do on most hosts.
+// checkFolder follows a link at Dest if root made it, since /lib and /var/run are such
+// links on most hosts.
 func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change, error) {
 	have, err := host.FS.Stat(d.Dest)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -131,7 +131,7 @@ func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change,
 	if err != nil || diffs == nil {
 		return step.Change{}, err
 	}
-	apply := func(context.Context) error { return setMeta(host, d.Dest, have, meta) }
+	apply := func(context.Context) error { return host.SetMeta(d.Dest, have, meta) }
 	return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
 }
 
@@ -147,7 +147,8 @@ func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
 	}
 }
 
-// tree repeats the refusals of Validate, now that links can be seen through.
+// tree begins the comparison of the folder's entries. It repeats the checks of Validate
+// on the real paths, which the compiler could not see.
 func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
 	t := &tree{host: host, dest: d.Dest, root: d.Dest, purge: d.Purge, absent: d.Absent, access: d.access()}
 	if !exists {
@@ -177,12 +178,12 @@ func (d *Directory) removal(ctx context.Context, host *step.Host) (step.Change, 
 	}
 	t, err := d.tree(host, true)
 	if err == nil {
-		err = t.clear(ctx, t.root)
+		err = t.planFullRemoval(ctx, t.root)
 	}
 	if err != nil {
 		return step.Change{}, err
 	}
-	change := t.after(step.Change{})
+	change := t.change(step.Change{})
 	change.Action = step.Remove
 	return change, nil
 }

@@ -46,7 +46,7 @@ type File struct {
 // Claims returns the file's path.
 func (f *File) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: f.Dest}} }
 
-// Fills returns the file, unless other steps are free to edit it.
+// Fills returns the file if this step decides all its content, so that no other may edit it.
 func (f *File) Fills() []step.Thing {
 	if !f.hasContent() && !f.Absent {
 		return nil
@@ -72,7 +72,7 @@ func (f *File) access() Access { return Access{Perms: f.Perms, User: f.User, Gro
 
 // Validate refuses a malformed owner, and a validate that could not see the file.
 func (f *File) Validate() error {
-	return errors.Join(append(f.access().Validate(), checkValidator(f.Validator))...)
+	return errors.Join(append(f.access().Validate(), step.CheckValidator(f.Validator))...)
 }
 
 // Check compares the file's real content, mode and owner.
@@ -91,7 +91,7 @@ func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	case err != nil:
 		return step.Change{}, err
 	case have.Type == fs.ModeSymlink:
-		return step.Change{}, linkInTheWay(host, f.Dest)
+		return step.Change{}, host.LinkInTheWay(f.Dest)
 	case have.Type != 0:
 		return step.Change{}, inTheWay(f.Dest, "a file", have)
 	}
@@ -155,7 +155,7 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, me
 	if diffs == nil {
 		return step.Change{}, nil
 	}
-	apply := func(context.Context) error { return setMeta(host, f.Dest, have, meta) }
+	apply := func(context.Context) error { return host.SetMeta(f.Dest, have, meta) }
 	return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil
 }
 
@@ -167,7 +167,6 @@ func (f *File) writer(host *step.Host, meta hostfs.Meta, private privacy) func(c
 			return step.Untouched(err)
 		}
 		defer source.Close()
-		validate := func(staged string) error { return runValidator(ctx, host, f.Validator, staged) }
-		return host.WriteFile(f.Dest, source, step.WriteOptions{Meta: meta, Secret: private.secret, Validate: validate})
+		return host.WriteFile(f.Dest, source, step.WriteOptions{Meta: meta, Secret: private.secret, Validate: host.Validator(ctx, f.Validator)})
 	}
 }

@@ -112,7 +112,7 @@ func BenchmarkThousandUnchangedFiles(b *testing.B) {
 		files = append(files, f)
 	}
 	for b.Loop() {
-		h.Forget()
+		h.InvalidateCache()
 		for _, f := range files {
 			if change, err := f.Check(b.Context(), h.Host, step.Turn{}); err != nil || change.Action != "" {
 				b.Fatal(change, err)

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -95,7 +94,7 @@ func (l *Line) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing,
 // Validate refuses what is not one line, and a pattern that is not one.
 func (l *Line) Validate() error {
 	_, err := l.editor(textFile{})
-	errs := []error{checkValidator(l.Validator), err}
+	errs := []error{step.CheckValidator(l.Validator), err}
 	switch {
 	case l.Text == nil && l.Absent && l.Match != "":
 	case l.Text == nil || l.Text.Value == "":
@@ -148,11 +147,14 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 			return step.Change{}, l.refusal(err)
 		}
 		return l.change(host, file, made, step.Remove), nil
-	case file.info == nil && !l.Create:
+	case file.Info == nil && !l.Create:
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	case l.isSecret():
 		if err := refuseExposed(host, file); err != nil {
 			return step.Change{}, err
+		}
+		if file.copies(l.Text.Value) != nil {
+			host.FS.Adopt(l.Dest, false, true)
 		}
 	}
 	return l.keep(host, turn, editor)
@@ -215,14 +217,14 @@ func (l *Line) change(host *step.Host, old textFile, made edit, action step.Acti
 	edited := old.apply(made)
 	return step.Change{
 		Action: action,
-		Diffs:  []step.Diff{l.diff(old, made.where(), edited)},
-		Apply:  func(ctx context.Context) error { return l.write(ctx, host, old, edited) },
+		Diffs:  []step.Diff{l.diff(host, old, made.where(), edited)},
+		Apply: func(ctx context.Context) error {
+			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: l.isSecret() && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
+		},
 	}
 }
 
-// diff quotes old lines only in the patch of a file that everyone may read: any
-// other may hold secret lines, also of steps that are gone.
-func (l *Line) diff(old textFile, where string, edited []byte) step.Diff {
+func (l *Line) diff(host *step.Host, old textFile, where string, edited []byte) step.Diff {
 	diff := step.Diff{Field: "line", From: where}
 	switch {
 	case l.Absent:
@@ -232,12 +234,8 @@ func (l *Line) diff(old textFile, where string, edited []byte) step.Diff {
 	default:
 		diff.To = shorten(l.Text.Value)
 	}
-	switch {
-	case l.isSecret():
-	case old.info == nil:
-		diff.Patch = func() string { return unified("/dev/null", l.Dest, nil, edited) }
-	case old.info.Perms&worldRead != 0:
-		diff.Patch = func() string { return unified(l.Dest, l.Dest, old.data, edited) }
+	if !l.isSecret() {
+		diff.Patch = host.Patch(old.TextFile, edited)
 	}
 	return diff
 }
@@ -248,25 +246,4 @@ func shorten(text string) string {
 		return "a line of " + size(int64(len(text))) // a cut could split a known secret, and hide it from redaction
 	}
 	return text
-}
-
-func (l *Line) write(ctx context.Context, host *step.Host, old textFile, edited []byte) error {
-	var meta hostfs.Meta
-	if old.info == nil && l.isSecret() {
-		meta.Perms = new(uint32(secretPerms))
-	}
-	return write(host, l.Dest, bytes.NewReader(edited), meta, func(staged string) error {
-		if err := runValidator(ctx, host, l.Validator, staged); err != nil {
-			return err
-		}
-		// The rest of the file is someone else's, who may just have edited it.
-		now, err := readTextFile(host, l.Dest)
-		if err != nil {
-			return err
-		}
-		if !bytes.Equal(now.data, old.data) {
-			return errors.New("something else changed it while it was being edited; the next run tries again")
-		}
-		return host.FS.RememberLines(l.Dest, edited)
-	})
 }

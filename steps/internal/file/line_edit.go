@@ -63,7 +63,7 @@ func (e lineEditor) keep() (edit, error) {
 	// The anchor may be a comment that is gone since; with no sections, the line can do without it.
 	if errors.Is(err, errNoAnchor) {
 		if err = nil; e.file.headers != nil || !slices.ContainsFunc(e.file.find(r.from, r.to, e.isCandidate), e.isActive) {
-			err = step.Missing("a line of "+e.file.path+" that matches after", "correct the pattern, or add that line in an earlier step")
+			err = step.Missing("a line of "+e.file.Path+" that matches after", "correct the pattern, or add that line in an earlier step")
 		}
 	}
 	if err != nil {

@@ -26,10 +26,10 @@ func (exposedError) Is(target error) bool { return target == step.ErrMissing }
 
 // refuseExposed fails if every user can reach the file and read it.
 func refuseExposed(host *step.Host, file textFile) error {
-	if file.info == nil || file.info.Perms&worldRead == 0 {
+	if file.Info == nil || file.Info.Perms&worldRead == 0 {
 		return nil
 	}
-	folder, err := host.FS.RealPath(path.Dir(file.path))
+	folder, err := host.FS.RealPath(path.Dir(file.Path))
 	if err != nil {
 		return err
 	}
@@ -38,5 +38,5 @@ func refuseExposed(host *step.Host, file textFile) error {
 			return err
 		}
 	}
-	return exposedError{file.path, step.Perms(file.info.Perms)}
+	return exposedError{file.Path, step.Perms(file.Info.Perms)}
 }

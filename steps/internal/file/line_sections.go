@@ -79,7 +79,7 @@ func isSetting(text string) bool {
 
 // isHeader reports whether text would begin a section if it were in the file.
 func (f textFile) isHeader(text string) bool {
-	return isBracketHeader(text) || !f.hasBrackets() && isSSHHeader(f.path, text)
+	return isBracketHeader(text) || !f.hasBrackets() && isSSHHeader(f.Path, text)
 }
 
 func (f textFile) hasBrackets() bool {

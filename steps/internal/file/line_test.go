@@ -230,7 +230,7 @@ func FuzzLines(f *testing.F) {
 		if l.Validate() != nil || strings.HasPrefix(line, byteOrderMark) {
 			return
 		}
-		editor, _ := l.editor(splitLines("f", data))
+		editor, _ := l.editor(splitLines(step.TextFile{Path: "f", Data: data}))
 		others := func() (found string) {
 			for _, line := range editor.file.lines {
 				if !editor.isCandidate(line.text) {
@@ -244,8 +244,8 @@ func FuzzLines(f *testing.F) {
 			return
 		}
 		kept := others()
-		if editor.file = splitLines("f", editor.file.apply(made)); others() != kept || editor.file.copies(line) == nil {
-			t.Fatalf("it became %q", editor.file.data)
+		if editor.file = splitLines(step.TextFile{Path: "f", Data: editor.file.apply(made)}); others() != kept || editor.file.copies(line) == nil {
+			t.Fatalf("it became %q", editor.file.Data)
 		}
 	})
 }

@@ -2,14 +2,10 @@ package file
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
-	"github.com/hpt-agent/hpt-agent/internal/hostfs"
-	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -17,10 +13,7 @@ const byteOrderMark = "\xef\xbb\xbf"
 
 // A textFile is a file exactly as it is on disk, split into lines.
 type textFile struct {
-	path string
-	data []byte
-	// info is nil if there is no file.
-	info  *hostfs.Info
+	step.TextFile
 	lines []textLine
 	// headers are the indexes of the lines that begin a section, in order.
 	headers []int
@@ -30,36 +23,17 @@ type textFile struct {
 type textLine struct{ text, end string }
 
 func readTextFile(host *step.Host, dest string) (textFile, error) {
-	have, err := host.FS.Lstat(dest)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return textFile{path: dest}, nil
-	case err != nil:
-		return textFile{}, err
-	case have.Type == fs.ModeSymlink:
-		return textFile{}, linkInTheWay(host, dest)
-	case have.Type != 0:
-		return textFile{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
-	}
-	data, err := host.FS.ReadFile(dest, input.MaxSize)
-	if err != nil {
-		return textFile{}, err
-	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return textFile{}, fmt.Errorf("cannot edit %s: it holds a zero byte, so it is binary or UTF-16; manage it whole with a file step", dest)
-	}
-	file := splitLines(dest, data)
-	file.info = &have
-	return file, nil
+	file, err := host.ReadTextFile(dest)
+	return splitLines(file), err
 }
 
-func splitLines(path string, data []byte) textFile {
-	file := textFile{path: path, data: data}
-	for line := range strings.Lines(strings.TrimPrefix(string(data), byteOrderMark)) {
+func splitLines(whole step.TextFile) textFile {
+	file := textFile{TextFile: whole}
+	for line := range strings.Lines(strings.TrimPrefix(string(file.Data), byteOrderMark)) {
 		text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		file.lines = append(file.lines, textLine{text, line[len(text):]})
 	}
-	file.headers = findHeaders(path, file.lines)
+	file.headers = findHeaders(file.Path, file.lines)
 	return file
 }
 
@@ -117,8 +91,8 @@ func (e edit) where() string {
 
 // apply returns the file's content after the edit.
 func (f textFile) apply(e edit) []byte {
-	out := make([]byte, 0, len(f.data)+len(e.text)+len("\r\n"))
-	if bytes.HasPrefix(f.data, []byte(byteOrderMark)) {
+	out := make([]byte, 0, len(f.Data)+len(e.text)+len("\r\n"))
+	if bytes.HasPrefix(f.Data, []byte(byteOrderMark)) {
 		out = append(out, byteOrderMark...)
 	}
 	start := len(out)

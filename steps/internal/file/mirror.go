@@ -43,15 +43,15 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 	meta.Perms = &want.perms
 	switch want.kind {
 	case fs.ModeSymlink:
-		t.describe(name, step.Diff{From: from, To: "a link to " + want.target})
-		t.do(name, func(context.Context) error { return t.host.Symlink(name, want.target) })
+		t.addDiff(name, step.Diff{From: from, To: "a link to " + want.target})
+		t.addWork(name, func(context.Context) error { return t.host.Symlink(name, want.target) })
 		return nil
 	case fs.ModeDir:
 		if want.perms == hostfs.NewDirPerms {
-			meta.Perms = nil // which is the same, but passes a setgid bit on
+			meta.Perms = nil // the default is the same mode, and also inherits a setgid bit
 		}
-		t.describe(name, step.Diff{From: from, To: "a folder"})
-		t.do(name, func(context.Context) error { return t.host.Mkdir(name, meta) })
+		t.addDiff(name, step.Diff{From: from, To: "a folder"})
+		t.addWork(name, func(context.Context) error { return t.host.Mkdir(name, meta) })
 		return t.compare(ctx, name, want.entries, false)
 	}
 	file := &File{Dest: name, Src: &want.ref}
@@ -67,8 +67,8 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 	if from == "" {
 		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms, private).Patch
 	}
-	t.describe(name, diff)
-	t.do(name, file.writer(t.host, meta, private))
+	t.addDiff(name, diff)
+	t.addWork(name, file.writer(t.host, meta, private))
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (t *tree) replace(ctx context.Context, name string, want srcEntry, have hos
 		return fmt.Errorf("cannot mirror %s to %s: it is %s; remove it, or set purge = true", hostfs.Info{Type: want.kind}.What(), name, have.What())
 	}
 	described := len(t.diffs)
-	if err := t.clear(ctx, name); err != nil {
+	if err := t.planFullRemoval(ctx, name); err != nil {
 		return err
 	}
 	from := t.diffs[described].From
@@ -111,8 +111,8 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 		meta.Perms = new(want.perms & ownerPerms)
 	}
 	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
-	t.describe(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms, private), metaDiffs))
-	t.do(name, file.writer(t.host, meta, private))
+	t.addDiff(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms, private), metaDiffs))
+	t.addWork(name, file.writer(t.host, meta, private))
 	return err
 }
 
@@ -120,14 +120,14 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 func (t *tree) adjust(name string, have hostfs.Info, meta hostfs.Meta) error {
 	diffs, err := t.access.diffs(t.host, have, meta.Over(have))
 	if diffs != nil {
-		t.describe(name, merge(step.Diff{}, diffs))
-		t.do(name, func(context.Context) error { return setMeta(t.host, name, have, meta) })
+		t.addDiff(name, merge(step.Diff{}, diffs))
+		t.addWork(name, func(context.Context) error { return t.host.SetMeta(name, have, meta) })
 	}
 	return err
 }
 
-// descend compares a folder that src has too. What is mounted there, or is
-// another step's, is filled but not purged.
+// descend compares a folder that src has too. A mount point, or a folder that another
+// step declares, gets src's entries but is not purged.
 func (t *tree) descend(ctx context.Context, name string, wanted []srcEntry) error {
 	if t.purge {
 		mounted, err := t.host.FS.IsMount(name)
@@ -160,7 +160,7 @@ func (t *tree) wantedMeta(name string, want srcEntry, have hostfs.Info) hostfs.M
 	return meta
 }
 
-// merge words all that differs about one entry as one Diff.
+// merge joins an entry's differences of content, mode and owner into one Diff.
 func merge(diff step.Diff, more []step.Diff) step.Diff {
 	for _, each := range more {
 		diff.From = strings.TrimPrefix(diff.From+", "+each.Field+" "+each.From, ", ")

@@ -15,20 +15,20 @@ func pruneAs(made fs.FileMode) func(step.Leftover) step.Step {
 		if !left.Created {
 			return nil
 		}
-		return leftPath{dest: left.Thing.Name, made: made}
+		return orphanedPath{dest: left.Thing.Name, made: made}
 	}
 }
 
-// A leftPath is a path that the agent made and no step declares any more.
-type leftPath struct {
+// An orphanedPath is a path that the agent made and no step declares any more.
+type orphanedPath struct {
 	dest string
 	made fs.FileMode
 }
 
 // Check spares what has since become, or come to hold, something else.
-func (l leftPath) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+func (l orphanedPath) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	change, err := removal(host, l.dest, l.made)
-	if kept, ok := errors.AsType[*keptError](err); ok {
+	if kept, ok := errors.AsType[*cannotRemoveError](err); ok {
 		host.Warn(l.dest + " stays: " + kept.cause)
 		return step.Change{}, nil
 	}
@@ -44,7 +44,7 @@ func (l leftPath) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 }
 
 // holdsOthersContent is false where that cannot be known. The removal keeps a copy all the same.
-func (l leftPath) holdsOthersContent(host *step.Host) bool {
+func (l orphanedPath) holdsOthersContent(host *step.Host) bool {
 	if have, err := host.FS.Lstat(l.dest); err != nil || have.Type == fs.ModeDir || have.Size == 0 {
 		return false
 	}

@@ -24,9 +24,9 @@ func isSystemFolder(name string) bool {
 	return false
 }
 
-// sweep plans to remove name and what is in it, as far as nothing is spared. It
-// returns why name itself stays, or "".
-func (t *tree) sweep(ctx context.Context, name string) (stays string, err error) {
+// planRemoval plans to remove name and what is in it, apart from what a purge
+// spares. It returns why name itself stays, or "".
+func (t *tree) planRemoval(ctx context.Context, name string) (stays string, err error) {
 	if err := context.Cause(ctx); err != nil {
 		return "", err
 	}
@@ -52,7 +52,7 @@ func (t *tree) sweep(ctx context.Context, name string) (stays string, err error)
 	}
 	described, planned := len(t.diffs), len(t.work)
 	if have.Type == fs.ModeDir {
-		if stays, err = t.sweepEntries(ctx, name); stays != "" || err != nil {
+		if stays, err = t.planEntryRemovals(ctx, name); stays != "" || err != nil {
 			return stays, err
 		}
 		if declared.above[name] && name != t.root {
@@ -60,7 +60,7 @@ func (t *tree) sweep(ctx context.Context, name string) (stays string, err error)
 		}
 	}
 	t.describeRemoval(name, have, described, t.work[planned:])
-	t.do(name, func(context.Context) error { return t.remove(name) })
+	t.addWork(name, func(context.Context) error { return t.remove(name) })
 	return "", nil
 }
 
@@ -92,13 +92,13 @@ func isUnitName(name string) bool {
 	return false
 }
 
-func (t *tree) sweepEntries(ctx context.Context, folder string) (stays string, err error) {
+func (t *tree) planEntryRemovals(ctx context.Context, folder string) (stays string, err error) {
 	names, err := t.host.FS.ReadDir(folder)
 	if err != nil {
 		return "", err
 	}
 	for _, name := range names {
-		cause, err := t.sweep(ctx, path.Join(folder, name))
+		cause, err := t.planRemoval(ctx, path.Join(folder, name))
 		if err != nil {
 			return "", err
 		}
@@ -123,13 +123,13 @@ func (t *tree) describeRemoval(name string, have hostfs.Info, described int, ins
 		}
 	}
 	t.diffs = t.diffs[:described]
-	t.describe(name, diff)
+	t.addDiff(name, diff)
 }
 
-// clear is sweep for what has to go entirely.
-func (t *tree) clear(ctx context.Context, name string) error {
+// planFullRemoval is planRemoval, but fails if anything has to stay.
+func (t *tree) planFullRemoval(ctx context.Context, name string) error {
 	planned := len(t.work)
-	stays, err := t.sweep(ctx, name)
+	stays, err := t.planRemoval(ctx, name)
 	switch {
 	case err != nil:
 		return err

@@ -27,7 +27,7 @@ type srcEntry struct {
 	entries []srcEntry
 }
 
-// listSrc lists the whole tree or fails, so that a purge never goes by a part.
+// listSrc lists the whole tree or fails. With a partial list, a purge would remove the rest.
 func listSrc(ctx context.Context, host *step.Host, src content.Ref) ([]srcEntry, error) {
 	switch info, err := host.Content.Stat(ctx, src); {
 	case err != nil:
@@ -146,7 +146,7 @@ func listRemote(ctx context.Context, host *step.Host, src content.Ref) ([]srcEnt
 	return entries, sortEntries(src, entries)
 }
 
-// insert relies on sorted paths, in which those of one folder are neighbours.
+// insert adds file to the tree at name. Names come sorted, so its folder is the last entry or new.
 func insert(entries []srcEntry, name string, file srcEntry) []srcEntry {
 	first, rest, deeper := strings.Cut(name, "/")
 	if !deeper {
@@ -161,7 +161,7 @@ func insert(entries []srcEntry, name string, file srcEntry) []srcEntry {
 	return entries
 }
 
-// sortEntries also finds the key that a bucket allows beside a prefix of its name.
+// sortEntries also refuses a bucket that has both "a" and "a/b", which no folder can hold.
 func sortEntries(src content.Ref, entries []srcEntry) error {
 	slices.SortFunc(entries, func(a, b srcEntry) int { return cmp.Compare(a.name, b.name) })
 	for i, e := range entries {

@@ -98,7 +98,7 @@ func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, e
 			if err := host.Remove(s.Dest); err != nil {
 				return err
 			}
-			return partway(host.Symlink(s.Dest, *s.Target))
+			return afterOtherChanges(host.Symlink(s.Dest, *s.Target))
 		}
 	}
 	return change, nil

@@ -37,17 +37,17 @@ type entryChange struct {
 	apply func(context.Context) error
 }
 
-func (t *tree) do(name string, apply func(context.Context) error) {
+func (t *tree) addWork(name string, apply func(context.Context) error) {
 	t.work = append(t.work, entryChange{name, apply})
 }
 
-// below returns what follows the root in name.
-func (t *tree) below(name string) string {
+// relative returns name without the root: "/a/b", or "" for the root itself.
+func (t *tree) relative(name string) string {
 	return strings.TrimPrefix(name, strings.TrimSuffix(t.root, "/"))
 }
 
-func (t *tree) describe(name string, diff step.Diff) {
-	diff.Field = "." + t.below(name)
+func (t *tree) addDiff(name string, diff step.Diff) {
+	diff.Field = "." + t.relative(name)
 	if name == t.root {
 		diff.Field = "dest"
 	}
@@ -75,26 +75,26 @@ func (t *tree) compare(ctx context.Context, folder string, wanted []srcEntry, ex
 		if _, found := slices.BinarySearchFunc(wanted, name, func(e srcEntry, name string) int { return cmp.Compare(e.name, name) }); found {
 			continue
 		}
-		if _, err := t.sweep(ctx, path.Join(folder, name)); err != nil {
+		if _, err := t.planRemoval(ctx, path.Join(folder, name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// after returns own, the change to the folder itself, followed by the tree's.
-func (t *tree) after(own step.Change) step.Change {
+// change returns the step's whole change: first own, that to the folder itself, then the entries'.
+func (t *tree) change(own step.Change) step.Change {
 	if len(t.work) == 0 {
 		return own
 	}
 	touches := make([]step.Thing, len(t.work))
 	for i, change := range t.work {
-		touches[i] = step.Thing{Type: step.PathThing, Name: path.Join(t.dest, t.below(change.path))}
+		touches[i] = step.Thing{Type: step.PathThing, Name: path.Join(t.dest, t.relative(change.path))}
 	}
 	return step.Change{
 		Action:  cmp.Or(own.Action, step.Update),
 		Touches: touches,
-		Diffs:   append(own.Diffs, abridge(t.diffs)...),
+		Diffs:   append(own.Diffs, limitDiffs(t.diffs)...),
 		Apply: func(ctx context.Context) error {
 			if own.Apply == nil {
 				return t.apply(ctx)
@@ -102,26 +102,26 @@ func (t *tree) after(own step.Change) step.Change {
 			if err := own.Apply(ctx); err != nil {
 				return err
 			}
-			return partway(t.apply(ctx))
+			return afterOtherChanges(t.apply(ctx))
 		},
 	}
 }
 
 func (t *tree) apply(ctx context.Context) error {
 	if vet := t.host.Vet; vet != nil {
-		// Vet knows the agent's files by the paths that configs use.
-		t.host.Vet = func(name, staged string) error { return vet(path.Join(t.dest, t.below(name)), staged) }
+		// Entries have real paths, but Vet knows the agent's files by the paths that configs use.
+		t.host.Vet = func(name, staged string) error { return vet(path.Join(t.dest, t.relative(name)), staged) }
 		defer func() { t.host.Vet = vet }()
 	}
-	defer t.abridgeWarnings()()
-	return t.host.FS.Fenced(t.root, func() error {
+	defer t.limitWarnings()()
+	return t.host.FS.WithoutLinks(t.root, func() error {
 		for i, change := range t.work {
 			err := context.Cause(ctx)
 			if err == nil {
 				err = change.apply(ctx)
 			}
 			if err != nil && i > 0 {
-				return partway(err)
+				return afterOtherChanges(err)
 			}
 			if err != nil {
 				return err
@@ -134,9 +134,9 @@ func (t *tree) apply(ctx context.Context) error {
 	})
 }
 
-// abridgeWarnings passes on only the first warnings until end is called, since a purge
+// limitWarnings passes on only the first warnings until end is called, since a purge
 // may set thousands of files aside.
-func (t *tree) abridgeWarnings() (end func()) {
+func (t *tree) limitWarnings() (end func()) {
 	warn, count := t.host.Warn, 0
 	t.host.Warn = func(message string) {
 		if count++; count <= maxTreeDiffs {
@@ -150,7 +150,7 @@ func (t *tree) abridgeWarnings() (end func()) {
 	}
 }
 
-func abridge(diffs []step.Diff) []step.Diff {
+func limitDiffs(diffs []step.Diff) []step.Diff {
 	if len(diffs) <= maxTreeDiffs {
 		return diffs
 	}

@@ -157,7 +157,7 @@ func (j *job) run(ctx context.Context) error {
 
 // explainDeath says why a container has ended, if that is why it could not be wired.
 func (j *job) explainDeath(ctx context.Context) error {
-	j.host.Forget()
+	j.host.InvalidateCache()
 	now, err := find(ctx, j.host, j.address, j.substrate)
 	if err != nil || now.have == nil || now.have.Running {
 		return nil
@@ -174,7 +174,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 	if j.imported() {
 		return nil
 	}
-	j.host.Forget()
+	j.host.InvalidateCache()
 	plan, err := j.wire()
 	if err != nil || plan.Empty() && j.have.Running && !j.outdated {
 		return err

@@ -117,7 +117,7 @@ func (i *Image) fetchOCI(ctx context.Context, host *step.Host) error {
 	if err := fetch(ctx, host, engine); err != nil {
 		return err
 	}
-	host.Forget()
+	host.InvalidateCache()
 	image, err := i.lookOCI(ctx, host)
 	if err != nil || image == nil {
 		return err

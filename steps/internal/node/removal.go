@@ -88,7 +88,7 @@ func (p *placement) destroy(ctx context.Context) error {
 }
 
 func (p *placement) unwire(ctx context.Context) error {
-	p.host.Forget()
+	p.host.InvalidateCache()
 	if last, known := p.record.Applied.open(p.host); known && len(last.Wiring.Links) == 0 {
 		return nil
 	}

@@ -58,7 +58,7 @@ func (j *job) lost() ([]step.Diff, error) {
 func (n *Node) revive(ctx context.Context, host *step.Host) error {
 	ctx, cancel := context.WithTimeout(ctx, undoTime)
 	defer cancel()
-	host.Forget()
+	host.InvalidateCache()
 	saved, err := loadRecord(host, n.Address)
 	if err != nil {
 		return err

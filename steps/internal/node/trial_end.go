@@ -139,7 +139,7 @@ func (p *placement) undo(ctx context.Context) (console string, err error) {
 	if err := p.restore(t.Former); err != nil {
 		return console, err
 	}
-	p.host.Forget()
+	p.host.InvalidateCache()
 	if err := sweep(ctx, p.host, p.substrate); err != nil {
 		p.host.Warn("cannot delete all of the new node's files: " + err.Error())
 	}
@@ -152,7 +152,7 @@ func (p *placement) undo(ctx context.Context) (console string, err error) {
 // removeTried keeps the disk of a guest that was cut short rather than seen to
 // fail, since that may have been at work ever since.
 func (p *placement) removeTried(ctx context.Context) (console string, err error) {
-	p.host.Forget()
+	p.host.InvalidateCache()
 	d, err := p.driver()
 	if err != nil {
 		return "", err

@@ -57,7 +57,7 @@ func BenchmarkNoChange(b *testing.B) {
 	h := steptest.NewHost(b)
 	b.ReportAllocs()
 	for b.Loop() {
-		h.Forget()
+		h.InvalidateCache()
 		for _, p := range steps {
 			if err := p.Prepare(b.Context(), h.Host, h.Memo); err != nil {
 				b.Fatal(err)

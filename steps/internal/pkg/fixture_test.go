@@ -57,7 +57,7 @@ func (f fixture) batch(packages ...*Package) error {
 
 func (f fixture) prepare(p *Package) {
 	f.t.Helper()
-	f.Forget()
+	f.InvalidateCache()
 	if err := p.Prepare(f.t.Context(), f.Host.Host, f.Memo); err != nil {
 		f.t.Fatal(err)
 	}

@@ -105,7 +105,7 @@ func (s *system) installed(ctx context.Context) (*inventory, error) {
 // forget is called once the database or the index may have changed.
 func (s *system) forget() {
 	s.all, s.upgradable = nil, nil
-	s.host.FS.Forget()
+	s.host.FS.InvalidateCache()
 }
 
 // recall returns the answer that is noted for key, or else asks. An empty key

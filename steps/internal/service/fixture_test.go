@@ -32,7 +32,7 @@ func newFixture(t *testing.T) *fixture { return &fixture{t, steptest.NewHost(t)}
 // run returns the change that the step made, as text.
 func (f *fixture) run(s Service, turn step.Turn) (string, error) {
 	f.Helper()
-	f.Forget()
+	f.InvalidateCache()
 	first := f.Turn(&s)
 	turn.Memo, turn.Digest = first.Memo, first.Digest
 	change, err := s.Check(f.Context(), f.Host.Host, turn)
@@ -42,7 +42,7 @@ func (f *fixture) run(s Service, turn step.Turn) (string, error) {
 	if err := change.Apply(f.Context()); err != nil {
 		return "", err
 	}
-	f.Forget()
+	f.InvalidateCache()
 	turn.Applied, turn.Notified = true, false
 	if again, err := s.Check(f.Context(), f.Host.Host, turn); err != nil || again.Apply != nil {
 		f.Fatalf("%s did not settle: %+v, %v", s.Name, again.Diffs, err)

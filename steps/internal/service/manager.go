@@ -51,7 +51,7 @@ func connect(ctx context.Context, host *step.Host) (*manager, error) {
 	}
 	m, err := step.Table(host, load)
 	if err == nil && !m.Connected() {
-		host.Forget()
+		host.InvalidateCache()
 		return step.Table(host, load)
 	}
 	return m, err

@@ -18,7 +18,7 @@ func carryOut(ctx context.Context, host *step.Host, todo plan) error {
 		if todo.job == stop && !succeeded {
 			return nil // no push could mend the host, and the next run finds the unit running
 		}
-		defer host.Forget()
+		defer host.InvalidateCache()
 		if err := queueOwn(ctx, host, todo); err != nil {
 			return fmt.Errorf("cannot %s %s: %w", todo.job, todo.unit.name, err)
 		}

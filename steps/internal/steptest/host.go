@@ -42,7 +42,7 @@ func NewHost(t testing.TB) *Host {
 		StepAt:   func(string) step.Step { return nil },
 		Warn:     func(message string) { h.Warnings = append(h.Warnings, message) },
 	}
-	t.Cleanup(h.Forget)
+	t.Cleanup(h.InvalidateCache)
 	return h
 }
 
@@ -52,7 +52,7 @@ func (h *Host) KeepBackups() { h.FS.BackupDir, h.FS.WrittenDir = h.t.TempDir(), 
 // NextRun ends a run, after which the host knows of its files only what is on disk.
 func (h *Host) NextRun() {
 	h.FS.Tidy()
-	h.Forget()
+	h.InvalidateCache()
 	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir}
 }
 
@@ -82,14 +82,14 @@ func (h *Host) Turn(s step.Step) step.Turn {
 // Plan checks s as a new run would.
 func (h *Host) Plan(s step.Step) (step.Change, error) {
 	h.t.Helper()
-	h.Forget()
+	h.InvalidateCache()
 	return s.Check(h.t.Context(), h.Host, h.Turn(s))
 }
 
 // Take gives s a turn: it checks, applies and checks again. It returns the
 // change as Describe words it.
 func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, error) {
-	h.Forget()
+	h.InvalidateCache()
 	if validator, ok := s.(step.Validator); ok {
 		if err := validator.Validate(); err != nil {
 			return "", err
@@ -103,7 +103,7 @@ func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, e
 		return "", err
 	}
 	err = change.Apply(ctx)
-	h.Forget()
+	h.InvalidateCache()
 	if err != nil {
 		return "", err
 	}

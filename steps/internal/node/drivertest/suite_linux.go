@@ -73,7 +73,7 @@ func (s *suite) open() driver.Driver { return s.openAs(s.owner(), s.Host.StateDi
 
 func (s *suite) openAs(owner, dir string) driver.Driver {
 	s.t.Helper()
-	s.Host.Forget()
+	s.Host.InvalidateCache()
 	d, err := s.Open(driver.Options{Substrate: s.Substrate, Owner: owner, Dir: dir, Host: s.Host})
 	s.must(err)
 	s.t.Cleanup(func() { _ = d.Close() })

@@ -64,7 +64,7 @@ func (d *Driver) stage(ctx context.Context, spec driver.Spec) (*machine, error) 
 	if err := os.RemoveAll(m.dir); err != nil {
 		return nil, err
 	}
-	d.Host.FS.Forget()
+	d.Host.FS.InvalidateCache()
 	if err := d.build(ctx, m, spec, tools, initOf(plan.cmdline)); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(m.dir))
 	}

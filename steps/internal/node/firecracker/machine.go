@@ -104,7 +104,7 @@ func (d *Driver) move(m *machine, folder string) error {
 		return err
 	}
 	m.dir = dest
-	d.Host.FS.Forget()
+	d.Host.FS.InvalidateCache()
 	dir, err := os.Open(parent)
 	if err != nil {
 		return err

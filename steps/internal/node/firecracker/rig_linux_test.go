@@ -155,9 +155,9 @@ func (r *rig) wire() {
 	apply := func(plan wire.Plan, err error) {
 		r.must(err)
 		r.must(plan.Apply(r.ctx))
-		r.Forget()
+		r.InvalidateCache()
 	}
-	r.Forget()
+	r.InvalidateCache()
 	for _, l := range r.spec.Wiring.Links {
 		apply(wire.CheckNetwork(r.Host.Host, l.Network))
 	}

@@ -160,6 +160,6 @@ func BenchmarkUnchangedWiringOf20Nodes(b *testing.B) {
 				b.Fatal(change.Diffs, err)
 			}
 		}
-		h.Forget()
+		h.InvalidateCache()
 	}
 }

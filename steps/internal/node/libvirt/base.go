@@ -78,7 +78,7 @@ func (d *Driver) copyBase(ctx context.Context, image driver.Image) (string, erro
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	defer d.Host.FS.Forget()
+	defer d.Host.FS.InvalidateCache()
 	source, err := os.Open(image.Path)
 	if err != nil {
 		return "", err

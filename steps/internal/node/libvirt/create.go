@@ -143,7 +143,7 @@ func (d *Driver) defineText(ctx context.Context, text string) (ref rpc.Domain, e
 
 // fill makes a new folder with all of a node's files.
 func (d *Driver) fill(ctx context.Context, f folder, spec driver.Spec, id string) error {
-	defer d.Host.FS.Forget()
+	defer d.Host.FS.InvalidateCache()
 	size, err := diskSize(spec)
 	if err != nil {
 		return err

@@ -88,7 +88,7 @@ func (d *Driver) save(f folder, saved record) error {
 
 // write keeps the owner of a file that is there, which may be QEMU's user.
 func (d *Driver) write(path string, text []byte) error {
-	defer d.Host.FS.Forget() // folders here are renamed
+	defer d.Host.FS.InvalidateCache() // folders here are renamed
 	return d.Host.FS.Write(path, bytes.NewReader(text), hostfs.WriteOptions{Meta: hostfs.Meta{Perms: new(uint32(0o600))}})
 }
 

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 const (
@@ -139,7 +141,7 @@ func (m Mirror) Update(ctx context.Context) error {
 		}
 	}
 	list, _ := json.Marshal(names) // of strings
-	if err := errors.Join(root.WriteFile(listFile+".new", list, 0o600), root.Rename(listFile+".new", listFile)); err != nil {
+	if err := hostfs.WriteFileIn(root, listFile, list, 0o600); err != nil {
 		return err
 	}
 	for _, e := range entries {

@@ -12,35 +12,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Remember journals what is at name, before it is replaced or removed. Like its
-// siblings it does nothing without a Journal, and is durable when it returns.
-func (f *FS) Remember(name string) error { return f.remember(name, everything, nil, nil) }
+// JournalPath journals what is at name, before it is replaced or removed. Like the other
+// Journal methods, it does nothing without a Journal, and is durable when it returns.
+func (f *FS) JournalPath(name string) error { return f.addToJournal(name, wholePath, nil, nil) }
 
-// RememberLines is Remember for an edit that gives a text file this content. Undo
-// takes back only the lines that differ, and leaves what others write there.
-func (f *FS) RememberLines(name string, edited []byte) error {
-	return f.remember(name, someLines, edited, nil)
-}
+// JournalMeta journals the mode and owner of what name leads to.
+func (f *FS) JournalMeta(name string) error { return f.addToJournal(name, metaOnly, nil, nil) }
 
-// RememberMeta journals the mode and owner of what name leads to.
-func (f *FS) RememberMeta(name string) error { return f.remember(name, metaOnly, nil, nil) }
-
-// RememberMissing journals those of the folder name and its parents that do not exist.
-func (f *FS) RememberMissing(name string) error {
+// JournalMissing journals those of the folder name and its parents that do not exist.
+func (f *FS) JournalMissing(name string) error {
 	if f.Journal == nil {
 		return nil
 	}
 	if _, err := f.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := f.RememberMissing(path.Dir(name)); err != nil {
+	if err := f.JournalMissing(path.Dir(name)); err != nil {
 		return err
 	}
-	return f.Remember(name)
+	return f.JournalPath(name)
 }
 
-// wrote, if set, is the digest of the content that the path is to get.
-func (f *FS) remember(name string, changed extent, edited []byte, wrote *string) error {
+// addToJournal takes the new text of a linesOnly edit as edited. wrote, if set, is the digest
+// of the content that the path is to get.
+func (f *FS) addToJournal(name string, changed extent, edited []byte, wrote *string) error {
 	if f.Journal == nil {
 		return nil
 	}
@@ -67,14 +62,14 @@ func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) 
 		}
 	case changed == metaOnly:
 		return nil
-	case old.Extent == everything, old.Lost != "":
+	case old.Extent == wholePath, old.Lost != "":
 		return f.journalAgain(old, changed, wrote)
 	default:
 		r = *old
 	}
-	if changed == everything && wrote != nil {
+	if changed == wholePath && wrote != nil {
 		r.Wrote = []string{*wrote}
-		if r.Extent == someLines {
+		if r.Extent == linesOnly {
 			r.Wrote = append(r.Wrote, f.digestAt(at)) // which is still there if the write fails
 		}
 	}
@@ -82,11 +77,11 @@ func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) 
 	before, err := f.contentBefore(&r, old)
 	if err != nil {
 		r.Lost = "its old content could not be kept: " + err.Error()
-	} else if changed == someLines {
+	} else if changed == linesOnly {
 		r.Edit = editBetween(before, edited)
 	}
 	if old != nil && old.Extent == changed && r.Lost == "" && bytes.Equal(old.Edit.Result, r.Edit.Result) && old.size == int64(len(before)) {
-		return nil // the same repair once more
+		return nil // the same drift is repaired again, so the record is right as it is
 	}
 	return f.Journal.store(r, before)
 }
@@ -98,7 +93,7 @@ const maxWrote = 8
 // make content the agent's that was someone else's.
 func (f *FS) journalAgain(old *record, changed extent, wrote *string) error {
 	if wrote == nil || len(old.Wrote) == 0 || slices.Contains(old.Wrote, *wrote) ||
-		changed == someLines && !slices.Contains(old.Wrote, f.digestAt(string(old.Path))) {
+		changed == linesOnly && !slices.Contains(old.Wrote, f.digestAt(string(old.Path))) {
 		return nil
 	}
 	r := *old
@@ -129,7 +124,7 @@ func (f *FS) digestAt(name string) string {
 
 // contentBefore returns what the file would hold now without the changes that old records.
 func (f *FS) contentBefore(r, old *record) ([]byte, error) {
-	edited := old != nil && old.Extent == someLines
+	edited := old != nil && old.Extent == linesOnly
 	if !r.hasContent() && !edited {
 		return nil, nil
 	}
@@ -172,7 +167,7 @@ func (f *FS) resolve(name string, follow bool) (string, error) {
 	return e.path(), nil
 }
 
-// describe fills in all but the content.
+// describe fills r in with what is at its path now, apart from a file's content.
 func (f *FS) describe(r *record) error {
 	e, info, err := f.find(string(r.Path))
 	if errors.Is(err, fs.ErrNotExist) {

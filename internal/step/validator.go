@@ -1,4 +1,4 @@
-package file
+package step
 
 import (
 	"context"
@@ -6,31 +6,33 @@ import (
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/proc"
-	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // stagedWord is the script's first argument as one word, whether or not it
 // stands in double quotes.
 const stagedWord = `${1+"$1"}`
 
-// checkValidator refuses a validate command that could not see the file.
-func checkValidator(command string) error {
+// CheckValidator refuses a validate command that could not see the file.
+func CheckValidator(command string) error {
 	if _, found := validateScript(command); command != "" && !found {
-		return step.Invalid("validate", "the command has no %s, so it would not see the new content; put %s where the file's path goes")
+		return Invalid("validate", "the command has no %s, so it would not see the new content; put %s where the file's path goes")
 	}
 	return nil
 }
 
-// runValidator lets a validate command, if there is one, judge a staged copy.
-func runValidator(ctx context.Context, host *step.Host, command, staged string) error {
+// Validator returns the WriteOptions.Validate that runs a step's validate command, or nil
+// if there is none.
+func (h *Host) Validator(ctx context.Context, command string) func(staged string) error {
 	if command == "" {
 		return nil
 	}
 	script, _ := validateScript(command)
-	if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(script), Argv: []string{staged}}); err != nil {
-		return fmt.Errorf("validate did not accept the new content: %w", err)
+	return func(staged string) error {
+		if _, err := h.Proc.Run(ctx, proc.Command{Script: []byte(script), Argv: []string{staged}}); err != nil {
+			return fmt.Errorf("validate did not accept the new content: %w", err)
+		}
+		return nil
 	}
-	return nil
 }
 
 // validateScript turns each %s of command into a use of the script's argument,

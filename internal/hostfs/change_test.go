@@ -14,7 +14,7 @@ func newManaged(t *testing.T, setup string) fixture {
 }
 
 func (f fixture) nextRun() fixture {
-	f.Forget()
+	f.InvalidateCache()
 	*f.FS = FS{BackupDir: f.BackupDir, WrittenDir: f.WrittenDir}
 	return f
 }
@@ -88,8 +88,8 @@ func TestRollbackBringsBackWhatWasSetAside(t *testing.T) {
 
 func TestRollbackWithoutDigestsDestroysNothingThatItCannotBackUp(t *testing.T) {
 	f := newManaged(t, ":").withJournal()
-	f.change(f.Remember, "small", "echo data >small")
-	f.change(f.Remember, "big", "truncate -s 65M big")
+	f.change(f.JournalPath, "small", "echo data >small")
+	f.change(f.JournalPath, "big", "truncate -s 65M big")
 	f.wantUndone("larger than 64 MiB")
 	f.expect(`test ! -e small; ls big; cat "kept$PWD"/small/*`, "big\ndata")
 }

@@ -1,4 +1,4 @@
-package file
+package step
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ func FuzzDiff(f *testing.F) {
 	f.Add([]byte("a\nb\r\nc"), []byte("a\né\nc\n"))
 	f.Fuzz(func(t *testing.T, before, after []byte) {
 		var patch string
-		fuzztest.Bounded(t, 8<<20, 2000, len(before)+len(after), func() { patch = unified("old", "new", before, after) })
+		fuzztest.Bounded(t, 8<<20, 2000, len(before)+len(after), func() { patch = UnifiedDiff(TextFile{Path: "f", Data: before}, after) })
 		if !utf8.ValidString(patch) || patch == "" && !bytes.Equal(before, after) {
 			t.Fatalf("the patch is %q", patch)
 		}

@@ -34,7 +34,7 @@ func (f *FS) Replace(name string, content io.Reader, options ChangeOptions) erro
 	write := options.WriteOptions
 	write.Validate = func(staged string) error {
 		c.after.digest = digestOf(sum)
-		return c.prepare(staged, everything, nil)
+		return c.prepare(staged, wholePath, nil)
 	}
 	return c.finish(f.Write(name, io.TeeReader(content, sum), write))
 }
@@ -49,7 +49,7 @@ func (f *FS) Edit(name string, text []byte, options ChangeOptions) error {
 		c.after.secret = c.after.secret || options.Secret
 	}
 	write := options.WriteOptions
-	write.Validate = func(staged string) error { return c.prepare(staged, someLines, text) }
+	write.Validate = func(staged string) error { return c.prepare(staged, linesOnly, text) }
 	return c.finish(f.Write(name, bytes.NewReader(text), write))
 }
 
@@ -66,18 +66,18 @@ func (r pathRecord) edited(e entry, text []byte) pathRecord {
 func (f *FS) ReplaceWithLink(name, target string, options ChangeOptions) error {
 	c := f.beginChange(name, options)
 	c.after.digest = textDigest(c.realPath, fs.ModeSymlink, []byte(target))
-	return c.finish(f.Symlink(name, target, func(staged string) error { return c.prepare(staged, everything, nil) }))
+	return c.finish(f.Symlink(name, target, func(staged string) error { return c.prepare(staged, wholePath, nil) }))
 }
 
 // Delete removes a file, a link or an empty folder.
 func (f *FS) Delete(name string, options ChangeOptions) error {
 	c := f.beginChange(name, options)
 	c.after = pathRecord{}
-	if c.before == (pathRecord{}) && f.fence != "" && f.pathRecord(f.fence).noOriginal {
+	if c.before == (pathRecord{}) && f.noLinksIn != "" && f.pathRecord(f.noLinksIn).noOriginal {
 		c.before.noOriginal = !f.hasBackup(name) // see MarkPurged
 		f.setPathRecord(c.realPath, c.before)
 	}
-	if err := c.prepare("", everything, nil); err != nil {
+	if err := c.prepare("", wholePath, nil); err != nil {
 		return err
 	}
 	err := f.Remove(name)
@@ -123,7 +123,7 @@ func (c *change) prepare(staged string, changed extent, text []byte) error {
 			return err
 		}
 	}
-	if err := c.fs.remember(c.name, changed, text, &c.after.digest); err != nil {
+	if err := c.fs.addToJournal(c.name, changed, text, &c.after.digest); err != nil {
 		return err
 	}
 	if err := c.keepOld(); err != nil {
@@ -143,7 +143,7 @@ func (c *change) keepOld() error {
 	if noBackup == nil {
 		return nil
 	}
-	e, err := c.fs.hold(c.name)
+	e, err := c.fs.locateOwned(c.name)
 	if err != nil {
 		return err
 	}

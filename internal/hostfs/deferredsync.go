@@ -6,16 +6,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SyncLate runs work, in which new files, folders and links share one sync of
+// WithDeferredSync runs work, in which new files, folders and links share one sync of
 // their folder. Each is on disk before it gets its name, so a power cut leaves it
 // whole or missing. The caller calls Sync before it relies on any of them.
-func (f *FS) SyncLate(work func() error) error {
-	f.late = true
-	defer func() { f.late = false }()
+func (f *FS) WithDeferredSync(work func() error) error {
+	f.deferSync = true
+	defer func() { f.deferSync = false }()
 	return work()
 }
 
-// Sync makes durable all that SyncLate has put off.
+// Sync makes durable the names that were created within WithDeferredSync.
 func (f *FS) Sync() error {
 	var errs []error
 	for _, d := range f.unsynced {
@@ -26,23 +26,24 @@ func (f *FS) Sync() error {
 	return errors.Join(errs...)
 }
 
-// rename puts e's staged copy in its place, and returns the function that makes
-// that durable. It never puts off a replacement: without a journal, a file system
-// could reuse the old file's blocks while the folder on disk still names them. A
-// replacement also waits for the new names before it, to which it may refer.
-func (f *FS) rename(e entry) (sync func() error, err error) {
+// rename moves staged to e, and returns the function that makes that durable.
+//
+// Only the sync of a new name is ever deferred. After a replacement, a file system with no
+// journal could reuse the old file's blocks while the folder on disk still names them. A
+// replacement also syncs the earlier new names first, since its content may refer to them.
+func (f *FS) rename(staged, e entry) (sync func() error, err error) {
 	sync = e.dir.sync
-	if f.late {
+	if f.deferSync {
 		if _, err := e.lstat(); IsAbsent(err) {
-			sync = func() error { return f.putOff(e.dir) }
+			sync = func() error { return f.syncLater(e.dir) }
 		} else if err := f.Sync(); err != nil {
 			return nil, err
 		}
 	}
-	return sync, unix.Renameat(e.dir.fd, e.staged().name, e.dir.fd, e.name)
+	return sync, staged.moveTo(e)
 }
 
-func (f *FS) putOff(d *dir) error {
+func (f *FS) syncLater(d *dir) error {
 	var st unix.Stat_t
 	if err := unix.Fstat(d.fd, &st); err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 func TestOnlyNewNamesShareTheSyncOfTheirFolder(t *testing.T) {
 	f := newFixture(t, "mkdir a b c; echo old >b/f")
 	f.must(f.write("c/f", "at once", WriteOptions{}))
-	f.must(f.SyncLate(func() error {
+	f.must(f.WithDeferredSync(func() error {
 		return errors.Join(
 			f.write("b/f", "new", WriteOptions{}), f.write("a/1", "1", WriteOptions{}), f.write("a/2", "2", WriteOptions{}),
 			f.Symlink(f.dir+"/a/link", "1", nil), f.MkdirAll(f.dir+"/a/sub", Meta{}),
@@ -29,7 +29,7 @@ func TestOnlyNewNamesShareTheSyncOfTheirFolder(t *testing.T) {
 
 func TestAReplacementWaitsForTheNewNamesBeforeIt(t *testing.T) {
 	f := newFixture(t, "mkdir releases; ln -s releases/1 current")
-	f.must(f.SyncLate(func() error {
+	f.must(f.WithDeferredSync(func() error {
 		return errors.Join(f.MkdirAll(f.dir+"/releases/2", Meta{}), f.Symlink(f.dir+"/current", "releases/2", nil))
 	}))
 	if len(f.unsynced) > 0 {

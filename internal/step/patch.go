@@ -1,0 +1,79 @@
+package step
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+)
+
+// MaxPatchInput is the size of the largest text that is compared line by line.
+const MaxPatchInput = 1 << 20
+
+// Patch returns the Diff.Patch for giving a file a new text that holds no secret, or nil
+// if the old one may not be shown.
+func (h *Host) Patch(old TextFile, text []byte) func() string {
+	if old.Info != nil && !h.MayShow(old.Path, *old.Info) {
+		return nil
+	}
+	return func() string { return UnifiedDiff(old, text) }
+}
+
+// MayShow reports whether a patch may quote what a file holds now. If no step has declared
+// its content, and not everyone can read it, a secret may be the reason.
+func (h *Host) MayShow(dest string, have hostfs.Info) bool {
+	const groupRead, worldRead = 0o040, 0o004
+	holdsSecret, known := h.FS.HoldsSecret(dest)
+	return !holdsSecret && (have.Perms&worldRead != 0 || known && have.Perms&groupRead != 0)
+}
+
+// UnifiedDiff compares a file with its new text. The caller has asked MayShow.
+func UnifiedDiff(old TextFile, text []byte) string {
+	switch {
+	case len(old.Data) > MaxPatchInput || len(text) > MaxPatchInput:
+		return fmt.Sprintf("(not shown: larger than %d MiB)\n", MaxPatchInput>>20)
+	case isBinary(old.Data) || isBinary(text):
+		return "(not shown: binary content)\n"
+	case secret.IsPrivateKey(old.Data) || secret.IsPrivateKey(text):
+		return "(not shown: a private key)\n"
+	}
+	oldName := old.Path
+	if old.Info == nil {
+		oldName = "/dev/null"
+	}
+	return udiff.Unified(oldName, old.Path, maskCredentials(string(old.Data), string(text)), string(text))
+}
+
+func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data) }
+
+// credential matches a setting such as password=x, up to its value.
+var credential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:password|passphrase|[_.-]pass|secret|token|(?:api|access|secret)[_.-]?key)["']?(?:\s*[=:]>?\s*|[ \t]+)`)
+})
+
+// maskCredentials hides what looks like a credential in the lines that are to go. The config
+// no longer has such a value, so nothing else knows it for a secret.
+func maskCredentials(before, after string) string {
+	staying := map[string]bool{}
+	for line := range strings.Lines(after) {
+		staying[line] = true
+	}
+	var masked strings.Builder
+	for line := range strings.Lines(before) {
+		if !staying[line] {
+			line = secret.MaskURLs(line)
+			if at := credential().FindStringIndex(line); at != nil && strings.TrimSpace(line[at[1]:]) != "" {
+				line = line[:at[1]] + secret.Placeholder + "\n"
+			}
+		}
+		masked.WriteString(line)
+	}
+	return masked.String()
+}

@@ -1,0 +1,78 @@
+package step
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// A TextFile is a file as ReadTextFile found it. A kind that keeps part of a file reads
+// one in its Check, works out the new text, and returns
+//
+//	Change{
+//		Action: Update,
+//		Diffs:  []Diff{{Field: "value", To: value, Patch: host.Patch(old, text)}},
+//		Apply:  func(context.Context) error { return host.EditFile(old, text, WriteOptions{}) },
+//	}
+type TextFile struct {
+	Path string
+	Data []byte
+	// Info is nil if there is no file.
+	Info *hostfs.Info
+}
+
+// ReadTextFile reads a file that is to be edited. It need not exist.
+func (h *Host) ReadTextFile(dest string) (TextFile, error) {
+	have, err := h.FS.Lstat(dest)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return TextFile{Path: dest}, nil
+	case err != nil:
+		return TextFile{}, err
+	case have.Type == fs.ModeSymlink:
+		return TextFile{}, h.LinkInTheWay(dest)
+	case have.Type != 0:
+		return TextFile{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
+	}
+	data, err := h.FS.ReadFile(dest, input.MaxSize)
+	if err != nil {
+		return TextFile{}, err
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return TextFile{}, fmt.Errorf("cannot edit %s: it holds a zero byte, so it is binary or UTF-16; manage it whole with a file step", dest)
+	}
+	return TextFile{Path: dest, Data: data, Info: &have}, nil
+}
+
+// EditFile is WriteFile for a text of which only some lines are the step's. It fails if
+// the file is no longer as it was read, and a rollback takes back just the lines that differ.
+func (h *Host) EditFile(old TextFile, text []byte, options WriteOptions) error {
+	change := h.changeOptions(old.Path, options)
+	validate := change.Validate
+	change.Validate = func(staged string) error {
+		if err := validate(staged); err != nil {
+			return err
+		}
+		now, err := h.ReadTextFile(old.Path)
+		if err == nil && !bytes.Equal(now.Data, old.Data) {
+			err = errors.New("something else changed it while it was being edited; the next run tries again")
+		}
+		return err
+	}
+	return h.withParents(old.Path, func() error { return h.FS.Edit(old.Path, text, change) })
+}
+
+// LinkInTheWay returns the error for a link where a regular file is wanted. An earlier
+// step can cure it, but only a command, since two steps cannot both claim dest.
+func (h *Host) LinkInTheWay(dest string) error {
+	target, err := h.FS.Readlink(dest)
+	if err != nil {
+		return err
+	}
+	return Missing("a regular file at "+dest, fmt.Sprintf("it is a symbolic link to %q. Set dest to the real path, "+
+		`or remove the link in an earlier exec step that is guarded by "test -L"`, target))
+}
