@@ -8,7 +8,29 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/content"
 )
+
+// A source is a config file, parsed and checked once however many modules use it.
+type source struct {
+	// identity is the same for every ref that names the file.
+	ref, identity content.Ref
+	name          string
+	foldCase      bool
+	// data says that the settings come from Hiera.
+	data    bool
+	imports *syntax.Attribute
+	bodies  []*body
+}
+
+// field returns the field that a name means in this file, or nil.
+func (s *source) field(fields *schema.Schema, name string) *schema.Field {
+	field := fields.Field(name)
+	if field == nil && s.foldCase {
+		return fields.Field(strings.ToLower(name))
+	}
+	return field
+}
 
 // A body is a block whose attributes have been matched to a schema.
 type body struct {
@@ -18,8 +40,8 @@ type body struct {
 	settings []setting
 	// arguments are the attributes of a module call that set its variables.
 	arguments []*syntax.Attribute
-	// flawed says that an attribute was refused, and so may seem to be missing.
-	flawed bool
+	// hasErrors says that an attribute was refused, and so may seem to be missing.
+	hasErrors bool
 	// outer is the block that this one is nested in.
 	outer *body
 	// isChoice says that its attributes are blocks, of which one is to be chosen.
@@ -112,7 +134,7 @@ func (b *body) titleIn(outer string) string {
 	return name + " of " + outer
 }
 
-// frame returns where the expressions of b are evaluated in m.
-func (b *body) frame(m *module, each *instance) frame {
-	return frame{module: m, from: b.source.ref, each: each, data: b.source.data, body: b}
+// frame returns where the expressions of b are evaluated before any module is known.
+func (b *body) frame() frame {
+	return frame{from: b.source.ref, data: b.source.data, toml: b.source.foldCase, body: b}
 }

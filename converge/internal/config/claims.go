@@ -4,26 +4,27 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 func (n *node) claims() []step.Thing {
-	if claimer, ok := n.step.Impl.(step.Claimer); ok && n.sound {
+	if claimer, ok := n.step.Impl.(step.Claimer); ok && n.valid {
 		return claimer.Claims()
 	}
 	return nil
 }
 
 func (n *node) needs() []step.Thing {
-	if needer, ok := n.step.Impl.(step.Needer); ok && n.sound {
+	if needer, ok := n.step.Impl.(step.Needer); ok && n.valid {
 		return needer.Needs()
 	}
 	return nil
 }
 
 // checkClaims refuses two steps that manage one thing, unless they ask for the same.
-func (c *compiler) checkClaims(enabled []*node) {
+func checkClaims(diags *diag.Collector, enabled []*node) {
 	claimed := make(map[step.Thing]*node, len(enabled))
 	for _, n := range enabled {
 		for _, thing := range n.claims() {
@@ -35,7 +36,7 @@ func (c *compiler) checkClaims(enabled []*node) {
 				if first.kind != n.kind {
 					advice = "Remove one, and set the owner on the other if it needs one."
 				}
-				c.report(about("claim", n.origin().Error(fmt.Sprintf("%s and %s both manage the %s", first.address, n.address, thing),
+				diags.Report(diag.About("claim", n.origin().Error(fmt.Sprintf("%s and %s both manage the %s", first.address, n.address, thing),
 					fmt.Sprintf("They differ in %s; the first is at %s. %s", differs, first.origin(), advice))))
 			}
 		}
@@ -43,10 +44,10 @@ func (c *compiler) checkClaims(enabled []*node) {
 }
 
 // checkEdits refuses a step that edits what another fills: each would undo the other.
-func (c *compiler) checkEdits(enabled []*node) {
+func checkEdits(diags *diag.Collector, enabled []*node) {
 	editors := map[step.Thing][]*node{}
 	for _, n := range enabled {
-		if editor, ok := n.step.Impl.(step.Editor); ok && n.sound {
+		if editor, ok := n.step.Impl.(step.Editor); ok && n.valid {
 			for _, thing := range editor.Edits() {
 				editors[thing] = append(editors[thing], n)
 			}
@@ -57,13 +58,13 @@ func (c *compiler) checkEdits(enabled []*node) {
 		if n.step.Lenient != nil {
 			filler, ok = n.step.Lenient.(step.Filler)
 		}
-		if !ok || !n.sound || len(editors) == 0 {
+		if !ok || !n.valid || len(editors) == 0 {
 			continue
 		}
 		for _, thing := range filler.Fills() {
 			for _, editor := range editors[thing] {
 				if editor != n {
-					c.report(about("edit", editor.origin().Error(fmt.Sprintf("%s edits the %s, whose whole content %s sets", editor.address, thing, n.address),
+					diags.Report(diag.About("edit", editor.origin().Error(fmt.Sprintf("%s edits the %s, whose whole content %s sets", editor.address, thing, n.address),
 						fmt.Sprintf("Make the change in that step, at %s.", n.origin()))))
 				}
 			}

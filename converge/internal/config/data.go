@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
@@ -40,22 +41,22 @@ func dataTypes() []string {
 }
 
 // data computes a data source, or all its instances.
-func (c *compiler) data(m *module, b *body) result {
-	if b.flawed {
-		return failure(silently(b.Error("cannot use "+b.title(), "")))
+func (e *evaluator) data(m *module, b *body) result {
+	if b.hasErrors {
+		return failure(diag.Secondary(b.Error("cannot use "+b.title(), "")))
 	}
-	r := c.repeat(b, m)
+	r := e.repeat(b, m)
 	if r.diags != nil {
 		return failure(r.diags)
 	}
-	read := c.hiera5
-	if c.dataKind(b) != nil {
-		read = c.readData
+	read := e.hiera5
+	if e.kinds.dataKind(b) != nil {
+		read = e.readData
 	}
 	var values []cty.Value
 	for _, each := range r.instances {
 		one := read(m, b, each)
-		if r.absorb(one); one.failed() || !c.spend(&c.spent.declarations, 1, b.Pos) {
+		if r.include(one); one.failed() || !e.limits.addDeclarations(1, b.Pos) {
 			return failure(r.diags)
 		}
 		values = append(values, one.value)
@@ -75,11 +76,11 @@ type query struct {
 	merge  cty.Value
 }
 
-func (c *compiler) hiera5(m *module, b *body, each *instance) result {
-	q, r := c.providerQuery(m)
+func (e *evaluator) hiera5(m *module, b *body, each *instance) result {
+	q, r := e.providerQuery(m)
 	var block dataBlock
-	own, _ := c.fill(b, b.frame(m, each), &block, "count", "for_each")
-	if r.absorb(own); r.failed() {
+	own, _ := e.exprs.fill(b, e.frame(b, m, each), &block, "count", "for_each")
+	if r.include(own); r.failed() {
 		return failure(r.diags)
 	}
 	if diags := q.override(b, block.Scope, block.Merge); diags != nil {
@@ -89,37 +90,24 @@ func (c *compiler) hiera5(m *module, b *body, each *instance) result {
 		block.Default = new(fromJSONText(*block.Default))
 	}
 	key, _ := b.setting("key")
-	value, diags := c.hierarchy(q.config, q.scope, c.Offline).lookup(block.Key, block.Default, q.merge)
+	value, diags := e.hiera.get(q.config, q.scope, e.options.Offline).lookup(block.Key, block.Default, q.merge)
 	if diags != nil {
-		return failure(eval.Place(diags, key.Range()))
+		return failure(diag.Place(diags, key.Range()))
 	}
 	if value.Type() == cty.Number {
-		c.numbers[block.Key] = value
+		e.exprs.numbers[block.Key] = value
 	}
 	value, err := asDataType(b.Labels[0], value)
 	if err != nil {
-		return failure(about("type", key.Error(fmt.Sprintf("cannot read the Hiera key %q as %s: %s", block.Key, b.Labels[0], err), "hiera5_json and hiera() take any value.")))
+		return failure(diag.About("type", key.Error(fmt.Sprintf("cannot read the Hiera key %q as %s: %s", block.Key, b.Labels[0], err), "hiera5_json and hiera() take any value.")))
 	}
 	r.add(uses{keys: []string{block.Key}})
 	r.value = cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(block.Key), "key": cty.StringVal(block.Key), "value": value})
 	return r
 }
 
-// asInHiera returns the number that r was in Hiera, if a data source has made a
-// string of it, and else r's value. As a string, YAML's 0640 would pass for "416".
-func (c *compiler) asInHiera(r result) cty.Value {
-	for _, key := range r.keys {
-		if number, ok := c.numbers[key]; ok {
-			if text, err := convert.Convert(number, cty.String); err == nil && doubt.Strip(text).RawEquals(doubt.Strip(r.value)) {
-				return number
-			}
-		}
-	}
-	return r.value
-}
-
 // providerQuery reads the provider of m, or of the nearest module that calls it.
-func (c *compiler) providerQuery(m *module) (query, result) {
+func (e *evaluator) providerQuery(m *module) (query, result) {
 	q := query{scope: map[string]cty.Value{}, merge: cty.NullVal(cty.String)}
 	for m.provider == nil && m.call != nil {
 		m = m.call.module
@@ -129,16 +117,16 @@ func (c *compiler) providerQuery(m *module) (query, result) {
 		return q, result{}
 	}
 	var block providerBlock
-	r, _ := c.fill(b, b.frame(m, nil), &block)
+	r, _ := e.exprs.fill(b, e.frame(b, m, nil), &block)
 	if r.failed() {
 		return q, r
 	}
 	if s, _ := b.setting("config"); block.Config != "" {
 		var err error
-		if q.config, err = c.hieraConfig(b.source.ref, block.Config); err != nil {
+		if q.config, err = e.hieraConfig(b.source.ref, block.Config); err != nil {
 			return q, failure(s.invalid(b.title(), err.Error(), ""))
 		}
-		if diags := c.mustExist(q.config, s.Pos); diags != nil {
+		if diags := e.files.mustExist(q.config, s.Pos); diags != nil {
 			return q, failure(diags)
 		}
 	}
@@ -146,15 +134,15 @@ func (c *compiler) providerQuery(m *module) (query, result) {
 	return q, r
 }
 
-func (c *compiler) hieraConfig(from content.Ref, text string) (content.Ref, error) {
+func (e *evaluator) hieraConfig(from content.Ref, text string) (content.Ref, error) {
 	if rest, atHome := strings.CutPrefix(text, "~/"); atHome {
-		home, _ := c.LookupEnv("HOME")
+		home, _ := e.options.LookupEnv("HOME")
 		if !path.IsAbs(home) {
 			return content.Ref{}, errors.New("~ needs HOME to be set; write the whole path")
 		}
 		text = path.Join(home, rest)
 	}
-	ref, err := c.Content.Resolve(from, text)
+	ref, err := e.options.Content.Resolve(from, text)
 	if err == nil && ref.Remote() {
 		err = errors.New("it must be in the repository or on the host")
 	}

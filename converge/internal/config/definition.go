@@ -8,72 +8,66 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
-	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 )
 
-// A definition is a named value: a local, a variable, a data source or an output.
+// A definition is a named value: a local, a variable, a data source, a substrate or an output.
 type definition struct {
 	lazy
+	module *module
 	// key is how a reference spells it: local.x, var.x, data.hiera5.x; or output.x.
-	key     string
-	body    *body
-	compute func() result
-	// spared says that something switched off refers to it, so it need not work here.
-	spared bool
+	key  string
+	body *body
+	// optional says that something switched off refers to it, so it need not work here.
+	optional bool
 }
 
-func (c *compiler) define(m *module, key string, b *body, compute func() result) {
-	if first := m.definitions[key]; first != nil {
-		c.declaredTwice(key, first.body.Pos, b.Pos)
-		return
-	}
-	d := &definition{key: key, body: b, compute: compute}
-	d.name = func() string { return m.prefix + key }
-	m.definitions[key], m.defined = d, append(m.defined, d)
+func newDefinition(m *module, key string, b *body) *definition {
+	return &definition{lazy: lazy{name: func() string { return m.prefix + key }}, module: m, key: key, body: b}
 }
 
-func (c *compiler) declareLocals(m *module, b *body) {
-	if !c.spend(&c.spent.declarations, len(b.Attributes), b.Pos) {
-		return
-	}
-	for i, attribute := range b.Attributes {
-		alone := &body{Block: &syntax.Block{Pos: attribute.Pos, Attributes: b.Attributes[i : i+1]}, source: b.source}
-		c.define(m, "local."+attribute.Name, alone, func() result { return c.evaluate(attribute, b.frame(m, nil)) })
-	}
+// compute returns the value of d, which at asks for.
+func (e *evaluator) compute(d *definition, at syntax.Pos) result {
+	return e.once(&d.lazy, at, func() result {
+		switch m, b := d.module, d.body; b.Type {
+		case "locals":
+			return e.exprs.evaluate(b.Attributes[0], e.frame(b, m, nil))
+		case "variable":
+			return e.variable(m, b)
+		case "output":
+			return e.output(m, b)
+		case "data":
+			return e.data(m, b)
+		default:
+			return e.substrate(d)
+		}
+	})
 }
 
 // resolveDefinition resolves local.NAME, var.NAME and data.TYPE.NAME.
-func (c *compiler) resolveDefinition(ref eval.Reference) (result, int) {
+func (e *evaluator) resolveDefinition(m *module, ref eval.Reference) (result, int) {
 	if ref.Root != "data" {
-		return c.definition(c.frame.module, ref.Root+".", ref.Keys[0].Text, ref.At), 1
+		return e.definition(m, ref.Root+".", ref.Keys[0].Text, ref.At), 1
 	}
 	if len(ref.Keys) < 2 {
-		return failure(about("name", ref.At.Error("the data source has no name", "Write data.TYPE.NAME.value."))), 0
+		return failure(diag.About("name", ref.At.Error("the data source has no name", "Write data.TYPE.NAME.value."))), 0
 	}
-	r := c.definition(c.frame.module, "data.", ref.Keys[0].Text+"."+ref.Keys[1].Text, ref.At)
+	r := e.definition(m, "data.", ref.Keys[0].Text+"."+ref.Keys[1].Text, ref.At)
 	if ref.AsAddress && len(ref.Keys) == 2 && !r.failed() {
 		r.value = cty.EmptyTupleVal // it is read before any step runs
 	}
 	return r, 2
 }
 
-func (c *compiler) definition(m *module, prefix, name string, at syntax.Pos) result {
+func (e *evaluator) definition(m *module, prefix, name string, at syntax.Pos) result {
 	d := m.definitions[prefix+name]
 	if d == nil {
 		missing := m.prefix + prefix + name
-		return failure(c.undeclared(prefix+name, at.Error(missing+" is not declared", c.among(name, func() []string { return m.names(prefix) }))))
+		return failure(e.diags.Undeclared(prefix+name, at.Error(missing+" is not declared", e.diags.Suggest(name, func() []string { return m.names(prefix) }))))
 	}
-	return c.once(&d.lazy, at, d.compute)
-}
-
-// among suggests one of many candidates, unless the message would be dropped.
-func (c *compiler) among(name string, candidates func() []string) string {
-	if c.full() {
-		return ""
-	}
-	return suggest.Among(name, candidates())
+	return e.compute(d, at)
 }
 
 func (m *module) names(prefix string) []string {
@@ -86,8 +80,8 @@ func (m *module) names(prefix string) []string {
 	return names
 }
 
-// spare marks the definitions that attributes refer to, and those that they refer to.
-func (c *compiler) spare(m *module, attributes []*syntax.Attribute) {
+// markOptional marks the definitions that attributes refer to, and those that they refer to.
+func (m *module) markOptional(attributes []*syntax.Attribute) {
 	if len(m.defined) == 0 {
 		return
 	}
@@ -106,11 +100,11 @@ func (c *compiler) spare(m *module, attributes []*syntax.Attribute) {
 	for push(m, attributes...); len(queue) > 0; queue = queue[1:] {
 		m := queue[0].module
 		for _, traversal := range hclsyntax.Variables(queue[0].attribute.Expr) {
-			d := m.mentioned(traversal)
-			if d == nil || d.spared {
+			d := m.definitionAt(traversal)
+			if d == nil || d.optional {
 				continue
 			}
-			d.spared = true
+			d.optional = true
 			push(m, d.body.Attributes...)
 			if name, ok := strings.CutPrefix(d.key, "var."); ok && m.call != nil {
 				push(m.call.module, m.call.argument(name))
@@ -119,7 +113,7 @@ func (c *compiler) spare(m *module, attributes []*syntax.Attribute) {
 	}
 }
 
-func (m *module) mentioned(traversal hcl.Traversal) *definition {
+func (m *module) definitionAt(traversal hcl.Traversal) *definition {
 	key := traversal.RootName()
 	for _, part := range traversal[1:] {
 		if attribute, ok := part.(hcl.TraverseAttr); ok {
@@ -134,18 +128,18 @@ func (m *module) mentioned(traversal hcl.Traversal) *definition {
 
 // checkUnused evaluates the definitions that nothing asked for, so that their
 // mistakes are found too. What only a switched-off step wants is left alone.
-func (c *compiler) checkUnused(written []*node) {
+func (e *evaluator) checkUnused(written []*node) {
 	for _, n := range written {
 		for _, p := range n.parts {
 			if n.off || n.merged != nil && !n.has(p) {
-				c.spare(n.module, p.Attributes)
+				n.module.markOptional(p.Attributes)
 			}
 		}
 	}
-	for i := 0; i < len(c.modules) && !c.halted(); i++ {
-		for _, d := range c.modules[i].defined {
-			if d.state == fresh && !d.spared {
-				c.report(c.once(&d.lazy, d.body.Pos, d.compute).diags)
+	for i := 0; i < len(e.catalog.modules) && !e.diags.Halted(); i++ {
+		for _, d := range e.catalog.modules[i].defined {
+			if d.state == pending && !d.optional {
+				e.diags.Report(e.compute(d, d.body.Pos).diags)
 			}
 		}
 	}

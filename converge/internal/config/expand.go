@@ -8,77 +8,81 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
+// expandAll gives every step its address, and returns each at the place of its
+// first declaration.
+func (e *evaluator) expandAll() []*node {
+	e.expandModule(e.catalog.root)
+	e.nameUnnamed()
+	written := make([]*node, 0, len(e.catalog.nodes))
+	e.catalog.root.eachPart(func(p *part) {
+		if !e.diags.Halted() && !e.catalog.onlyOverrides(p.node) && e.merge(p.node)[0] == p {
+			written = append(written, p.node)
+		}
+	})
+	return written
+}
+
 // expandModule gives every step of m, and of the modules that it calls, its address.
-func (c *compiler) expandModule(m *module) {
+func (e *evaluator) expandModule(m *module) {
 	for _, d := range m.declarations {
-		if c.halted() {
+		if e.diags.Halted() {
 			return
 		}
 		if d.call == nil {
-			c.expand(d)
+			e.expand(d)
 			continue
 		}
-		if r := c.instantiate(d.call, d.Pos); r.diags != nil {
-			c.report(r.diags)
-			c.excused.add(d.call.address(), !r.failed())
+		if r := e.instantiate(d.call, d.Pos); r.diags != nil {
+			e.diags.Report(r.diags)
+			e.diags.Suppress(d.call.address(), !r.failed())
 		}
 		for _, inner := range d.call.instances {
-			c.expandModule(inner)
+			e.expandModule(inner)
 		}
 	}
 }
 
 // expand makes a part for each instance of d, once.
-func (c *compiler) expand(d *declaration) {
-	if d.state != fresh {
+func (e *evaluator) expand(d *declaration) {
+	if d.state != pending {
 		return
 	}
 	m := d.module
-	d.state = busy
+	d.state = running
 	m.expanding[d.kind]++
 	defer func() {
 		d.state = done
 		m.expanding[d.kind]--
 	}()
-	r := c.repeat(d.body, m)
-	if !c.spend(&c.spent.steps, len(r.instances), d.Pos) {
+	r := e.repeat(d.body, m)
+	if !e.limits.addSteps(len(r.instances), d.Pos) {
 		return
 	}
-	var group *family
+	var group *instanceGroup
 	if d.label() != "" && r.repeated && r.diags == nil {
-		group = c.family(d, r.counted)
+		group = e.catalog.instanceGroup(d, r.counted)
 	}
 	if len(r.instances) == 0 {
-		c.spare(m, d.Attributes)
+		m.markOptional(d.Attributes)
 		if name := d.staticName(); name != "" && group == nil {
-			c.excused.add(string(m.address(d.kind, name)), true)
+			e.diags.Suppress(string(m.address(d.kind, name)), true)
 		}
 	}
 	for _, each := range r.instances {
 		p := &part{body: d.body, module: m, file: d.file, rank: d.rank, order: d.order, each: each, after: r.steps}
 		d.parts = append(d.parts, p)
-		name, faults := d.staticName(), r.diags
-		if faults == nil {
-			name, faults = c.nameOfPart(p)
+		name, nameErrors := d.staticName(), r.diags
+		if nameErrors == nil {
+			name, nameErrors = e.nameOfPart(p)
 		}
-		c.join(p, name, group)
-		p.node.faults = append(p.node.faults, faults...)
+		e.catalog.join(p, name, group)
+		p.node.nameErrors = append(p.node.nameErrors, nameErrors...)
 	}
-}
-
-func (c *compiler) family(d *declaration, counted bool) *family {
-	address := d.module.address(d.kind, d.label())
-	f := c.families[address]
-	if f == nil {
-		f = &family{address: address, rank: d.rank, counted: counted}
-		c.families[address] = f
-	}
-	f.rank = min(f.rank, d.rank)
-	return f
 }
 
 func (m *module) address(k *kind, name string) desired.Address {
@@ -86,7 +90,7 @@ func (m *module) address(k *kind, name string) desired.Address {
 }
 
 // nameOfPart returns "" for a step that is to be named by its content.
-func (c *compiler) nameOfPart(p *part) (string, hcl.Diagnostics) {
+func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 	if label := p.label(); label != "" {
 		return label, nil
 	}
@@ -95,7 +99,7 @@ func (c *compiler) nameOfPart(p *part) (string, hcl.Diagnostics) {
 		if i < 0 || attribute == "dest" && p.kind.Unnamed {
 			continue
 		}
-		switch s, r := p.settings[i], c.value(p, i); {
+		switch s, r := p.settings[i], e.value(p, i); {
 		case r.failed():
 			return "", r.diags
 		case r.value.IsNull():
@@ -118,34 +122,10 @@ func (c *compiler) nameOfPart(p *part) (string, hcl.Diagnostics) {
 		wanted = "dest"
 	}
 	diags := p.Error(fmt.Sprintf("%s needs %s", p.title(), wanted), "Set it.")
-	if p.flawed {
-		return "", silently(diags)
+	if p.hasErrors {
+		return "", diag.Secondary(diags)
 	}
 	return "", diags
-}
-
-// join adds p to the node called name, or to one of its own if name is "".
-func (c *compiler) join(p *part, name string, group *family) {
-	var address desired.Address
-	if name != "" {
-		if address = p.module.address(p.kind, name); group != nil {
-			address += desired.Address(p.each.index())
-		}
-	}
-	n := c.nodes[address]
-	if n == nil {
-		n = &node{address: address, name: name, kind: p.kind, module: p.module}
-		if address != "" {
-			c.nodes[address] = n
-		}
-	}
-	if group != nil && n.family == nil {
-		n.name, n.family, n.each, group.nodes = name, group, p.each, append(group.nodes, n)
-	}
-	if n.merged != nil {
-		c.report(about("late", p.Error(fmt.Sprintf("%s is declared here after another step's name has read it", address), "Write the name or dest of this block without an expression.")))
-	}
-	p.node, n.parts = n, append(n.parts, p)
 }
 
 // eachPart visits the parts of m, and of the modules that it calls, in written order.
@@ -160,15 +140,4 @@ func (m *module) eachPart(visit func(*part)) {
 			}
 		}
 	}
-}
-
-// writtenOrder returns each step at the place of its first declaration.
-func (c *compiler) writtenOrder() []*node {
-	written := make([]*node, 0, len(c.nodes))
-	c.root.eachPart(func(p *part) {
-		if !c.halted() && !c.absorbed(p.node) && c.merge(p.node)[0] == p {
-			written = append(written, p.node)
-		}
-	})
-	return written
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/hieradata"
@@ -18,10 +19,20 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
+// hierarchies opens each hiera.yaml once for each scope.
+type hierarchies struct {
+	options *Options
+	files   *fileReader
+	inputs  *inputLog
+	cached  *cache
+	opened  map[hierarchyKey]*hierarchy
+}
+
 // A hierarchy is one hiera.yaml opened for one scope, or the reason why not.
 type hierarchy struct {
 	*hieradata.Hiera
-	diags hcl.Diagnostics
+	diags  hcl.Diagnostics
+	inputs *inputLog
 	// answers holds the lookups that name no merge.
 	answers map[string]hieradata.Result
 }
@@ -33,55 +44,88 @@ type hierarchyKey struct {
 	offline bool
 }
 
-func (c *compiler) mainHierarchy(offline bool) *hierarchy {
-	return c.hierarchy(content.Ref{}, nil, offline)
-}
+// main returns the repository's own hierarchy.
+func (hs *hierarchies) main(offline bool) *hierarchy { return hs.get(content.Ref{}, nil, offline) }
 
-func (c *compiler) hierarchy(config content.Ref, replace map[string]cty.Value, offline bool) *hierarchy {
+func (hs *hierarchies) get(config content.Ref, replace map[string]cty.Value, offline bool) *hierarchy {
 	key := hierarchyKey{config: config, offline: offline}
 	if len(replace) > 0 {
 		key.scope = cty.ObjectVal(replace).GoString()
 	}
-	if h := c.hierarchies[key]; h != nil {
+	if h := hs.opened[key]; h != nil {
 		return h
 	}
-	options := hieradata.Options{FS: c.Content.Repo, Config: config.Path, Scope: c.Scope, Keys: c.Keys, Offline: offline, Fingerprints: c.Fingerprints, OnSecret: c.Secrets.Add}
-	options.Scope.Replace, options.Strict = replace, true
-	if len(c.Files) > 0 {
-		options.Dir = path.Dir(c.hostRef(c.Files[0]).Path)
-	}
-	if config.Origin == content.Host {
-		options.Dir, options.Config = path.Dir(config.Path), path.Base(config.Path)
-		options.FS = os.DirFS(options.Dir)
-	} else if config.Origin == "" && c.inRepo("hiera.yaml") {
-		options.Config = "hiera.yaml"
-	}
-	h := &hierarchy{answers: map[string]hieradata.Result{}}
+	h := &hierarchy{inputs: hs.inputs, answers: map[string]hieradata.Result{}}
+	scope := hs.options.Scope
+	scope.Replace = replace
 	var err error
-	if c.earlier != nil && key.config.Origin == "" && offline == c.Offline {
-		h.Hiera, err = c.earlier.For(options.Scope)
-	} else {
-		h.Hiera, err = hieradata.Open(options)
+	switch shared := config.Origin == "" && offline == hs.options.Offline; {
+	case shared && hs.cached.hiera != nil:
+		h.Hiera, err = hs.cached.hiera.For(scope)
+	case shared:
+		h.Hiera, err = hs.open(config, scope, offline)
+		hs.cached.hiera = h.Hiera
+	default:
+		h.Hiera, err = hs.open(config, scope, offline)
 	}
 	if err == nil {
 		err = h.Doubt()
 	}
 	if err != nil {
-		h.diags = hieraFault(err)
+		h.diags = hieraError(err)
 	}
-	c.hierarchies[key] = h
+	hs.opened[key] = h
 	return h
 }
 
-// hieraFault has no place unless err names one.
-func hieraFault(err error) hcl.Diagnostics {
+func (hs *hierarchies) open(config content.Ref, scope hieradata.Scope, offline bool) (*hieradata.Hiera, error) {
+	given := hs.options
+	options := hieradata.Options{
+		FS: given.Content.Repo, Config: config.Path, Scope: scope, Keys: given.Keys,
+		Offline: offline, Fingerprints: given.Fingerprints, OnSecret: given.Secrets.Add, Strict: true,
+	}
+	if len(given.Files) > 0 {
+		options.Dir = path.Dir(hs.files.hostRef(given.Files[0]).Path)
+	}
+	root := content.Ref{Origin: content.Repo}
+	if config.Origin == content.Host {
+		options.Dir, options.Config = path.Dir(config.Path), path.Base(config.Path)
+		options.FS, root = os.DirFS(options.Dir), content.Ref{Origin: content.Host, Path: options.Dir}
+	} else if config.Origin == "" && hs.files.inRepo("hiera.yaml") {
+		options.Config = "hiera.yaml"
+	}
+	_ = root
+	return hieradata.Open(options)
+}
+
+// warnings returns what the lookups carried on past.
+func (hs *hierarchies) warnings() (diags hcl.Diagnostics) {
+	for key, h := range hs.opened {
+		if h.diags != nil {
+			continue
+		}
+		warnings := h.Warnings()
+		if key == (hierarchyKey{offline: hs.options.Offline}) {
+			warnings = append(warnings, h.CheckScope()...)
+		}
+		for _, warning := range warnings {
+			d := hieraError(warning)[0]
+			d.Severity = hcl.DiagWarning
+			diags = append(diags, d)
+		}
+	}
+	return diags
+}
+
+// hieraError has no place unless err names one.
+func hieraError(err error) hcl.Diagnostics {
 	if refusal, ok := errors.AsType[*doubt.Error](err); ok {
-		return about("", eval.Refuse(refusal, syntax.Pos{}))
+		return diag.About("", eval.Refuse(refusal, syntax.Pos{}))
 	}
 	if _, placed := errors.AsType[*input.Error](err); placed {
-		return about("", syntax.Pos{}.FromError(err))
+		return diag.About("", syntax.Pos{}.FromError(err))
 	}
-	return about("hiera", syntax.Pos{}.FromError(err))
+	return diag.About("hiera", syntax.Pos{}.FromError(err))
 }
 
 func posOf(origin hieradata.Origin) syntax.Pos {
@@ -104,7 +148,7 @@ func (h *hierarchy) lookup(key string, fallback *cty.Value, merge cty.Value) (ct
 	if len(found.Searched) > 0 {
 		searched = "Searched: " + strings.Join(found.Searched, ", ") + "."
 	}
-	return cty.DynamicVal, absent("key", syntax.Pos{}.Error(fmt.Sprintf("the Hiera key %q is not found", key), searched+" Add the key, or give the lookup a default."))
+	return cty.DynamicVal, diag.Absent("key", syntax.Pos{}.Error(fmt.Sprintf("the Hiera key %q is not found", key), searched+" Add the key, or give the lookup a default."))
 }
 
 func (h *hierarchy) find(key string, merge cty.Value) (hieradata.Result, hcl.Diagnostics) {
@@ -112,18 +156,19 @@ func (h *hierarchy) find(key string, merge cty.Value) (hieradata.Result, hcl.Dia
 		return found, h.diags
 	}
 	if merge.ContainsMarked() || !merge.IsWhollyKnown() {
-		return hieradata.Result{}, hieraFault(errors.New("a merge strategy cannot be a secret"))
+		return hieradata.Result{}, hieraError(errors.New("a merge strategy cannot be a secret"))
 	}
 	strategy, err := hieradata.ParseMerge(merge)
 	if err != nil {
-		return hieradata.Result{}, hieraFault(err)
+		return hieradata.Result{}, hieraError(err)
 	}
 	found, err := h.Lookup(key, strategy)
 	if err != nil {
-		return found, hieraFault(err)
+		return found, hieraError(err)
 	}
+	h.inputs.addHieraKey(key, found.Found)
 	if _, refusal := doubt.Open(found.Marked); !found.Found && refusal != nil {
-		return found, hieraFault(refusal) // the key may be in what was lost
+		return found, hieraError(refusal) // the key may be in what was lost
 	}
 	if merge.IsNull() {
 		h.answers[key] = found
@@ -138,38 +183,4 @@ func (h *hierarchy) agentKey(key string) (hieradata.Result, hcl.Diagnostics) {
 		_, diags = checkMisread(found.Marked, syntax.Pos{})
 	}
 	return found, diags
-}
-
-// Hiera implements funcs.Host.
-func (s scope) Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error) {
-	if s.Explain {
-		s.frame.used.add(uses{keys: []string{key}})
-	}
-	value, diags := s.mainHierarchy(s.offline()).lookup(key, fallback, merge)
-	return value, asError(diags)
-}
-
-func asError(diags hcl.Diagnostics) error {
-	if diags.HasErrors() {
-		return diags
-	}
-	return nil
-}
-
-// reportHieraWarnings passes on what the lookups carried on past.
-func (c *compiler) reportHieraWarnings() {
-	for key, h := range c.hierarchies {
-		if h.diags != nil {
-			continue
-		}
-		warnings := h.Warnings()
-		if key == (hierarchyKey{offline: c.Offline}) {
-			warnings = append(warnings, h.CheckScope()...)
-		}
-		for _, warning := range warnings {
-			diags := hieraFault(warning)
-			diags[0].Severity = hcl.DiagWarning
-			c.report(diags)
-		}
-	}
 }

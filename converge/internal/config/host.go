@@ -6,29 +6,47 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
-func (s scope) offline() bool { return s.Offline && !s.frame.online }
+func (x *interpreter) offline() bool { return x.options.Offline && !x.frame.online }
+
+// Hiera implements funcs.Host.
+func (x *interpreter) Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error) {
+	if x.options.Explain {
+		x.frame.used.add(uses{keys: []string{key}})
+	}
+	value, diags := x.hiera.main(x.offline()).lookup(key, fallback, merge)
+	return value, asError(diags)
+}
+
+func asError(diags hcl.Diagnostics) error {
+	if diags.HasErrors() {
+		return diags
+	}
+	return nil
+}
 
 // Env implements funcs.Host.
-func (s scope) Env(name string) (cty.Value, error) {
-	if s.offline() && s.Fingerprints {
+func (x *interpreter) Env(name string) (cty.Value, error) {
+	if x.offline() && x.options.Fingerprints {
 		return secret.Mark(cty.StringVal("secret " + name)), nil
-	} else if s.offline() {
+	} else if x.offline() {
 		return secret.Mark(cty.UnknownVal(cty.String)), nil
 	}
-	text, ok := s.LookupEnv(name)
+	text, ok := x.options.LookupEnv(name)
 	if !ok {
-		return cty.NilVal, absent("env", syntax.Pos{}.Error(fmt.Sprintf("the environment variable %s is not set", name),
+		return cty.NilVal, diag.Absent("env", syntax.Pos{}.Error(fmt.Sprintf("the environment variable %s is not set", name),
 			"Set it in the file env beside the agent config, or use env_optional() for a value that is no secret."))
 	}
-	s.Secrets.Add(text)
+	x.options.Secrets.Add(text)
 	value, err := funcs.Exact(text)
 	if err != nil {
 		return cty.NilVal, err
@@ -37,51 +55,51 @@ func (s scope) Env(name string) (cty.Value, error) {
 }
 
 // OptionalEnv implements funcs.Host.
-func (s scope) OptionalEnv(name string) (cty.Value, error) {
-	text, _ := s.LookupEnv(name)
+func (x *interpreter) OptionalEnv(name string) (cty.Value, error) {
+	text, _ := x.options.LookupEnv(name)
 	return funcs.Exact(text)
 }
 
 // locate resolves a reference, and reports whether this compile may read it.
-func (s scope) locate(text string) (ref content.Ref, readable bool, err error) {
-	if ref, err = s.Content.Resolve(s.frame.from, text); err == nil {
-		err = s.Content.Validate(ref)
+func (x *interpreter) locate(text string) (ref content.Ref, readable bool, err error) {
+	if ref, err = x.options.Content.Resolve(x.frame.from, text); err == nil {
+		err = x.options.Content.Validate(ref)
 	}
-	return ref, !s.offline() || comesWithConfig(ref, text), err
+	return ref, !x.offline() || comesWithConfig(ref, text), err
 }
 
 // File implements funcs.Host.
-func (s scope) File(text string) (cty.Value, error) {
-	ref, readable, err := s.locate(text)
+func (x *interpreter) File(text string) (cty.Value, error) {
+	ref, readable, err := x.locate(text)
 	if err != nil || !readable {
 		return cty.UnknownVal(cty.String), err
 	}
-	r, ok := s.texts[ref]
+	r, ok := x.cached.texts[ref]
 	if !ok {
-		data, diags := s.readText(ref, syntax.Pos{})
+		data, diags := x.files.readText(ref, syntax.Pos{})
 		r = result{value: cty.StringVal(string(data)), diags: diags}
-		s.report(syntax.CheckNFC(s.nameOf(ref), data))
-		s.texts[ref] = r
+		x.diags.Report(syntax.CheckNFC(x.files.nameOf(ref), data))
+		x.cached.texts[ref] = r
 	}
 	return r.value, asError(r.diags)
 }
 
 // FileExists implements funcs.Host.
-func (s scope) FileExists(text string) (cty.Value, error) {
-	ref, readable, err := s.locate(text)
+func (x *interpreter) FileExists(text string) (cty.Value, error) {
+	ref, readable, err := x.locate(text)
 	if err != nil || !readable {
 		return cty.UnknownVal(cty.Bool), err
 	}
-	info, err := s.Content.Stat(s.ctx, ref)
+	info, err := x.files.stat(ref)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cty.NilVal, s.unreadable(ref, err, syntax.Pos{})
+		return cty.NilVal, x.files.unreadable(ref, err, syntax.Pos{})
 	}
 	return cty.BoolVal(err == nil && !info.IsDir), nil
 }
 
 // FileSet implements funcs.Host.
-func (s scope) FileSet(text, pattern string) (cty.Value, error) {
-	folder, readable, err := s.locate(text)
+func (x *interpreter) FileSet(text, pattern string) (cty.Value, error) {
+	folder, readable, err := x.locate(text)
 	if err != nil || !readable {
 		return cty.UnknownVal(cty.Set(cty.String)), err
 	}
@@ -89,9 +107,9 @@ func (s scope) FileSet(text, pattern string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	matches, err := s.Content.Glob(s.ctx, glob)
+	matches, err := x.files.glob(glob)
 	if err != nil {
-		return cty.NilVal, about("read", syntax.Pos{}.FromError(err))
+		return cty.NilVal, diag.About("read", syntax.Pos{}.FromError(err))
 	}
 	if len(matches) == 0 {
 		return cty.SetValEmpty(cty.String), nil

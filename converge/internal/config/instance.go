@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -39,7 +40,7 @@ func (i *instance) resolve(ref eval.Reference) result {
 	if len(ref.Keys) == 0 {
 		advice += fmt.Sprintf(" If it is meant for a shell, write $${%s}.", ref.Root)
 	}
-	return failure(about("instance", ref.At.Error(ref.Root+" cannot be used here", advice)))
+	return failure(diag.About("instance", ref.At.Error(ref.Root+" cannot be used here", advice)))
 }
 
 // A repetition is what count or for_each makes of a block.
@@ -52,15 +53,15 @@ type repetition struct {
 	result
 }
 
-func (c *compiler) repeat(b *body, m *module) repetition {
+func (e *evaluator) repeat(b *body, m *module) repetition {
 	var r repetition
 	for _, name := range []string{"count", "for_each"} {
 		s, ok := b.setting(name)
 		if !ok {
 			continue
 		}
-		got := c.read(s, b.frame(m, nil), b.title)
-		switch r.absorb(got); {
+		got := e.exprs.read(s, e.frame(b, m, nil), b.title)
+		switch r.include(got); {
 		case got.failed() || got.value.IsNull():
 		case r.repeated:
 			r.diags = s.invalid(b.title(), "count is set too", "Keep one of them.")
@@ -83,7 +84,7 @@ func (c *compiler) repeat(b *body, m *module) repetition {
 }
 
 func unchecked(s setting, b *body) hcl.Diagnostics {
-	return about("unchecked", s.Warning(fmt.Sprintf("%s is left out and unchecked", b.title()),
+	return diag.About("unchecked", s.Warning(fmt.Sprintf("%s is left out and unchecked", b.title()),
 		fmt.Sprintf("Its %s needs a secret, or content, that only a host reads.", s.field.Name)))
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -68,24 +69,38 @@ func (k *kind) load() *kind {
 	return k
 }
 
+// A kindTable holds all that a config may declare.
 type kindTable struct {
 	byName map[string]*kind
 	// dataNames are those of the kinds that have a data source.
 	names, dataNames []string
-	substrates       map[string]*step.Substrate
-	common           *schema.Schema
-	// commonDefaults is a step that sets no common attribute.
-	commonDefaults common
+	// shorthands gives the kind that a top-level list, such as packages, stands for.
+	shorthands map[string]string
+	substrates map[string]*step.Substrate
+	common     *schema.Schema
+	// blocks are the attributes of the blocks that are no steps, by type.
+	blocks map[string]*schema.Schema
 }
 
-func newKindTable(kinds []*step.Kind) kindTable {
-	table := kindTable{byName: map[string]*kind{}, substrates: map[string]*step.Substrate{}, common: schema.Of(&common{})}
-	table.common.SetDefaults(&table.commonDefaults)
+func newKindTable(kinds []*step.Kind) *kindTable {
+	table := &kindTable{byName: map[string]*kind{}, shorthands: map[string]string{}, substrates: map[string]*step.Substrate{}, common: schema.Of(&common{})}
+	table.blocks = map[string]*schema.Schema{
+		"bucket":   schema.Of(&bucketBlock{}),
+		"git":      schema.Of(&gitBlock{}),
+		"variable": schema.Of(&variableBlock{}),
+		"output":   schema.Of(&outputBlock{}),
+		"module":   schema.Of(&moduleBlock{}),
+		"provider": schema.Of(&providerBlock{}),
+		"data":     schema.Of(&dataBlock{}),
+	}
 	for _, declared := range kinds {
 		table.byName[declared.Name] = &kind{Kind: declared, common: table.common}
 		table.names = append(table.names, declared.Name)
 		if declared.Data != nil {
 			table.dataNames = append(table.dataNames, declared.Name)
+		}
+		if declared.Shorthand != "" {
+			table.shorthands[declared.Shorthand] = declared.Name
 		}
 		for i, substrate := range declared.Substrates {
 			table.substrates[substrate.Type] = &declared.Substrates[i]
@@ -94,7 +109,23 @@ func newKindTable(kinds []*step.Kind) kindTable {
 	return table
 }
 
-func (t kindTable) secretNames() []string {
+// dataKind returns the kind whose data source a block declares, or nil.
+func (t *kindTable) dataKind(b *body) *kind {
+	if b.Type != "data" {
+		return nil
+	}
+	if k := t.byName[b.Labels[0]]; k != nil && k.Data != nil {
+		return k
+	}
+	return nil
+}
+
+// topLevelNames returns the attributes that may stand outside a block.
+func (t *kindTable) topLevelNames() []string {
+	return append([]string{"imports"}, slices.Sorted(maps.Keys(t.shorthands))...)
+}
+
+func (t *kindTable) secretNames() []string {
 	var names []string
 	for _, k := range t.byName {
 		names = append(names, secretsOf(k.load().own)...)

@@ -18,22 +18,22 @@ type lifecycle struct {
 }
 
 // setLifecycle applies prune or lifecycle, whichever chosen is.
-func (d *decoder) setLifecycle(chosen choice, settings common) {
+func (d *stepDecoder) setLifecycle(chosen choice, settings common) {
 	n := d.node
 	switch {
 	case chosen.field.Name == "prune" && settings.Prune && n.kind.Prune == nil:
-		d.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
-	case chosen.field.Name == "prune" && settings.Prune && !d.failed && claimsNothing(n.step.Impl):
-		d.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
+		d.block.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
+	case chosen.field.Name == "prune" && settings.Prune && !d.block.failed && claimsNothing(n.step.Impl):
+		d.block.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
 	case chosen.field.Name == "lifecycle" && n.kind.Resource:
-		d.noteIgnored(settings.Lifecycle.IgnoreChanges, chosen)
+		d.passIgnored(settings.Lifecycle.IgnoreChanges, chosen)
 	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0:
 		n.step.Lenient = d.without(settings.Lifecycle.IgnoreChanges, chosen)
 	}
 }
 
-// noteIgnored hands ignore_changes to a resource, which honours it itself.
-func (d *decoder) noteIgnored(names []string, chosen choice) {
+// passIgnored hands ignore_changes to a resource, which honours it itself.
+func (d *stepDecoder) passIgnored(names []string, chosen choice) {
 	n := d.node
 	identified, _ := n.step.Impl.(step.Identified)
 	self, fields := identified.Identity(), n.kind.own.Fields
@@ -51,7 +51,7 @@ func (d *decoder) noteIgnored(names []string, chosen choice) {
 			for _, field := range fields {
 				known = append(known, cmp.Or(field.IgnoredAs, field.Name))
 			}
-			d.fail(chosen.invalid(n.title(), fmt.Sprintf("%q is no attribute of %s", name, n.kind.Name), suggest.Among(name, known)))
+			d.block.fail(chosen.invalid(n.title(), fmt.Sprintf("%q is no attribute of %s", name, n.kind.Name), suggest.Among(name, known)))
 		}
 	}
 }
@@ -70,12 +70,12 @@ func claimsNothing(s step.Step) bool {
 
 // without returns the step as if it left some attributes out, which leaves
 // them alone on a thing that exists.
-func (d *decoder) without(names []string, chosen choice) step.Step {
+func (d *stepDecoder) without(names []string, chosen choice) step.Step {
 	n := d.node
 	lenient := n.kind.New()
 	reflect.ValueOf(lenient).Elem().Set(reflect.ValueOf(n.step.Impl).Elem())
 	if _, manages := lenient.(step.Claimer); !manages {
-		d.fail(chosen.invalid(n.title(), "this kind of step creates nothing whose changes could be ignored", "Take ignore_changes out."))
+		d.block.fail(chosen.invalid(n.title(), "this kind of step creates nothing whose changes could be ignored", "Take ignore_changes out."))
 		return nil
 	}
 	for _, name := range names {
@@ -83,9 +83,9 @@ func (d *decoder) without(names []string, chosen choice) step.Step {
 		switch {
 		case name == "":
 		case field == nil:
-			d.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %q, which is no attribute of %s", name, n.kind.Name), suggest.Among(name, n.kind.own.Names())))
+			d.block.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %q, which is no attribute of %s", name, n.kind.Name), suggest.Among(name, n.kind.own.Names())))
 		case field.Required:
-			d.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %s, which the step cannot do without", name), "Take it out of the list."))
+			d.block.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %s, which the step cannot do without", name), "Take it out of the list."))
 		default:
 			for _, ignored := range append(slices.Clip(field.Alternatives), field) {
 				clearField(n, ignored, lenient)

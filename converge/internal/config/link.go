@@ -6,14 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
-	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 )
 
 // A linker finds the steps that addresses name.
 type linker struct {
-	*compiler
+	values  *evaluator
+	catalog *catalog
+	diags   *diag.Collector
+	limits  *limits
 	enabled []*node
 	globs   map[string][]*node
 	// calls holds the addresses of module calls and of their instances.
@@ -23,19 +26,19 @@ type linker struct {
 }
 
 // link turns depends_on, notify and watch into edges between enabled steps.
-func (c *compiler) link(enabled []*node) {
-	l := linker{c, enabled, map[string][]*node{}, map[string]bool{}, map[*module][]*node{}}
-	for _, m := range c.modules {
-		l.calls[strings.TrimSuffix(m.prefix, ".")] = m != c.root
+func link(values *evaluator, enabled []*node) {
+	l := linker{values, values.catalog, values.diags, values.limits, enabled, map[string][]*node{}, map[string]bool{}, map[*module][]*node{}}
+	for _, m := range l.catalog.modules {
+		l.calls[strings.TrimSuffix(m.prefix, ".")] = m != l.catalog.root
 		for _, k := range m.calls {
 			l.calls[k.address()] = true
 		}
 	}
-	for _, m := range c.modules[1:] {
+	for _, m := range l.catalog.modules[1:] {
 		l.inherited[m] = slices.Concat(l.inherited[m.call.module], m.after, l.callDependencies(m))
 	}
 	for _, n := range enabled {
-		if !c.spend(&c.spent.links, len(l.inherited[n.module]), n.origin()) {
+		if !l.limits.addLinks(len(l.inherited[n.module]), n.origin()) {
 			return
 		}
 		n.after = append(slices.DeleteFunc(n.after, func(other *node) bool { return other == n }), l.inherited[n.module]...)
@@ -58,8 +61,8 @@ func (l *linker) callDependencies(m *module) []*node {
 	if !ok {
 		return nil
 	}
-	r := l.read(s, k.frame(k.module, m.each), k.title)
-	if l.report(r.diags); r.failed() || r.value.IsNull() {
+	r := l.values.exprs.read(s, l.values.frame(k.body, k.module, m.each), k.title)
+	if l.diags.Report(r.diags); r.failed() || r.value.IsNull() {
 		return nil
 	}
 	after := r.steps
@@ -83,7 +86,7 @@ func (l *linker) connect(n *node, link choice) {
 			case link.field.Name == "depends_on":
 				n.after = append(n.after, other)
 			case other == n:
-				l.report(link.invalid(n.title(), "it names the step itself, which would be refreshed for ever", "Remove that address."))
+				l.diags.Report(link.invalid(n.title(), "it names the step itself, which would be refreshed for ever", "Remove that address."))
 			case link.field.Name == "notify":
 				n.step.Notify = append(n.step.Notify, other.step)
 			default:
@@ -93,19 +96,19 @@ func (l *linker) connect(n *node, link choice) {
 	}
 }
 
-// mayLink keeps the steps that only judge the host out of the passes. A pattern
+// mayLink keeps the health checks out of the passes. A pattern
 // or a module just leaves them out; to name one is an error.
 func (l *linker) mayLink(n, other *node, link choice, text string) bool {
-	judge := other
+	check := other
 	switch waits := link.field.Name == "depends_on"; {
 	case n.kind.Judges && !waits:
-		judge = n
+		check = n
 	case !other.kind.Judges || n.kind.Judges:
 		return true
 	case strings.Contains(text, "*") || l.calls[n.module.prefix+text] || l.calls[text]:
 		return false
 	}
-	l.report(link.invalid(n.title(), fmt.Sprintf("%s changes nothing, and runs after all other steps", judge.address), "Remove that address."))
+	l.diags.Report(link.invalid(n.title(), fmt.Sprintf("%s changes nothing, and runs after all other steps", check.address), "Remove that address."))
 	return false
 }
 
@@ -113,7 +116,7 @@ func (l *linker) mayLink(n, other *node, link choice, text string) bool {
 func (l *linker) find(text string, m *module, s setting, owner string) []*node {
 	for _, address := range distinct([]string{m.prefix + text, text}) {
 		if nodes, found := l.match(address); found {
-			if !l.spend(&l.spent.links, len(nodes), s.Pos) {
+			if !l.limits.addLinks(len(nodes), s.Pos) {
 				return nil
 			}
 			return nodes
@@ -126,7 +129,7 @@ func (l *linker) find(text string, m *module, s setting, owner string) []*node {
 }
 
 func (l *linker) match(address string) (nodes []*node, found bool) {
-	n, f := cmp.Or(l.nodes[desired.Address(address)], l.byFullAddress[desired.Address(address)]), l.families[desired.Address(address)]
+	n, f := cmp.Or(l.catalog.nodes[desired.Address(address)], l.catalog.byFullAddress[desired.Address(address)]), l.catalog.groups[desired.Address(address)]
 	switch {
 	case f != nil && n != nil:
 		return append(slices.Clip(f.nodes), n), true
@@ -158,15 +161,15 @@ func (l *linker) glob(pattern string) []*node {
 func (l *linker) unmatched(text string, m *module, s setting, owner string) {
 	summary := fmt.Sprintf("%s of %s names %s, which no file declares", s.field.Name, owner, text)
 	for _, address := range []string{m.prefix + text, text} {
-		switchedOff, excused := l.excused.find(address)
-		_, onlyByKind := l.excused.prefixes[strings.TrimSuffix(address, text)+strings.Split(text, ".")[0]]
+		switchedOff, suppressed := l.diags.Suppressed(address)
+		onlyByKind := l.diags.SuppressesPrefix(strings.TrimSuffix(address, text) + strings.Split(text, ".")[0])
 		switch {
-		case !excused:
+		case !suppressed:
 			continue
 		case !switchedOff:
-			l.report(silently(s.Error(summary, "")))
+			l.diags.Report(diag.Secondary(s.Error(summary, "")))
 		case onlyByKind:
-			l.report(about(text, s.Warning(summary, "It is ignored, because it may mean a step that is switched off and whose name cannot be computed here.")))
+			l.diags.Report(diag.About(text, s.Warning(summary, "It is ignored, because it may mean a step that is switched off and whose name cannot be computed here.")))
 		}
 		return
 	}
@@ -175,7 +178,7 @@ func (l *linker) unmatched(text string, m *module, s setting, owner string) {
 		if s.Expr != nil {
 			topic = "undeclared"
 		}
-		l.report(about(topic, s.Error(summary, l.suggestAddress(text, m.prefix))))
+		l.diags.Report(diag.About(topic, s.Error(summary, l.catalog.suggestAddress(text, m.prefix))))
 	}
 }
 
@@ -187,25 +190,4 @@ func (l *linker) hasUnnamedOff(m *module, text string) bool {
 			return p.node.off && p.node.address == "" && strings.HasPrefix(text, p.kind.Name+".")
 		})
 	})
-}
-
-// suggestAddress returns the way out for an address that is not found below prefix.
-func (c *compiler) suggestAddress(text, prefix string) string {
-	const otherwise = "An address is KIND.NAME, as render shows it."
-	if c.full() {
-		return otherwise
-	}
-	var addresses, bySuffix []string
-	_, last, _ := strings.Cut(text, ".")
-	for address, n := range c.nodes {
-		name := strings.TrimPrefix(string(address), prefix)
-		addresses = append(addresses, name)
-		if n.name == text || n.name != "" && n.name == last {
-			bySuffix = append(bySuffix, name)
-		}
-	}
-	if len(bySuffix) > 0 {
-		return fmt.Sprintf("Did you mean %q?", slices.Min(bySuffix))
-	}
-	return suggest.Or(text, addresses, otherwise)
 }

@@ -1,11 +1,6 @@
 package config
 
-import (
-	"fmt"
-
-	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
-	"github.com/hpt-agent/hpt-agent/internal/content"
-)
+import "github.com/hpt-agent/hpt-agent/internal/content"
 
 // A module is the root files together, or one instance of a module call. Its
 // files share their variables, locals and step names.
@@ -48,58 +43,12 @@ type declaration struct {
 	call        *call
 }
 
-func (c *compiler) newModule(prefix string, from *call) *module {
-	m := &module{
-		prefix:      prefix,
-		call:        from,
-		loaded:      map[content.Ref]*loadedFile{},
-		named:       map[string][]*declaration{},
-		dynamic:     map[*kind][]*declaration{},
-		expanding:   map[*kind]int{},
-		calls:       map[string]*call{},
-		definitions: map[string]*definition{},
-	}
-	c.modules = append(c.modules, m)
-	return m
-}
-
 // caller returns the module that calls m, or nil for the root.
 func (m *module) caller() *module {
 	if m.call == nil {
 		return nil
 	}
 	return m.call.module
-}
-
-// declare adds the blocks of s to m.
-func (c *compiler) declare(m *module, s *source) {
-	m.files++
-	for _, b := range s.bodies {
-		if !c.spend(&c.spent.declarations, 1, b.Pos) {
-			return
-		}
-		switch b.Type {
-		case "resource":
-			m.declareStep(b)
-		case "module":
-			c.declareCall(m, b)
-		case "provider":
-			if m.provider != nil {
-				c.declaredTwice(b.title(), m.provider.Pos, b.Pos)
-			}
-			m.provider = b
-		case "locals":
-			c.declareLocals(m, b)
-		case "variable":
-			c.define(m, "var."+b.Labels[0], b, func() result { return c.variable(m, b) })
-		case "output":
-			c.define(m, b.title(), b, func() result { return c.output(m, b) })
-		case "data":
-			c.declareData(m, b)
-		case "substrate":
-			c.declareSubstrate(m, b)
-		}
-	}
 }
 
 func (m *module) append(b *body) *declaration {
@@ -116,8 +65,4 @@ func (m *module) declareStep(b *body) {
 	} else if b.namingIndex() >= 0 {
 		m.dynamic[b.kind] = append(m.dynamic[b.kind], d)
 	}
-}
-
-func (c *compiler) declaredTwice(name string, first, second syntax.Pos) {
-	c.report(second.Error(name+" is declared twice", fmt.Sprintf("It is also declared at %s. Rename or remove one; only steps override each other.", first)))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -18,37 +19,47 @@ import (
 // a table; several are a list; and a label is an HCL label, the key of a table
 // around the block, or an attribute in it.
 type splitter struct {
-	*compiler
 	field *schema.Field
 	outer *body
-	// in is nil before anything can be evaluated: what is computed is then left out.
-	in     *frame
-	owner  string
-	bodies []*body
+	owner string
+	// evaluate is nil before anything can be evaluated: what is computed is then left out.
+	evaluate func(*syntax.Attribute) result
+	found    []writtenBlock
 	// result has the errors, and what computed blocks have read.
 	result
 	unknown, null bool
 }
 
-func (c *compiler) split(s setting, outer *body, in *frame, owner string) *splitter {
-	p := &splitter{compiler: c, field: s.field, outer: outer, in: in, owner: owner}
-	p.visit(s.Attribute, nil, 0)
-	// TOML gathers the tables of one label, however they are interleaved.
-	slices.SortStableFunc(p.bodies, func(a, b *body) int { return cmp.Compare(a.Line, b.Line) })
-	if !s.field.Repeated && len(p.bodies) > 1 {
-		p.refuse(p.bodies[1].Pos, "there is more than one", fmt.Sprintf("Another is at %s. Keep one.", p.bodies[0].Pos))
+// A writtenBlock is one nested block, as the splitter finds it.
+type writtenBlock struct {
+	*syntax.Attribute
+	labels     []string
+	attributes []*syntax.Attribute
+}
+
+// split returns the nested blocks that an attribute stands for, bound.
+func (bn *binder) split(written *syntax.Attribute, p *splitter) []*body {
+	p.visit(written, nil, 0)
+	bodies := make([]*body, len(p.found))
+	for i, found := range p.found {
+		bodies[i] = bn.bindWritten(found, p.field, p.outer)
 	}
-	return p
+	// TOML gathers the tables of one label, however they are interleaved.
+	slices.SortStableFunc(bodies, func(a, b *body) int { return cmp.Compare(a.Line, b.Line) })
+	if !p.field.Repeated && len(bodies) > 1 {
+		p.refuse(bodies[1].Pos, "there is more than one", fmt.Sprintf("Another is at %s. Keep one.", bodies[0].Pos))
+	}
+	return bodies
 }
 
 func (p *splitter) refuse(at syntax.Pos, cause, advice string) {
-	p.diags = append(p.diags, about(p.field.Name, at.Error(fmt.Sprintf("invalid %s in %s: %s", p.field.Name, p.owner, cause), advice))...)
+	p.diags = append(p.diags, diag.About(p.field.Name, at.Error(fmt.Sprintf("invalid %s in %s: %s", p.field.Name, p.owner, cause), advice))...)
 }
 
 func (p *splitter) visit(written *syntax.Attribute, labels []string, depth int) {
 	parts := written.Parts
 	if parts == nil {
-		if parts = p.unfold(written, depth); parts == nil {
+		if parts = p.expandValue(written, depth); parts == nil {
 			return
 		}
 	}
@@ -58,9 +69,9 @@ func (p *splitter) visit(written *syntax.Attribute, labels []string, depth int) 
 			p.visit(item, labels, depth+1)
 		}
 	case parts.IsBlock:
-		p.add(written, parts.Labels, parts.Items)
+		p.found = append(p.found, writtenBlock{written, parts.Labels, parts.Items})
 	case labels != nil || !p.holdsLabels(parts.Items):
-		p.add(written, labels, parts.Items)
+		p.found = append(p.found, writtenBlock{written, labels, parts.Items})
 	case written.Parts == nil && len(parts.Items) > 1 && p.field.Repeated:
 		p.refuse(written.Pos, "a map that is computed, or comes from Hiera, has no order",
 			fmt.Sprintf("Give a list of maps, each with its %s.", p.field.Block.Label.Name))
@@ -71,16 +82,16 @@ func (p *splitter) visit(written *syntax.Attribute, labels []string, depth int) 
 	}
 }
 
-// unfold returns the parts of an attribute that is known only as a value.
-func (p *splitter) unfold(written *syntax.Attribute, depth int) *syntax.Parts {
-	if p.in == nil {
+// expandValue returns the parts of an attribute that is known only as a value.
+func (p *splitter) expandValue(written *syntax.Attribute, depth int) *syntax.Parts {
+	if p.evaluate == nil {
 		return nil
 	}
-	r := p.evaluate(written, *p.in)
+	r := p.evaluate(written)
 	var refusal *doubt.Error
 	r.value, refusal = doubt.Open(r.value)
 	r.diags = append(r.diags, eval.Refuse(refusal, written.Pos)...)
-	switch p.absorb(r); {
+	switch p.include(r); {
 	case r.failed():
 	case secret.On(r.value):
 		p.refuse(written.Pos, "a block cannot be a secret as a whole", "Make single attributes secret.")
@@ -123,52 +134,51 @@ func (p *splitter) holdsLabels(entries []*syntax.Attribute) bool {
 	return p.field.Block.Label != nil && len(entries) > 0 && !slices.ContainsFunc(entries, isAttribute)
 }
 
-// add binds one block. What is written out is bound once, however often it is read.
-func (p *splitter) add(written *syntax.Attribute, labels []string, attributes []*syntax.Attribute) {
-	b := p.nested[written]
-	if b == nil {
-		b = &body{Block: &syntax.Block{Pos: written.Pos, Type: p.field.Name, Labels: labels}, source: p.outer.source, outer: p.outer}
-		b.Attributes, b.isChoice = p.withLabel(written, labels, attributes), p.field.Choice
-		for _, attribute := range attributes {
-			if attribute.Name == "ignore_changes" && written.Parts != nil && written.Parts.IsBlock {
-				attribute.QuoteWords()
-			}
-		}
-		p.bind(b, p.field.Block)
-		if written.Parts != nil {
-			p.nested[written] = b
+// bindWritten binds a block that is written out only once, however often it is read.
+func (bn *binder) bindWritten(written writtenBlock, field *schema.Field, outer *body) *body {
+	if b := bn.nested[written.Attribute]; b != nil {
+		return b
+	}
+	block := &syntax.Block{Pos: written.Pos, Type: field.Name, Labels: written.labels, Attributes: bn.withLabel(written, field)}
+	for _, attribute := range written.attributes {
+		if attribute.Name == "ignore_changes" && isBlock(written.Attribute) {
+			attribute.QuoteWords()
 		}
 	}
-	p.bodies = append(p.bodies, b)
+	b := bn.bind(&body{Block: block, source: outer.source, outer: outer, isChoice: field.Choice}, field.Block)
+	if written.Parts != nil {
+		bn.nested[written.Attribute] = b
+	}
+	return b
 }
 
 // withLabel returns a block's attributes as if it had no label.
-func (p *splitter) withLabel(written *syntax.Attribute, labels []string, attributes []*syntax.Attribute) []*syntax.Attribute {
-	label := p.field.Block.Label
+func (bn *binder) withLabel(written writtenBlock, field *schema.Field) []*syntax.Attribute {
+	label, labels := field.Block.Label, written.labels
 	switch {
 	case len(labels) == 0:
-		return attributes
-	case len(labels) == 1 && p.field.Choice:
-		chosen := *written
-		chosen.Name, chosen.Parts = labels[0], &syntax.Parts{Items: attributes, IsBlock: true}
+		return written.attributes
+	case len(labels) == 1 && field.Choice:
+		chosen := *written.Attribute
+		chosen.Name, chosen.Parts = labels[0], &syntax.Parts{Items: written.attributes, IsBlock: true}
 		return []*syntax.Attribute{&chosen}
 	case len(labels) == 1 && label != nil:
-		return append([]*syntax.Attribute{{Pos: written.Pos, EndLine: written.Line, Name: label.Name, Value: cty.StringVal(labels[0])}}, attributes...)
+		return append([]*syntax.Attribute{{Pos: written.Pos, EndLine: written.Line, Name: label.Name, Value: cty.StringVal(labels[0])}}, written.attributes...)
 	}
-	form := p.field.Name
-	if label != nil || p.field.Choice {
+	form := field.Name
+	if label != nil || field.Choice {
 		form += ` "LABEL"`
 	}
-	p.report(written.Error(fmt.Sprintf("wrong number of labels on a %s block", p.field.Name), "Write "+form+" { ... }."))
-	return attributes
+	bn.diags.Report(written.Error(fmt.Sprintf("wrong number of labels on a %s block", field.Name), "Write "+form+" { ... }."))
+	return written.attributes
 }
 
 // bindNested finds the mistakes in the blocks of b that are written out, as bind
 // does for attributes: also in a step that is switched off or overridden.
-func (c *compiler) bindNested(b *body) {
+func (bn *binder) bindNested(b *body) {
 	for _, s := range b.settings {
 		if s.field.Type == schema.Block && s.Parts != nil {
-			c.split(s, b, nil, b.title())
+			bn.split(s.Attribute, &splitter{field: s.field, outer: b, owner: b.title()})
 		}
 	}
 }

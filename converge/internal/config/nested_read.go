@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 )
@@ -20,12 +21,13 @@ type nestedBlock struct {
 
 // readBlocks is read for an attribute that stands for nested blocks. Its value
 // is an object, or a list of them, in which a label is an attribute.
-func (c *compiler) readBlocks(s setting, in frame, owner string) result {
-	found := c.split(s, in.body, &in, owner)
+func (x *interpreter) readBlocks(s setting, in frame, owner string) result {
+	found := &splitter{field: s.field, outer: in.body, owner: owner, evaluate: func(computed *syntax.Attribute) result { return x.evaluate(computed, in) }}
+	bodies := x.binder.split(s.Attribute, found)
 	r := found.result
-	for _, b := range found.bodies {
-		block, got := c.readBlock(b, s.field, in, owner)
-		r.absorb(got)
+	for _, b := range bodies {
+		block, got := x.readBlock(b, s.field, in, owner)
+		r.include(got)
 		r.blocks = append(r.blocks, block)
 	}
 	r.diags = append(r.diags, checkUnique(s.field, r.blocks)...)
@@ -40,18 +42,18 @@ func (c *compiler) readBlocks(s setting, in frame, owner string) result {
 	return r
 }
 
-func (c *compiler) readBlock(b *body, field *schema.Field, in frame, owner string) (nestedBlock, result) {
+func (x *interpreter) readBlock(b *body, field *schema.Field, in frame, owner string) (nestedBlock, result) {
 	var r result
 	block := nestedBlock{Pos: b.Pos, title: func() string { return b.titleIn(owner) }}
 	in.body = b
 	for _, s := range b.settings {
-		got := c.read(s, in, block.title)
-		if r.absorb(got); got.failed() || !got.value.IsNull() {
+		got := x.read(s, in, block.title)
+		if r.include(got); got.failed() || !got.value.IsNull() {
 			block.chosen = append(block.chosen, choice{setting: s, result: got})
 		}
 	}
-	if b.flawed {
-		r.diags = append(r.diags, silently(b.Error("cannot use "+b.title(), ""))...)
+	if b.hasErrors {
+		r.diags = append(r.diags, diag.Secondary(b.Error("cannot use "+b.title(), ""))...)
 	} else {
 		r.diags = append(r.diags, block.checkPresence(field.Block, field.Choice)...)
 	}
@@ -70,10 +72,10 @@ func (b nestedBlock) checkPresence(fields *schema.Schema, isChoice bool) hcl.Dia
 		}
 		set := slices.DeleteFunc(slices.Clone(b.chosen), func(c choice) bool { return !slices.Contains(group, c.field) })
 		if names := orList(schema.Names(group)); len(set) == 0 && (isChoice || field.Required && field.Default == "") {
-			diags = append(diags, about(names, b.Error(fmt.Sprintf("%s needs %s", b.title(), names), "Set it."))...)
+			diags = append(diags, diag.About(names, b.Error(fmt.Sprintf("%s needs %s", b.title(), names), "Set it."))...)
 		} else if len(set) > 1 {
 			summary := fmt.Sprintf("%s sets both %s and %s", b.title(), set[0].field.Name, set[1].field.Name)
-			diags = append(diags, about("alternatives", set[1].Error(summary, "Keep one of them."))...)
+			diags = append(diags, diag.About("alternatives", set[1].Error(summary, "Keep one of them."))...)
 		}
 	}
 	return diags
@@ -92,7 +94,7 @@ func checkUnique(field *schema.Field, blocks []nestedBlock) hcl.Diagnostics {
 			continue
 		}
 		if first, twice := seen[schema.Text(chosen.value)]; twice {
-			diags = append(diags, about("twice", block.Error(block.title()+" is declared twice", fmt.Sprintf("It is also declared at %s. Rename one.", first)))...)
+			diags = append(diags, diag.About("twice", block.Error(block.title()+" is declared twice", fmt.Sprintf("It is also declared at %s. Rename one.", first)))...)
 		}
 		seen[schema.Text(chosen.value)] = block.Pos
 	}

@@ -21,24 +21,24 @@ type node struct {
 	kind   *kind
 	module *module
 	parts  []*part
-	// family and each are set for an instance of a labelled block.
-	family *family
-	each   *instance
+	// group and each are set for an instance of a labelled block.
+	group *instanceGroup
+	each  *instance
 	// merged holds the parts that count, earliest first. Nothing may be added
 	// once it is set.
 	merged []*part
 	// faults say why the step cannot be told apart or named. They matter only
 	// if it is switched on.
-	faults hcl.Diagnostics
+	nameErrors hcl.Diagnostics
 
 	off      bool
 	decoding progress
 	step     *desired.Step
-	// sound says that step.Impl is whole and valid.
-	sound bool
-	// opaque says that an offline compile cannot tell its nested blocks.
-	opaque bool
-	// chosen holds a resource's own attributes, for a survey to blame.
+	// valid says that step.Impl is whole and valid.
+	valid bool
+	// unknownBlocks says that an offline compile cannot tell its nested blocks.
+	unknownBlocks bool
+	// chosen holds a resource's own attributes, for placing the errors of crossValidate.
 	chosen []choice
 	// links are its depends_on, notify and watch.
 	links []choice
@@ -46,8 +46,8 @@ type node struct {
 	after []*node
 }
 
-// A family is the instances of one label.
-type family struct {
+// A instanceGroup is the instances of one label.
+type instanceGroup struct {
 	address desired.Address
 	// rank is that of the first file to give the label instances.
 	rank    int
@@ -86,21 +86,6 @@ func (p *part) owner() string {
 		return p.title()
 	}
 	return p.node.title()
-}
-
-// value reads setting number i of p.
-func (c *compiler) value(p *part, i int) result {
-	s := p.settings[i]
-	if s.Expr == nil {
-		return c.read(s, p.frame(p.module, p.each), p.owner)
-	}
-	if p.values == nil {
-		p.values = make([]*lazy, len(p.settings))
-	}
-	if p.values[i] == nil {
-		p.values[i] = &lazy{name: func() string { return s.field.Name + " of " + p.owner() }}
-	}
-	return c.once(p.values[i], s.Pos, func() result { return c.read(s, p.frame(p.module, p.each), p.owner) })
 }
 
 // withoutIndex returns user.admin for user.admin["ann"].

@@ -36,3 +36,12 @@ type Options struct {
 	// Secrets receives every secret that the compile meets.
 	Secrets *secret.Known
 }
+
+func (o *Options) setDefaults() {
+	if o.Secrets == nil {
+		o.Secrets = new(secret.Known)
+	}
+	if o.LookupEnv == nil {
+		o.LookupEnv = func(string) (string, bool) { return "", false }
+	}
+}

@@ -14,9 +14,9 @@ type outputBlock struct {
 	Sensitive   bool      `hpt:"sensitive,public"`
 }
 
-func (c *compiler) output(m *module, b *body) result {
+func (e *evaluator) output(m *module, b *body) result {
 	block := outputBlock{Value: cty.NullVal(cty.DynamicPseudoType)}
-	r, _ := c.fill(b, b.frame(m, nil), &block)
+	r, _ := e.exprs.fill(b, e.frame(b, m, nil), &block)
 	if r.value = block.Value; block.Sensitive {
 		r.value = secret.Mark(r.value)
 	}
@@ -24,33 +24,33 @@ func (c *compiler) output(m *module, b *body) result {
 }
 
 // outputs returns those of the root files, in written order.
-func (c *compiler) outputs() []desired.Output {
+func (e *evaluator) outputs() []desired.Output {
 	var outputs []desired.Output
-	for _, name := range c.root.names("output.") {
-		b := c.root.definitions["output."+name].body
-		r := c.definition(c.root, "output.", name, b.Pos)
-		if c.report(r.diags); r.failed() {
+	for _, name := range e.catalog.root.names("output.") {
+		b := e.catalog.root.definitions["output."+name].body
+		r := e.definition(e.catalog.root, "output.", name, b.Pos)
+		if e.diags.Report(r.diags); r.failed() {
 			continue
 		}
 		value, diags := checkMisread(r.value, b.Pos)
-		if c.report(diags); diags != nil {
+		if e.diags.Report(diags); diags != nil {
 			continue
 		}
 		var block outputBlock
-		c.fill(b, b.frame(c.root, nil), &block, "value")
-		c.Secrets.AddValue(r.value)
+		e.exprs.fill(b, e.frame(b, e.catalog.root, nil), &block, "value")
+		e.options.Secrets.AddValue(r.value)
 		outputs = append(outputs, desired.Output{Name: name, Description: block.Description, Value: value})
 	}
 	return outputs
 }
 
 // outputsOf returns all the outputs of a module as one object.
-func (c *compiler) outputsOf(m *module, at syntax.Pos) result {
+func (e *evaluator) outputsOf(m *module, at syntax.Pos) result {
 	var r result
 	values := map[string]cty.Value{}
 	for _, name := range m.names("output.") {
-		output := c.definition(m, "output.", name, at)
-		r.absorb(output)
+		output := e.definition(m, "output.", name, at)
+		r.include(output)
 		values[name] = output.value
 	}
 	r.value = cty.ObjectVal(values)

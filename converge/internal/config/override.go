@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -15,6 +16,13 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
+
+// An overrideSet is the Hiera key hpt::overrides.
+type overrideSet struct {
+	diags     *diag.Collector
+	binder    *binder
+	byAddress map[desired.Address]*override
+}
 
 // An override is one entry of the Hiera key hpt::overrides.
 type override struct {
@@ -28,37 +36,37 @@ type override struct {
 	misread hcl.Diagnostics
 }
 
-func (c *compiler) readOverrides() {
-	h := c.mainHierarchy(c.Offline)
+func (set *overrideSet) read(h *hierarchy) {
 	if h.diags != nil {
 		return
 	}
 	deep, _ := hieradata.ParseMerge(cty.StringVal("deep")) // a known name
 	found, err := h.Lookup("hpt::overrides", deep)
 	if err != nil {
-		c.report(hieraFault(err))
+		set.diags.Report(hieraError(err))
 		return
 	}
+	h.inputs.addHieraKey("hpt::overrides", found.Found)
 	if !found.Found {
 		return
 	}
 	all, misread := openOverride(found.Marked)
 	entries, diags := entriesOf(all, posOf(found.Origin()), "hpt::overrides")
-	c.report(append(misread, diags...))
+	set.diags.Report(append(misread, diags...))
 	for i, address := range slices.Sorted(maps.Keys(entries)) {
 		o := &override{Pos: posOf(found.Origin(address))}
 		o.Offset = i
 		var entry cty.Value
 		entry, o.misread = openOverride(entries[address])
 		values, diags := entriesOf(entry, o.Pos, "the override of "+address)
-		c.report(diags)
+		set.diags.Report(diags)
 		byRank := map[int]*syntax.Block{}
 		for j, name := range slices.Sorted(maps.Keys(values)) {
 			origin := found.Origin(address, name)
 			attribute := &syntax.Attribute{Pos: posOf(origin), Name: name, Value: values[name]}
 			attribute.Offset = j
 			if name == "count" || name == "for_each" {
-				c.report(attribute.Error(fmt.Sprintf("hpt::overrides cannot set %s", name), "Let the step's "+name+" read a Hiera key, and set that."))
+				set.diags.Report(attribute.Error(fmt.Sprintf("hpt::overrides cannot set %s", name), "Let the step's "+name+" read a Hiera key, and set that."))
 				continue
 			}
 			if byRank[origin.Rank] == nil {
@@ -69,7 +77,7 @@ func (c *compiler) readOverrides() {
 		for _, rank := range slices.Backward(slices.Sorted(maps.Keys(byRank))) {
 			o.levels = append(o.levels, byRank[rank])
 		}
-		c.overrides[desired.Address(address)] = o
+		set.byAddress[desired.Address(address)] = o
 	}
 }
 
@@ -95,19 +103,19 @@ func entriesOf(value cty.Value, at syntax.Pos, what string) (map[string]cty.Valu
 	return value.AsValueMap(), nil
 }
 
-// overrideParts returns what Hiera sets for address, as parts of n.
-func (c *compiler) overrideParts(address desired.Address, n *node) []*part {
-	o := c.overrides[address]
+// parts returns what Hiera sets for address, as parts of n.
+func (set *overrideSet) parts(address desired.Address, n *node) []*part {
+	o := set.byAddress[address]
 	if o == nil {
 		return nil
 	}
 	if !o.used {
 		o.used = true
-		c.report(o.misread)
+		set.diags.Report(o.misread)
 		data := &source{ref: repoRoot(), data: true}
 		for _, block := range o.levels {
 			block.Labels = []string{n.kind.Name, string(address[len(n.module.prefix)+len(n.kind.Name)+1:])}
-			b := c.bind(&body{Block: block, source: data, kind: n.kind}, n.kind.all)
+			b := set.binder.bind(&body{Block: block, source: data, kind: n.kind}, n.kind.all)
 			for _, s := range b.settings {
 				s.allowUnset()
 			}
@@ -121,11 +129,11 @@ func (c *compiler) overrideParts(address desired.Address, n *node) []*part {
 	return parts
 }
 
-func (c *compiler) checkOverrides() {
-	for _, address := range slices.Sorted(maps.Keys(c.overrides)) {
-		o := c.overrides[address]
-		if switchedOff, excused := c.excused.find(string(address)); !o.used && (switchedOff || !excused) {
-			c.report(o.Warning(fmt.Sprintf("the override of %s matches no step on this host", address), c.suggestAddress(string(address), "")))
+func (set *overrideSet) checkUsed(declared *catalog) {
+	for _, address := range slices.Sorted(maps.Keys(set.byAddress)) {
+		o := set.byAddress[address]
+		if switchedOff, suppressed := set.diags.Suppressed(string(address)); !o.used && (switchedOff || !suppressed) {
+			set.diags.Report(o.Warning(fmt.Sprintf("the override of %s matches no step on this host", address), declared.suggestAddress(string(address), "")))
 		}
 	}
 }

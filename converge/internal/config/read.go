@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -13,19 +16,19 @@ import (
 
 // read evaluates a setting and converts it to its field's type. The value is
 // null if the setting is, and owner names its block in messages.
-func (c *compiler) read(s setting, in frame, owner func() string) result {
+func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	in.script, in.addresses = s.field.Script, namesSteps(s.field)
 	var r result
 	if s.field.Type == schema.Block {
-		r = c.readBlocks(s, in, owner())
+		r = x.readBlocks(s, in, owner())
 	} else {
-		r = c.evaluate(s.Attribute, in)
+		r = x.evaluate(s.Attribute, in)
 	}
 	if r.failed() {
 		return r
 	}
 	if s.field.Type == schema.Perms {
-		r.value = c.asInHiera(r)
+		r.value = x.asInHiera(r)
 	}
 	var refused hcl.Diagnostics
 	if r.value, refused = s.settle(r.value); refused != nil {
@@ -44,26 +47,39 @@ func (c *compiler) read(s setting, in frame, owner func() string) result {
 	case s.field.Secret && !r.value.IsNull() && !isReference(s.field, r.value):
 		r.value = secret.Mark(r.value)
 	}
-	c.Secrets.AddValue(r.value)
+	x.options.Secrets.AddValue(r.value)
 	return r
+}
+
+// asInHiera returns the number that r was in Hiera, if a data source has made a
+// string of it, and else r's value. As a string, YAML's 0640 would pass for "416".
+func (x *interpreter) asInHiera(r result) cty.Value {
+	for _, key := range r.keys {
+		if number, ok := x.numbers[key]; ok {
+			if text, err := convert.Convert(number, cty.String); err == nil && doubt.Strip(text).RawEquals(doubt.Strip(r.value)) {
+				return number
+			}
+		}
+	}
+	return r.value
 }
 
 const secretAdvice = "Hand a secret over in env or in a file, or wrap it in nonsensitive() if it may be shown."
 
 func (s setting) invalid(owner, cause, advice string) hcl.Diagnostics {
-	return about(s.field.Name, s.Error(fmt.Sprintf("invalid %s in %s: %s", s.field.Name, owner, cause), advice))
+	return diag.About(s.field.Name, s.Error(fmt.Sprintf("invalid %s in %s: %s", s.field.Name, owner, cause), advice))
 }
 
 // fill stores the settings of a block that is no step in the struct target.
 // It reports whether they were all known.
-func (c *compiler) fill(b *body, in frame, target any, skip ...string) (r result, known bool) {
+func (x *interpreter) fill(b *body, in frame, target any, skip ...string) (r result, known bool) {
 	known = true
 	for _, s := range b.settings {
 		if slices.Contains(skip, s.field.Name) {
 			continue
 		}
-		got := c.read(s, in, b.title)
-		if r.absorb(got); !got.failed() && (!got.value.IsNull() || doubt.On(got.value)) {
+		got := x.read(s, in, b.title)
+		if r.include(got); !got.failed() && (!got.value.IsNull() || doubt.On(got.value)) {
 			s.field.Set(target, got.value)
 			known = known && got.value.IsWhollyKnown()
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
@@ -27,61 +28,66 @@ type gitBlock struct {
 	SSHKey string `hpt:"ssh_key"`
 }
 
-// declareResolvers lets the buckets and repositories of s override, attribute by
+// A resolverSet declares the buckets and git repositories of configs to the store.
+type resolverSet struct {
+	store *content.Store
+	diags *diag.Collector
+	exprs *interpreter
+	// blocks are by name, earliest first.
+	blocks map[string][]*body
+}
+
+// add lets the buckets and repositories of s override, attribute by
 // attribute, those of the same name.
-func (c *compiler) declareResolvers(m *module, s *source) {
+func (rs *resolverSet) add(m *module, s *source) {
 	for _, b := range s.bodies {
 		if b.Type != "bucket" && b.Type != "git" {
 			continue
 		}
 		name := b.Labels[0]
-		earlier := c.resolvers[name]
+		earlier := rs.blocks[name]
 		switch declared := slices.Contains(earlier, b); {
-		case declared && (m != c.root || earlier[len(earlier)-1] == b):
+		case declared && (m.call != nil || earlier[len(earlier)-1] == b):
 		case len(earlier) > 0 && (earlier[0].Type != b.Type || !declared && earlier[len(earlier)-1].source == s):
-			c.report(b.Error(fmt.Sprintf("the resolver %q is declared twice", name), fmt.Sprintf("It is also declared at %s. Rename one.", earlier[0].Pos)))
-		case len(earlier) > 0 && m != c.root:
-			if !c.sameSettings(earlier[len(earlier)-1], b) {
-				c.report(b.Error(fmt.Sprintf("a module cannot change the resolver %q", name), fmt.Sprintf("It is declared at %s. Rename one.", earlier[0].Pos)))
+			rs.diags.Report(b.Error(fmt.Sprintf("the resolver %q is declared twice", name), fmt.Sprintf("It is also declared at %s. Rename one.", earlier[0].Pos)))
+		case len(earlier) > 0 && m.call != nil:
+			if !identical(rs.settings(earlier[len(earlier)-1]), rs.settings(b)) {
+				rs.diags.Report(b.Error(fmt.Sprintf("a module cannot change the resolver %q", name), fmt.Sprintf("It is declared at %s. Rename one.", earlier[0].Pos)))
 			}
 		default:
-			c.resolvers[name] = append(slices.DeleteFunc(earlier, func(other *body) bool { return other == b }), b)
-			c.declareResolver(name, false)
+			rs.blocks[name] = append(slices.DeleteFunc(earlier, func(other *body) bool { return other == b }), b)
+			rs.declare(name, false)
 		}
 	}
 }
 
-// showResolvers returns where each resolver leads.
-func (c *compiler) showResolvers() (shown []desired.Output) {
-	for _, name := range slices.Sorted(maps.Keys(c.resolvers)) {
+// show returns where each resolver leads.
+func (rs *resolverSet) show() (shown []desired.Output) {
+	for _, name := range slices.Sorted(maps.Keys(rs.blocks)) {
 		values := map[string]cty.Value{}
-		for _, b := range c.resolvers[name] {
-			for _, s := range b.settings {
-				if !slices.Contains([]string{"url", "name", "region", "ref"}, s.field.Name) {
-					continue
-				}
-				if value := c.read(s, frame{from: b.source.ref}, b.title).value; !value.IsNull() {
-					values[s.field.Name] = value
-				}
-			}
+		for _, b := range rs.blocks[name] {
+			maps.Copy(values, rs.settings(b))
 		}
-		shown = append(shown, desired.Output{Name: c.resolvers[name][0].title(), Value: cty.ObjectVal(values)})
+		maps.DeleteFunc(values, func(attribute string, _ cty.Value) bool {
+			return !slices.Contains([]string{"url", "name", "region", "ref"}, attribute)
+		})
+		shown = append(shown, desired.Output{Name: rs.blocks[name][0].title(), Value: cty.ObjectVal(values)})
 	}
 	return shown
 }
 
-func (c *compiler) sameSettings(a, b *body) bool {
-	return c.identical(&part{body: a}, &part{body: b})
+func (rs *resolverSet) settings(b *body) map[string]cty.Value {
+	return settingValues(rs.diags, b, func(i int) result { return rs.exprs.read(b.settings[i], b.frame(), b.title) })
 }
 
 // connect prepares for fetching ref. An offline compile reads the secrets of a
 // resolver only now.
-func (c *compiler) connect(ref content.Ref) bool {
-	return c.resolvers[ref.Origin] == nil || c.declareResolver(ref.Origin, true)
+func (rs *resolverSet) connect(ref content.Ref) bool {
+	return rs.blocks[ref.Origin] == nil || rs.declare(ref.Origin, true)
 }
 
-func (c *compiler) declareResolver(name string, online bool) bool {
-	bodies := c.resolvers[name]
+func (rs *resolverSet) declare(name string, online bool) bool {
+	bodies := rs.blocks[name]
 	last := bodies[len(bodies)-1]
 	var bucket bucketBlock
 	var git gitBlock
@@ -89,30 +95,32 @@ func (c *compiler) declareResolver(name string, online bool) bool {
 	if last.Type == "git" {
 		target = &git
 	}
-	sound, known := true, true
+	valid, known := true, true
 	for _, b := range bodies {
-		r, allKnown := c.fill(b, frame{from: b.source.ref, online: online}, target)
-		c.report(r.diags)
-		sound, known = sound && !r.failed() && !b.flawed, known && allKnown
+		in := b.frame()
+		in.online = online
+		r, allKnown := rs.exprs.fill(b, in, target)
+		rs.diags.Report(r.diags)
+		valid, known = valid && !r.failed() && !b.hasErrors, known && allKnown
 	}
 	declare := func() error {
 		if last.Type == "git" {
-			return c.Content.DeclareGit(name, content.Git(git))
+			return rs.store.DeclareGit(name, content.Git(git))
 		}
-		return c.Content.DeclareBucket(name, content.Bucket(bucket))
+		return rs.store.DeclareBucket(name, content.Bucket(bucket))
 	}
-	if sound && known {
+	if valid && known {
 		err := declare()
 		if err == nil {
 			return true
 		}
-		c.report(last.Error(fmt.Sprintf("invalid %s: %s", last.title(), err), ""))
+		rs.diags.Report(last.Error(fmt.Sprintf("invalid %s: %s", last.title(), err), ""))
 	}
 	// The name must still resolve, though nothing will be read through it.
 	const nowhere = "https://unknown.invalid"
 	bucket, git = bucketBlock{URL: nowhere, Name: cmp.Or(bucket.Name, "unknown")}, gitBlock{URL: nowhere}
-	if err := declare(); err != nil && sound && !known {
-		c.report(last.Error(fmt.Sprintf("invalid %s: %s", last.title(), err), ""))
+	if err := declare(); err != nil && valid && !known {
+		rs.diags.Report(last.Error(fmt.Sprintf("invalid %s: %s", last.title(), err), ""))
 	}
 	return false
 }

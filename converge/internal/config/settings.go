@@ -5,6 +5,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
@@ -13,54 +14,60 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// readSettings fills in the Hiera keys that steer the agent itself.
-func (c *compiler) readSettings(compiled *desired.State) {
-	number := &schema.Field{Name: "number", Type: schema.Number, Public: true}
-	limit, _ := c.hieraSetting("hpt::prune_limit", number, cty.NumberIntVal(20)).AsBigFloat().Int64()
-	compiled.PruneLimit = int(limit)
-	compiled.Rollback = c.hieraSetting("hpt::rollback", &schema.Field{Name: "value", Type: schema.Bool, Public: true}, cty.True).True()
-	compiled.Lifeline = c.lifeline()
+// A settingsReader reads the Hiera keys that steer the agent itself.
+type settingsReader struct {
+	kinds *kindTable
+	diags *diag.Collector
+	exprs *interpreter
+	data  *hierarchy
 }
 
-func (c *compiler) lifeline() time.Duration {
+func (sr *settingsReader) readSettings(compiled *desired.State) {
+	number := &schema.Field{Name: "number", Type: schema.Number, Public: true}
+	limit, _ := sr.hieraSetting("hpt::prune_limit", number, cty.NumberIntVal(20)).AsBigFloat().Int64()
+	compiled.PruneLimit = int(limit)
+	compiled.Rollback = sr.hieraSetting("hpt::rollback", &schema.Field{Name: "value", Type: schema.Bool, Public: true}, cty.True).True()
+	compiled.Lifeline = sr.lifeline()
+}
+
+func (sr *settingsReader) lifeline() time.Duration {
 	const key = "hpt::lifeline"
-	if found, diags := c.mainHierarchy(c.Offline).agentKey(key); diags == nil && found.Found && found.Value.RawEquals(cty.False) {
+	if found, diags := sr.data.agentKey(key); diags == nil && found.Found && found.Value.RawEquals(cty.False) {
 		return 0
 	}
-	text := c.hieraSetting(key, &schema.Field{Name: "value", Type: schema.Duration, Public: true}, cty.StringVal("2m"))
+	text := sr.hieraSetting(key, &schema.Field{Name: "value", Type: schema.Duration, Public: true}, cty.StringVal("2m"))
 	duration, _ := time.ParseDuration(text.AsString()) // the field has checked it
 	return duration
 }
 
-func (c *compiler) rolloutPolicy() rollout.Policy {
-	h := c.mainHierarchy(c.Offline)
-	if h.diags != nil {
+func (sr *settingsReader) rolloutPolicy() rollout.Policy {
+	if sr.data.diags != nil {
 		return rollout.Policy{}
 	}
 	// The gate reads the policy by itself, and obeys it even if it is doubtful.
-	_, diags := h.agentKey(rollout.Key)
-	c.report(diags)
-	policy, err := ReadRollout(h.Hiera)
+	_, diags := sr.data.agentKey(rollout.Key)
+	sr.diags.Report(diags)
+	policy, err := ReadRollout(sr.data.Hiera)
 	if err != nil {
-		c.report(hieraFault(err))
+		sr.diags.Report(hieraError(err))
 	}
 	return policy
 }
 
 // defaultOnFailure reads the Hiera key hpt::on_failure.
-func (c *compiler) defaultOnFailure() string {
-	return c.hieraSetting("hpt::on_failure", c.kinds.common.Field("on_failure"), cty.StringVal("stop")).AsString()
+func (sr *settingsReader) defaultOnFailure() string {
+	return sr.hieraSetting("hpt::on_failure", sr.kinds.common.Field("on_failure"), cty.StringVal("stop")).AsString()
 }
 
 // hieraSetting reads one of the agent's own keys as if it were field.
-func (c *compiler) hieraSetting(key string, field *schema.Field, fallback cty.Value) cty.Value {
-	found, diags := c.mainHierarchy(c.Offline).agentKey(key)
-	if c.report(diags); diags != nil || !found.Found || found.Value.IsNull() {
+func (sr *settingsReader) hieraSetting(key string, field *schema.Field, fallback cty.Value) cty.Value {
+	found, diags := sr.data.agentKey(key)
+	if sr.diags.Report(diags); diags != nil || !found.Found || found.Value.IsNull() {
 		return fallback
 	}
 	s := setting{&syntax.Attribute{Pos: posOf(found.Origin()), Value: found.Value}, field}
-	r := c.read(s, frame{data: true}, func() string { return "the Hiera key " + key })
-	if c.report(r.diags); r.failed() {
+	r := sr.exprs.read(s, frame{data: true}, func() string { return "the Hiera key " + key })
+	if sr.diags.Report(r.diags); r.failed() {
 		return fallback
 	}
 	return r.value

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 )
 
@@ -35,11 +36,18 @@ func (f *loadedFile) outranks(other *loadedFile) bool {
 	return seen[other]
 }
 
+type siblingCheck struct {
+	values *evaluator
+	diags  *diag.Collector
+	files  *fileReader
+}
+
 // checkSiblings refuses two sibling files that give one address another dest or
 // command. They most likely mean two steps, and merging would drop the first.
-func (c *compiler) checkSiblings(written []*node) {
+func checkSiblings(values *evaluator, written []*node) {
+	c := siblingCheck{values: values, diags: values.diags, files: values.files}
 	for _, n := range written {
-		if len(n.merged) < 2 || n.faults != nil {
+		if len(n.merged) < 2 || n.nameErrors != nil {
 			continue
 		}
 		for _, fields := range n.kind.identifying {
@@ -62,7 +70,7 @@ func (c *compiler) checkSiblings(written []*node) {
 
 // indexOfAny returns the setting of p for one of fields, or -1. Of several
 // alternatives it takes the one that is not null.
-func (c *compiler) indexOfAny(p *part, fields []*schema.Field) int {
+func (c *siblingCheck) indexOfAny(p *part, fields []*schema.Field) int {
 	found := -1
 	for i, s := range p.settings {
 		if slices.Contains(fields, s.field) && (found < 0 || c.isSet(p, i)) {
@@ -72,32 +80,32 @@ func (c *compiler) indexOfAny(p *part, fields []*schema.Field) int {
 	return found
 }
 
-func (c *compiler) isSet(p *part, i int) bool {
-	return i >= 0 && choice{part: p, result: c.value(p, i)}.isSet()
+func (c *siblingCheck) isSet(p *part, i int) bool {
+	return i >= 0 && choice{part: p, result: c.values.value(p, i)}.isSet()
 }
 
 // mayReplace reports whether later drops nothing that anyone wants of earlier.
-func (c *compiler) mayReplace(n *node, later, earlier *part) bool {
+func (c *siblingCheck) mayReplace(n *node, later, earlier *part) bool {
 	if later.file.outranks(earlier.file) {
 		return true
 	}
 	if i := later.index("override"); i >= 0 {
-		r := c.value(later, i)
-		if c.report(r.diags); r.failed() || !r.value.IsNull() && !r.value.RawEquals(cty.False) {
+		r := c.values.value(later, i)
+		if c.diags.Report(r.diags); r.failed() || !r.value.IsNull() && !r.value.RawEquals(cty.False) {
 			return true
 		}
 	}
 	// The earlier is not for this host, and the later decides for itself.
-	if isOff(c.when(earlier)) && c.isSet(later, later.index("when")) {
+	if isOff(c.values.when(earlier)) && c.isSet(later, later.index("when")) {
 		return true
 	}
 	// A third file, or Hiera, has switched off both.
-	when := c.choose(n, n.kind.common.Field("when"))
+	when := c.values.choose(n, n.kind.common.Field("when"))
 	return when.isSet() && isOff(when.result) && slices.Index(n.merged, when.part) > slices.Index(n.merged, later)
 }
 
 // reportClash reports whether two parts differ in fields, and if so refuses the later.
-func (c *compiler) reportClash(n *node, later, earlier *part, fields []*schema.Field) bool {
+func (c *siblingCheck) reportClash(n *node, later, earlier *part, fields []*schema.Field) bool {
 	i, j := c.indexOfAny(later, fields), c.indexOfAny(earlier, fields)
 	differs := !c.sameValue(later, i, earlier, j)
 	if fields[0].Name != "dest" && !differs {
@@ -111,7 +119,7 @@ func (c *compiler) reportClash(n *node, later, earlier *part, fields []*schema.F
 	if fields[0].Name == "dest" {
 		what = "dest"
 	}
-	c.report(about("sibling", later.settings[i].Error(
+	c.diags.Report(diag.About("sibling", later.settings[i].Error(
 		fmt.Sprintf("%s has another %s in %s, which this one would replace", n.address, what, earlier.File),
 		fmt.Sprintf("It is set at %s. To keep both steps, rename one. To replace it, set override = true here, or import that file in this one.", earlier.settings[j].Pos))))
 	return true
@@ -119,8 +127,8 @@ func (c *compiler) reportClash(n *node, later, earlier *part, fields []*schema.F
 
 // sameValue compares setting i of a with setting j of b. What an offline compile
 // cannot know counts as the same.
-func (c *compiler) sameValue(a *part, i int, b *part, j int) bool {
-	first, second := c.value(a, i), c.value(b, j)
+func (c *siblingCheck) sameValue(a *part, i int, b *part, j int) bool {
+	first, second := c.values.value(a, i), c.values.value(b, j)
 	field := a.settings[i].field
 	x, _ := first.value.UnmarkDeep()
 	y, _ := second.value.UnmarkDeep()
@@ -132,11 +140,11 @@ func (c *compiler) sameValue(a *part, i int, b *part, j int) bool {
 	case x.IsNull() || y.IsNull():
 		return x.IsNull() == y.IsNull()
 	case field.Path:
-		return c.hostRef(x.AsString()) == c.hostRef(y.AsString())
+		return c.files.hostRef(x.AsString()) == c.files.hostRef(y.AsString())
 	case field.Type == schema.Ref:
-		one, errOne := c.Content.Resolve(a.source.ref, x.AsString())
-		other, errOther := c.Content.Resolve(b.source.ref, y.AsString())
-		return errOne == nil && errOther == nil && c.sameFile(one, other)
+		one, errOne := c.files.options.Content.Resolve(a.source.ref, x.AsString())
+		other, errOther := c.files.options.Content.Resolve(b.source.ref, y.AsString())
+		return errOne == nil && errOther == nil && c.files.sameFile(one, other)
 	}
 	return x.RawEquals(y)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
@@ -15,72 +16,72 @@ import (
 )
 
 // resolveStep resolves KIND.NAME, its instances and their attributes.
-func (c *compiler) resolveStep(k *kind, ref eval.Reference) (result, int) {
-	m, name := c.frame.module, ref.Keys[0].Text
-	if diags := c.expandFor(m, k, ref); diags != nil {
+func (e *evaluator) resolveStep(m *module, k *kind, ref eval.Reference) (result, int) {
+	name := ref.Keys[0].Text
+	if diags := e.expandFor(m, k, ref); diags != nil {
 		return failure(diags), 0
 	}
 	address, used := m.address(k, name), 1
-	f := c.families[address]
+	f := e.catalog.groups[address]
 	if f != nil && len(ref.Keys) > 1 {
 		address, used = address+desired.Address(ref.Keys[1].Index()), 2
 	}
-	n := c.nodes[address]
+	n := e.catalog.nodes[address]
 	switch {
-	case ref.AsAddress && (len(ref.Keys) == used || n != nil && n.faults != nil):
+	case ref.AsAddress && (len(ref.Keys) == used || n != nil && n.nameErrors != nil):
 		return result{value: cty.StringVal(string(address[len(m.prefix):]))}, len(ref.Keys)
 	case f != nil && used == 1:
-		return c.familyValue(f), used
+		return e.groupValue(f), used
 	case n == nil && f != nil:
-		return failure(absent("instance", ref.At.Error(fmt.Sprintf("%s has no instance %s", f.address, ref.Keys[1].Index()),
+		return failure(diag.Absent("instance", ref.At.Error(fmt.Sprintf("%s has no instance %s", f.address, ref.Keys[1].Index()),
 			fmt.Sprintf("It has count or for_each, so name an instance first, as in %s.%s[KEY].id.", k.Name, name)))), 0
 	case n == nil:
-		return failure(c.undeclared(string(address), ref.At.Error(fmt.Sprintf("%s is not declared", address), c.suggestAddress(k.Name+"."+name, m.prefix)))), 0
-	case n.faults != nil:
-		return failure(n.faults), 0
+		return failure(e.diags.Undeclared(string(address), ref.At.Error(fmt.Sprintf("%s is not declared", address), e.catalog.suggestAddress(k.Name+"."+name, m.prefix)))), 0
+	case n.nameErrors != nil:
+		return failure(n.nameErrors), 0
 	case len(ref.Keys) == used:
-		return c.stepValue(n), used
+		return e.stepValue(n), used
 	}
-	return c.attributeValue(n, ref.Keys[used].Text, ref), used + 1
+	return e.attributeValue(n, ref.Keys[used].Text, ref), used + 1
 }
 
 // expandFor expands the declarations that could have the name in ref. While a
 // step of the same kind is being named, it expands no more than it must, since
 // the others may need that very name.
-func (c *compiler) expandFor(m *module, k *kind, ref eval.Reference) hcl.Diagnostics {
+func (e *evaluator) expandFor(m *module, k *kind, ref eval.Reference) hcl.Diagnostics {
 	name := ref.Keys[0].Text
 	for _, d := range m.named[k.Name+"."+withoutIndex(name)] {
-		if d.state == busy {
-			return about("cycle", ref.At.Error(fmt.Sprintf("references form a cycle: the instances of %s depend on that step itself", d.title()),
+		if d.state == running {
+			return diag.About("cycle", ref.At.Error(fmt.Sprintf("references form a cycle: the instances of %s depend on that step itself", d.title()),
 				"Move the value that they share into locals."))
 		}
-		c.expand(d)
+		e.expand(d)
 	}
 	address := m.address(k, name)
-	for len(m.dynamic[k]) > 0 && (m.expanding[k] == 0 || c.nodes[address] == nil && c.families[address] == nil) {
+	for len(m.dynamic[k]) > 0 && (m.expanding[k] == 0 || e.catalog.nodes[address] == nil && e.catalog.groups[address] == nil) {
 		d := m.dynamic[k][0]
 		m.dynamic[k] = m.dynamic[k][1:]
-		c.expand(d)
-		if slices.ContainsFunc(d.parts, func(p *part) bool { return p.node.faults.HasErrors() && !isOff(c.when(p)) }) {
-			c.excused.add(m.prefix+k.Name, false)
+		e.expand(d)
+		if slices.ContainsFunc(d.parts, func(p *part) bool { return p.node.nameErrors.HasErrors() && !isOff(e.when(p)) }) {
+			e.diags.Suppress(m.prefix+k.Name, false)
 		}
 	}
 	return nil
 }
 
-func (c *compiler) attributeValue(n *node, name string, ref eval.Reference) result {
+func (e *evaluator) attributeValue(n *node, name string, ref eval.Reference) result {
 	r := result{value: cty.StringVal(string(n.address))}
 	if name != "id" {
 		field := n.kind.own.Field(name)
 		if field == nil && name != "name" {
 			advice := suggest.Among(name, append(n.kind.own.Names(), "id"))
-			return failure(about("attribute", ref.At.Error(fmt.Sprintf("%s has no attribute %q", n.address, name), advice)))
+			return failure(diag.About("attribute", ref.At.Error(fmt.Sprintf("%s has no attribute %q", n.address, name), advice)))
 		}
 		if r.value = n.nameValue(); field != nil {
-			r = c.declared(n, field)
+			r = e.declared(n, field)
 		}
 		if !r.failed() && r.value.IsNull() {
-			return failure(absent("unset", ref.At.Error(fmt.Sprintf("%s does not set %s", n.address, name),
+			return failure(diag.Absent("unset", ref.At.Error(fmt.Sprintf("%s does not set %s", n.address, name),
 				"A reference sees only what the config declares. Set it there, or use try(..., DEFAULT).")))
 		}
 	}
@@ -97,20 +98,20 @@ func (n *node) nameValue() cty.Value {
 }
 
 // declared returns the value that a config or a default gives an attribute, or null.
-func (c *compiler) declared(n *node, field *schema.Field) result {
-	chosen := c.choose(n, field)
+func (e *evaluator) declared(n *node, field *schema.Field) result {
+	chosen := e.choose(n, field)
 	if !chosen.isSet() {
 		return result{value: n.defaultOf(field)}
 	}
-	if !field.Public && chosen.value.Type() != cty.Bool && c.isSensitive(n) {
+	if !field.Public && chosen.value.Type() != cty.Bool && e.isSensitive(n) {
 		chosen.value = secret.Mark(chosen.value)
 	}
 	return chosen.result
 }
 
 // isSensitive is true also while the attribute cannot be told.
-func (c *compiler) isSensitive(n *node) bool {
-	sensitive := c.choose(n, c.kinds.common.Field("sensitive"))
+func (e *evaluator) isSensitive(n *node) bool {
+	sensitive := e.choose(n, e.kinds.common.Field("sensitive"))
 	return sensitive.isSet() && !sensitive.value.RawEquals(cty.False)
 }
 
@@ -124,12 +125,12 @@ func (n *node) defaultOf(field *schema.Field) cty.Value {
 	return cty.NullVal(cty.DynamicPseudoType)
 }
 
-func (c *compiler) stepValue(n *node) result {
+func (e *evaluator) stepValue(n *node) result {
 	r := result{uses: uses{steps: []*node{n}}}
 	attributes := map[string]cty.Value{"id": cty.StringVal(string(n.address)), "name": n.nameValue()}
 	for _, field := range n.kind.own.Fields {
-		one := c.declared(n, field)
-		if r.absorb(one); !one.value.IsNull() {
+		one := e.declared(n, field)
+		if r.include(one); !one.value.IsNull() {
 			attributes[field.Name] = one.value
 		}
 	}
@@ -137,17 +138,17 @@ func (c *compiler) stepValue(n *node) result {
 	return r
 }
 
-// familyValue leaves out the instances that are switched off.
-func (c *compiler) familyValue(f *family) result {
+// groupValue leaves out the instances that are switched off.
+func (e *evaluator) groupValue(f *instanceGroup) result {
 	var r result
 	var instances []*instance
 	var values []cty.Value
 	for _, n := range f.nodes {
-		if when := c.choose(n, c.kinds.common.Field("when")); when.isSet() && isOff(when.result) {
+		if when := e.choose(n, e.kinds.common.Field("when")); when.isSet() && isOff(when.result) {
 			continue
 		}
-		one := c.stepValue(n)
-		r.absorb(one)
+		one := e.stepValue(n)
+		r.include(one)
 		instances, values = append(instances, n.each), append(values, one.value)
 	}
 	r.value = collect(f.counted, instances, values)

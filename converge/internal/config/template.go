@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -25,9 +26,9 @@ type template struct {
 }
 
 // template renders a step's template with its vars.
-func (d *decoder) template(chosen choice) step.Template {
-	ref, readable := d.reference(chosen)
-	if !readable || d.Offline && !comesWithConfig(ref, schema.Text(chosen.value)) {
+func (d *stepDecoder) template(chosen choice) step.Template {
+	ref, readable := d.block.reference(chosen)
+	if !readable || d.options.Offline && !comesWithConfig(ref, schema.Text(chosen.value)) {
 		d.unknown = true
 		return step.Template{Ref: ref}
 	}
@@ -35,33 +36,33 @@ func (d *decoder) template(chosen choice) step.Template {
 	if !ok {
 		vars.value = cty.EmptyObjectVal
 	}
-	in := chosen.part.frame(d.node.module, chosen.part.each)
+	in := d.values.frame(chosen.part.body, d.node.module, chosen.part.each)
 	if in.each == nil {
 		in.each = d.node.merged[0].each // an override's template serves the same instance
 	}
 	var err error
 	if in.vars, err = templateVars(vars.value); err != nil {
-		d.fail(vars.invalid(d.node.title(), err.Error(), ""))
+		d.block.fail(vars.invalid(d.node.title(), err.Error(), ""))
 	}
 	if in.vars == nil {
 		d.unknown, d.node.step.Rendered = true, cty.UnknownVal(cty.String)
 		return step.Template{Ref: ref, Rendered: step.Text{Secret: secret.In(vars.value)}}
 	}
-	r := d.render(ref, in)
-	if d.fail(eval.Place(r.diags, chosen.Range())); r.failed() {
+	r := d.values.exprs.render(ref, in)
+	if d.block.fail(diag.Place(r.diags, chosen.Range())); r.failed() {
 		return step.Template{Ref: ref}
 	}
-	d.Secrets.AddValue(r.value)
-	d.noteKeys(chosen.field, r.keys)
+	d.options.Secrets.AddValue(r.value)
+	d.addHieraKeys(chosen.field, r.keys)
 	d.node.after = append(d.node.after, r.steps...)
-	d.unknown = d.unknown || !d.judged(r.value).IsKnown()
+	d.unknown = d.unknown || !d.options.withoutFingerprints(r.value).IsKnown()
 	d.node.step.Rendered = r.value
 	d.node.step.HoldsSecret = d.node.step.HoldsSecret || secret.In(r.value)
 	return step.Template{Ref: ref, Rendered: step.Text{Value: schema.Text(r.value), Secret: secret.In(r.value)}}
 }
 
-// noteKeys adds the Hiera keys that a template read to those of its attribute.
-func (d *decoder) noteKeys(field *schema.Field, keys []string) {
+// addHieraKeys adds the Hiera keys that a template read to those of its attribute.
+func (d *stepDecoder) addHieraKeys(field *schema.Field, keys []string) {
 	chosen := &d.chosen[slices.IndexFunc(d.chosen, func(c choice) bool { return c.field == field })]
 	chosen.keys = slices.Clip(chosen.keys)
 	chosen.add(uses{keys: keys})
@@ -87,55 +88,53 @@ func templateVars(vars cty.Value) (map[string]cty.Value, error) {
 }
 
 // render gives a string. Errors in reading the template have no place.
-func (c *compiler) render(ref content.Ref, in frame) result {
-	t := c.parseTemplate(ref)
+func (x *interpreter) render(ref content.Ref, in frame) result {
+	t := x.parseTemplate(ref)
 	if t.diags != nil {
 		return failure(t.diags)
 	}
-	in.from, in.script = ref, false
-	r := c.within(in, func() (cty.Value, hcl.Diagnostics) { return c.evaluator.Render(t.expr) })
+	in.from, in.toml, in.script = ref, false, false
+	r := x.within(in, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Render(t.expr) })
 	if r.failed() {
 		return r
 	}
 	// A template that is one interpolation has that value's type.
 	settled, refusal := doubt.Settle(r.value, doubt.AsText)
 	if refusal != nil {
-		return failure(eval.Refuse(refusal, syntax.Pos{File: c.nameOf(ref), Line: 1}))
+		return failure(eval.Refuse(refusal, syntax.Pos{File: x.files.nameOf(ref), Line: 1}))
 	}
 	text, err := convert.Convert(settled, cty.String)
 	if err != nil || text.IsNull() {
-		return failure(syntax.Pos{File: c.nameOf(ref), Line: 1}.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
+		return failure(syntax.Pos{File: x.files.nameOf(ref), Line: 1}.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
 	}
 	r.value = text
 	return r
 }
 
-func (c *compiler) parseTemplate(ref content.Ref) *template {
-	if t := c.templates[ref]; t != nil {
+func (x *interpreter) parseTemplate(ref content.Ref) *template {
+	if t := x.cached.templates[ref]; t != nil {
 		return t
 	}
 	t := &template{}
-	c.templates[ref] = t
-	text, diags := c.readText(ref, syntax.Pos{})
+	x.cached.templates[ref] = t
+	text, diags := x.files.readText(ref, syntax.Pos{})
 	if t.diags = diags; diags != nil {
 		return t
 	}
-	name := c.nameOf(ref)
-	if c.quoted[name] == nil {
-		c.remember(name, text)
-	}
-	c.report(syntax.CheckNFC(name, text))
+	name := x.files.nameOf(ref)
+	x.cached.sources.Add(name, text)
+	x.diags.Report(syntax.CheckNFC(name, text))
 	expr, diags := syntax.ParseTemplate(name, text)
-	if t.diags = about("", diags); diags == nil {
-		t.expr = c.evaluator.Prepare(expr, false)
+	if t.diags = diag.About("", diags); diags == nil {
+		t.expr = x.cached.evaluator.Prepare(expr, false)
 	}
 	return t
 }
 
 // TemplateFile implements funcs.Host.
-func (s scope) TemplateFile(text string, vars cty.Value) (cty.Value, error) {
-	in := *s.frame
-	ref, readable, err := s.locate(text)
+func (x *interpreter) TemplateFile(text string, vars cty.Value) (cty.Value, error) {
+	in := *x.frame
+	ref, readable, err := x.locate(text)
 	if err != nil {
 		return cty.NilVal, err
 	}
@@ -145,7 +144,7 @@ func (s scope) TemplateFile(text string, vars cty.Value) (cty.Value, error) {
 	if !readable || in.vars == nil {
 		return cty.UnknownVal(cty.String).WithSameMarks(vars), nil
 	}
-	r := s.render(ref, in)
-	s.frame.used.add(r.uses)
+	r := x.render(ref, in)
+	x.frame.used.add(r.uses)
 	return r.value, asError(r.diags)
 }

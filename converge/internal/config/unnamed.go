@@ -22,17 +22,17 @@ const (
 
 // nameUnnamed names steps by their content, in written order. Identical ones
 // are numbered from the second on.
-func (c *compiler) nameUnnamed() {
+func (e *evaluator) nameUnnamed() {
 	taken := map[desired.Address]int{}
-	c.root.eachPart(func(p *part) {
+	e.catalog.root.eachPart(func(p *part) {
 		n := p.node
-		if n.address != "" || n.faults != nil || c.halted() {
+		if n.address != "" || n.nameErrors != nil || e.diags.Halted() {
 			return
 		}
-		if when := c.when(p); when.failed() || isOff(when) {
+		if when := e.when(p); when.failed() || isOff(when) {
 			return
 		}
-		words, id := c.contentName(n)
+		words, id := e.contentName(n)
 		name, fullName := slugOf(withoutValues(words))+id, slugOf(words)+id
 		first := p.module.address(p.kind, name)
 		if taken[first]++; taken[first] > 1 {
@@ -40,25 +40,25 @@ func (c *compiler) nameUnnamed() {
 			name, fullName = name+number, fullName+number
 		}
 		full := p.module.address(p.kind, fullName)
-		if c.nodes[full] != nil {
+		if e.catalog.nodes[full] != nil {
 			name = fullName // another block overrides the step by that name
 		}
-		c.join(p, name, nil)
+		e.catalog.join(p, name, nil)
 		if p.node.name = ""; name != fullName {
-			p.node.fullAddress, c.byFullAddress[full] = full, p.node
+			p.node.fullAddress, e.catalog.byFullAddress[full] = full, p.node
 		}
 	})
 }
 
 // contentName returns the first words of the step and a digest of all that it
 // sets. Secrets count for nothing, so the name is the same without their keys.
-func (c *compiler) contentName(n *node) (words, id string) {
-	if c.isSensitive(n) {
+func (e *evaluator) contentName(n *node) (words, id string) {
+	if e.isSensitive(n) {
 		return "", "sensitive"
 	}
 	digest := sha256.New()
 	for _, field := range n.kind.own.Fields {
-		chosen := c.choose(n, field)
+		chosen := e.choose(n, field)
 		if !chosen.isSet() {
 			continue
 		}

@@ -29,6 +29,9 @@ type State struct {
 	Lifeline time.Duration
 	// Rollout is hpt::rollout.
 	Rollout rollout.Policy
+	// Inputs are all that the state was compiled from. They are nil only for one of
+	// a series that shares its files, as in a preview of the fleet.
+	Inputs *Inputs
 }
 
 // An Address names a step as users write it: file./etc/motd, user.admin["ann"].

@@ -6,6 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
@@ -20,7 +21,7 @@ func Refuse(refusal *doubt.Error, usedAt syntax.Pos) hcl.Diagnostics {
 	if usedAt.File != "" && usedAt.File != at.File {
 		advice = "It is used at " + usedAt.String() + ". " + advice
 	}
-	return Note{Hard: !refusal.Null}.On(at.Error(refusal.Cause, advice))
+	return diag.Note{Hard: !refusal.Null}.On(at.Error(refusal.Cause, advice))
 }
 
 // An operand is an expression whose value is consumed rather than passed along.

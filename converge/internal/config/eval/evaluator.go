@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -44,7 +45,7 @@ type Scope interface {
 // An Evaluator serves one compile at a time. It is not safe for concurrent use.
 type Evaluator struct {
 	ctx     context.Context
-	scope   Scope
+	scope   *currentScope
 	secrets *secret.Known
 
 	library funcs.Table
@@ -65,9 +66,12 @@ type budget struct {
 	escaped hcl.Diagnostics
 }
 
+// currentScope lets the library, which is built once, call the Scope of each compile.
+type currentScope struct{ Scope }
+
 // New returns an Evaluator that tells secrets what HCL's messages might print.
-func New(ctx context.Context, scope Scope, secrets *secret.Known) *Evaluator {
-	return &Evaluator{ctx: ctx, scope: scope, secrets: secrets, root: &hcl.EvalContext{Functions: funcs.Table{}}}
+func New(secrets *secret.Known) *Evaluator {
+	return &Evaluator{scope: new(currentScope), secrets: secrets, root: &hcl.EvalContext{Functions: funcs.Table{}}}
 }
 
 // An Expression is ready to be evaluated, any number of times.
@@ -82,8 +86,10 @@ func (e *Evaluator) Stopped() hcl.Diagnostics { return e.stopped }
 // FailedOnSecret reports whether a function has refused a secret, even inside try or can.
 func (e *Evaluator) FailedOnSecret() bool { return e.failedOnSecret }
 
-// Restart lets the Evaluator, and all that it has prepared, serve another compile.
-func (e *Evaluator) Restart() { e.text, e.failedOnSecret = 0, false }
+// Begin starts a compile. What was prepared for earlier ones stays valid.
+func (e *Evaluator) Begin(ctx context.Context, scope Scope) {
+	e.ctx, e.scope.Scope, e.text, e.failedOnSecret = ctx, scope, 0, false
+}
 
 // Value evaluates expr. The Scope may call it again while it resolves a name.
 func (e *Evaluator) Value(expr *Expression) (cty.Value, hcl.Diagnostics) {
@@ -91,7 +97,7 @@ func (e *Evaluator) Value(expr *Expression) (cty.Value, hcl.Diagnostics) {
 	e.current = &budget{}
 	defer func() { e.current = outer }()
 	value, diags := e.evaluate(expr)
-	return value, Distinct(append(diags, e.current.escaped...))
+	return value, diag.Distinct(append(diags, e.current.escaped...))
 }
 
 // Render is Value for a template, which draws on the budget of any expression

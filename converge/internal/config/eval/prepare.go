@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -168,5 +169,5 @@ func (p *preparer) provide(expr *hclsyntax.FunctionCallExpr) {
 	}
 	advice := suggest.Or(expr.Name, slices.Collect(maps.Keys(p.library)), "docs/functions.md lists the functions.")
 	unknown := syntax.At(expr.NameRange).Error(fmt.Sprintf("unknown function %q", expr.Name), advice)
-	p.diags = append(p.diags, Note{Hard: true}.On(unknown)...)
+	p.diags = append(p.diags, diag.Note{Hard: true}.On(unknown)...)
 }

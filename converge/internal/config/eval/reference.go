@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
@@ -24,6 +25,15 @@ type Reference struct {
 	At   syntax.Pos
 	// AsAddress says that a step is being named rather than read.
 	AsAddress bool
+}
+
+// Path returns the text of each key.
+func (r Reference) Path() []string {
+	texts := make([]string, len(r.Keys))
+	for i, key := range r.Keys {
+		texts[i] = key.Text
+	}
+	return texts
 }
 
 // A Key is an attribute's name or an index.
@@ -129,5 +139,5 @@ func (r Reference) missing(container cty.Value, i int, diags hcl.Diagnostics) hc
 			advice = suggest.Or(r.Keys[i].Text, slices.Collect(maps.Keys(container.AsValueMap())), advice)
 		}
 	}
-	return Note{Topic: "key"}.On(r.At.Error(fmt.Sprintf("%s has no %q", name, r.Keys[i].Text), advice))
+	return diag.Note{Topic: "key"}.On(r.At.Error(fmt.Sprintf("%s has no %q", name, r.Keys[i].Text), advice))
 }

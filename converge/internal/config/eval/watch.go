@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
@@ -32,7 +33,7 @@ func (w watched) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if w.see(value, w.SrcRange); w.evaluator.stopped != nil {
 		return cty.DynamicVal, nil
 	}
-	return value, Distinct(diags)
+	return value, diag.Distinct(diags)
 }
 
 func (e *Evaluator) countTurns(collection cty.Value, at hcl.Range) {
@@ -69,9 +70,9 @@ type attempt struct {
 
 func (a attempt) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	value, diags := a.Expression.Value(ctx)
-	for _, diag := range diags {
-		if budget := a.evaluator.current; NoteOf(diag).Hard {
-			budget.escaped = Distinct(append(budget.escaped, diag))
+	for _, d := range diags {
+		if budget := a.evaluator.current; diag.NoteOf(d).Hard {
+			budget.escaped = diag.Distinct(append(budget.escaped, d))
 		}
 	}
 	return value, diags
@@ -113,19 +114,7 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return value, Refuse(refusal, syntax.At(c.SrcRange))
 	}
 	if worded, ok := errors.AsType[hcl.Diagnostics](failure.FunctionCallError()); ok {
-		return value, Place(worded, c.SrcRange)
+		return value, diag.Place(worded, c.SrcRange)
 	}
 	return value, diags
-}
-
-// Place returns diags with at as the subject of those that name no file.
-func Place(diags hcl.Diagnostics, at hcl.Range) hcl.Diagnostics {
-	placed := make(hcl.Diagnostics, len(diags))
-	for i, diag := range diags {
-		if placed[i] = diag; diag.Subject == nil || diag.Subject.Filename == "" {
-			placed[i] = new(*diag)
-			placed[i].Subject = &at
-		}
-	}
-	return placed
 }

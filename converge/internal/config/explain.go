@@ -10,7 +10,7 @@ import (
 
 // showAttributes fills Step.Attributes. A label counts as setting name, so that
 // a step renders the same from every syntax.
-func (d *decoder) showAttributes() {
+func (d *stepDecoder) showAttributes() {
 	n := d.node
 	attributes := make([]desired.Attribute, 0, len(d.chosen)+1)
 	for _, field := range n.kind.own.Fields {
@@ -26,20 +26,20 @@ func (d *decoder) showAttributes() {
 	n.step.Attributes = attributes
 }
 
-func (d *decoder) attribute(chosen choice) desired.Attribute {
+func (d *stepDecoder) attribute(chosen choice) desired.Attribute {
 	attribute := desired.Attribute{Name: chosen.field.Name, Setting: desired.Setting{Value: doubt.Strip(chosen.value), Origin: chosen.String()}}
 	hidden := d.node.step.Sensitive && !chosen.field.Public
 	if hidden {
 		attribute.Value = secret.Mark(attribute.Value)
 	}
-	if d.Explain {
+	if d.options.Explain {
 		attribute.Explained = d.explain(chosen, hidden)
 	}
 	return attribute
 }
 
-func (d *decoder) explain(chosen choice, hidden bool) *desired.Explanation {
-	explained := &desired.Explanation{Overridden: d.losers(d.node, chosen), HieraKeys: slices.Clone(chosen.keys)}
+func (d *stepDecoder) explain(chosen choice, hidden bool) *desired.Explanation {
+	explained := &desired.Explanation{Overridden: d.values.overridden(d.node, chosen), HieraKeys: slices.Clone(chosen.keys)}
 	if chosen.part.source.data {
 		explained.HieraKeys = []string{"hpt::overrides"}
 	}

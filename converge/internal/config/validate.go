@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -23,29 +24,29 @@ func eachError(err error, visit func(error)) {
 	}
 }
 
-// blame places the errors of a Validator or a survey at the lines that set their
+// placeErrors places the errors of a Validator or of crossValidate at the lines that set their
 // attributes, and drops those that may only follow from an unknown value.
-func (b nestedBlock) blame(err error) hcl.Diagnostics {
+func (b nestedBlock) placeErrors(err error) hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	eachError(err, func(err error) {
 		if fault, ok := errors.AsType[*step.AttributeError](err); ok {
-			diags = append(diags, b.blameAttribute(fault.Attribute, fault.Cause)...)
+			diags = append(diags, b.placeAtAttribute(fault.Attribute, fault.Cause)...)
 		} else {
-			diags = append(diags, b.blameWhole(err.Error())...)
+			diags = append(diags, b.placeAtBlock(err.Error())...)
 		}
 	})
 	return diags
 }
 
-func (b nestedBlock) blameWhole(cause string) hcl.Diagnostics {
+func (b nestedBlock) placeAtBlock(cause string) hcl.Diagnostics {
 	if slices.ContainsFunc(b.chosen, func(c choice) bool { return !c.value.IsWhollyKnown() }) {
 		return nil
 	}
-	return about("invalid", b.Error(fmt.Sprintf("invalid %s: %s", b.title(), cause), ""))
+	return diag.About("invalid", b.Error(fmt.Sprintf("invalid %s: %s", b.title(), cause), ""))
 }
 
-// blameAttribute follows a path such as link[1].ip as far as it is written.
-func (b nestedBlock) blameAttribute(path, cause string) hcl.Diagnostics {
+// placeAtAttribute follows a path such as link[1].ip as far as it is written.
+func (b nestedBlock) placeAtAttribute(path, cause string) hcl.Diagnostics {
 	first, rest, _ := strings.Cut(path, ".")
 	name, index, indexed := strings.Cut(strings.TrimSuffix(first, "]"), "[")
 	number, _ := strconv.Atoi(index)
@@ -53,24 +54,24 @@ func (b nestedBlock) blameAttribute(path, cause string) hcl.Diagnostics {
 	at := b.Pos
 	switch inBlock := number >= 0 && number < len(chosen.blocks); {
 	case inBlock && rest != "":
-		return chosen.blocks[number].blameAttribute(rest, cause)
+		return chosen.blocks[number].placeAtAttribute(rest, cause)
 	case inBlock && indexed:
-		return chosen.blocks[number].blameWhole(cause)
+		return chosen.blocks[number].placeAtBlock(cause)
 	case isSet && !chosen.value.IsWhollyKnown():
 		return nil
 	case isSet:
 		at = chosen.Pos
 	}
-	return about(path, at.Error(fmt.Sprintf("invalid %s in %s: %s", path, b.title(), cause), ""))
+	return diag.About(path, at.Error(fmt.Sprintf("invalid %s in %s: %s", path, b.title(), cause), ""))
 }
 
-// survey lets each kind that has a step look at all resources together.
-func (c *compiler) survey(enabled []*node) {
+// crossValidate lets each kind that has a step look at all resources together.
+func crossValidate(diags *diag.Collector, enabled []*node) {
 	var resources []step.Step
 	var kinds []*kind
 	byStep := map[step.Step]*node{}
 	for _, n := range enabled {
-		if n.kind.Resource && n.sound && !n.opaque {
+		if n.kind.Resource && n.valid && !n.unknownBlocks {
 			resources, byStep[n.step.Impl] = append(resources, n.step.Impl), n
 			kinds = append(kinds, n.kind)
 		}
@@ -80,11 +81,11 @@ func (c *compiler) survey(enabled []*node) {
 			continue
 		}
 		eachError(k.Survey(slices.Clone(resources)), func(err error) {
-			culprit := byStep[resources[0]]
+			offender := byStep[resources[0]]
 			if fault, ok := errors.AsType[*step.AttributeError](err); ok && byStep[fault.Step] != nil {
-				culprit = byStep[fault.Step]
+				offender = byStep[fault.Step]
 			}
-			c.report(culprit.asBlock(culprit.chosen).blame(err))
+			diags.Report(offender.asBlock(offender.chosen).placeErrors(err))
 		})
 	}
 }

@@ -1,0 +1,136 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+)
+
+// bindFile fills s from its parsed file.
+func (bn *binder) bindFile(s *source, file *syntax.File) {
+	s.foldCase, s.bodies = file.FoldCase, make([]*body, 0, len(file.Blocks))
+	bn.bindTopLevel(s, file.Attributes)
+	for _, block := range file.Blocks {
+		if b := bn.bindBlock(&body{Block: block, source: s}); b != nil {
+			s.bodies = append(s.bodies, b)
+		}
+	}
+}
+
+func (bn *binder) bindTopLevel(s *source, attributes []*syntax.Attribute) {
+	for _, attribute := range attributes {
+		switch {
+		case attribute.Name == "imports" && s.imports != nil:
+			bn.diags.Report(attribute.Error("imports is set twice", "Join the lists."))
+		case attribute.Name == "imports":
+			s.imports = attribute
+		case bn.kinds.byName[attribute.Name] != nil && attribute.Expr == nil && schema.IsList(attribute.Value) && attribute.Value.LengthInt() == 0:
+			// An empty list of steps, as a generator may write it.
+		case bn.kinds.shorthands[attribute.Name] != "":
+			s.bodies = append(s.bodies, bn.shorthand(s, attribute))
+		default:
+			names := bn.kinds.topLevelNames()
+			advice := suggest.Or(attribute.Name, names, "Only "+strings.Join(names, " and ")+" can stand outside a block. Put values of your own in locals.")
+			bn.diags.Report(attribute.Error(fmt.Sprintf("unknown top-level attribute %q", attribute.Name), advice))
+		}
+	}
+}
+
+// shorthand returns the step that a top-level list such as packages stands
+// for, with one instance for each name.
+func (bn *binder) shorthand(s *source, list *syntax.Attribute) *body {
+	each := *list
+	each.Name = "for_each"
+	name := &syntax.Attribute{Pos: list.Pos, EndLine: list.Line, Name: "name"}
+	name.Expr, _ = syntax.ParseExpression("each.key", list.Pos) // it is well formed
+	labels := []string{bn.kinds.shorthands[list.Name]}
+	block := &syntax.Block{Pos: list.Pos, Type: "resource", Labels: labels, Attributes: []*syntax.Attribute{&each, name}}
+	return bn.bindStep(&body{Block: block, source: s})
+}
+
+func (bn *binder) bindBlock(b *body) *body {
+	switch fields := bn.kinds.blocks[b.Type]; {
+	case b.Type == "terraform":
+	case b.Type == "resource":
+		return bn.bindStep(b)
+	case b.Type == "locals":
+		bn.refuseUnknown(b, nil, schema.Join())
+		return b
+	case b.Type == "substrate":
+		return bn.bindSubstrate(b)
+	case bn.kinds.dataKind(b) != nil:
+		return bn.bindData(b, bn.kinds.dataKind(b))
+	case b.Type == "provider" && b.Labels[0] != "hiera5":
+		bn.diags.Report(b.Error(fmt.Sprintf("unknown provider %q", b.Labels[0]), `The only provider is "hiera5"; steps need none.`))
+	case b.Type == "data" && !slices.Contains(dataTypes(), b.Labels[0]):
+		bn.diags.Report(b.Error(fmt.Sprintf("unknown data source %q", b.Labels[0]), suggest.Among(b.Labels[0], slices.Concat(dataTypes(), bn.kinds.dataNames))))
+		bn.diags.Suppress("data."+b.Labels[0], false)
+	case fields != nil:
+		return bn.require(bn.bind(b, fields), fields)
+	case bn.kinds.byName[b.Type] != nil:
+		bn.diags.Report(b.Error(fmt.Sprintf("a %s step is not written this way", b.Type), stepForm(b)))
+		bn.diags.Suppress(b.Type, false)
+	default:
+		types := append([]string{"resource", "locals", "variable", "output", "module", "data", "provider", "bucket", "git", "substrate"}, bn.kinds.names...)
+		bn.diags.Report(b.Error(fmt.Sprintf("unknown block %q", b.Type), suggest.Among(b.Type, types)))
+		if meant := suggest.Closest(b.Type, types); bn.kinds.byName[meant] != nil {
+			bn.diags.Suppress(meant, false)
+		} else {
+			bn.diags.SuppressAll()
+		}
+	}
+	return nil
+}
+
+func stepForm(b *body) string {
+	switch {
+	case b.source.foldCase:
+		return fmt.Sprintf("Write [[%s]], with double brackets, and its attributes below.", b.Type)
+	case strings.HasSuffix(b.File, ".json"):
+		return fmt.Sprintf(`Write "resource": {%q: {"NAME": {...}}}.`, b.Type)
+	}
+	return fmt.Sprintf(`Write resource %q "NAME" { ... }.`, b.Type)
+}
+
+func (bn *binder) bindStep(b *body) *body {
+	name := b.Labels[0]
+	if b.kind = bn.kinds.byName[name]; b.kind != nil {
+		return bn.bind(b, b.kind.load().all)
+	}
+	bn.diags.Report(b.Error(fmt.Sprintf("unknown kind %q", name), suggest.Among(name, bn.kinds.names)))
+	// What names this step, by either spelling, is no second mistake.
+	var stepName string
+	if meant := bn.kinds.byName[suggest.Closest(name, bn.kinds.names)]; meant != nil {
+		guess := &body{Block: b.Block, kind: meant}
+		for _, attribute := range b.Attributes {
+			if field := meant.load().all.Field(attribute.Name); field != nil {
+				guess.settings = append(guess.settings, setting{attribute, field})
+			}
+		}
+		stepName = guess.staticName()
+		bn.diags.Suppress(strings.TrimSuffix(meant.Name+"."+stepName, "."), false)
+	}
+	bn.diags.Suppress(name, false)
+	return nil
+}
+
+func (bn *binder) bindData(b *body, k *kind) *body {
+	inputs := slices.DeleteFunc(schema.Of(k.Data()).Fields, func(field *schema.Field) bool { return field.Computed && !field.Optional })
+	return bn.bind(b, schema.Join(inputs, schema.Of(&repeatable{}).Fields))
+}
+
+func (bn *binder) bindSubstrate(b *body) *body {
+	declared := bn.kinds.substrates[b.Labels[0]]
+	if declared == nil {
+		bn.diags.Report(b.Error(fmt.Sprintf("unknown substrate %q", b.Labels[0]), suggest.Among(b.Labels[0], slices.Sorted(maps.Keys(bn.kinds.substrates)))))
+		bn.diags.Suppress("substrate", false)
+		return nil
+	}
+	shared := schema.Of(&substrateBlock{})
+	return bn.require(bn.bind(b, schema.Join(shared.Fields, schema.Of(declared.New()).Fields)), shared)
+}

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+)
+
+// An interpreter evaluates one attribute or template, and gives functions and the
+// names facts, scope, each and count their meaning. For a name that a config
+// declares, it asks the namespace in the frame.
+type interpreter struct {
+	options *Options
+	diags   *diag.Collector
+	limits  *limits
+	files   *fileReader
+	hiera   *hierarchies
+	binder  *binder
+	inputs  *inputLog
+	cached  *cache
+
+	// frame is that of the innermost evaluation under way.
+	frame *frame
+	// numbers holds, by Hiera key, those that a data source has made a string of.
+	numbers map[string]cty.Value
+}
+
+// A namespace resolves the names that a module declares. It returns a value, and
+// how many of the reference's keys led to it.
+type namespace interface {
+	resolve(*module, eval.Reference) (result, int)
+}
+
+// A frame is where an expression is evaluated.
+type frame struct {
+	// module and names are nil for imports and resolvers, which are read before any declaration.
+	module *module
+	names  namespace
+	// from is the file at which relative references start.
+	from content.Ref
+	each *instance
+	// body is the block that is being read.
+	body *body
+	// vars is not nil in a template.
+	vars map[string]cty.Value
+	// online reads secrets even in an offline compile.
+	online bool
+	// data says that the value comes from Hiera.
+	data bool
+	// toml and script decide the advice for an unknown name.
+	toml, script bool
+	// addresses says that the expression lists steps.
+	addresses bool
+	// used collects what the expression reads.
+	used *uses
+}
+
+func (x *interpreter) evaluate(attribute *syntax.Attribute, in frame) result {
+	if attribute.Expr == nil {
+		return result{value: attribute.Value}
+	}
+	expr := x.cached.prepared[attribute]
+	if expr == nil {
+		expr = x.cached.evaluator.Prepare(attribute.Expr, in.addresses)
+		x.cached.prepared[attribute] = expr
+	}
+	return x.within(in, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Value(expr) })
+}
+
+// within runs an evaluation with in as the current frame.
+func (x *interpreter) within(in frame, run func() (cty.Value, hcl.Diagnostics)) result {
+	outer := x.frame
+	defer func() { x.frame = outer }()
+	in.used, x.frame = &uses{}, &in
+	value, diags := run()
+	x.diags.Halt(x.cached.evaluator.Stopped())
+	in.used.steps = distinct(in.used.steps)
+	return result{value: value, diags: diags, uses: *in.used}
+}

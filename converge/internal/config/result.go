@@ -1,0 +1,60 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// uses are the steps, Hiera keys and targets that went into a value.
+type uses struct {
+	steps []*node
+	keys  []string
+	// targets are the addresses of substrates and data sources.
+	targets []string
+}
+
+// A result is a value, or else errors. Errors travel with it rather than being
+// reported at once, because whoever asked may not need the value after all.
+type result struct {
+	value cty.Value
+	diags hcl.Diagnostics
+	uses
+	// blocks are the nested blocks that the value stands for.
+	blocks []nestedBlock
+}
+
+func failure(diags hcl.Diagnostics) result { return result{value: cty.DynamicVal, diags: diags} }
+
+func (r *result) failed() bool { return r.diags.HasErrors() }
+
+// include adds the errors and uses of other.
+func (r *result) include(other result) {
+	r.diags = append(r.diags, other.diags...)
+	r.add(other.uses)
+}
+
+func (u *uses) add(other uses) {
+	u.steps = append(u.steps, other.steps...)
+	for _, key := range other.keys {
+		if !slices.Contains(u.keys, key) {
+			u.keys = append(u.keys, key)
+		}
+	}
+	if other.targets != nil {
+		u.targets = distinct(slices.Concat(u.targets, other.targets))
+	}
+}
+
+func distinct[T comparable](items []T) []T {
+	if len(items) < 2 {
+		return items
+	}
+	seen := make(map[T]bool, len(items))
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
