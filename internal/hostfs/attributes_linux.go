@@ -13,11 +13,8 @@ import (
 // walkFlags let us pass through a folder that we may not list.
 const walkFlags = unix.O_PATH
 
-const (
-	aclAttribute = "system.posix_acl_access"
-	// maxAttributeSize is the kernel's limit on a value, and on the list of names.
-	maxAttributeSize = 64 << 10
-)
+// maxAttributeSize is the kernel's limit on a value, and on the list of names.
+const maxAttributeSize = 64 << 10
 
 // readAttributes returns the extended attributes of the file open as fd, which
 // include its ACL and its SELinux label.

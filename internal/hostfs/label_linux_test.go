@@ -22,7 +22,7 @@ func TestNewThingsAreLabelledByTheirFinalName(t *testing.T) {
 	f.must(err)
 	f.must(stage.Root.WriteFile("leaf", nil, 0o600))
 	f.must(stage.Swap())
-	f.must(stage.Close())
+	f.drain(stage, nil)
 	f.expect(`getfattr -h --only-values -n security.selinux old new folder link tree tree/leaf | tr '\0' ' '`,
 		"keptfile:new dir:folder lnk_file:link dir:tree file:leaf")
 

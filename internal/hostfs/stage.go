@@ -9,10 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The two entries that a Stage's holder can have.
+// The entries that a Stage's holder can have. Only newTree is deleted unseen, by Close
+// or by the sweep after a kill: the others may hold the only copy of someone's data.
 const (
+	// newTree is the folder that is being built.
 	newTree = "hpt-new"
-	oldTree = "hpt-old"
+	// swapTree is the new folder just before the swap, and the old one after it.
+	swapTree = "hpt-swap"
+	// parkedTree is the old folder in the middle of a swap that takes two steps.
+	parkedTree = "hpt-parked"
+	// withdrawnTree is where release 1.0.0 put a folder that it was deleting.
+	withdrawnTree = "hpt-old"
 )
 
 // A Stage is where a whole folder is built, to replace another in one step. It
@@ -24,17 +31,21 @@ type Stage struct {
 	fs     *FS
 	dest   entry
 	holder *dir
+	// labelled says that the new folder has its SELinux labels.
+	labelled bool
+	// settled holds, by name, the entries of the old folder that need no more care.
+	settled map[string]settledEntry
 }
 
 // Stage begins the next version of the folder at path, whose parent must exist.
-// The caller closes it.
+// The caller closes it. If an earlier Stage was killed, Drain must come first.
 func (f *FS) Stage(path string) (*Stage, error) {
 	dest, err := f.locateOwned(path)
 	if err != nil {
 		return nil, pathError("write", path, err)
 	}
 	f.clearStaleTemps(dest.dir)
-	s := &Stage{fs: f, dest: dest}
+	s := &Stage{fs: f, dest: dest, settled: map[string]settledEntry{}}
 	if err := s.open(); err != nil {
 		_ = s.Close()
 		return nil, pathError("write", path, err)
@@ -44,11 +55,14 @@ func (f *FS) Stage(path string) (*Stage, error) {
 
 func (s *Stage) open() error {
 	staged := s.dest.staged()
-	if err := removeAbandoned(staged); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := unix.Mkdirat(staged.dir.fd, staged.name, 0o700); err != nil {
-		return err
+	// A holder that is not empty still has a folder for Drain.
+	if err := removeAbandoned(staged); !errors.Is(err, unix.ENOTEMPTY) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := unix.Mkdirat(staged.dir.fd, staged.name, 0o700); err != nil {
+			return err
+		}
 	}
 	holder, err := staged.enter()
 	if err != nil {
@@ -86,53 +100,71 @@ func (s *Stage) openRoot() (err error) {
 // Path returns where the new folder is until Swap.
 func (s *Stage) Path() string { return path.Join(s.holder.path, newTree) }
 
-// Swap makes the new folder durable and puts it in place. Close then deletes
-// the old one.
-func (s *Stage) Swap() error {
+// label must come before anything is carried over, which keeps the label that it has.
+func (s *Stage) label() error {
+	if s.labelled {
+		return nil
+	}
+	s.labelled = true
+	return s.fs.labelTree(entry{s.holder, newTree}, s.dest.path())
+}
+
+// Swap makes the new folder durable and puts it in place. The old one waits for Drain.
+func (s *Stage) Swap() error { return s.swapBy(exchange) }
+
+func (s *Stage) swapBy(exchange func(a, b entry) error) error {
 	defer s.fs.InvalidateCache()
-	err := s.fs.labelTree(entry{s.holder, newTree}, s.dest.path())
+	built, fresh := entry{s.holder, newTree}, entry{s.holder, swapTree}
+	err := s.label()
 	if err == nil {
 		err = s.holder.syncAll()
 	}
 	if err == nil {
-		err = explainBusy(s.swap())
+		err = built.moveTo(fresh)
+	}
+	if err != nil {
+		return pathError("replace", s.dest.path(), err)
+	}
+	if err = s.holder.sync(); err == nil {
+		switch err = exchange(fresh, s.dest); {
+		case errors.Is(err, fs.ErrNotExist):
+			err = fresh.moveTo(s.dest)
+		case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOSYS):
+			err = s.swapInTwoSteps()
+		}
 	}
 	if err == nil {
 		err = unfinished(s.dest.dir.sync())
+	} else if !errors.Is(err, ErrUnfinished) {
+		_ = fresh.moveTo(built) // if it stays, the next Drain clears it
 	}
-	return pathError("replace", s.dest.path(), err)
-}
-
-func (s *Stage) swap() error {
-	fresh := entry{s.holder, newTree}
-	switch err := exchange(fresh, s.dest); {
-	case errors.Is(err, fs.ErrNotExist):
-		return fresh.moveTo(s.dest)
-	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOSYS):
-		return s.swapInTwoSteps()
-	default:
-		return err
-	}
+	return pathError("replace", s.dest.path(), explainBusy(err))
 }
 
 // swapInTwoSteps is for file systems that cannot exchange, such as NFS.
 func (s *Stage) swapInTwoSteps() error {
-	old := entry{s.holder, oldTree}
-	if err := s.dest.moveTo(old); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	fresh, parked := entry{s.holder, swapTree}, entry{s.holder, parkedTree}
+	switch err := s.dest.moveTo(parked); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fresh.moveTo(s.dest)
+	case err != nil:
 		return err
 	}
-	err := entry{s.holder, newTree}.moveTo(s.dest)
-	if err != nil && old.moveTo(s.dest) != nil {
+	err := fresh.moveTo(s.dest)
+	if err == nil {
+		return unfinished(parked.moveTo(fresh))
+	}
+	if parked.moveTo(s.dest) != nil {
 		return unfinished(err)
 	}
 	return err
 }
 
 // Withdraw takes the old folder away in one step, and puts nothing in its
-// place. Close then deletes it.
+// place. It then waits for Drain.
 func (s *Stage) Withdraw() error {
 	defer s.fs.InvalidateCache()
-	err := explainBusy(s.dest.moveTo(entry{s.holder, oldTree}))
+	err := explainBusy(s.dest.moveTo(entry{s.holder, swapTree}))
 	if err == nil {
 		err = unfinished(s.dest.dir.sync())
 	}
@@ -141,7 +173,7 @@ func (s *Stage) Withdraw() error {
 
 func (e entry) moveTo(to entry) error { return unix.Renameat(e.dir.fd, e.name, to.dir.fd, to.name) }
 
-// Close deletes whichever folder is not in place.
+// Close deletes a new folder that was not swapped in.
 func (s *Stage) Close() error {
 	defer unix.Close(s.dest.dir.fd)
 	if s.Root != nil {
@@ -155,14 +187,14 @@ func (s *Stage) Close() error {
 }
 
 func clearHolder(staged entry, holder *dir) error {
-	if err := errors.Join(entry{holder, newTree}.removeAll(), entry{holder, oldTree}.removeAll()); err != nil {
+	if err := errors.Join(entry{holder, newTree}.removeAll(), entry{holder, withdrawnTree}.removeAll()); err != nil {
 		return err
 	}
 	return unix.Unlinkat(staged.dir.fd, staged.name, unix.AT_REMOVEDIR)
 }
 
-// HasStage reports whether a Stage for path was never closed. Opening and
-// closing another clears it.
+// HasStage reports whether a Stage for path was never closed. Opening,
+// draining and closing another clears it.
 func (f *FS) HasStage(path string) bool {
 	e, err := f.locate(path)
 	if err != nil {

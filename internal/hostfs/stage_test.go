@@ -1,9 +1,15 @@
 package hostfs
 
-import "testing"
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func cannotExchange(entry, entry) error { return unix.EINVAL }
 
 func TestStageSwapsWholeFolders(t *testing.T) {
-	for _, swap := range []func(*Stage) error{(*Stage).Swap, (*Stage).swapInTwoSteps} {
+	for _, swap := range []func(a, b entry) error{exchange, cannotExchange} {
 		f := newFixture(t, "mkdir outside; touch outside/kept")
 		for _, version := range []string{"one", "two"} {
 			stage, err := f.Stage(f.dir + "/d")
@@ -11,8 +17,8 @@ func TestStageSwapsWholeFolders(t *testing.T) {
 			_, err = f.Stage(f.dir + "/d")
 			f.fails(err, "another process")
 			f.must(stage.Root.WriteFile(version, nil, 0o600))
-			f.must(swap(stage))
-			f.must(stage.Close())
+			f.must(stage.swapBy(swap))
+			f.drain(stage, func(TreeEntry) Fate { return Delete })
 			f.expect("ls -A d; ls -A; ls outside; ln -s ../outside d/link", version+"\nd\noutside\nkept")
 		}
 	}

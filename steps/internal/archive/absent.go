@@ -11,20 +11,23 @@ import (
 
 // removal returns the change that removes dest, if it holds nothing that the
 // archive could not bring back.
-func removal(host *step.Host, dest string) (step.Change, error) {
-	stamps := map[string]bool{}
-	have, err := readMarker(host, dest, stamps)
+func removal(ctx context.Context, host *step.Host, dest string) (step.Change, error) {
+	have, err := readOrigin(host, dest)
 	if hostfs.IsAbsent(err) {
-		return tidying(host, dest), nil
+		return finishInterrupted(host, dest), nil
 	}
 	if err != nil {
 		return step.Change{}, err
 	}
-	err = walk(host, dest, ".", func(name string, info hostfs.Info) error {
-		if name == "." || name == markerName || stamps[stamp(name, info.Type, info.Size, info.Modified)] {
+	old, err := readStamps(host, dest)
+	if err != nil {
+		return step.Change{}, err
+	}
+	err = walk(ctx, host, dest, func(e hostfs.TreeEntry) error {
+		if old.condition(e) == pristine {
 			return nil
 		}
-		return &keptError{dest, fmt.Sprintf("%q in it was added or changed after unpacking", name), "to remove it all the same, use a directory step with absent and purge"}
+		return &destError{dest, fmt.Sprintf("%q in it was added or changed after unpacking", e.Name), "to remove it all the same, use a directory step with absent and purge"}
 	})
 	if err != nil {
 		return step.Change{}, err
@@ -40,21 +43,21 @@ func prune(left step.Leftover) step.Step {
 	if !left.Created {
 		return nil
 	}
-	return leftFolder(left.Thing.Name)
+	return orphanedFolder(left.Thing.Name)
 }
 
-// A leftFolder was unpacked by a step that is gone.
-type leftFolder string
+// An orphanedFolder was unpacked by a step that is no longer declared.
+type orphanedFolder string
 
 // Check spares a folder that holds anything else.
-func (l leftFolder) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	change, err := removal(host, string(l))
-	if kept, ok := errors.AsType[*keptError](err); ok {
-		host.Warn(string(l) + " stays: " + kept.cause)
+func (o orphanedFolder) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+	change, err := removal(ctx, host, string(o))
+	if refused, ok := errors.AsType[*destError](err); ok {
+		host.Warn(string(o) + " stays: " + refused.cause)
 		return step.Change{}, nil
 	}
 	if errors.Is(err, hostfs.ErrUntrustedLink) {
-		host.Warn(string(l) + " stays: " + err.Error())
+		host.Warn(string(o) + " stays: " + err.Error())
 		return step.Change{}, nil
 	}
 	return change, err

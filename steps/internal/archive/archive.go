@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -40,9 +41,18 @@ type Archive struct {
 // Claims returns the folder's path.
 func (a *Archive) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: a.Dest}} }
 
-// Keeps reports whether a path is in the folder, all of which is the archive's.
-func (a *Archive) Keeps(_ context.Context, _ *step.Host, thing step.Thing) bool {
-	return !a.Absent && thing.Type == step.PathThing && hostfs.Within(thing.Name, a.Dest)
+// Keeps reports whether a path came out of the archive. Where that cannot be told,
+// any path in the folder counts, so that nothing is pruned in doubt.
+func (a *Archive) Keeps(_ context.Context, host *step.Host, thing step.Thing) bool {
+	if a.Absent || thing.Type != step.PathThing || !hostfs.Within(thing.Name, a.Dest) {
+		return false
+	}
+	have, err := readMarker(host, a.Dest)
+	if err != nil || thing.Name == a.Dest {
+		return true
+	}
+	_, unpacked := have.stamps[strings.TrimPrefix(thing.Name, a.Dest+"/")]
+	return unpacked
 }
 
 // Needs returns the accounts that own the folder.
@@ -63,7 +73,7 @@ func (a *Archive) Validate() error {
 	case a.Src == nil:
 		errs = append(errs, step.Invalid("src", "an archive needs one; set it, or set absent = true"))
 	case a.Src.Origin == content.Host && hostfs.Within(a.Src.Path, a.Dest):
-		errs = append(errs, step.Invalid("src", "it lies inside dest, which is replaced whole; keep it elsewhere"))
+		errs = append(errs, step.Invalid("src", "it lies inside dest, which does not exist until it is unpacked; keep it elsewhere"))
 	}
 	if a.Strip < 0 {
 		errs = append(errs, step.Invalid("strip", "it cannot be negative"))
@@ -74,7 +84,7 @@ func (a *Archive) Validate() error {
 // Check compares the step with the marker that the last unpacking left.
 func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	if a.Absent {
-		return removal(host, a.Dest)
+		return removal(ctx, host, a.Dest)
 	}
 	have, err := readOrigin(host, a.Dest)
 	exists := !errors.Is(err, fs.ErrNotExist)
@@ -92,14 +102,15 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 		}
 		change = step.Change{Action: step.Update, Diffs: a.diffs(&have, want)}
 		if change.Diffs == nil {
-			return tidying(host, a.Dest), nil
+			return finishInterrupted(host, a.Dest), nil
 		}
-		change.Diffs, err = withLosses(host, change.Diffs, have, want)
+		local, err := localDiffs(ctx, host, have, want)
+		if err != nil {
+			return step.Change{}, err
+		}
+		change.Diffs = append(change.Diffs, local...)
 	}
-	if err == nil {
-		err = a.verifySrc(ctx, host)
-	}
-	if err != nil {
+	if err := a.verifySrc(ctx, host); err != nil {
 		return step.Change{}, err
 	}
 	change.Apply = func(ctx context.Context) error {
@@ -147,28 +158,49 @@ func number(id *int) string {
 	return strconv.Itoa(*id)
 }
 
-// verifySrc finds, while still planning, a src that is missing or no archive.
+// verifySrc finds, while still planning, a src that is missing or no archive, and a
+// strip that does not fit it.
 func (a *Archive) verifySrc(ctx context.Context, host *step.Host) error {
 	source, err := file.OpenSrc(ctx, host, *a.Src)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if _, _, err := sniff(source); err != nil {
+	kind, stream, err := sniff(source)
+	if err == nil && a.Strip > 0 {
+		err = a.tryStrip(ctx, host, kind, stream)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot unpack %s: %w", a.Src, err)
 	}
 	return nil
 }
 
+// install builds the new version beside dest, carries over what was added to the old
+// one, and swaps the two.
 func (a *Archive) install(ctx context.Context, host *step.Host, want origin) error {
 	return withStage(host, a.Dest, func(stage *hostfs.Stage) error {
-		if err := a.unpack(ctx, host, stage, want); err != nil {
+		b, err := a.unpack(ctx, host, stage, want)
+		if err != nil {
 			return fmt.Errorf("cannot unpack %s into %s: %w", a.Src, a.Dest, err)
 		}
 		host.FS.InvalidateCache() // unpacking took a while
-		if err := replaceable(host, a.Dest); err != nil {
+		switch old, err := readMarker(host, a.Dest); {
+		case errors.Is(err, fs.ErrNotExist):
+			if err := b.finishNew(want); err != nil {
+				return bare(err)
+			}
+		case err != nil:
+			return err
+		default:
+			if err := carryOver(ctx, host, stage, b, old, want); err != nil {
+				return err
+			}
+		}
+		if err := stage.Swap(); err != nil {
 			return err
 		}
-		return stage.Swap()
+		b.warn(host)
+		return nil
 	})
 }

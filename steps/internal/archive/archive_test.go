@@ -2,9 +2,7 @@ package archive
 
 import (
 	"errors"
-	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
@@ -16,6 +14,7 @@ import (
 const release = "umask 022; mkdir -p app/bin; seq 20000 >app/bin/run; chmod 755 app/bin/run; touch app/old; ln -s ../old app/bin/link; "
 
 func newArchive(h *steptest.Host) *Archive {
+	h.FS.BackupDir = h.Repo + "/backups"
 	return &Archive{Dest: h.Repo + "/out/app", Src: &content.Ref{Origin: content.Repo, Path: "src"}, Strip: 1}
 }
 
@@ -45,15 +44,15 @@ func TestUnpackedAgainOnlyForANewDigest(t *testing.T) {
 	a.Src.SHA256 = ""
 	h.Sh("tar -cf src app")
 	a.Strip = 5
-	h.Fails(a, "none is left with strip = 5")
+	h.Fails(a, "strip = 5 would drop it")
 	h.Vet, a.Strip = func(dest, _ string) error { return errors.New(dest + " is refused") }, 1
 	if _, err := h.Take(t.Context(), a, step.Turn{}); !errors.Is(err, step.ErrUntouched) || !strings.Contains(err.Error(), a.Dest+"/bin/link is refused") {
 		t.Fatal(err)
 	}
 	h.Expect("cat out/app/old; ls -A out", "edited\napp")
 	h.Vet = nil
-	h.Converge(a, "update; sha256 "+first+">"+digest(h)+`; added or changed "old">deleted`)
-	h.Expect("ls out/app; ls -A out", "bin\napp")
+	h.Converge(a, "update; sha256 "+first+">"+digest(h)+`; edited "old">backed up`)
+	h.Expect("ls out/app; ls -A out; cat backups$PWD/out/app/old/*", "bin\napp\nedited")
 }
 
 func TestDestThatItDidNotMakeIsAnError(t *testing.T) {
@@ -81,12 +80,14 @@ func TestRemovalSparesWhatWasNotUnpacked(t *testing.T) {
 	h.Sh("rm out/app/upload; echo data >out/app/old")
 	h.Converge(h.Leftover(Kind(), a, true), "")
 	h.Warned(`"old" in it was added or changed`)
-	h.Sh("rm out/app/old")
+	h.Sh("rm out/app/old; ln -sf elsewhere out/app/bin/link")
+	h.Fails(&Archive{Dest: a.Dest, Absent: true}, `"bin/link" in it`)
+	h.Sh("rm out/app/bin/link")
 	h.Converge(h.Leftover(Kind(), a, true), "remove; sha256 "+digest(h)+">absent")
 	h.Expect("ls -A out", "")
 }
 
-func TestWhatAKillLeftAfterTheSwapIsCleared(t *testing.T) {
+func TestWhatAKillLeftAfterTheSwapIsSortedOut(t *testing.T) {
 	h := steptest.NewHost(t)
 	a := newArchive(h)
 	h.Sh(release + "tar -cf src app")
@@ -96,9 +97,8 @@ func TestWhatAKillLeftAfterTheSwapIsCleared(t *testing.T) {
 		return nil
 	}
 	h.Converge(a, "create; sha256 >"+digest(h))
-	if err := errors.Join(syscall.Mkdir(holder, 0o700), os.Rename(h.Repo+"/app", holder+"/hpt-new")); err != nil {
-		t.Fatal(err)
-	}
+	h.Sh(`mkdir -m 700 "$1"; cp -a out/app "$1/hpt-swap"; cd "$1/hpt-swap"; echo late >bin/upload; echo edited >old`, holder)
 	h.Converge(a, "update; leftovers from an interrupted run>absent")
-	h.Expect("ls -A out", "app")
+	h.Warned(".hpt-kept/app/old/")
+	h.Expect("ls -A out; cat out/app/bin/upload out/.hpt-kept/app/*/*", ".hpt-kept\napp\nlate\nedited")
 }

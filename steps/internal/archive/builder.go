@@ -2,55 +2,71 @@ package archive
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 const (
 	maxEntries = 1_000_000
 	maxPath    = 4096
-	// keptPerms leave out the right of anyone but the owner to write.
-	keptPerms = 0o755
-	// unchanged is the id that chown takes for no change.
-	unchanged = -1
+	// maxPerms leave out the right of anyone but the owner to write.
+	maxPerms = 0o755
+	// The rights of the owner, and those of everyone to read and to pass through.
+	ownerPerms  = 0o700
+	worldRead   = 0o004
+	worldSearch = 0o001
+	// sameID is the id that chown takes for no change.
+	sameID = -1
 )
 
 // A builder writes entries into a folder that nobody else can reach. It knows
 // all that is there, and so never goes through a link; os.Root is a second guard.
 type builder struct {
 	root     *os.Root
-	strip    int
+	stripper *stripper
 	uid, gid int
-	// made holds the type of each path.
-	made             map[string]fs.FileMode
-	skipped, demoted tally
-	buffer           []byte
+	// stamps describe all that has been unpacked, by path.
+	stamps map[string]stamp
+	// closedKeys holds the archive's mode for each private key that got a narrower one.
+	closedKeys map[string]fs.FileMode
+	// specials are the devices and pipes left out, and setIDs the files that lost that bit.
+	specials, setIDs tally
+	// closedTop says that a new dest took a stripped folder's narrow mode.
+	closedTop bool
+	buffer    []byte
 }
 
-func newBuilder(root *os.Root, strip int) *builder {
-	return &builder{root: root, strip: strip, uid: unchanged, gid: unchanged, made: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10)}
+func newBuilder(root *os.Root, s *stripper) *builder {
+	return &builder{
+		root: root, stripper: s, uid: sameID, gid: sameID,
+		stamps: map[string]stamp{}, closedKeys: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10),
+	}
 }
 
 func (b *builder) add(ctx context.Context, e entry) error {
-	name, err := place(e.name, b.strip)
+	name, err := b.stripper.place(e)
 	kind := e.mode.Type()
 	switch {
 	case err != nil:
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case name == ".", name == markerName: // the second is in an archive of a folder that we unpacked
+	case name == ".", hostfs.Within(name, markerName): // an archive of an unpacked folder has its marker
 		return nil
 	case len(name) > maxPath:
 		return errors.New("its path is too long")
 	case kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink:
-		b.skipped.add(name)
+		b.specials.add(name)
 		return nil
 	}
 	if err := b.makeRoom(name, kind); err != nil {
@@ -58,16 +74,13 @@ func (b *builder) add(ctx context.Context, e entry) error {
 	}
 	switch {
 	case kind == fs.ModeDir:
-		return b.own(name, e.mode&keptPerms|0o700)
+		return b.setPerms(name, e.mode&maxPerms|ownerPerms)
 	case kind == fs.ModeSymlink:
-		err = b.symlink(name, e.target)
+		return b.symlink(name, e.target)
 	case e.original != "":
-		err = b.hardLink(name, e.original)
-	default:
-		err = b.file(ctx, name, e)
+		return b.hardLink(name, e.original)
 	}
-	b.made[name] = kind
-	return err
+	return b.file(ctx, name, e)
 }
 
 // makeRoom makes name's parents, and name itself if it is a folder. As in tar,
@@ -79,44 +92,58 @@ func (b *builder) makeRoom(name string, kind fs.FileMode) error {
 	if err := b.folder(path.Dir(name)); err != nil {
 		return err
 	}
-	switch earlier, found := b.made[name]; {
+	switch earlier, found := b.stamps[name]; {
 	case !found:
-		return b.count()
-	case earlier == fs.ModeDir:
+		return b.checkCount()
+	case earlier.kind == fs.ModeDir:
 		return errors.New("an earlier entry made it a folder")
 	}
-	delete(b.made, name)
+	return b.remove(name)
+}
+
+func (b *builder) remove(name string) error {
+	delete(b.stamps, name)
+	delete(b.closedKeys, name)
 	return b.root.Remove(name)
 }
 
-func (b *builder) count() error {
-	if len(b.made) >= maxEntries {
+func (b *builder) checkCount() error {
+	if len(b.stamps) >= maxEntries {
 		return fmt.Errorf("the archive has more than %d entries", maxEntries)
 	}
 	return nil
 }
 
 func (b *builder) folder(name string) error {
-	switch earlier, found := b.made[name]; {
-	case name == ".", earlier == fs.ModeDir:
+	switch earlier, found := b.stamps[name]; {
+	case name == ".", earlier.kind == fs.ModeDir:
 		return nil
 	case found:
-		return fmt.Errorf("it would be written through %q, which is %s", name, hostfs.Info{Type: earlier}.What())
+		return fmt.Errorf("it would be written through %q, which is %s", name, hostfs.Info{Type: earlier.kind}.What())
 	}
-	if err := errors.Join(b.count(), b.folder(path.Dir(name))); err != nil {
+	if err := errors.Join(b.checkCount(), b.folder(path.Dir(name))); err != nil {
 		return err
 	}
-	if err := b.root.Mkdir(name, 0o700); err != nil {
+	if err := b.root.Mkdir(name, ownerPerms); err != nil {
 		return err
 	}
-	b.made[name] = fs.ModeDir
+	b.stamps[name] = stamp{kind: fs.ModeDir, perms: hostfs.NewDirPerms, digest: noDigest}
 	return b.own(name, hostfs.NewDirPerms)
 }
 
+// own gives a file or folder the archive's owner, and a mode.
 func (b *builder) own(name string, perms fs.FileMode) error {
 	if err := b.root.Lchown(name, b.uid, b.gid); err != nil {
 		return err
 	}
+	return b.root.Chmod(name, perms)
+}
+
+// setPerms changes the mode of a file or folder that was unpacked, and its stamp.
+func (b *builder) setPerms(name string, perms fs.FileMode) error {
+	s := b.stamps[name]
+	s.perms = perms
+	b.stamps[name] = s
 	return b.root.Chmod(name, perms)
 }
 
@@ -127,30 +154,42 @@ func (b *builder) symlink(name, target string) error {
 	if err := b.root.Symlink(target, name); err != nil {
 		return err
 	}
+	sum := sha256.New()
+	sum.Write([]byte(target))
+	b.stamps[name] = stamp{kind: fs.ModeSymlink, digest: shortHex(sum)}
 	return b.root.Lchown(name, b.uid, b.gid)
 }
 
 func (b *builder) hardLink(name, written string) error {
-	original, err := place(written, b.strip)
-	if kind, found := b.made[original]; err != nil || !found || kind != 0 {
+	_, original, err := b.stripper.split(written)
+	s, found := b.stamps[original]
+	if err != nil || !found || s.kind != 0 {
 		return fmt.Errorf("it is a hard link to %q, which is not an earlier file of the archive", written)
 	}
+	b.stamps[name] = s
 	return b.root.Link(original, name)
 }
 
 func (b *builder) file(ctx context.Context, name string, e entry) error {
 	if e.mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
-		b.demoted.add(name)
+		b.setIDs.add(name)
 	}
 	file, err := b.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := b.copy(ctx, file, e.content); err != nil {
+	sum, key := sha256.New(), &keyDetector{}
+	if err := b.copy(ctx, io.MultiWriter(file, sum, key), e.content); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Chown(b.uid, b.gid), file.Chmod(e.mode&keptPerms|0o400), file.Close()); err != nil {
+	perms := e.mode&maxPerms | 0o400
+	if perms&worldRead != 0 && key.isKeyFile(name) {
+		b.closedKeys[name] = perms
+		perms &= ownerPerms
+	}
+	b.stamps[name] = stamp{perms: perms, digest: shortHex(sum)}
+	if err := errors.Join(file.Chown(b.uid, b.gid), file.Chmod(perms), file.Close()); err != nil {
 		return err
 	}
 	return b.root.Chtimes(name, e.modified, e.modified)
@@ -171,4 +210,24 @@ func (b *builder) copy(ctx context.Context, to io.Writer, from io.Reader) error 
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// finishNew completes a folder that replaces none.
+func (b *builder) finishNew(from origin) error {
+	b.closedTop = b.stripper.topPerms != hostfs.NewDirPerms
+	return errors.Join(b.mark(from, nil), b.own(".", b.stripper.topPerms))
+}
+
+// warn says where the folder differs from the archive.
+func (b *builder) warn(host *step.Host) {
+	var keys tally
+	for _, name := range slices.Sorted(maps.Keys(b.closedKeys)) {
+		keys.add(name)
+	}
+	b.specials.warn(host, "devices and pipes are not unpacked")
+	b.setIDs.warn(host, "setuid and setgid bits are dropped; a file step can set perms")
+	keys.warn(host, "a private key is closed to all but its owner; a file step can set perms")
+	if b.closedTop {
+		host.Warn(fmt.Sprintf("dest has mode %o, as the folder that strip removed does in the archive", uint32(b.stripper.topPerms)))
+	}
 }

@@ -22,6 +22,14 @@ type entry struct {
 	content          io.Reader
 }
 
+// blame names the entry in err, if there is one.
+func (e entry) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("entry %q: %w", e.name, bare(err))
+}
+
 func eachInTar(f format, source io.Reader, add func(entry) error) error {
 	stream, err := f.decompress(source)
 	if err != nil {
@@ -65,7 +73,11 @@ func eachInZip(source io.Reader, spool *os.File, add func(entry) error) error {
 	if err != nil {
 		return bare(err)
 	}
-	members, err := zip.NewReader(spool, size)
+	return eachZipMember(spool, size, add)
+}
+
+func eachZipMember(source io.ReaderAt, size int64, add func(entry) error) error {
+	members, err := zip.NewReader(source, size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return damaged(err)
 	}

@@ -81,7 +81,7 @@ func FuzzEntries(f *testing.F) {
 			t.Fatal(err)
 		}
 		defer root.Close()
-		b := newBuilder(root, int(strip%3))
+		b := newBuilder(root, newStripper(int(strip%3)))
 		for line := range strings.FieldsSeq(listing) {
 			name, target, _ := strings.Cut(line[1:], ">")
 			e := entry{name: name, mode: 0o644, content: strings.NewReader("")}
@@ -97,7 +97,7 @@ func FuzzEntries(f *testing.F) {
 				break
 			}
 		}
-		for name := range b.made {
+		for name := range b.stamps {
 			if _, err := root.Stat(name); err != nil && !errors.As(err, new(syscall.Errno)) {
 				t.Fatal(err)
 			}

@@ -6,7 +6,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A tally counts the entries that share a warning.
+// A tally counts the entries that one message is about, and names the first.
 type tally struct {
 	first string
 	count int

@@ -18,12 +18,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
 )
 
-// unpack fills the stage with the archive and its marker.
-func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Stage, want origin) error {
-	b := newBuilder(stage.Root, a.Strip)
-	perms := fs.FileMode(hostfs.NewDirPerms)
+// unpack fills the stage with the archive's entries.
+func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Stage, want origin) (*builder, error) {
+	b := newBuilder(stage.Root, a.stripper(host))
 	if old, err := host.FS.Lstat(a.Dest); err == nil {
-		perms = fs.FileMode(old.Perms).Perm()
 		b.uid, b.gid = old.UID, old.GID
 	}
 	if want.UID != nil {
@@ -33,28 +31,22 @@ func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Sta
 		b.gid = *want.GID
 	}
 	if err := a.read(ctx, host, b, want.SHA256); err != nil {
-		return err
+		return nil, err
 	}
-	if len(b.made) == 0 {
-		return fmt.Errorf("it has no entries, or none is left with strip = %d", a.Strip)
+	if len(b.stamps) == 0 {
+		return nil, fmt.Errorf("it has no entries, or none is left with strip = %d", a.Strip)
 	}
-	names := slices.Sorted(maps.Keys(b.made))
-	for _, name := range names {
-		if host.Vet != nil && b.made[name] != fs.ModeDir {
+	for _, name := range slices.Sorted(maps.Keys(b.stamps)) {
+		if host.Vet != nil && b.stamps[name].kind != fs.ModeDir {
 			if err := host.Vet(path.Join(a.Dest, name), path.Join(stage.Path(), name)); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	if err := errors.Join(b.mark(want, names), b.own(".", perms)); err != nil {
-		return bare(err)
-	}
-	b.skipped.warn(host, "devices and pipes are not unpacked")
-	b.demoted.warn(host, "setuid and setgid bits are dropped; a file step can set perms")
-	return nil
+	return b, nil
 }
 
-// read hands b every entry, and fails unless what it read has the digest.
+// read adds every entry to b, and fails unless the archive has the digest.
 func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest string) error {
 	source, err := file.OpenSrc(ctx, host, *a.Src)
 	if err != nil {
@@ -66,12 +58,7 @@ func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest 
 	if err != nil {
 		return err
 	}
-	add := func(e entry) error {
-		if err := b.add(ctx, e); err != nil {
-			return fmt.Errorf("entry %q: %w", e.name, bare(err))
-		}
-		return nil
-	}
+	add := func(e entry) error { return e.blame(b.add(ctx, e)) }
 	if kind == zipFile {
 		err = b.withSpool(func(spool *os.File) error { return eachInZip(stream, spool, add) })
 	} else {
@@ -89,7 +76,8 @@ func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest 
 	return err
 }
 
-// withSpool lends a file that has no name, on the disk that has to hold the rest.
+// withSpool calls use with an unnamed temporary file. It is on dest's disk, since /tmp
+// may be too small for the archive.
 func (b *builder) withSpool(use func(*os.File) error) error {
 	spool, err := b.root.OpenFile(markerName, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

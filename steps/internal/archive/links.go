@@ -1,22 +1,10 @@
 package archive
 
 import (
-	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 )
-
-// place returns an entry's path from dest, which is "." if nothing is left of
-// it. As in tar, a leading "." is a part that strip counts.
-func place(name string, strip int) (string, error) {
-	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
-	if path.IsAbs(name) || slices.Contains(parts, "..") {
-		return "", errors.New(`its path is absolute or has a "..", so it could land outside`)
-	}
-	return path.Join(append([]string{"."}, parts[min(strip, len(parts)):]...)...), nil
-}
 
 // checkTarget refuses a link at name that could lead out of dest, since later
 // steps would trust it and write there. A ".." after another part could climb
