@@ -41,8 +41,8 @@ type Line struct {
 }
 
 // Claims returns the lines that match, and the line itself. The pattern comes
-// first, so that the line stays ours when its text changes. A secret line is
-// left out, because a digest without a key would confirm a guess.
+// first, so that the agent still owns the line when its text changes. A secret line
+// is left out, because a digest without a key would confirm a guess.
 func (l *Line) Claims() []step.Thing {
 	var things []step.Thing
 	if l.Match != "" {
@@ -91,7 +91,7 @@ func fileOf(thing step.Thing) (string, bool) {
 // Edits returns the file.
 func (l *Line) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: l.Dest}} }
 
-// Validate refuses what is not one line, and a pattern that is not one.
+// Validate refuses a text that is not a single line, and invalid patterns.
 func (l *Line) Validate() error {
 	_, err := l.editor(textFile{})
 	errs := []error{step.CheckValidator(l.Validator), err}
@@ -105,7 +105,7 @@ func (l *Line) Validate() error {
 	return errors.Join(errs...)
 }
 
-// editor compiles the patterns, and blames the attribute of each that is not one.
+// editor compiles the patterns, and reports each invalid one against its attribute.
 func (l *Line) editor(file textFile) (lineEditor, error) {
 	var refusals step.Refusals
 	compile := func(attribute, pattern string) *regexp.Regexp {
@@ -146,15 +146,15 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 		if err != nil {
 			return step.Change{}, l.refusal(err)
 		}
-		return l.change(host, file, made, step.Remove), nil
+		return l.change(host, turn, file, made, step.Remove), nil
 	case file.Info == nil && !l.Create:
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
-	case l.isSecret():
+	case l.isConfidential(turn):
 		if err := refuseExposed(host, file); err != nil {
 			return step.Change{}, err
 		}
 		if file.copies(l.Text.Value) != nil {
-			host.FS.Adopt(l.Dest, false, true)
+			host.FS.Adopt(file.Path, false, true) // so that no plan shows the line once its step is gone
 		}
 	}
 	return l.keep(host, turn, editor)
@@ -184,9 +184,9 @@ func (l *Line) keep(host *step.Host, turn step.Turn, editor lineEditor) (step.Ch
 	if touched == nil || ownOnly && !preexisting && (made.replaced != nil || made.insertAt != nil) {
 		action = step.Create
 	}
-	change := l.change(host, file, made, action)
+	change := l.change(host, turn, file, made, action)
 	if write := change.Apply; record != nil {
-		// A kill between the two must leave the history naming the step's line first.
+		// The order is such that, after a kill between the two, the history still finds the line.
 		first, second := func(context.Context) error { return record() }, write
 		if file.copies(editor.text) != nil {
 			first, second = second, first
@@ -208,36 +208,36 @@ func (l *Line) refusal(cause error) error {
 	return fmt.Errorf("cannot edit %s: %w", l.Dest, cause)
 }
 
-func (l *Line) isSecret() bool { return l.Text != nil && l.Text.Secret }
+// isConfidential reports whether the line must be kept from other users: it is a secret,
+// the step is sensitive, or it holds a private key.
+func (l *Line) isConfidential(turn step.Turn) bool {
+	return l.Text != nil && (l.Text.Secret || turn.Sensitive || secret.IsPrivateKey([]byte(l.Text.Value)))
+}
 
-func (l *Line) change(host *step.Host, old textFile, made edit, action step.Action) step.Change {
+func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, action step.Action) step.Change {
 	if made.isEmpty() {
 		return step.Change{}
 	}
-	edited := old.apply(made)
-	return step.Change{
-		Action: action,
-		Diffs:  []step.Diff{l.diff(host, old, made.where(), edited)},
-		Apply: func(ctx context.Context) error {
-			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: l.isSecret() && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
-		},
-	}
-}
-
-func (l *Line) diff(host *step.Host, old textFile, where string, edited []byte) step.Diff {
-	diff := step.Diff{Field: "line", From: where}
+	edited, confidential := old.apply(made), l.isConfidential(turn)
+	diff := step.Diff{Field: "line", From: made.where()}
 	switch {
 	case l.Absent:
 		diff.To = "absent"
-	case l.isSecret():
+	case confidential:
 		diff.To = secret.Placeholder
 	default:
 		diff.To = shorten(l.Text.Value)
 	}
-	if !l.isSecret() {
+	if !confidential {
 		diff.Patch = host.Patch(old.TextFile, edited)
 	}
-	return diff
+	return step.Change{
+		Action: action,
+		Diffs:  []step.Diff{diff},
+		Apply: func(ctx context.Context) error {
+			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: confidential && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
+		},
+	}
 }
 
 func shorten(text string) string {

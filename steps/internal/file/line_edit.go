@@ -60,9 +60,11 @@ func (e lineEditor) keep() (edit, error) {
 		e.file.headers = nil // a header is in no section
 	}
 	r, err := e.region()
-	// The anchor may be a comment that is gone since; with no sections, the line can do without it.
+	// The anchor may be a comment that has since been removed. In a file without sections,
+	// a setting that is already there needs no anchor.
 	if errors.Is(err, errNoAnchor) {
-		if err = nil; e.file.headers != nil || !slices.ContainsFunc(e.file.find(r.from, r.to, e.isCandidate), e.isActive) {
+		err = nil
+		if e.file.headers != nil || !slices.ContainsFunc(e.file.find(r.from, r.to, e.isCandidate), e.isActive) {
 			err = step.Missing("a line of "+e.file.Path+" that matches after", "correct the pattern, or add that line in an earlier step")
 		}
 	}
@@ -131,7 +133,7 @@ func (e lineEditor) withMisplaced(r region, found []int) ([]int, error) {
 // narrow picks the lines that a step without all may change, or refuses to guess.
 func (e lineEditor) narrow(r region, found []int) ([]int, error) {
 	wanted := only(found, e.isWanted)
-	rivals := only(found, func(i int) bool { return e.isActive(i) && !e.isWanted(i) })
+	conflicting := only(found, func(i int) bool { return e.isActive(i) && !e.isWanted(i) })
 	if i := slices.IndexFunc(wanted, r.holds); i >= 0 {
 		wanted = wanted[i:]
 	}
@@ -140,13 +142,13 @@ func (e lineEditor) narrow(r region, found []int) ([]int, error) {
 		return found, nil
 	case !slices.ContainsFunc(found, func(i int) bool { return !e.isWanted(i) }):
 		return wanted[:1], nil
-	case !e.file.inOneSection(found), len(rivals) > 1:
-	case wanted == nil && rivals != nil:
-		return rivals, nil
-	case wanted != nil && rivals == nil:
+	case !e.file.inOneSection(found), len(conflicting) > 1:
+	case wanted == nil && conflicting != nil:
+		return conflicting, nil
+	case wanted != nil && conflicting == nil:
 		return wanted[:1], nil
-	case wanted != nil && (!e.isMatch(e.text) || e.file.lines[rivals[0]].text == e.previous):
-		return []int{min(wanted[0], rivals[0]), max(wanted[0], rivals[0])}, nil
+	case wanted != nil && (!e.isMatch(e.text) || e.file.lines[conflicting[0]].text == e.previous):
+		return []int{min(wanted[0], conflicting[0]), max(wanted[0], conflicting[0])}, nil
 	}
 	return nil, e.severalMatches(found, "replace")
 }

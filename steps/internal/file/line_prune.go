@@ -37,7 +37,7 @@ func pruneLine(left step.Leftover) step.Step {
 
 // An orphanedLine is a line that the agent added and no step declares any more.
 type orphanedLine struct {
-	// removal lacks the text, which only the file can tell.
+	// removal has no text: Check finds that in the file, by its digest.
 	removal *Line
 	digest  string
 }
@@ -66,9 +66,9 @@ func (o orphanedLine) check(host *step.Host) (step.Change, error) {
 	}
 	made, err := editor.remove()
 	if err != nil {
-		return step.Change{}, errors.New("it cannot be told what to remove at " + file.describe(file.copies(editor.text)) + "; remove it by hand")
+		return step.Change{}, errors.New("it is unclear which copy to remove: " + file.describe(file.copies(editor.text)) + "; remove it by hand")
 	}
-	return o.removal.change(host, file, made, step.Remove), nil
+	return o.removal.change(host, step.Turn{}, file, made, step.Remove), nil
 }
 
 // isKeptByAnother reports whether a declared step wants the line that reads text in

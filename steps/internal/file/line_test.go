@@ -203,6 +203,10 @@ func TestSecretLineIsRefusedWhereEveryoneReads(t *testing.T) {
 	l := &Line{Dest: h.Repo + "/d/f", Text: secretText("pw=hunter2")}
 	h.Sh("chmod 711 .. .; mkdir -m 755 d; echo a >d/f; chmod 644 d/f")
 	h.Misses(l, "everyone can read it (mode 644)")
+	h.Misses(&Line{Dest: l.Dest, Text: text("PrivateKey = " + strings.Repeat("A", 43) + "=")}, "everyone can read it")
+	if _, err := h.Take(t.Context(), &Line{Dest: l.Dest, Text: text("pw=1")}, step.Turn{Sensitive: true}); !errors.Is(err, step.ErrMissing) {
+		t.Fatalf("a sensitive line got %v", err)
+	}
 	h.Sh("chmod 640 d/f")
 	h.Converge(l, "create; line >(sensitive)")
 	h.Sh("chmod 604 d/f")
@@ -213,6 +217,20 @@ func TestSecretLineIsRefusedWhereEveryoneReads(t *testing.T) {
 	l.Absent = true
 	h.Converge(l, "remove; line line 2>absent")
 	h.Expect("stat -c %a d/f; cat d/f", "604\na")
+}
+
+func TestAPlanShowsNoRetiredSecretLine(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.FS.WrittenDir = t.TempDir()
+	h.Sh("mkdir -m 700 d; echo pw=found >d/found; echo a | tee d/plain >d/written; chmod 644 d/*")
+	h.Converge(&Line{Dest: h.Repo + "/d/found", Text: secretText("pw=found")}, "")
+	h.Converge(&Line{Dest: h.Repo + "/d/written", Text: secretText("pw=new")}, "create; line >(sensitive)")
+	for name, shown := range map[string]bool{"found": false, "written": false, "plain": true} {
+		change, err := h.Plan(&Line{Dest: h.Repo + "/d/" + name, Text: text("pw_file=/pw"), Match: "^pw"})
+		if err != nil || (change.Diffs[0].Patch != nil) != shown {
+			t.Errorf("%s: got %+v and %v", name, change, err)
+		}
+	}
 }
 
 func FuzzLines(f *testing.F) {
