@@ -24,8 +24,8 @@ type Client struct {
 	name      string
 	keys      keys
 	api       atomic.Pointer[regionalAPI]
-	// seeksRegion says that neither the config nor the endpoint names the region.
-	seeksRegion bool
+	// detectsRegion says that neither the config nor the endpoint names the region.
+	detectsRegion bool
 	// inAgentConfig says which settings an error should point at.
 	inAgentConfig bool
 }
@@ -57,7 +57,7 @@ func (c *Client) configure(config Config, getenv func(string) string, secrets *s
 		signer, c.keys = credentials.New(role), keys{from: "instance_role", role: role}
 	}
 	c.endpoint, c.signer = endpoint, signer
-	c.seeksRegion = config.Region == "" && s3utils.GetRegionFromURL(*endpoint) == ""
+	c.detectsRegion = config.Region == "" && s3utils.GetRegionFromURL(*endpoint) == ""
 	return c.useRegion(config.Region)
 }
 

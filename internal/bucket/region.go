@@ -19,7 +19,7 @@ func (c *Client) useRegion(region string) error {
 		Creds:      c.signer,
 		Secure:     c.endpoint.Scheme == "https",
 		Region:     region,
-		Transport:  answerFilter{c.transport},
+		Transport:  responseFilter{c.transport},
 		MaxRetries: 1, // the transport retries, and knows when not to
 	})
 	if err != nil {
@@ -44,17 +44,17 @@ func (c *Client) Region(ctx context.Context) (region string, err error) {
 func (c *Client) inRegion(request func(*minio.Core) error) error {
 	api := c.api.Load()
 	err := request(api.Core)
-	answer := minio.ToErrorResponse(err)
-	mayBeRegion := isRedirect(answer) || answer.StatusCode == http.StatusBadRequest || answer.Code == minio.AccessDenied
-	if !c.seeksRegion || !mayBeRegion || answer.Region == "" || answer.Region == api.region {
+	response := minio.ToErrorResponse(err)
+	mayBeRegion := isRedirect(response) || response.StatusCode == http.StatusBadRequest || response.Code == minio.AccessDenied
+	if !c.detectsRegion || !mayBeRegion || response.Region == "" || response.Region == api.region {
 		return err
 	}
-	if err := c.useRegion(answer.Region); err != nil {
+	if err := c.useRegion(response.Region); err != nil {
 		return err
 	}
 	return request(c.api.Load().Core)
 }
 
-func isRedirect(answer minio.ErrorResponse) bool {
-	return answer.StatusCode == http.StatusMovedPermanently || answer.StatusCode == http.StatusTemporaryRedirect
+func isRedirect(response minio.ErrorResponse) bool {
+	return response.StatusCode == http.StatusMovedPermanently || response.StatusCode == http.StatusTemporaryRedirect
 }

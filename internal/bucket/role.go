@@ -49,10 +49,10 @@ func (r *instanceRole) RetrieveWithCredContext(cc *credentials.CredContext) (cre
 type metadataTransport struct{ http.RoundTripper }
 
 func (t metadataTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	answer, err := t.RoundTripper.RoundTrip(request)
-	if err == nil && transfer.StatusError(answer.StatusCode).Temporary() {
-		_ = answer.Body.Close()
-		return nil, transfer.StatusError(answer.StatusCode)
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err == nil && transfer.StatusError(response.StatusCode).Temporary() {
+		_ = response.Body.Close()
+		return nil, transfer.StatusError(response.StatusCode)
 	}
-	return answer, err
+	return response, err
 }

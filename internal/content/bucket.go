@@ -68,35 +68,35 @@ func (b *cachedBucket) getLatest(ctx context.Context, ref Ref, limit int64) (*os
 	cached := b.cache.blob(ctx, note.SHA256)
 	if cached == nil {
 		note.ETag = ""
-	} else if b.settled[entry] != (objectNote{}) || note.ETag != "" && b.listed[entry] == note.ETag {
-		b.settled[entry] = note
+	} else if b.current[entry] != (objectNote{}) || note.ETag != "" && b.listed[entry] == note.ETag {
+		b.current[entry] = note
 		return cached, nil
 	}
 	file, fresh, err := b.get(ctx, ref, note.ETag, limit)
 	if cached != nil && (errors.Is(err, bucket.ErrNotModified) || transfer.IsOutage(err)) {
 		if transfer.IsOutage(err) {
-			b.standIn(b.address, ref)
+			b.warnStale(b.address, ref)
 		}
-		b.settled[entry] = note
+		b.current[entry] = note
 		return cached, nil
 	}
 	if cached != nil {
 		_ = cached.Close()
 	}
 	if err != nil {
-		return nil, b.forgetIfWithdrawn(entry, err)
+		return nil, b.forgetIfGone(entry, err)
 	}
 	if err := writeNote(b.cache, entry, fresh); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	b.settled[entry] = fresh
+	b.current[entry] = fresh
 	return file, nil
 }
 
 // objectNote prefers what this run has seen: another process may have
 // replaced the note since.
 func (b *cachedBucket) objectNote(entry string) objectNote {
-	note, found := b.settled[entry]
+	note, found := b.current[entry]
 	if !found {
 		note, _ = readNote[objectNote](b.cache, entry)
 	}
@@ -108,7 +108,7 @@ func (b *cachedBucket) get(ctx context.Context, ref Ref, etag string, limit int6
 	if err != nil {
 		return nil, note, err
 	}
-	err = b.ask(b.address, func() error {
+	err = b.request(b.address, func() error {
 		body, object, err := client.Get(ctx, ref.Path, etag)
 		if err == nil {
 			note.ETag = object.ETag
@@ -131,7 +131,7 @@ func (b *cachedBucket) list(ctx context.Context, ref Ref, prefix string, recursi
 	if err != nil {
 		return nil, err
 	}
-	err = b.ask(b.address, func() (err error) {
+	err = b.request(b.address, func() (err error) {
 		objects, err = client.List(ctx, prefix, recursive)
 		return err
 	})
@@ -142,20 +142,20 @@ func (b *cachedBucket) list(ctx context.Context, ref Ref, prefix string, recursi
 		err = writeNote(b.cache, entry, objects)
 	} else if transfer.IsOutage(err) {
 		if objects, found = readNote[[]bucket.Object](b.cache, entry); found {
-			b.standIn(b.address, ref)
+			b.warnStale(b.address, ref)
 			err = nil
 		}
 	}
 	if err != nil {
-		return nil, b.forgetIfWithdrawn(entry, err)
+		return nil, b.forgetIfGone(entry, err)
 	}
 	b.listings[entry] = objects
 	return objects, nil
 }
 
-// forgetIfWithdrawn keeps a later outage from bringing back what was deleted
+// forgetIfGone keeps a later outage from bringing back what was deleted
 // or forbidden. It returns err.
-func (b *cachedBucket) forgetIfWithdrawn(entry string, err error) error {
+func (b *cachedBucket) forgetIfGone(entry string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		b.cache.dropNote(entry)
 	}

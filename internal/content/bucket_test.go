@@ -101,7 +101,7 @@ func TestBucketOutage(t *testing.T) {
 	}{{silent, 500 * time.Millisecond, 1, "no answer within"}, {unavailable, time.Minute, 2, "503"}} {
 		server.Fail(c.fault)
 		r := bucketRun(t, server, cache)
-		r.deadlines.Answer, r.patience = c.answer, 100*time.Millisecond
+		r.deadlines.Answer, r.outageBudget = c.answer, 100*time.Millisecond
 		readAll(r)
 		err := r.wantRefusal("b://never-read", server.URL+" is unavailable", c.cause)
 		if errors.Is(err, fs.ErrNotExist) {

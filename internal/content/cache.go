@@ -44,7 +44,7 @@ func openCache(dir string) (*cache, error) {
 	if c.temporary {
 		c.dir, err = os.MkdirTemp("", "hpt-agent-content-")
 	} else if err = os.MkdirAll(dir, 0o700); err == nil {
-		err = c.join()
+		err = c.lockShared()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the content cache: %w", err)
@@ -65,7 +65,7 @@ func (c *cache) use(entry string) string {
 	return file
 }
 
-// blob opens the content that has digest, or returns nil if no sound copy is kept.
+// blob opens the content that has digest, or returns nil if no intact copy is kept.
 func (c *cache) blob(ctx context.Context, digest string) *os.File {
 	if digest == "" {
 		return nil
@@ -106,7 +106,7 @@ func entryName(kind string, parts ...string) string {
 	return kind + hex.EncodeToString(sum[:])
 }
 
-// readNote reports whether a sound note is kept.
+// readNote reports whether an intact note is kept.
 func readNote[T any](c *cache, entry string) (note T, found bool) {
 	data, err := os.ReadFile(c.use(entry))
 	if err != nil || json.Unmarshal(data, &note) != nil {

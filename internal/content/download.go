@@ -44,7 +44,7 @@ func (s *Store) downloadURL(ctx context.Context, ref Ref, limit int64) (*os.File
 	if file != nil {
 		return file, nil
 	}
-	err = session.ask(u.Scheme+"://"+u.Host, func() error {
+	err = session.request(u.Scheme+"://"+u.Host, func() error {
 		body, err := session.transport.Get(ctx, ref.Path)
 		if err == nil {
 			file, _, err = session.cache.addBlob(ctx, body, ref.SHA256, limit)

@@ -32,8 +32,8 @@ func (c *cache) evict() error {
 			continue
 		}
 		// Renamed first, so that a kill cannot leave half a tree under a good name.
-		doomed := filepath.Join(c.dir, tempEntry+entry.Name())
-		if err := errors.Join(os.Rename(file, doomed), os.RemoveAll(doomed)); err != nil {
+		trash := filepath.Join(c.dir, tempEntry+entry.Name())
+		if err := errors.Join(os.Rename(file, trash), os.RemoveAll(trash)); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func (s *Store) export(ctx context.Context, name string, u gitrepo.URL, cache gi
 		return nil, err
 	}
 	address := session.gitServer(u)
-	err = session.ask(address, func() (err error) {
+	err = session.request(address, func() (err error) {
 		tree, err = gitrepo.Mirror{Cache: cache, Remote: remote, Ref: declared.Ref}.Export(ctx)
 		return err
 	})
@@ -103,7 +103,7 @@ func (s *Store) export(ctx context.Context, name string, u gitrepo.URL, cache gi
 	case transfer.IsOutage(err):
 		commit, _ := readNote[string](session.cache, entry)
 		if tree, unusable := cache.Open(commit); unusable == nil {
-			session.standIn(address, Ref{Origin: name})
+			session.warnStale(address, Ref{Origin: name})
 			return tree, nil
 		}
 		return nil, err

@@ -113,7 +113,7 @@ func TestGitOutage(t *testing.T) {
 	g.requests.Store(0)
 	g.fail(silent)
 	r := g.run(cache, "")
-	r.deadlines.Stall, r.patience = 500*time.Millisecond, 100*time.Millisecond
+	r.deadlines.Stall, r.outageBudget = 500*time.Millisecond, 100*time.Millisecond
 	r.wantContent("g://motd", "one")
 	must(t, r.DeclareGit("uncached", Git{URL: g.url + "/other"}))
 	_ = r.wantRefusal("uncached://motd", "unavailable")

@@ -17,14 +17,14 @@ import (
 // lockWait bounds the wait for another process's fetch, which may be stopped.
 const lockWait = 5 * time.Minute
 
-// join takes the shared lock that every user of the cache holds. Entries are
+// lockShared takes the shared lock that every user of the cache holds. Entries are
 // removed only under the exclusive lock, so none vanishes from under a user,
 // and an unfinished one that is seen then belongs to a process that died.
-func (c *cache) join() (err error) {
+func (c *cache) lockShared() (err error) {
 	if c.lock, err = os.Open(c.dir); err != nil {
 		return err
 	}
-	if c.alone() {
+	if c.tryLockExclusive() {
 		entries, _ := os.ReadDir(c.dir) // evict tries again, and reports
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), tempEntry) {
@@ -41,7 +41,7 @@ func (c *cache) join() (err error) {
 	return err
 }
 
-func (c *cache) alone() bool {
+func (c *cache) tryLockExclusive() bool {
 	return unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 }
 
@@ -51,7 +51,7 @@ func (c *cache) close(trim func() error) error {
 		return os.RemoveAll(c.dir)
 	}
 	defer flock.Release(c.lock)
-	if !c.alone() {
+	if !c.tryLockExclusive() {
 		return nil
 	}
 	if err := errors.Join(trim(), c.evict()); err != nil {

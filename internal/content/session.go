@@ -11,31 +11,31 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// defaultPatience is how much time a server's failures may cost in all before
+// defaultOutageBudget is how much time a server's failures may cost in all before
 // the rest of the run takes it to be down. One timeout spends it; one bad
 // object, or a step's retry against a server that is starting, does not.
-const defaultPatience = 2 * time.Second
+const defaultOutageBudget = 2 * time.Second
 
-// A session is what a Store has learnt from its remotes.
+// A session holds a Store's connections, and what its remotes have answered so far.
 type session struct {
-	cache     *cache
-	transport *transfer.Transport
-	patience  time.Duration
-	warn      func(string)
+	cache        *cache
+	transport    *transfer.Transport
+	outageBudget time.Duration
+	warn         func(string)
 
 	servers    map[string]*server
 	buckets    map[Bucket]*bucket.Client
 	checkouts  map[Git]*checkout
 	gitServers []gitrepo.URL
-	settled    map[string]objectNote      // objects that need no further request, by the name of their note
+	current    map[string]objectNote      // objects that need no further request, by the name of their note
 	listings   map[string][]bucket.Object // by the name of their note
 	listed     map[string]string          // the ETags in those, by the name of each object's note
 }
 
 type server struct {
-	lost    time.Duration
-	failure error
-	warned  bool
+	timeLost time.Duration
+	failure  error
+	warned   bool
 }
 
 func (s *Store) remote() (*session, error) {
@@ -50,9 +50,9 @@ func (s *Store) remote() (*session, error) {
 		return nil, err
 	}
 	s.session = &session{
-		cache:     cache,
-		transport: transfer.New(s.getenv, s.deadlines),
-		patience:  cmp.Or(s.patience, defaultPatience),
+		cache:        cache,
+		transport:    transfer.New(s.getenv, s.deadlines),
+		outageBudget: cmp.Or(s.outageBudget, defaultOutageBudget),
 		warn: func(text string) {
 			if s.Warn != nil {
 				s.Warn(s.secrets().Redact(text))
@@ -61,7 +61,7 @@ func (s *Store) remote() (*session, error) {
 		servers:   map[string]*server{},
 		buckets:   map[Bucket]*bucket.Client{},
 		checkouts: map[Git]*checkout{},
-		settled:   map[string]objectNote{},
+		current:   map[string]objectNote{},
 		listings:  map[string][]bucket.Object{},
 		listed:    map[string]string{},
 	}
@@ -77,27 +77,27 @@ func (s *session) close() error {
 	return errors.Join(err, s.cache.close(s.trimCheckouts))
 }
 
-// ask makes a request, or repeats the last failure of a server that is down.
-func (s *session) ask(address string, request func() error) error {
+// request makes a request, or repeats the last failure of a server that is down.
+func (s *session) request(address string, send func() error) error {
 	if s.servers[address] == nil {
 		s.servers[address] = &server{}
 	}
 	server := s.servers[address]
-	if server.lost >= s.patience {
+	if server.timeLost >= s.outageBudget {
 		return server.failure
 	}
 	start := time.Now()
-	err := request()
+	err := send()
 	if transfer.IsOutage(err) {
-		server.lost += time.Since(start)
+		server.timeLost += time.Since(start)
 		server.failure = fmt.Errorf("%s is unavailable: %w", address, err)
 		return server.failure
 	}
 	return err
 }
 
-// standIn warns, once for each server, that the cache serves in its place.
-func (s *session) standIn(address string, what fmt.Stringer) {
+// warnStale warns, once for each server, that cached content is used because it is down.
+func (s *session) warnStale(address string, what fmt.Stringer) {
 	if server := s.servers[address]; !server.warned {
 		server.warned = true
 		s.warn(fmt.Sprintf("%v; using cached content, which may be out of date, starting with %s", server.failure, what))

@@ -37,10 +37,10 @@ type Store struct {
 	// Gate, if set, is asked before anything but Repo is read, and may refuse that.
 	Gate func() error
 
-	resolvers map[string]*resolver
-	deadlines transfer.Deadlines
-	patience  time.Duration // zero means defaultPatience
-	session   *session      // nil until remote content is read
+	resolvers    map[string]*resolver
+	deadlines    transfer.Deadlines
+	outageBudget time.Duration // zero means defaultOutageBudget
+	session      *session      // nil until remote content is read
 }
 
 // Info describes content.

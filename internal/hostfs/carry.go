@@ -9,22 +9,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A settledEntry is an entry of the old folder that Drain may delete, as it was when
+// A handledEntry is an entry of the old folder that Drain may delete, as it was when
 // that was decided.
-type settledEntry struct {
+type handledEntry struct {
 	inode          uint64
 	size, modified int64
 	// carried says that the new folder has a link to it, so that later writes are not lost.
 	carried bool
 }
 
-func (s settledEntry) covers(e TreeEntry) bool {
+func (s handledEntry) covers(e TreeEntry) bool {
 	return s.inode == e.inode && (s.carried || e.Type == fs.ModeDir || s.size == e.Size && s.modified == e.ModTime.UnixNano())
 }
 
-// Release lets Drain delete an entry of the old folder, unless it changes meanwhile.
-func (s *Stage) Release(e TreeEntry) {
-	s.settled[e.Name] = settledEntry{inode: e.inode, size: e.Size, modified: e.ModTime.UnixNano()}
+// Discard lets Drain delete an entry of the old folder, unless it changes meanwhile.
+func (s *Stage) Discard(e TreeEntry) {
+	s.handled[e.Name] = handledEntry{inode: e.inode, size: e.Size, modified: e.ModTime.UnixNano()}
 }
 
 // Carry gives the new folder a hard link to an entry of the old one that is not a folder.
@@ -51,7 +51,7 @@ func (s *Stage) Carry(e TreeEntry) error {
 	if err != nil {
 		return fmt.Errorf("cannot carry over %s: %w", e.at.path(), err)
 	}
-	s.settled[e.Name] = settledEntry{inode: linked.inode, carried: true}
+	s.handled[e.Name] = handledEntry{inode: linked.inode, carried: true}
 	return nil
 }
 
@@ -65,31 +65,31 @@ func (s *Stage) SetAccess(name string, access Access) error {
 	return pathError("keep the mode and owner of", path.Join(s.dest.path(), name), access.giveTo(file))
 }
 
-// A Fate is what Drain does with an entry of a folder that was swapped out.
-type Fate int
+// A Disposition is what Drain does with an entry of a folder that was swapped out.
+type Disposition int
 
 const (
 	// Delete is for what can be made again. For a folder, it says nothing of what is in it.
-	Delete Fate = iota
+	Delete Disposition = iota
 	// Move puts it in the new folder or, if its place there is taken, sets it aside.
 	Move
 	// SetAside keeps it beside the folder.
 	SetAside
 )
 
-// A Judge tells the fate of the entries that were neither released nor carried: those
+// A Classifier decides what becomes of the entries that were neither discarded nor carried: those
 // that changed during the swap, and all of them after a kill.
-type Judge struct {
+type Classifier struct {
 	// Index names the file, at the top of a folder, that Open goes by. It is deleted last.
 	Index string
-	// Open returns the judgement for the swapped-out folder at a path.
-	Open func(folder string) (func(TreeEntry) Fate, error)
+	// Open returns the function that classifies the entries of the swapped-out folder at a path.
+	Open func(folder string) (func(TreeEntry) Disposition, error)
 }
 
 // Drain empties and removes the folder that Swap or Withdraw has taken away, now or
 // before a kill. It may be killed and begun again at any point. It returns where it
 // has set things aside.
-func (s *Stage) Drain(judge Judge) (aside []string, err error) {
+func (s *Stage) Drain(classifier Classifier) (aside []string, err error) {
 	defer s.fs.InvalidateCache()
 	parked := entry{s.holder, parkedTree}
 	if _, err := s.dest.lstat(); errors.Is(err, fs.ErrNotExist) {
@@ -97,12 +97,12 @@ func (s *Stage) Drain(judge Judge) (aside []string, err error) {
 			return nil, pathError("put back", s.dest.path(), err)
 		}
 	}
-	d := &drain{Stage: s, index: judge.Index, found: map[string]bool{}}
+	d := &drain{Stage: s, index: classifier.Index, found: map[string]bool{}}
 	for _, old := range []entry{{s.holder, swapTree}, parked} {
 		if _, err := old.lstat(); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if d.fate, err = judge.Open(old.path()); err == nil {
+		if d.classify, err = classifier.Open(old.path()); err == nil {
 			err = d.folder(old, ".", &s.dest)
 		}
 		if err != nil {
@@ -110,15 +110,15 @@ func (s *Stage) Drain(judge Judge) (aside []string, err error) {
 		}
 		d.dropDeleted()
 	}
-	clear(s.settled)
+	clear(s.handled)
 	return d.aside, nil
 }
 
 // A drain is one call of Drain.
 type drain struct {
 	*Stage
-	index string
-	fate  func(TreeEntry) Fate
+	index    string
+	classify func(TreeEntry) Disposition
 	// found holds the names of the carried entries that the old folder still had.
 	found map[string]bool
 	aside []string
@@ -181,23 +181,23 @@ func (d *drain) entry(old entry, name string, target *dir) error {
 		there, err = treeEntry(*to, name)
 		free = errors.Is(err, fs.ErrNotExist)
 	}
-	settled, known := d.settled[name]
-	d.found[name] = settled.carried
-	fate := Delete
-	if (!known || !settled.covers(e)) && there.inode != e.inode {
-		fate = d.fate(e)
+	handled, known := d.handled[name]
+	d.found[name] = handled.carried
+	disposition := Delete
+	if (!known || !handled.covers(e)) && there.inode != e.inode {
+		disposition = d.classify(e)
 	}
 	// A file that was replaced after it was carried takes the place of its older self.
-	superseded := settled.carried && there.inode == settled.inode && e.Type != fs.ModeDir
+	superseded := handled.carried && there.inode == handled.inode && e.Type != fs.ModeDir
 	switch {
-	case fate == Move && free, fate != Delete && superseded:
+	case disposition == Move && free, disposition != Delete && superseded:
 		if err := old.moveTo(*to); err != nil {
 			return err
 		}
 		return target.sync()
 	case e.Type == fs.ModeDir:
 		return d.folder(old, name, to)
-	case fate != Delete && e.hasContent():
+	case disposition != Delete && e.hasContent():
 		aside, err := d.fs.setAside(old, d.dest.dir.path)
 		if err != nil {
 			return fmt.Errorf("cannot set %s aside: %w", old.path(), err)
@@ -210,12 +210,12 @@ func (d *drain) entry(old entry, name string, target *dir) error {
 // dropDeleted removes the links to files that were deleted between Carry and Swap. A
 // lock or a database's journal must not come back.
 func (d *drain) dropDeleted() {
-	for name, settled := range d.settled {
-		if !settled.carried || d.found[name] {
+	for name, handled := range d.handled {
+		if !handled.carried || d.found[name] {
 			continue
 		}
 		if at, err := d.fs.locate(path.Join(d.dest.path(), name)); err == nil {
-			if e, err := treeEntry(at, name); err == nil && e.inode == settled.inode {
+			if e, err := treeEntry(at, name); err == nil && e.inode == handled.inode {
 				_ = unix.Unlinkat(at.dir.fd, at.name, 0) // one that stays is no loss
 			}
 		}

@@ -6,9 +6,9 @@ import (
 )
 
 // drain finishes and closes a stage, and returns how much it set aside.
-func (f fixture) drain(stage *Stage, fate func(TreeEntry) Fate) int {
+func (f fixture) drain(stage *Stage, disposition func(TreeEntry) Disposition) int {
 	f.t.Helper()
-	aside, err := stage.Drain(Judge{Index: "index", Open: func(string) (func(TreeEntry) Fate, error) { return fate, nil }})
+	aside, err := stage.Drain(Classifier{Index: "index", Open: func(string) (func(TreeEntry) Disposition, error) { return disposition, nil }})
 	f.must(err)
 	f.must(stage.Close())
 	return len(aside)
@@ -23,7 +23,7 @@ func (f fixture) carryAll() *Stage {
 		if e.Name != "old" && e.Type != fs.ModeDir {
 			return stage.Carry(e)
 		}
-		if stage.Release(e); e.Type != fs.ModeDir {
+		if stage.Discard(e); e.Type != fs.ModeDir {
 			return nil
 		}
 		return stage.Root.MkdirAll(e.Name, 0o755)
@@ -31,7 +31,7 @@ func (f fixture) carryAll() *Stage {
 	return stage
 }
 
-func moveAllButOld(e TreeEntry) Fate {
+func moveAllButOld(e TreeEntry) Disposition {
 	if e.Name == "old" {
 		return SetAside
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // The entries that a Stage's holder can have. Only newTree is deleted unseen, by Close
-// or by the sweep after a kill: the others may hold the only copy of someone's data.
+// or by the clean-up after a kill: the others may hold the only copy of someone's data.
 const (
 	// newTree is the folder that is being built.
 	newTree = "hpt-new"
@@ -18,7 +18,7 @@ const (
 	swapTree = "hpt-swap"
 	// parkedTree is the old folder in the middle of a swap that takes two steps.
 	parkedTree = "hpt-parked"
-	// withdrawnTree is where release 1.0.0 put a folder that it was deleting.
+	// withdrawnTree is where earlier releases put a folder that they were deleting.
 	withdrawnTree = "hpt-old"
 )
 
@@ -33,8 +33,8 @@ type Stage struct {
 	holder *dir
 	// labelled says that the new folder has its SELinux labels.
 	labelled bool
-	// settled holds, by name, the entries of the old folder that need no more care.
-	settled map[string]settledEntry
+	// handled holds, by name, the entries of the old folder that were carried or discarded.
+	handled map[string]handledEntry
 }
 
 // Stage begins the next version of the folder at path, whose parent must exist.
@@ -45,7 +45,7 @@ func (f *FS) Stage(path string) (*Stage, error) {
 		return nil, pathError("write", path, err)
 	}
 	f.clearStaleTemps(dest.dir)
-	s := &Stage{fs: f, dest: dest, settled: map[string]settledEntry{}}
+	s := &Stage{fs: f, dest: dest, handled: map[string]handledEntry{}}
 	if err := s.open(); err != nil {
 		_ = s.Close()
 		return nil, pathError("write", path, err)

@@ -18,7 +18,7 @@ func TestStageSwapsWholeFolders(t *testing.T) {
 			f.fails(err, "another process")
 			f.must(stage.Root.WriteFile(version, nil, 0o600))
 			f.must(stage.swapBy(swap))
-			f.drain(stage, func(TreeEntry) Fate { return Delete })
+			f.drain(stage, func(TreeEntry) Disposition { return Delete })
 			f.expect("ls -A d; ls -A; ls outside; ln -s ../outside d/link", version+"\nd\noutside\nkept")
 		}
 	}

@@ -34,8 +34,8 @@ func askedToWait(err error) bool {
 	return ok && errors.Is(outage.Cause, errAskedToWait)
 }
 
-// broken explains the failure of a connection, if there is one.
-func broken(err error) error {
+// connectionError explains the failure of a connection, if there is one.
+func connectionError(err error) error {
 	switch {
 	case err == nil:
 		return nil

@@ -120,7 +120,7 @@ func (t *Transport) send(req *http.Request) (*http.Response, error) {
 	var resp *http.Response
 	err := watch.Await(t.deadlines.Answer, func() (err error) {
 		resp, err = t.base.RoundTrip(req) //nolint:bodyclose // by the caller
-		return broken(err)
+		return connectionError(err)
 	})
 	if err != nil {
 		watch.End()

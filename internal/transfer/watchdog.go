@@ -38,7 +38,7 @@ func (w *Watchdog) Await(limit time.Duration, wait func() error) error {
 	w.timer.Reset(limit)
 	defer w.timer.Stop()
 	if err := wait(); err != nil {
-		return w.blame(err, "no answer within "+limit.String())
+		return w.explain(err, "no answer within "+limit.String())
 	}
 	return nil
 }
@@ -48,8 +48,8 @@ func (w *Watchdog) Watch(body io.Reader, stall time.Duration) io.Reader {
 	return &watchedReader{body: body, watch: w, stall: stall}
 }
 
-// blame prefers the reason why the connection was cut to the error that caused.
-func (w *Watchdog) blame(err error, tooLong string) error {
+// explain prefers the reason why the connection was cut to the error that caused.
+func (w *Watchdog) explain(err error, tooLong string) error {
 	switch {
 	case w.parent.Err() != nil:
 		return w.parent.Err()
@@ -71,7 +71,7 @@ func (r *watchedReader) Read(p []byte) (int, error) {
 	r.watch.timer.Stop()
 	// An SSH channel that was cut reads as one that has ended.
 	if err != nil && (!errors.Is(err, io.EOF) || r.watch.ctx.Err() != nil) {
-		err = r.watch.blame(broken(err), fmt.Sprintf("the transfer stalled for %s", r.stall))
+		err = r.watch.explain(connectionError(err), fmt.Sprintf("the transfer stalled for %s", r.stall))
 	}
 	return n, err
 }

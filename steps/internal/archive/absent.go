@@ -19,12 +19,12 @@ func removal(ctx context.Context, host *step.Host, dest string) (step.Change, er
 	if err != nil {
 		return step.Change{}, err
 	}
-	old, err := readStamps(host, dest)
+	old, err := readManifestIn(host, dest)
 	if err != nil {
 		return step.Change{}, err
 	}
 	err = walk(ctx, host, dest, func(e hostfs.TreeEntry) error {
-		if old.condition(e) == pristine {
+		if old.condition(e) == unchanged {
 			return nil
 		}
 		return &destError{dest, fmt.Sprintf("%q in it was added or changed after unpacking", e.Name), "to remove it all the same, use a directory step with absent and purge"}

@@ -17,12 +17,12 @@ type oldFolder struct {
 }
 
 // accessChanged reports whether an entry has another mode or owner than it was unpacked with.
-func (m marker) accessChanged(e hostfs.TreeEntry) bool {
-	s, unpacked := m.stamps[e.Name]
+func (m manifest) accessChanged(e hostfs.TreeEntry) bool {
+	s, unpacked := m.entries[e.Name]
 	switch {
 	case !unpacked, s.kind != e.Type, e.UID != m.uid, e.GID != m.gid:
 		return true
-	case s.coarse:
+	case s.legacy:
 		// The mode was not recorded, so a private one is taken to be someone's choice.
 		return e.Perms&^maxPerms != 0 || e.Perms&worldRead == 0
 	}
@@ -49,7 +49,7 @@ func (c *carrier) keepFileAccess(e hostfs.TreeEntry, state condition) error {
 			return err
 		}
 	}
-	if e.Perms&worldRead != 0 || state == pristine && !c.old.accessChanged(e) {
+	if e.Perms&worldRead != 0 || state == unchanged && !c.old.accessChanged(e) {
 		return nil
 	}
 	access, err := e.Access()
@@ -58,7 +58,7 @@ func (c *carrier) keepFileAccess(e hostfs.TreeEntry, state condition) error {
 	}
 	// The new file is a program for those who could read the old one, if it is one at all.
 	readWrite := access.Perms & 0o666
-	if access.Perms = readWrite; c.new.stamps[e.Name].perms&0o100 != 0 {
+	if access.Perms = readWrite; c.new.entries[e.Name].perms&0o100 != 0 {
 		access.Perms |= readWrite & 0o444 >> 2
 	}
 	return c.stage.SetAccess(e.Name, c.withNewOwner(access))
@@ -71,7 +71,7 @@ func (c *carrier) keepFolderAccess() error {
 	for _, name := range slices.Backward(c.order) {
 		folder := c.folders[name]
 		access := folder.access
-		s, unpacked := c.new.stamps[name]
+		s, unpacked := c.new.entries[name]
 		switch {
 		case name == ".":
 			access.UID, access.GID = c.new.uid, c.new.gid

@@ -41,17 +41,17 @@ type Archive struct {
 // Claims returns the folder's path.
 func (a *Archive) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: a.Dest}} }
 
-// Keeps reports whether a path came out of the archive. Where that cannot be told,
-// any path in the folder counts, so that nothing is pruned in doubt.
+// Keeps reports whether a path came out of the archive. If the manifest cannot be read,
+// any path in the folder counts, so that nothing is pruned by mistake.
 func (a *Archive) Keeps(_ context.Context, host *step.Host, thing step.Thing) bool {
 	if a.Absent || thing.Type != step.PathThing || !hostfs.Within(thing.Name, a.Dest) {
 		return false
 	}
-	have, err := readMarker(host, a.Dest)
+	have, err := readManifest(host, a.Dest)
 	if err != nil || thing.Name == a.Dest {
 		return true
 	}
-	_, unpacked := have.stamps[strings.TrimPrefix(thing.Name, a.Dest+"/")]
+	_, unpacked := have.entries[strings.TrimPrefix(thing.Name, a.Dest+"/")]
 	return unpacked
 }
 
@@ -81,7 +81,7 @@ func (a *Archive) Validate() error {
 	return errors.Join(errs...)
 }
 
-// Check compares the step with the marker that the last unpacking left.
+// Check compares the step with the manifest that the last unpacking left.
 func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	if a.Absent {
 		return removal(ctx, host, a.Dest)
@@ -166,7 +166,7 @@ func (a *Archive) verifySrc(ctx context.Context, host *step.Host) error {
 		return err
 	}
 	defer source.Close()
-	kind, stream, err := sniff(source)
+	kind, stream, err := detect(source)
 	if err == nil && a.Strip > 0 {
 		err = a.tryStrip(ctx, host, kind, stream)
 	}
@@ -185,10 +185,10 @@ func (a *Archive) install(ctx context.Context, host *step.Host, want origin) err
 			return fmt.Errorf("cannot unpack %s into %s: %w", a.Src, a.Dest, err)
 		}
 		host.FS.InvalidateCache() // unpacking took a while
-		switch old, err := readMarker(host, a.Dest); {
+		switch old, err := readManifest(host, a.Dest); {
 		case errors.Is(err, fs.ErrNotExist):
 			if err := b.finishNew(want); err != nil {
-				return bare(err)
+				return withoutPath(err)
 			}
 		case err != nil:
 			return err

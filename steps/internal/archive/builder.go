@@ -35,12 +35,12 @@ type builder struct {
 	root     *os.Root
 	stripper *stripper
 	uid, gid int
-	// stamps describe all that has been unpacked, by path.
-	stamps map[string]stamp
+	// entries describe all that has been unpacked, by path.
+	entries map[string]fingerprint
 	// closedKeys holds the archive's mode for each private key that got a narrower one.
 	closedKeys map[string]fs.FileMode
 	// specials are the devices and pipes left out, and setIDs the files that lost that bit.
-	specials, setIDs tally
+	specials, setIDs nameList
 	// closedTop says that a new dest took a stripped folder's narrow mode.
 	closedTop bool
 	buffer    []byte
@@ -49,7 +49,7 @@ type builder struct {
 func newBuilder(root *os.Root, s *stripper) *builder {
 	return &builder{
 		root: root, stripper: s, uid: sameID, gid: sameID,
-		stamps: map[string]stamp{}, closedKeys: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10),
+		entries: map[string]fingerprint{}, closedKeys: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10),
 	}
 }
 
@@ -61,7 +61,7 @@ func (b *builder) add(ctx context.Context, e entry) error {
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case name == ".", hostfs.Within(name, markerName): // an archive of an unpacked folder has its marker
+	case name == ".", hostfs.Within(name, manifestName): // an archive of an unpacked folder has its manifest
 		return nil
 	case len(name) > maxPath:
 		return errors.New("its path is too long")
@@ -92,7 +92,7 @@ func (b *builder) makeRoom(name string, kind fs.FileMode) error {
 	if err := b.folder(path.Dir(name)); err != nil {
 		return err
 	}
-	switch earlier, found := b.stamps[name]; {
+	switch earlier, found := b.entries[name]; {
 	case !found:
 		return b.checkCount()
 	case earlier.kind == fs.ModeDir:
@@ -102,20 +102,20 @@ func (b *builder) makeRoom(name string, kind fs.FileMode) error {
 }
 
 func (b *builder) remove(name string) error {
-	delete(b.stamps, name)
+	delete(b.entries, name)
 	delete(b.closedKeys, name)
 	return b.root.Remove(name)
 }
 
 func (b *builder) checkCount() error {
-	if len(b.stamps) >= maxEntries {
+	if len(b.entries) >= maxEntries {
 		return fmt.Errorf("the archive has more than %d entries", maxEntries)
 	}
 	return nil
 }
 
 func (b *builder) folder(name string) error {
-	switch earlier, found := b.stamps[name]; {
+	switch earlier, found := b.entries[name]; {
 	case name == ".", earlier.kind == fs.ModeDir:
 		return nil
 	case found:
@@ -127,23 +127,23 @@ func (b *builder) folder(name string) error {
 	if err := b.root.Mkdir(name, ownerPerms); err != nil {
 		return err
 	}
-	b.stamps[name] = stamp{kind: fs.ModeDir, perms: hostfs.NewDirPerms, digest: noDigest}
-	return b.own(name, hostfs.NewDirPerms)
+	b.entries[name] = fingerprint{kind: fs.ModeDir, perms: hostfs.NewDirPerms, digest: noDigest}
+	return b.setOwnerAndMode(name, hostfs.NewDirPerms)
 }
 
-// own gives a file or folder the archive's owner, and a mode.
-func (b *builder) own(name string, perms fs.FileMode) error {
+// setOwnerAndMode gives a file or folder the archive's owner, and a mode.
+func (b *builder) setOwnerAndMode(name string, perms fs.FileMode) error {
 	if err := b.root.Lchown(name, b.uid, b.gid); err != nil {
 		return err
 	}
 	return b.root.Chmod(name, perms)
 }
 
-// setPerms changes the mode of a file or folder that was unpacked, and its stamp.
+// setPerms changes the mode of a file or folder that was unpacked, and its fingerprint.
 func (b *builder) setPerms(name string, perms fs.FileMode) error {
-	s := b.stamps[name]
+	s := b.entries[name]
 	s.perms = perms
-	b.stamps[name] = s
+	b.entries[name] = s
 	return b.root.Chmod(name, perms)
 }
 
@@ -156,17 +156,17 @@ func (b *builder) symlink(name, target string) error {
 	}
 	sum := sha256.New()
 	sum.Write([]byte(target))
-	b.stamps[name] = stamp{kind: fs.ModeSymlink, digest: shortHex(sum)}
+	b.entries[name] = fingerprint{kind: fs.ModeSymlink, digest: shortHex(sum)}
 	return b.root.Lchown(name, b.uid, b.gid)
 }
 
 func (b *builder) hardLink(name, written string) error {
 	_, original, err := b.stripper.split(written)
-	s, found := b.stamps[original]
+	s, found := b.entries[original]
 	if err != nil || !found || s.kind != 0 {
 		return fmt.Errorf("it is a hard link to %q, which is not an earlier file of the archive", written)
 	}
-	b.stamps[name] = s
+	b.entries[name] = s
 	return b.root.Link(original, name)
 }
 
@@ -188,7 +188,7 @@ func (b *builder) file(ctx context.Context, name string, e entry) error {
 		b.closedKeys[name] = perms
 		perms &= ownerPerms
 	}
-	b.stamps[name] = stamp{perms: perms, digest: shortHex(sum)}
+	b.entries[name] = fingerprint{perms: perms, digest: shortHex(sum)}
 	if err := errors.Join(file.Chown(b.uid, b.gid), file.Chmod(perms), file.Close()); err != nil {
 		return err
 	}
@@ -215,12 +215,12 @@ func (b *builder) copy(ctx context.Context, to io.Writer, from io.Reader) error 
 // finishNew completes a folder that replaces none.
 func (b *builder) finishNew(from origin) error {
 	b.closedTop = b.stripper.topPerms != hostfs.NewDirPerms
-	return errors.Join(b.mark(from, nil), b.own(".", b.stripper.topPerms))
+	return errors.Join(b.writeManifest(from, nil), b.setOwnerAndMode(".", b.stripper.topPerms))
 }
 
 // warn says where the folder differs from the archive.
 func (b *builder) warn(host *step.Host) {
-	var keys tally
+	var keys nameList
 	for _, name := range slices.Sorted(maps.Keys(b.closedKeys)) {
 		keys.add(name)
 	}

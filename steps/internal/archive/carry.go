@@ -19,7 +19,7 @@ const (
 // localDiffs tells a plan what people and programs have done in dest, and what becomes
 // of it. A new owner alone is no reason to undo an edit.
 func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step.Diff, error) {
-	old, err := readStamps(host, want.Dest)
+	old, err := readManifestIn(host, want.Dest)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step
 	for _, thing := range host.Declared() {
 		declared[thing.Name] = declared[thing.Name] || thing.Type == step.PathThing
 	}
-	var additions, edits tally
+	var additions, edits nameList
 	err = walk(ctx, host, want.Dest, func(e hostfs.TreeEntry) error {
 		if e.Type == fs.ModeDir || declared[path.Join(want.Dest, e.Name)] {
 			return nil
@@ -37,7 +37,7 @@ func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step
 			additions.add(e.Name)
 		case edited:
 			edits.add(e.Name)
-		case pristine:
+		case unchanged:
 		}
 		return nil
 	})
@@ -63,7 +63,7 @@ type carrier struct {
 	host  *step.Host
 	stage *hostfs.Stage
 	new   *builder
-	old   marker
+	old   manifest
 	dest  string
 
 	// folders are those of dest by name, and order lists them parents first.
@@ -72,11 +72,11 @@ type carrier struct {
 	// displaced holds the digests of the files that a rollback can bring back.
 	displaced     map[string]string
 	journaledSize int64
-	backedUp      tally
+	backedUp      nameList
 }
 
-// carryOver completes the new folder in the stage, given the marker of the one at dest.
-func carryOver(ctx context.Context, host *step.Host, stage *hostfs.Stage, b *builder, old marker, want origin) error {
+// carryOver completes the new folder in the stage, given the manifest of the one at dest.
+func carryOver(ctx context.Context, host *step.Host, stage *hostfs.Stage, b *builder, old manifest, want origin) error {
 	c := &carrier{host: host, stage: stage, new: b, old: old, dest: want.Dest, folders: map[string]*oldFolder{}, displaced: map[string]string{}}
 	err := walk(ctx, host, c.dest, func(e hostfs.TreeEntry) error {
 		if e.Type == fs.ModeDir {
@@ -87,8 +87,8 @@ func carryOver(ctx context.Context, host *step.Host, stage *hostfs.Stage, b *bui
 	if err != nil {
 		return err
 	}
-	if err := b.mark(want, c.displaced); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path.Join(c.dest, markerName), bare(err))
+	if err := b.writeManifest(want, c.displaced); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path.Join(c.dest, manifestName), withoutPath(err))
 	}
 	c.backedUp.warn(host, "this version replaces or drops what was edited or added there; the old content is in the backups")
 	return c.keepFolderAccess()
@@ -102,7 +102,7 @@ func (c *carrier) folder(e hostfs.TreeEntry) error {
 	if err != nil {
 		return err
 	}
-	c.stage.Release(e)
+	c.stage.Discard(e)
 	c.folders[e.Name] = &oldFolder{access: access, changed: access.HasACL() || c.old.accessChanged(e)}
 	c.order = append(c.order, e.Name)
 	if c.old.condition(e) == added {
@@ -111,11 +111,11 @@ func (c *carrier) folder(e hostfs.TreeEntry) error {
 	return err
 }
 
-// makeFolder sees that the new tree has a folder of dest, and reports false if the
+// makeFolder makes sure that the new tree has a folder of dest, and reports false if the
 // archive has something else in the way.
 func (c *carrier) makeFolder(name string) (bool, error) {
 	folder := c.folders[name]
-	s, unpacked := c.new.stamps[name]
+	s, unpacked := c.new.entries[name]
 	switch {
 	case folder == nil, unpacked && s.kind != fs.ModeDir:
 		return false, nil
@@ -135,7 +135,7 @@ func (c *carrier) makeFolder(name string) (bool, error) {
 // file deals with anything but a folder.
 func (c *carrier) file(e hostfs.TreeEntry) error {
 	state := c.old.condition(e)
-	replacement, taken := c.new.stamps[e.Name]
+	replacement, taken := c.new.entries[e.Name]
 	if c.isRestored(e, state) && replacement.kind != fs.ModeDir {
 		if taken {
 			if err := c.new.root.Remove(e.Name); err != nil {
@@ -157,8 +157,8 @@ func (c *carrier) file(e hostfs.TreeEntry) error {
 			return err
 		}
 	}
-	if state == pristine || taken && replacement.kind == e.Type && digestOf(e) == replacement.digest {
-		c.stage.Release(e)
+	if state == unchanged || taken && replacement.kind == e.Type && digestOf(e) == replacement.digest {
+		c.stage.Discard(e)
 		return nil
 	}
 	return c.displace(e)
@@ -168,11 +168,11 @@ func (c *carrier) file(e hostfs.TreeEntry) error {
 // displaced. It then stays as it is, as it was before that version.
 func (c *carrier) isRestored(e hostfs.TreeEntry, state condition) bool {
 	digest, displaced := c.old.displaced[e.Name]
-	return c.host.Fallback && displaced && state != pristine && digest == digestOf(e)
+	return c.host.Fallback && displaced && state != unchanged && digest == digestOf(e)
 }
 
 // displace keeps a copy of a file that the new folder has no place for. If no backup
-// can be made, the file is not released, and so is set aside after the swap.
+// can be made, the file is not discarded, and so is set aside after the swap.
 func (c *carrier) displace(e hostfs.TreeEntry) error {
 	if e.Type == fs.ModeIrregular {
 		return nil
@@ -186,7 +186,7 @@ func (c *carrier) displace(e hostfs.TreeEntry) error {
 		c.journaledSize += e.Size
 	}
 	if c.host.FS.BackupDir != "" && c.host.FS.Backup(name) == nil {
-		c.stage.Release(e)
+		c.stage.Discard(e)
 		c.backedUp.add(e.Name)
 	}
 	return nil

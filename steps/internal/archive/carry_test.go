@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 

@@ -22,12 +22,12 @@ type entry struct {
 	content          io.Reader
 }
 
-// blame names the entry in err, if there is one.
-func (e entry) blame(err error) error {
+// wrap names the entry in err, if there is one.
+func (e entry) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("entry %q: %w", e.name, bare(err))
+	return fmt.Errorf("entry %q: %w", e.name, withoutPath(err))
 }
 
 func eachInTar(f format, source io.Reader, add func(entry) error) error {
@@ -71,7 +71,7 @@ func eachInTar(f format, source io.Reader, add func(entry) error) error {
 func eachInZip(source io.Reader, spool *os.File, add func(entry) error) error {
 	size, err := io.Copy(spool, source)
 	if err != nil {
-		return bare(err)
+		return withoutPath(err)
 	}
 	return eachZipMember(spool, size, add)
 }
@@ -130,8 +130,8 @@ func damaged(err error) error {
 	return fmt.Errorf("it is damaged, cut short or not an archive: %w", err)
 }
 
-// bare drops the path from an error, since a staged one means nothing to users.
-func bare(err error) error {
+// withoutPath drops the path from an error, since a staged one means nothing to users.
+func withoutPath(err error) error {
 	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
 		return withPath.Err
 	}

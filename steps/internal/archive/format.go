@@ -24,8 +24,8 @@ const blockSize = 512
 
 var errFormat = errors.New("it is neither a zip file nor a tar file that is plain or compressed with gzip, zstd or xz")
 
-// sniff tells the format by content, and returns a reader that starts over.
-func sniff(source io.Reader) (format, io.Reader, error) {
+// detect tells the format by content, and returns a reader that starts over.
+func detect(source io.Reader) (format, io.Reader, error) {
 	buffered := bufio.NewReaderSize(source, 64<<10)
 	block, err := buffered.Peek(blockSize)
 	if err != nil && !errors.Is(err, io.EOF) {

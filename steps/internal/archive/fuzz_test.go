@@ -45,7 +45,7 @@ func seedArchives(f *testing.F) {
 func FuzzFormats(f *testing.F) {
 	seedArchives(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		kind, stream, err := sniff(bytes.NewReader(data))
+		kind, stream, err := detect(bytes.NewReader(data))
 		if err != nil {
 			return
 		}
@@ -97,7 +97,7 @@ func FuzzEntries(f *testing.F) {
 				break
 			}
 		}
-		for name := range b.stamps {
+		for name := range b.entries {
 			if _, err := root.Stat(name); err != nil && !errors.As(err, new(syscall.Errno)) {
 				t.Fatal(err)
 			}

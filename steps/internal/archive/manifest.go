@@ -19,15 +19,15 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// markerName is the file that says what a folder was unpacked from. It is in
-// the folder, so that one swap changes both and no kill can part them. Its first
-// line is an origin in JSON. Each further line is a quoted path, and then its stamp,
+// manifestName is the file that says what a folder was unpacked from. It is in
+// the folder, so that one swap changes both, even if the agent is killed. Its first
+// line is an origin in JSON. Each further line is a quoted path, and then its fingerprint,
 // or displacedWord and a digest.
-const markerName = ".hpt-archive"
+const manifestName = ".hpt-archive"
 
 const (
-	displacedWord = "displaced"
-	maxMarkerSize = 512 << 20
+	displacedWord   = "displaced"
+	maxManifestSize = 512 << 20
 )
 
 // An origin is all that decides what gets unpacked.
@@ -40,19 +40,19 @@ type origin struct {
 	GID    *int   `json:"gid,omitempty"`
 }
 
-// A marker is what a folder's marker file says.
-type marker struct {
-	// stamps describe what was unpacked, by path from the folder.
-	stamps map[string]stamp
+// A manifest is what a folder's manifest file says.
+type manifest struct {
+	// entries describe what was unpacked, by path from the folder.
+	entries map[string]fingerprint
 	// displaced holds the digests of the added and edited files that this version took away.
 	displaced map[string]string
-	// uid, gid and written are the marker file's own. All that was unpacked had that
+	// uid, gid and written are the manifest file's own. All that was unpacked had that
 	// owner, and was written before that time.
 	uid, gid int
 	written  time.Time
 }
 
-// readOrigin reads only the marker's first line. Its error wraps fs.ErrNotExist only
+// readOrigin reads only the manifest's first line. Its error wraps fs.ErrNotExist only
 // if nothing is at dest.
 func readOrigin(host *step.Host, dest string) (origin, error) {
 	const advice = "move it away, or choose another dest"
@@ -62,7 +62,7 @@ func readOrigin(host *step.Host, dest string) (origin, error) {
 	case have.Type != fs.ModeDir:
 		return origin{}, &destError{dest, "it is " + have.What(), advice}
 	}
-	file, err := openMarker(host, dest)
+	file, err := openManifest(host, dest)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return origin{}, err
 	}
@@ -73,13 +73,13 @@ func readOrigin(host *step.Host, dest string) (origin, error) {
 			return have, nil
 		}
 	}
-	return origin{}, &destError{dest, "no archive step made this folder, or its " + markerName + " was removed or changed",
+	return origin{}, &destError{dest, "no archive step made this folder, or its " + manifestName + " was removed or changed",
 		advice + ". If an earlier step makes it, as a home or a parent, put this step first"}
 }
 
-// openMarker takes anything but a regular file for no marker.
-func openMarker(host *step.Host, folder string) (*os.File, error) {
-	name := path.Join(folder, markerName)
+// openManifest takes anything but a regular file for no manifest.
+func openManifest(host *step.Host, folder string) (*os.File, error) {
+	name := path.Join(folder, manifestName)
 	switch info, err := host.FS.Lstat(name); {
 	case err != nil:
 		return nil, err
@@ -89,55 +89,55 @@ func openMarker(host *step.Host, folder string) (*os.File, error) {
 	return host.FS.Open(name)
 }
 
-// readMarker fails as readOrigin does.
-func readMarker(host *step.Host, dest string) (marker, error) {
+// readManifest fails as readOrigin does.
+func readManifest(host *step.Host, dest string) (manifest, error) {
 	if _, err := readOrigin(host, dest); err != nil {
-		return marker{}, err
+		return manifest{}, err
 	}
-	return readStamps(host, dest)
+	return readManifestIn(host, dest)
 }
 
-// readStamps reads the marker of a folder that may have been moved.
-func readStamps(host *step.Host, folder string) (marker, error) {
-	file, err := openMarker(host, folder)
+// readManifestIn reads the manifest of a folder that may have been moved.
+func readManifestIn(host *step.Host, folder string) (manifest, error) {
+	file, err := openManifest(host, folder)
 	if err != nil {
-		return marker{}, err
+		return manifest{}, err
 	}
 	defer file.Close()
 	stat, err := file.Stat()
 	if err != nil {
-		return marker{}, err
+		return manifest{}, err
 	}
 	info, err := host.FS.Lstat(file.Name())
 	if err != nil {
-		return marker{}, err
+		return manifest{}, err
 	}
-	m := marker{stamps: map[string]stamp{}, displaced: map[string]string{}, uid: info.UID, gid: info.GID, written: stat.ModTime()}
-	lines := bufio.NewScanner(io.LimitReader(file, maxMarkerSize))
-	for len(m.stamps)+len(m.displaced) < 2*maxEntries && lines.Scan() {
+	m := manifest{entries: map[string]fingerprint{}, displaced: map[string]string{}, uid: info.UID, gid: info.GID, written: stat.ModTime()}
+	lines := bufio.NewScanner(io.LimitReader(file, maxManifestSize))
+	for len(m.entries)+len(m.displaced) < 2*maxEntries && lines.Scan() {
 		m.parse(lines.Text())
 	}
 	return m, lines.Err()
 }
 
-// parse passes over a line that it does not understand. That entry then counts as added.
-func (m marker) parse(line string) {
+// parse skips a line that it does not understand. That entry then counts as added.
+func (m manifest) parse(line string) {
 	quoted, err := strconv.QuotedPrefix(line)
 	if err != nil {
 		return
 	}
-	name, _ := strconv.Unquote(quoted) // which QuotedPrefix has vouched for
+	name, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it
 	fields := strings.Fields(line[len(quoted):])
 	if len(fields) == 2 && fields[0] == displacedWord {
 		m.displaced[name] = fields[1]
-	} else if s, ok := parseStamp(fields); ok {
-		m.stamps[name] = s
+	} else if s, ok := parseFingerprint(fields); ok {
+		m.entries[name] = s
 	}
 }
 
-// mark writes the marker. It is private, since it names and digests private files.
-func (b *builder) mark(from origin, displaced map[string]string) error {
-	file, err := b.root.OpenFile(markerName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// writeManifest writes the manifest. It is private, since it names and digests private files.
+func (b *builder) writeManifest(from origin, displaced map[string]string) error {
+	file, err := b.root.OpenFile(manifestName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -146,34 +146,34 @@ func (b *builder) mark(from origin, displaced map[string]string) error {
 	if err := json.NewEncoder(lines).Encode(from); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.stamps)) {
-		fmt.Fprintf(lines, "%q %s\n", name, b.stamps[name])
+	for _, name := range slices.Sorted(maps.Keys(b.entries)) {
+		fmt.Fprintf(lines, "%q %s\n", name, b.entries[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(displaced)) {
 		fmt.Fprintf(lines, "%q %s %s\n", name, displacedWord, displaced[name])
 	}
-	return errors.Join(lines.Flush(), file.Close(), b.own(markerName, 0o600))
+	return errors.Join(lines.Flush(), file.Close(), b.setOwnerAndMode(manifestName, 0o600))
 }
 
 // A condition is how an entry of the folder relates to what was unpacked.
 type condition int
 
 const (
-	pristine condition = iota
+	unchanged condition = iota
 	edited
 	added
 )
 
-// condition reads all of a file that may be pristine. A folder is pristine whatever is in it.
-func (m marker) condition(e hostfs.TreeEntry) condition {
-	s, unpacked := m.stamps[e.Name]
+// condition reads all of a file that may be unchanged. A folder is unchanged whatever is in it.
+func (m manifest) condition(e hostfs.TreeEntry) condition {
+	s, unpacked := m.entries[e.Name]
 	switch {
 	case e.Name == ".":
-		return pristine
+		return unchanged
 	case !unpacked, s.kind != e.Type:
 		return added
 	case s.kind == fs.ModeDir, s.matches(e, m.written):
-		return pristine
+		return unchanged
 	}
 	return edited
 }

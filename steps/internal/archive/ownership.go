@@ -19,7 +19,7 @@ func (e *destError) Error() string {
 }
 
 // refusePlanted fails if dest's parent lets anyone make a folder, and dest belongs to
-// some other user, who could have forged its marker.
+// some other user, who could have forged its manifest.
 func refusePlanted(host *step.Host, want origin) error {
 	const othersWrite = 0o002
 	parent, err := host.FS.Stat(path.Dir(want.Dest))
@@ -33,10 +33,10 @@ func refusePlanted(host *step.Host, want origin) error {
 	return &destError{want.Dest, fmt.Sprintf("anyone can make a folder there, and this one belongs to uid %d", have.UID), "move it away, or choose another dest"}
 }
 
-// walk visits dest and all below it, apart from the marker. A mount stops it.
+// walk visits dest and all below it, apart from the manifest. A mount stops it.
 func walk(ctx context.Context, host *step.Host, dest string, visit func(hostfs.TreeEntry) error) error {
 	err := host.FS.WalkTree(dest, func(e hostfs.TreeEntry) error {
-		if ctx.Err() != nil || e.Name == markerName {
+		if ctx.Err() != nil || e.Name == manifestName {
 			return context.Cause(ctx)
 		}
 		return visit(e)

@@ -35,17 +35,17 @@ func withStage(host *step.Host, dest string, change func(*hostfs.Stage) error) e
 }
 
 // drain clears a folder that was swapped out. Of what has not been dealt with, it deletes
-// only what that folder's own marker shows to be the archive's.
+// only what that folder's own manifest shows to be the archive's.
 func drain(host *step.Host, stage *hostfs.Stage) error {
-	fates := map[condition]hostfs.Fate{pristine: hostfs.Delete, edited: hostfs.SetAside, added: hostfs.Move}
-	aside, err := stage.Drain(hostfs.Judge{Index: markerName, Open: func(folder string) (func(hostfs.TreeEntry) hostfs.Fate, error) {
-		old, err := readStamps(host, folder)
+	dispositions := map[condition]hostfs.Disposition{unchanged: hostfs.Delete, edited: hostfs.SetAside, added: hostfs.Move}
+	aside, err := stage.Drain(hostfs.Classifier{Index: manifestName, Open: func(folder string) (func(hostfs.TreeEntry) hostfs.Disposition, error) {
+		old, err := readManifestIn(host, folder)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		return func(e hostfs.TreeEntry) hostfs.Fate { return fates[old.condition(e)] }, nil
+		return func(e hostfs.TreeEntry) hostfs.Disposition { return dispositions[old.condition(e)] }, nil
 	}})
-	var kept tally
+	var kept nameList
 	for _, name := range aside {
 		kept.add(name)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A stripper turns entries' paths into paths from dest, and sees that no file is lost by it.
+// A stripper turns entries' paths into paths from dest, and fails if that would lose a file.
 type stripper struct {
 	count int
 	// lenient lets files be dropped.
@@ -85,7 +85,7 @@ func (a *Archive) tryStrip(ctx context.Context, host *step.Host, kind format, st
 	s := a.stripper(host)
 	place := func(e entry) error {
 		_, err := s.place(e)
-		return e.blame(err)
+		return e.wrap(err)
 	}
 	if kind != zipFile {
 		return eachInTar(kind, stream, place)

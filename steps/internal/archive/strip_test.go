@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpt-agent/hpt-agent/internal/testhost"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 

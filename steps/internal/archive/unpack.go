@@ -33,11 +33,11 @@ func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Sta
 	if err := a.read(ctx, host, b, want.SHA256); err != nil {
 		return nil, err
 	}
-	if len(b.stamps) == 0 {
+	if len(b.entries) == 0 {
 		return nil, fmt.Errorf("it has no entries, or none is left with strip = %d", a.Strip)
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.stamps)) {
-		if host.Vet != nil && b.stamps[name].kind != fs.ModeDir {
+	for _, name := range slices.Sorted(maps.Keys(b.entries)) {
+		if host.Vet != nil && b.entries[name].kind != fs.ModeDir {
 			if err := host.Vet(path.Join(a.Dest, name), path.Join(stage.Path(), name)); err != nil {
 				return nil, err
 			}
@@ -54,11 +54,11 @@ func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest 
 	}
 	defer source.Close()
 	hash := sha256.New()
-	kind, stream, err := sniff(io.TeeReader(source, hash))
+	kind, stream, err := detect(io.TeeReader(source, hash))
 	if err != nil {
 		return err
 	}
-	add := func(e entry) error { return e.blame(b.add(ctx, e)) }
+	add := func(e entry) error { return e.wrap(b.add(ctx, e)) }
 	if kind == zipFile {
 		err = b.withSpool(func(spool *os.File) error { return eachInZip(stream, spool, add) })
 	} else {
@@ -79,13 +79,13 @@ func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest 
 // withSpool calls use with an unnamed temporary file. It is on dest's disk, since /tmp
 // may be too small for the archive.
 func (b *builder) withSpool(use func(*os.File) error) error {
-	spool, err := b.root.OpenFile(markerName, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	spool, err := b.root.OpenFile(manifestName, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return bare(err)
+		return withoutPath(err)
 	}
 	defer spool.Close()
-	if err := b.root.Remove(markerName); err != nil {
-		return bare(err)
+	if err := b.root.Remove(manifestName); err != nil {
+		return withoutPath(err)
 	}
 	return use(spool)
 }
