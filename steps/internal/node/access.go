@@ -54,7 +54,7 @@ func (a *SSHAccess) onHost() (netip.Addr, bool) {
 
 // Validate shows no key in its errors.
 func (a *SSHAccess) Validate() error {
-	var f faults
+	var f problems
 	f.port("port", &a.Port)
 	for i, key := range a.keys() {
 		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key)); err != nil {
@@ -83,7 +83,7 @@ func (a *SSHAccess) Validate() error {
 // surveyAccess has nodes publish the ports that are bound on the host. Several
 // resources may share one server, if they agree on its address.
 func surveyAccess(resources []step.Step) error {
-	taken := census{holders: map[[2]string]string{}}
+	taken := allocations{owners: map[[2]string]string{}}
 	for _, resource := range resources {
 		if m, ok := resource.(member); ok {
 			_ = taken.add(m) // the members' own surveys report their clashes
@@ -106,7 +106,7 @@ func surveyAccess(resources []step.Step) error {
 		servers[server] = a
 		if ip, onHost := a.onHost(); onHost {
 			port := wire.Port{HostIP: ip, Published: uint16(a.Port), Target: uint16(a.Port)}
-			errs = append(errs, taken.publish(a, "port", publication{port, a.Address}))
+			errs = append(errs, taken.publish(a, "port", publishedPort{port, a.Address}))
 			a.target().accessPorts = append(a.target().accessPorts, port)
 		}
 	}
@@ -117,7 +117,7 @@ func surveyAccess(resources []step.Step) error {
 func (a *SSHAccess) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	j, err := a.target().job(ctx, host)
 	if err == nil {
-		err = j.mustRun()
+		err = j.requireRunning()
 	}
 	if err != nil {
 		return step.Change{}, err
@@ -141,7 +141,7 @@ func (a *SSHAccess) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 	if err != nil {
 		return step.Change{}, err
 	}
-	where := noteOf(host, j.substrate, j.address)
+	where := encodeLocation(host, j.substrate, j.address)
 	if len(diffs) == 0 && saved.Granted == where {
 		return step.Change{}, nil
 	}

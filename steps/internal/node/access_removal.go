@@ -10,8 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshd"
 )
 
-// revokeWait is how long a revocation waits for its node to answer.
-const revokeWait = time.Minute
+// revokeTimeout is how long a revocation waits for its node to answer.
+const revokeTimeout = time.Minute
 
 // An accessRemoval revokes the keys of a resource that is no longer declared.
 type accessRemoval struct{ address string }
@@ -27,7 +27,7 @@ func (r accessRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (s
 		if err := revoke(ctx, host, r.address, saved.Granted); err != nil {
 			return err
 		}
-		return os.RemoveAll(ownDir(host, r.address))
+		return os.RemoveAll(resourceDir(host, r.address))
 	}}, nil
 }
 
@@ -45,16 +45,16 @@ func (r *record) moveAccess(ctx context.Context, host *step.Host, address, to st
 
 // revoke does not let a node that is on its way out hold up its own removal.
 func revoke(ctx context.Context, host *step.Host, address, note string) error {
-	substrate, node, err := readNote(host, note)
+	substrate, node, err := decodeLocation(host, note)
 	if err != nil {
 		return err
 	}
 	p, err := find(ctx, host, node, substrate)
-	if err != nil || p.have == nil && p.record.Trial == nil {
+	if err != nil || p.have == nil && p.record.Replacement == nil {
 		return err
 	}
-	if err = p.mustBeSettled(); err == nil {
-		err = p.mustRun()
+	if err = p.requireNoReplacement(); err == nil {
+		err = p.requireRunning()
 	}
 	if err == nil {
 		err = p.revoke(ctx, nameOf(host, address))
@@ -70,7 +70,7 @@ func revoke(ctx context.Context, host *step.Host, address, note string) error {
 }
 
 func (p *placement) revoke(ctx context.Context, name string) error {
-	last, known := p.record.Applied.open(p.host)
+	last, known := p.record.Applied.load(p.host)
 	if !known {
 		last = (&Node{}).settings(ctx, p.host)
 		last.Wiring.Address = p.address
@@ -80,8 +80,8 @@ func (p *placement) revoke(ctx context.Context, name string) error {
 		last.Logins = declared.node().logins(ctx, p.host)
 	}
 	spec := baseSpec(p.host, p.address, last)
-	spec.Adopted = p.imported()
-	limited, cancel := context.WithTimeout(ctx, revokeWait)
+	spec.Imported = p.imported()
+	limited, cancel := context.WithTimeout(ctx, revokeTimeout)
 	defer cancel()
 	guest, err := p.connect(limited, spec, last.Logins)
 	if err != nil {

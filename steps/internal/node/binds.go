@@ -25,7 +25,7 @@ func isRelative(source string) bool {
 	return !path.IsAbs(source) && !strings.HasPrefix(source, "~") && (strings.HasPrefix(source, ".") || strings.Contains(source, "/"))
 }
 
-func (n *Node) validateBinds(f *faults, binds []string) {
+func (n *Node) validateBinds(f *problems, binds []string) {
 	const attribute = "provider.docker.binds"
 	targets := map[string]bool{}
 	for _, bind := range binds {
@@ -63,16 +63,16 @@ func (n *Node) binds(host *step.Host) (binds []string) {
 		case n.WorkDir != "":
 			bind = path.Join(n.WorkDir, source) + rest
 		default:
-			bind = copyOf(host, source).Dest() + rest
+			bind = mirrorOf(host, source).Dest() + rest
 		}
 		binds = append(binds, bind)
 	}
 	return binds
 }
 
-// copyOf returns where a path in the repository is kept for containers. That is
+// mirrorOf returns where a path in the repository is kept for containers. That is
 // the same for every revision, and for every node that binds the path.
-func copyOf(host *step.Host, source string) mirror.Mirror {
+func mirrorOf(host *step.Host, source string) mirror.Mirror {
 	source = path.Clean(source)
 	// The path may come from env(), so it is not spelt out. A new name would replace the nodes.
 	sum := sha256.Sum256([]byte(source))
@@ -90,7 +90,7 @@ func (n *Node) outdatedBinds(ctx context.Context, host *step.Host) (outdated []m
 		if !isRelative(source) || n.WorkDir != "" || (*current)[source] {
 			continue
 		}
-		copied := copyOf(host, source)
+		copied := mirrorOf(host, source)
 		if (*current)[source], err = copied.Current(ctx); err != nil {
 			return nil, fmt.Errorf("cannot bind %s from the repository: %w", source, err)
 		}

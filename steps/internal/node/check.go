@@ -14,23 +14,23 @@ import (
 // A job is one turn of a node.
 type job struct {
 	*placement
-	node *Node
-	from origins
-	want settings
-	// allowed is the time that the turn began with.
-	allowed time.Duration
-	// outdated marks the job of an old node, which goes by its record; see asBefore.
+	node   *Node
+	images imageRefs
+	want   settings
+	// timeout is the time that the turn began with.
+	timeout time.Duration
+	// outdated marks the job of an old node, which goes by its record; see previousJob.
 	outdated bool
 }
 
 func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
-	allowed := timeLeft(ctx)
+	timeout := timeLeft(ctx)
 	p, err := find(ctx, host, n.Address, n.substrate())
 	if err != nil {
 		return nil, err
 	}
-	j := &job{placement: p, node: n, from: n.origins(), want: n.settings(ctx, host), allowed: allowed}
-	if last, known := p.record.Applied.open(host); known && p.have != nil {
+	j := &job{placement: p, node: n, images: n.imageRefs(), want: n.settings(ctx, host), timeout: timeout}
+	if last, known := p.record.Applied.load(host); known && p.have != nil {
 		n.keepIgnored(&j.want, last)
 	}
 	return j, j.followNetworks()
@@ -45,23 +45,23 @@ func (j *job) followNetworks() error {
 		if !declared {
 			continue
 		}
-		kept, err := lan.Kept(j.host)
+		effective, err := lan.Effective(j.host)
 		if err != nil {
 			return err
 		}
-		if kept != lan.Wire() && !kept.CIDR.Contains(link.IP.Addr()) {
+		if effective != lan.Wire() && !effective.CIDR.Contains(link.IP.Addr()) {
 			return fmt.Errorf("cannot give link %s the address %s: %s ignores changes, and stays %s; have the node ignore its links too, or neither",
-				link.Name, link.IP.Addr(), kept.Address, kept.CIDR)
+				link.Name, link.IP.Addr(), effective.Address, effective.CIDR)
 		}
-		links[i].Network = kept
+		links[i].Network = effective
 	}
 	j.want.Wiring.Links = links
 	return nil
 }
 
 func (j *job) spec() driver.Spec {
-	spec := j.node.spec(j.host, j.want, j.from)
-	spec.Adopted = j.imported()
+	spec := j.node.spec(j.host, j.want, j.images)
+	spec.Imported = j.imported()
 	if _, reachable := spec.Wiring.NATLink(); j.outdated && !reachable {
 		spec.Wiring.Ports = nil // of an SSH access that is meant for the new links
 	}
@@ -72,53 +72,53 @@ func (j *job) spec() driver.Spec {
 func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	j, err := n.job(ctx, host)
 	if err == nil {
-		err = j.from.look(ctx, host)
+		err = j.images.lookup(ctx, host)
 	}
 	if err != nil {
 		return step.Change{}, err
 	}
-	if j.record.Trial != nil {
-		return n.unsettled(host, j.record.Trial), nil
+	if j.record.Replacement != nil {
+		return n.planRecovery(host, j.record.Replacement), nil
 	}
 	if j.have == nil {
-		old, err := j.elsewhere(ctx)
+		old, err := j.onPreviousSubstrate(ctx)
 		switch {
 		case err != nil:
 			return step.Change{}, err
 		case old != nil:
-			return j.replacement(ctx, old, step.Diff{Field: "substrate", From: old.substrate.Type, To: "another " + j.substrate.Type})
+			return j.planReplacement(ctx, old, step.Diff{Field: "substrate", From: old.substrate.Type, To: "another " + j.substrate.Type})
 		}
-		return j.creation(step.Create, nil, step.Diff{Field: "state", From: "absent", To: "running"}), nil
+		return j.planCreation(step.Create, nil, step.Diff{Field: "state", From: "absent", To: "running"}), nil
 	}
-	have, want := j.stamp(), n.stamp(host, j.from)
+	have, want := j.fingerprint(), n.fingerprint(host, j.images)
 	if j.imported() {
-		want = n.asImported(host, want)
+		want = n.importedFingerprint(host, want)
 	}
 	if have[keyField] != want[keyField] {
-		return j.repair(ctx, turn, want)
+		return j.planRepair(ctx, turn, want)
 	}
 	diffs := n.differences(have, want)
-	if i := slices.IndexFunc(diffs, func(d step.Diff) bool { return d.Field == j.from.image.field && d.To == "changed" }); i >= 0 {
-		diffs[i].To = j.from.image.declared.shown(host)
+	if i := slices.IndexFunc(diffs, func(d step.Diff) bool { return d.Field == j.images.image.field && d.To == "changed" }); i >= 0 {
+		diffs[i].To = j.images.image.declared.displaySource(host)
 	}
-	if j.record.Provisioning == begun {
+	if j.record.Provisioning == provisioningStarted {
 		diffs = append(diffs, step.Diff{Field: "provisioner", From: "failed or cut short", To: "run in a new node"})
 	}
 	if len(diffs) > 0 {
-		return j.replacement(ctx, j.placement, diffs...)
+		return j.planReplacement(ctx, j.placement, diffs...)
 	}
-	return j.repair(ctx, turn, nil)
+	return j.planRepair(ctx, turn, nil)
 }
 
-// repair returns what can be changed in place. With a stamp, the state that could
+// planRepair returns what can be changed in place. With a stamp, the state that could
 // judge the node is lost; rather than replace it, the agent takes it as it is.
-func (j *job) repair(ctx context.Context, turn step.Turn, restamp stamp) (step.Change, error) {
+func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerprint) (step.Change, error) {
 	diffs, err := j.drift(ctx)
 	if err != nil {
 		return step.Change{}, err
 	}
 	change := step.Change{Action: step.Update, Diffs: diffs, Fresh: !j.have.Running && !j.imported()}
-	if restamp != nil {
+	if rebaseline != nil {
 		j.host.Warn("the node was made under a state that is lost, so it is taken to match its declaration; destroy it if it does not")
 		change.Diffs = append(change.Diffs, step.Diff{Field: "record", From: "lost", To: "as declared"})
 	}
@@ -131,10 +131,10 @@ func (j *job) repair(ctx context.Context, turn step.Turn, restamp stamp) (step.C
 		return step.Change{}, nil
 	}
 	change.Apply = func(ctx context.Context) error {
-		if restamp != nil {
-			j.record.Baseline = baseline{ID: j.have.ID, Stamp: restamp.String(), Imported: j.imported()}
+		if rebaseline != nil {
+			j.record.Baseline = baseline{ID: j.have.ID, Fingerprint: rebaseline.String(), Imported: j.imported()}
 		}
-		return j.mend(ctx, restart)
+		return j.repair(ctx, restart)
 	}
 	return change, nil
 }
@@ -150,7 +150,7 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 		for _, bind := range outdated {
 			diffs = append(diffs, step.Diff{Field: "provider.docker.binds", From: "an outdated copy", To: bind.Path})
 		}
-		if j.record.Provisioning == due {
+		if j.record.Provisioning == provisioningPending {
 			diffs = append(diffs, step.Diff{Field: "provisioner", From: "due", To: "run"})
 		}
 		if !j.have.Running {
@@ -161,7 +161,7 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 			return nil, err
 		}
 		diffs = append(diffs, plan.Diffs...)
-	} else if last, _ := j.record.Applied.open(j.host); !j.have.Running || last.VCPUs == j.want.VCPUs && last.Memory == j.want.Memory {
+	} else if last, _ := j.record.Applied.load(j.host); !j.have.Running || last.VCPUs == j.want.VCPUs && last.Memory == j.want.Memory {
 		return nil, nil
 	}
 	d, err := j.driver()
@@ -175,13 +175,13 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 // Prepare ends a trial that was cut short, notes the digests of the node's own files,
 // and lets the driver tidy up.
 func (n *Node) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
-	if err := n.endTrial(ctx, host); err != nil {
+	if err := n.recoverInterrupted(ctx, host); err != nil {
 		return err
 	}
-	from := n.origins()
-	for _, origin := range from.each() {
-		if origin.own {
-			if err := origin.declared.Prepare(ctx, host, memo); err != nil {
+	images := n.imageRefs()
+	for _, imageRef := range images.each() {
+		if imageRef.own {
+			if err := imageRef.declared.Prepare(ctx, host, memo); err != nil {
 				return err
 			}
 		}

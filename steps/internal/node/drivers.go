@@ -77,7 +77,7 @@ func stateDir(host *step.Host, parts ...string) string {
 
 func nameOf(host *step.Host, address string) string { return driver.Name(ownerOf(host), address) }
 
-// ownDir is a resource's own folder, which goes when the resource does.
-func ownDir(host *step.Host, address string) string {
+// resourceDir is a resource's own folder, which goes when the resource does.
+func resourceDir(host *step.Host, address string) string {
 	return stateDir(host, "resources", nameOf(host, address))
 }

@@ -24,8 +24,8 @@ func FuzzSize(f *testing.F) {
 func FuzzStamp(f *testing.F) {
 	f.Add("env=ab image=cd=  port")
 	f.Fuzz(func(t *testing.T, text string) {
-		s := parseStamp(text)
-		if again := parseStamp(s.String()); !maps.Equal(again, s) {
+		s := parseFingerprint(text)
+		if again := parseFingerprint(s.String()); !maps.Equal(again, s) {
 			t.Fatalf("%v reads as %v", s, again)
 		}
 	})

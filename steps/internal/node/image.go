@@ -28,8 +28,8 @@ type Image struct {
 	SHA256       string         `hpt:"sha256" doc:"The file's digest; for oci, the image ID or the registry's digest."`
 	Size         string         `hpt:"size" doc:"The least size of a virtual machine's disk: MiB, or a size such as 10GiB."`
 
-	// slot names the folder for the file, within the resource's own.
-	slot string
+	// cache names the folder for the file, within the resource's own.
+	cache string
 }
 
 // An imageSource is what a node's image may refer to.
@@ -45,7 +45,7 @@ func kindFor(substrate string) string {
 
 // Validate matches the kind with the substrate.
 func (i *Image) Validate() error {
-	var f faults
+	var f problems
 	if substrate := i.substrate().Type; substrate != "" && i.Kind != kindFor(substrate) {
 		f.add("kind", "%s takes images of kind %s", substrate, kindFor(substrate))
 	}
@@ -59,7 +59,7 @@ func (i *Image) Validate() error {
 	return f.err()
 }
 
-func (i *Image) validateFile(f *faults) {
+func (i *Image) validateFile(f *problems) {
 	if i.Source.Text == "" {
 		f.add("source", "it is empty")
 	}
@@ -85,29 +85,29 @@ func (i *Image) isArchive() bool {
 		slices.ContainsFunc([]string{".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.zst"}, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }
 
-func (i *Image) file(host *step.Host) (artifact.Slot, error) {
+func (i *Image) file(host *step.Host) (artifact.Cache, error) {
 	ref, err := resolve(host, &i.Self, i.Source)
 	if err == nil && i.Kind != oci {
 		ref, err = ref.WithSHA256(i.digest())
 	}
-	return artifact.Slot{Host: host, Dir: filepath.Join(ownDir(host, i.Address), "file"+i.slot), Ref: ref}, err
+	return artifact.Cache{Host: host, Dir: filepath.Join(resourceDir(host, i.Address), "file"+i.cache), Ref: ref}, err
 }
 
-// look returns the image, which has no ID if it is yet to be fetched.
-func (i *Image) look(ctx context.Context, host *step.Host) (driver.Image, error) {
+// lookup returns the image, which has no ID if it is yet to be fetched.
+func (i *Image) lookup(ctx context.Context, host *step.Host) (driver.Image, error) {
 	found := driver.Image{Architecture: goArchitecture(i.Architecture), Size: sizeOf(i.Size)}
 	if i.Kind == oci {
-		image, err := i.lookOCI(ctx, host)
+		image, err := i.lookupOCI(ctx, host)
 		if image != nil {
 			found.ID = image.ID
 		}
 		return found, err
 	}
-	slot, err := i.file(host)
+	cache, err := i.file(host)
 	if err != nil {
 		return found, err
 	}
-	file, err := slot.Look(ctx)
+	file, err := cache.Lookup(ctx)
 	found.ID, found.Path = file.SHA256, file.Path
 	return found, err
 }
@@ -116,9 +116,9 @@ func (i *Image) fetch(ctx context.Context, host *step.Host) error {
 	if i.Kind == oci {
 		return i.fetchOCI(ctx, host)
 	}
-	slot, err := i.file(host)
+	cache, err := i.file(host)
 	if err == nil {
-		_, err = slot.Fetch(ctx)
+		_, err = cache.Fetch(ctx)
 	}
 	return err
 }
@@ -128,27 +128,27 @@ func (i *Image) Prepare(ctx context.Context, host *step.Host, _ step.Memo) error
 	if i.Kind == oci {
 		return nil
 	}
-	slot, err := i.file(host)
+	cache, err := i.file(host)
 	if err != nil {
 		return err
 	}
-	return slot.Refresh(ctx)
+	return cache.Refresh(ctx)
 }
 
 // Check asks no remote: an image that is at hand is not fetched again.
 func (i *Image) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	found, err := i.look(ctx, host)
+	found, err := i.lookup(ctx, host)
 	if err != nil || found.ID != "" {
 		return step.Change{}, err
 	}
 	return step.Change{
-		Action: step.Create, Diffs: []step.Diff{{Field: "source", From: "absent", To: i.shown(host)}},
+		Action: step.Create, Diffs: []step.Diff{{Field: "source", From: "absent", To: i.displaySource(host)}},
 		Apply: func(ctx context.Context) error { return i.fetch(ctx, host) },
 	}, nil
 }
 
-// shown is the source, less the parts of a URL that may be credentials.
-func (i *Image) shown(host *step.Host) string {
+// displaySource is the source, less the parts of a URL that may be credentials.
+func (i *Image) displaySource(host *step.Host) string {
 	if ref, err := resolve(host, &i.Self, i.Source); err == nil && ref.Remote() {
 		return host.Secrets.Redact(ref.String())
 	}
@@ -161,7 +161,7 @@ type imageRemoval struct{ address string }
 func pruneImage(left step.Leftover) step.Step { return imageRemoval{left.Thing.Name} }
 
 func (r imageRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	if _, err := os.Stat(ownDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(resourceDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
 		return step.Change{}, nil
 	}
 	return step.Change{Action: step.Remove, Diffs: []step.Diff{{Field: "source", From: "present", To: "absent"}}, Apply: func(ctx context.Context) error {
@@ -169,12 +169,12 @@ func (r imageRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (st
 		if err != nil {
 			return err
 		}
-		if err := saved.dropFetched(ctx, host); err != nil {
+		if err := saved.removeFetched(ctx, host); err != nil {
 			return err
 		}
 		for _, id := range saved.Fetched {
 			host.Warn("image " + id + " stays, because a container uses it or it has another name")
 		}
-		return os.RemoveAll(ownDir(host, r.address))
+		return os.RemoveAll(resourceDir(host, r.address))
 	}}, nil
 }

@@ -36,7 +36,7 @@ func (i *ImageData) declared() *Image {
 func (i *ImageData) Validate() error {
 	image := i.declared()
 	image.Architecture = cmp.Or(image.Architecture, "amd64") // it may be left out here
-	f := faults{image.Validate()}
+	f := problems{image.Validate()}
 	if image.Kind == oci && image.isArchive() || image.Kind != oci && image.Kind != "" && !path.IsAbs(i.Source) {
 		f.add("source", "a data source takes the name of a Docker image, or the absolute path of a disk image; to fetch one, use a resource")
 	}

@@ -17,8 +17,8 @@ import (
 // ociImages is the host's table of the images that have been looked for.
 type ociImages map[*Image]*docker.Image
 
-// lookOCI returns nil if the engine does not have the image.
-func (i *Image) lookOCI(ctx context.Context, host *step.Host) (*docker.Image, error) {
+// lookupOCI returns nil if the engine does not have the image.
+func (i *Image) lookupOCI(ctx context.Context, host *step.Host) (*docker.Image, error) {
 	seen, _ := step.Table(host, func() (*ociImages, error) { return &ociImages{}, nil })
 	if image, looked := (*seen)[i]; looked {
 		return image, nil
@@ -47,7 +47,7 @@ func (i *Image) lookOCI(ctx context.Context, host *step.Host) (*docker.Image, er
 			continue
 		}
 		if want := goArchitecture(i.Architecture); image.Architecture != want && want != "" {
-			return nil, fmt.Errorf("cannot use image %s: it is for %s, not %s; correct architecture, or remove the image", i.shown(host), image.Architecture, want)
+			return nil, fmt.Errorf("cannot use image %s: it is for %s, not %s; correct architecture, or remove the image", i.displaySource(host), image.Architecture, want)
 		}
 		(*seen)[i] = image
 		return image, nil
@@ -58,23 +58,23 @@ func (i *Image) lookOCI(ctx context.Context, host *step.Host) (*docker.Image, er
 
 // openArchive returns nil for a remote archive that is not at hand, unless it may fetch.
 func (i *Image) openArchive(ctx context.Context, host *step.Host, fetch bool) (io.ReadSeekCloser, error) {
-	slot, err := i.file(host)
+	cache, err := i.file(host)
 	if err != nil {
 		return nil, err
 	}
-	if slot.Ref.SHA256 == "" && !slot.Ref.Remote() {
-		file, err := host.Content.Open(ctx, slot.Ref)
-		if errors.Is(err, fs.ErrNotExist) && slot.Ref.Origin == content.Host {
-			return nil, step.Missing(slot.Ref.Path, "put it there, or correct the source")
+	if cache.Ref.SHA256 == "" && !cache.Ref.Remote() {
+		file, err := host.Content.Open(ctx, cache.Ref)
+		if errors.Is(err, fs.ErrNotExist) && cache.Ref.Origin == content.Host {
+			return nil, step.Missing(cache.Ref.Path, "put it there, or correct the source")
 		}
 		if seekable, ok := file.(io.ReadSeekCloser); ok || err != nil {
 			return seekable, err
 		}
 		_ = file.Close()
 	}
-	find := slot.Look
+	find := cache.Lookup
 	if fetch {
-		find = slot.Fetch
+		find = cache.Fetch
 	}
 	file, err := find(ctx)
 	if err != nil || file.Path == "" {
@@ -91,7 +91,7 @@ func (i *Image) archiveIDs(ctx context.Context, host *step.Host, fetch bool) ([]
 	defer archive.Close()
 	ids, err := docker.ArchiveIDs(archive)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", i.shown(host), err)
+		return nil, fmt.Errorf("cannot use %s: %w", i.displaySource(host), err)
 	}
 	return ids, nil
 }
@@ -107,7 +107,7 @@ func (i *Image) fetchOCI(ctx context.Context, host *step.Host) error {
 	if err != nil {
 		return err
 	}
-	if err := saved.dropFetched(ctx, host); err != nil {
+	if err := saved.removeFetched(ctx, host); err != nil {
 		host.Warn(err.Error())
 	}
 	fetch := i.pull
@@ -117,8 +117,8 @@ func (i *Image) fetchOCI(ctx context.Context, host *step.Host) error {
 	if err := fetch(ctx, host, engine); err != nil {
 		return err
 	}
-	host.InvalidateCache()
-	image, err := i.lookOCI(ctx, host)
+	host.Forget()
+	image, err := i.lookupOCI(ctx, host)
 	if err != nil || image == nil {
 		return err
 	}
@@ -151,17 +151,17 @@ func (i *Image) pull(ctx context.Context, host *step.Host, engine *docker.Driver
 	if earlier == nil {
 		_, _ = engine.RemoveImage(ctx, source) // at worst, an unused image stays
 	}
-	return fmt.Errorf("cannot use image %s: its ID is %s, and neither that nor its digest is sha256:%s; if it was meant to change, update sha256", i.shown(host), image.ID, digest)
+	return fmt.Errorf("cannot use image %s: its ID is %s, and neither that nor its digest is sha256:%s; if it was meant to change, update sha256", i.displaySource(host), image.ID, digest)
 }
 
 func (i *Image) load(ctx context.Context, host *step.Host, engine *docker.Driver) error {
 	ids, err := i.archiveIDs(ctx, host, true)
 	if err == nil && i.digest() != "" && !slices.Contains(ids, "sha256:"+i.digest()) {
-		err = fmt.Errorf("cannot use %s: the ID of its image is %s, not sha256:%s; if it was meant to change, update sha256", i.shown(host), ids[0], i.digest())
+		err = fmt.Errorf("cannot use %s: the ID of its image is %s, not sha256:%s; if it was meant to change, update sha256", i.displaySource(host), ids[0], i.digest())
 	}
 	if err != nil {
-		if slot, resolveErr := i.file(host); resolveErr == nil {
-			_ = os.RemoveAll(slot.Dir) // so that the next try downloads it afresh
+		if cache, resolveErr := i.file(host); resolveErr == nil {
+			_ = os.RemoveAll(cache.Dir) // so that the next try downloads it afresh
 		}
 		return err
 	}
@@ -175,14 +175,14 @@ func (i *Image) load(ctx context.Context, host *step.Host, engine *docker.Driver
 	}
 	image, err := engine.Image(ctx, "sha256:"+i.digest())
 	if err == nil && image == nil && ids[0] != "sha256:"+i.digest() {
-		err = fmt.Errorf("cannot use %s: this engine does not know an image by its manifest's digest; set sha256 to its ID, %s", i.shown(host), ids[0])
+		err = fmt.Errorf("cannot use %s: this engine does not know an image by its manifest's digest; set sha256 to its ID, %s", i.displaySource(host), ids[0])
 	}
 	return err
 }
 
-// dropFetched removes the images that the agent fetched and nothing uses.
-func (r *record) dropFetched(ctx context.Context, host *step.Host) error {
-	substrate, known := r.Substrate.open(host)
+// removeFetched removes the images that the agent fetched and nothing uses.
+func (r *record) removeFetched(ctx context.Context, host *step.Host) error {
+	substrate, known := r.Substrate.load(host)
 	if !known || len(r.Fetched) == 0 {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 func (n *Node) Import(ctx context.Context, host *step.Host, _ step.Memo, externalID string) error {
 	j, err := n.job(ctx, host)
 	if err == nil {
-		err = j.mustBeSettled()
+		err = j.requireNoReplacement()
 	}
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (n *Node) Import(ctx context.Context, host *step.Host, _ step.Memo, externa
 	}
 	adopted := &record{
 		Substrate: store(host, j.substrate), Applied: store(host, j.want),
-		Baseline: baseline{ID: found.ID, Stamp: n.asImported(host, n.stamp(host, j.from)).String(), Imported: true},
+		Baseline: baseline{ID: found.ID, Fingerprint: n.importedFingerprint(host, n.fingerprint(host, j.images)).String(), Imported: true},
 	}
 	return adopted.save(host, n.Address)
 }

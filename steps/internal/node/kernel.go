@@ -24,7 +24,7 @@ func (k *Kernel) declared() *Image {
 
 // Validate refuses the substrates that bring their own kernel.
 func (k *Kernel) Validate() error {
-	var f faults
+	var f problems
 	if substrate := substrateOf(k.Substrate).Type; substrate != "" && substrate != onFirecracker {
 		f.add("substrate", "only Firecracker takes a kernel, and this is %s", substrate)
 	}

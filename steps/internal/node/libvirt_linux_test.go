@@ -283,7 +283,7 @@ func TestLibvirtFaults(t *testing.T) {
 	h.succeeds("run", "--once")
 	before = h.Sh("virsh dumpxml legacy")
 	h.setRollback(false)
-	h.edit("site.hcl", "memory = 64", "memory = 64"+doomed)
+	h.edit("site.hcl", "memory = 64", "memory = 64"+unreachableBody)
 	h.fails("the old one is back", "run", "--once")
 	equal(t, "the domains", h.Sh("virsh dumpxml $(virsh list --all --name)"), before)
 	h.push(strings.Replace(config, "memory = 64", "memory = 64\nenv = { A = \"b\" }", 1))

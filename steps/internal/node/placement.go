@@ -44,17 +44,17 @@ func (p *placement) imported() bool {
 	return p.have != nil && p.record.Baseline.Imported && p.record.Baseline.ID == p.have.ID
 }
 
-// stamp returns what the node was created from.
-func (p *placement) stamp() stamp {
+// fingerprint returns what the node was created from.
+func (p *placement) fingerprint() fingerprint {
 	if p.record.Baseline.ID == p.have.ID {
-		return parseStamp(p.record.Baseline.Stamp)
+		return parseFingerprint(p.record.Baseline.Fingerprint)
 	}
-	return parseStamp(p.have.Stamp)
+	return parseFingerprint(p.have.Fingerprint)
 }
 
-// elsewhere returns the node if it is still on the substrate that it last had.
-func (p *placement) elsewhere(ctx context.Context) (*placement, error) {
-	last, known := p.record.Substrate.open(p.host)
+// onPreviousSubstrate returns the node if it is still on the substrate that it last had.
+func (p *placement) onPreviousSubstrate(ctx context.Context) (*placement, error) {
+	last, known := p.record.Substrate.load(p.host)
 	if !known || last == p.substrate {
 		return nil, nil
 	}
@@ -69,11 +69,11 @@ func (p *placement) elsewhere(ctx context.Context) (*placement, error) {
 	return old, nil
 }
 
-// Guard hands the node its firewall.
-func (n *Node) Guard(f *firewall.Firewall) { n.firewall = f }
+// SetFirewall hands the node its firewall.
+func (n *Node) SetFirewall(f *firewall.Firewall) { n.firewall = f }
 
-// KeptWiring is Wiring, with the links that the node has if it ignores changes to them.
-func (n *Node) KeptWiring(host *step.Host) (wire.Node, error) {
+// EffectiveWiring is Wiring, with the links that the node has if it ignores changes to them.
+func (n *Node) EffectiveWiring(host *step.Host) (wire.Node, error) {
 	want := settings{Wiring: n.Wiring()}
 	if !n.Ignores(n.linkBlock()) {
 		return want.Wiring, nil
@@ -82,7 +82,7 @@ func (n *Node) KeptWiring(host *step.Host) (wire.Node, error) {
 	if err != nil {
 		return wire.Node{}, err
 	}
-	if last, known := saved.Applied.open(host); known {
+	if last, known := saved.Applied.load(host); known {
 		n.keepIgnored(&want, last)
 	}
 	return want.Wiring, nil
@@ -90,7 +90,7 @@ func (n *Node) KeptWiring(host *step.Host) (wire.Node, error) {
 
 // locate is Namespace for a node of which only the note is left.
 func locate(ctx context.Context, host *step.Host, note string) (string, error) {
-	substrate, address, err := readNote(host, note)
+	substrate, address, err := decodeLocation(host, note)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +105,7 @@ func (n *Node) Namespace(ctx context.Context, host *step.Host) (string, error) {
 func namespaceOf(ctx context.Context, host *step.Host, address string, substrate driver.Substrate) (string, error) {
 	p, err := find(ctx, host, address, substrate)
 	if err == nil {
-		err = p.mustRun()
+		err = p.requireRunning()
 	}
 	if err != nil {
 		return "", err
@@ -116,7 +116,7 @@ func namespaceOf(ctx context.Context, host *step.Host, address string, substrate
 	return p.have.Netns, nil
 }
 
-func (p *placement) mustRun() error {
+func (p *placement) requireRunning() error {
 	if p.have == nil || !p.have.Running {
 		return step.Missing("a running "+p.address, "start it first")
 	}

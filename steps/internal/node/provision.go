@@ -18,7 +18,7 @@ func (j *job) provision(ctx context.Context) error {
 			return err
 		}
 		defer guest.Close()
-		j.record.Provisioning = begun
+		j.record.Provisioning = provisioningStarted
 		if err := j.record.save(j.host, j.address); err != nil {
 			return err
 		}

@@ -27,12 +27,12 @@ type record struct {
 	Applied stored[settings] `json:"applied,omitzero"`
 	// Baseline stands in for the stamp of a node that has none that can be read.
 	Baseline baseline `json:"baseline,omitzero"`
-	// Trial is set while a node is being made that may have to be taken back.
-	Trial *trial `json:"trial,omitempty"`
-	// Setback is the last replacement that had to be.
-	Setback *setback `json:"setback,omitempty"`
-	// Answers is set once the guest is known to let the agent in.
-	Answers bool `json:"answers,omitempty"`
+	// Replacement is set while a node is being made that may have to be taken back.
+	Replacement *replacement `json:"trial,omitempty"`
+	// Backoff is the last replacement that had to be.
+	Backoff *backoff `json:"setback,omitempty"`
+	// Reachable is set once the guest is known to let the agent in.
+	Reachable bool `json:"answers,omitempty"`
 	// WasRunning is set if an imported node ran when a replacement was tried.
 	WasRunning bool `json:"was_running,omitempty"`
 	// Policy is what a virtual machine's firewall held at its last turn.
@@ -46,8 +46,8 @@ type record struct {
 type progress string
 
 const (
-	due   progress = "due"
-	begun progress = "begun"
+	provisioningPending progress = "due"
+	provisioningStarted progress = "begun"
 )
 
 // settings are the parts of a node that change in place.
@@ -59,15 +59,15 @@ type settings struct {
 }
 
 type baseline struct {
-	ID       string `json:"id"`
-	Stamp    string `json:"stamp"`
-	Imported bool   `json:"imported,omitempty"`
+	ID          string `json:"id"`
+	Fingerprint string `json:"stamp"`
+	Imported    bool   `json:"imported,omitempty"`
 }
 
 const recordName = "record.json"
 
 func recordFile(host *step.Host, address string) string {
-	return filepath.Join(ownDir(host, address), recordName)
+	return filepath.Join(resourceDir(host, address), recordName)
 }
 
 // loadRecord returns an empty record if there is none.

@@ -30,7 +30,7 @@ func TestRecordsOfTheFirstReleaseAreRead(t *testing.T) {
 				"InputAttachment": "lan", "OutputAttachment": "wan"}]}}}`)
 
 	const sealed = `{"substrate":{"sealed":"YTliY2JlMjdiM2VmYjVhOWFlYjY1ZDVjYjZlM2I0MTICk/j+naPFm/fwpL/To5VSCthvNOYIB6BM0tnu8UMazimZeidfXV1vtdMZzhUGy9WiqB937GXbJ8rcZ3vzs/IeT3e3"},"node":"hpt-web"}`
-	substrate, node, err := readNote(&step.Host{Key: secret.Key("key")}, sealed)
+	substrate, node, err := decodeLocation(&step.Host{Key: secret.Key("key")}, sealed)
 	if err != nil || node != "hpt-web" || substrate.Type != onDocker || substrate.Host != "unix:///run/hidden.sock" {
 		t.Errorf("the sealed note reads as %+v, %q, %v", substrate, node, err)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Note says where the node is.
-func (n *Node) Note(host *step.Host) string { return noteOf(host, n.substrate(), n.Address) }
+func (n *Node) Note(host *step.Host) string { return encodeLocation(host, n.substrate(), n.Address) }
 
 // A removal destroys a node that is no longer declared.
 type removal struct{ address, note string }
@@ -21,7 +21,7 @@ type removal struct{ address, note string }
 func pruneNode(left step.Leftover) step.Step { return removal{left.Thing.Name, left.Note} }
 
 func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	substrate, _, err := readNote(host, r.note)
+	substrate, _, err := decodeLocation(host, r.note)
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -32,12 +32,12 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 	diff := step.Diff{Field: "record", From: "present", To: "absent"}
 	if p.have != nil {
 		diff = step.Diff{Field: "state", From: p.have.State, To: "absent"}
-	} else if _, err := os.Stat(ownDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
+	} else if _, err := os.Stat(resourceDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
 		return step.Change{}, nil // the record is made first and removed last
 	}
 	return step.Change{Action: step.Remove, Diffs: []step.Diff{diff}, Apply: func(ctx context.Context) (err error) {
-		if p.record.Trial != nil { // which leaves one node of two
-			if err = settle(ctx, host, r.address, p.record); err == nil {
+		if p.record.Replacement != nil { // which leaves one node of two
+			if err = recoverReplacement(ctx, host, r.address, p.record); err == nil {
 				p, err = r.find(ctx, host, substrate)
 			}
 		}
@@ -55,7 +55,7 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 				return err
 			}
 		}
-		return os.RemoveAll(ownDir(host, r.address))
+		return os.RemoveAll(resourceDir(host, r.address))
 	}}, nil
 }
 
@@ -64,7 +64,7 @@ func (r removal) find(ctx context.Context, host *step.Host, substrate driver.Sub
 	if err != nil || p.have != nil {
 		return p, err
 	}
-	old, err := p.elsewhere(ctx) // its move to this substrate may never have succeeded
+	old, err := p.onPreviousSubstrate(ctx) // its move to this substrate may never have succeeded
 	return cmp.Or(old, p), err
 }
 
@@ -80,7 +80,7 @@ func (p *placement) destroy(ctx context.Context) error {
 		}
 	}
 	if isVirtual(p.substrate) { // a lost state may have left one aside
-		if err := errors.Join(p.retireAside(ctx), noteRemoval(p.host, p.substrate.Type)); err != nil {
+		if err := errors.Join(p.retireStandby(ctx), recordRemoval(p.host, p.substrate.Type)); err != nil {
 			return err
 		}
 	}
@@ -88,8 +88,8 @@ func (p *placement) destroy(ctx context.Context) error {
 }
 
 func (p *placement) unwire(ctx context.Context) error {
-	p.host.InvalidateCache()
-	if last, known := p.record.Applied.open(p.host); known && len(last.Wiring.Links) == 0 {
+	p.host.Forget()
+	if last, known := p.record.Applied.load(p.host); known && len(last.Wiring.Links) == 0 {
 		return nil
 	}
 	plan, err := wire.CheckRemoved(p.host, p.address)

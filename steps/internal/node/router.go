@@ -19,7 +19,7 @@ type Router struct {
 	NATFrom    string         `hpt:"nat_from" doc:"The interface whose traffic is masqueraded."`
 	NATTo      string         `hpt:"nat_to" doc:"The interface behind which it is masqueraded."`
 
-	standIn *Node
+	backing *Node
 }
 
 // An Interface attaches a router to a network.
@@ -31,19 +31,19 @@ type Interface struct {
 
 // node returns the node that does the router's work.
 func (r *Router) node() *Node {
-	if r.standIn == nil {
-		r.standIn = &Node{Substrate: r.Substrate, Image: r.Image, Routes: r.Routes, router: r}
+	if r.backing == nil {
+		r.backing = &Node{Substrate: r.Substrate, Image: r.Image, Routes: r.Routes, router: r}
 		for _, attachment := range r.Interfaces {
-			r.standIn.Links = append(r.standIn.Links, Link{Name: attachment.Name, Network: attachment.Network, IP: attachment.IP})
+			r.backing.Links = append(r.backing.Links, Link{Name: attachment.Name, Network: attachment.Network, IP: attachment.IP})
 		}
 	}
-	r.standIn.Self = r.Self
-	return r.standIn
+	r.backing.Self = r.Self
+	return r.backing
 }
 
 // Validate adds the router's own rules to those of a node.
 func (r *Router) Validate() error {
-	f := faults{r.node().Validate()}
+	f := problems{r.node().Validate()}
 	if len(r.Interfaces) == 0 {
 		f.add("interface", "a router needs interface blocks")
 	}
@@ -86,11 +86,13 @@ func (r *Router) Makes() []step.Thing { return r.node().Makes() }
 // Wiring is that of a node.
 func (r *Router) Wiring() wire.Node { return r.node().Wiring() }
 
-// KeptWiring is that of a node.
-func (r *Router) KeptWiring(host *step.Host) (wire.Node, error) { return r.node().KeptWiring(host) }
+// EffectiveWiring is that of a node.
+func (r *Router) EffectiveWiring(host *step.Host) (wire.Node, error) {
+	return r.node().EffectiveWiring(host)
+}
 
-// Guard is that of a node.
-func (r *Router) Guard(f *firewall.Firewall) { r.node().Guard(f) }
+// SetFirewall is that of a node.
+func (r *Router) SetFirewall(f *firewall.Firewall) { r.node().SetFirewall(f) }
 
 // Virtual is that of a node.
 func (r *Router) Virtual() bool { return r.node().Virtual() }

@@ -62,7 +62,7 @@ func baseSpec(host *step.Host, address string, s settings) driver.Spec {
 	return spec
 }
 
-func (n *Node) spec(host *step.Host, s settings, from origins) driver.Spec {
+func (n *Node) spec(host *step.Host, s settings, from imageRefs) driver.Spec {
 	spec := baseSpec(host, n.Address, s)
 	spec.Image, spec.Env = from.image.found, n.Env
 	spec.Wiring.Ports = slices.Concat(spec.Wiring.Ports, n.accessPorts)

@@ -13,8 +13,8 @@ import (
 // stored is a value that is needed when its declaration is gone. Any string may
 // come from env(), so one that holds a secret is encrypted with the host's key.
 type stored[T any] struct {
-	Plain  *T     `json:"plain,omitempty"`
-	Sealed []byte `json:"sealed,omitempty"`
+	Plain     *T     `json:"plain,omitempty"`
+	Encrypted []byte `json:"sealed,omitempty"`
 }
 
 func store[T any](host *step.Host, value T) stored[T] {
@@ -27,30 +27,30 @@ func store[T any](host *step.Host, value T) stored[T] {
 		return stored[T]{Plain: &value}
 	}
 	// The nonce follows from the text, so that an unchanged value is not written again.
-	sealer := sealerOf(host)
-	nonce := []byte(host.Key.Digest("nonce", text))[:sealer.NonceSize()]
-	return stored[T]{Sealed: sealer.Seal(bytes.Clone(nonce), nonce, buffer.Bytes(), nil)}
+	aead := cipherOf(host)
+	nonce := []byte(host.Key.Digest("nonce", text))[:aead.NonceSize()]
+	return stored[T]{Encrypted: aead.Seal(bytes.Clone(nonce), nonce, buffer.Bytes(), nil)}
 }
 
-func (s stored[T]) isSet() bool { return s.Plain != nil || s.Sealed != nil }
+func (s stored[T]) isSet() bool { return s.Plain != nil || s.Encrypted != nil }
 
-// open returns false if nothing is stored, or if the key has been lost.
-func (s stored[T]) open(host *step.Host) (value T, ok bool) {
-	if s.Sealed == nil {
+// load returns false if nothing is stored, or if the key has been lost.
+func (s stored[T]) load(host *step.Host) (value T, ok bool) {
+	if s.Encrypted == nil {
 		return valueOf(s.Plain), s.Plain != nil
 	}
-	sealer := sealerOf(host)
-	size := sealer.NonceSize()
-	if len(s.Sealed) < size {
+	aead := cipherOf(host)
+	size := aead.NonceSize()
+	if len(s.Encrypted) < size {
 		return value, false
 	}
-	text, err := sealer.Open(nil, s.Sealed[:size], s.Sealed[size:], nil)
+	text, err := aead.Open(nil, s.Encrypted[:size], s.Encrypted[size:], nil)
 	return value, err == nil && json.Unmarshal(text, &value) == nil
 }
 
-func sealerOf(host *step.Host) cipher.AEAD {
+func cipherOf(host *step.Host) cipher.AEAD {
 	key, _ := hex.DecodeString(host.Key.Digest("node records")) // 32 bytes, so nothing here fails
 	block, _ := aes.NewCipher(key)
-	sealer, _ := cipher.NewGCMWithNonceSize(block, 32)
-	return sealer
+	aead, _ := cipher.NewGCMWithNonceSize(block, 32)
+	return aead
 }

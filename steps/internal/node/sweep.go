@@ -8,7 +8,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/kept"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
 // sweep lets a substrate's driver remove the files that are due.
@@ -20,42 +20,42 @@ func sweep(ctx context.Context, host *step.Host, substrate driver.Substrate) err
 	return err
 }
 
-// keptDisk returns where the disk of a node that was destroyed after start is, if it had one.
-func (p *placement) keptDisk(start time.Time, halfMade bool) string {
-	keeper, _ := p.keeper() // if it cannot be opened, it has kept nothing
-	if keeper == nil {
+// retainedDisk returns where the disk of a node that was destroyed after start is, if it had one.
+func (p *placement) retainedDisk(start time.Time, incomplete bool) string {
+	replacer, _ := p.replacer() // if it cannot be opened, it has kept nothing
+	if replacer == nil {
 		return ""
 	}
-	disk := keeper.Kept().Since(nameOf(p.host, p.address), start)
-	if disk == "" || !halfMade {
+	disk := replacer.Retention().Since(nameOf(p.host, p.address), start)
+	if disk == "" || !incomplete {
 		return disk
 	}
-	marked, err := keeper.Kept().MarkHalfMade(disk)
+	marked, err := replacer.Retention().MarkIncomplete(disk)
 	if err != nil {
 		p.host.Warn("cannot delete the disks of earlier tries: " + err.Error())
 	}
 	return cmp.Or(marked, disk)
 }
 
-// lastRemoval is the file whose time is that at which a substrate last lost a machine.
-func lastRemoval(host *step.Host, substrate string) string {
+// removalMarker is the file whose time is that at which a substrate last lost a machine.
+func removalMarker(host *step.Host, substrate string) string {
 	return stateDir(host, substrate+".removed")
 }
 
-func noteRemoval(host *step.Host, substrate string) error {
+func recordRemoval(host *step.Host, substrate string) error {
 	if err := os.MkdirAll(stateDir(host), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(lastRemoval(host, substrate), []byte("\n"), 0o600)
+	return os.WriteFile(removalMarker(host, substrate), []byte("\n"), 0o600)
 }
 
 // tidy deletes the disks of a substrate's last machines, for which no node is left to sweep.
 func tidy(ctx context.Context, host *step.Host) {
 	const slack = time.Hour // a disk may be put away just after the note
 	for _, substrate := range []string{onLibvirt, onFirecracker} {
-		info, err := os.Stat(lastRemoval(host, substrate))
-		if err == nil && time.Since(info.ModTime()) > kept.Period+slack && sweep(ctx, host, driver.Substrate{Type: substrate}) == nil {
-			_ = os.Remove(lastRemoval(host, substrate)) // at worst, it is swept again
+		info, err := os.Stat(removalMarker(host, substrate))
+		if err == nil && time.Since(info.ModTime()) > retention.Period+slack && sweep(ctx, host, driver.Substrate{Type: substrate}) == nil {
+			_ = os.Remove(removalMarker(host, substrate)) // at worst, it is swept again
 		}
 	}
 }

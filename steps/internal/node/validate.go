@@ -13,13 +13,13 @@ import (
 
 const (
 	maxCPUs = 1024
-	// leastMemory is Docker's own floor.
-	leastMemory = 6 * mebibyte
+	// minMemory is Docker's own floor.
+	minMemory = 6 * mebibyte
 )
 
 // Validate judges the node by itself; a survey compares it with the others.
 func (n *Node) Validate() error {
-	var f faults
+	var f problems
 	n.validateImage(&f, "image", n.Image)
 	validateSize(&f, "", n.VCPUs, n.Memory)
 	validateEnv(&f, "env", n.Env)
@@ -36,7 +36,7 @@ func (n *Node) Validate() error {
 	return f.err()
 }
 
-func (n *Node) validateImage(f *faults, attribute string, reference step.Reference) {
+func (n *Node) validateImage(f *problems, attribute string, reference step.Reference) {
 	image, known := reference.Target.(imageSource)
 	if !known {
 		return
@@ -51,14 +51,14 @@ func (n *Node) validateImage(f *faults, attribute string, reference step.Referen
 	}
 }
 
-func validateSize(f *faults, block string, vcpus *int, memory string) {
+func validateSize(f *problems, block string, vcpus *int, memory string) {
 	f.between(block+"vcpus", vcpus, 1, maxCPUs)
-	if size, err := parseSize(memory); f.check(block+"memory", err) && size != 0 && size < leastMemory {
+	if size, err := parseSize(memory); f.check(block+"memory", err) && size != 0 && size < minMemory {
 		f.add(block+"memory", `it is less than 6 MiB; a bare number counts MiB, so write "2G" for GiB`)
 	}
 }
 
-func validateEnv(f *faults, attribute string, variables map[string]string) {
+func validateEnv(f *problems, attribute string, variables map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			f.add(attribute, "%q cannot be the name of a variable", name)
@@ -68,7 +68,7 @@ func validateEnv(f *faults, attribute string, variables map[string]string) {
 	}
 }
 
-func (n *Node) validateConnection(f *faults, i int, c Connection) {
+func (n *Node) validateConnection(f *problems, i int, c Connection) {
 	f.port(at("connection", i, "port"), c.Port)
 	switch {
 	case c.Type == onDocker && n.Virtual():
@@ -80,7 +80,7 @@ func (n *Node) validateConnection(f *faults, i int, c Connection) {
 	}
 }
 
-func (p Provisioner) validate(f *faults, i int) {
+func (p Provisioner) validate(f *problems, i int) {
 	for _, attribute := range []struct {
 		name, of      string
 		set, required bool
@@ -105,13 +105,13 @@ func (p Provisioner) validate(f *faults, i int) {
 	validateAbsolute(f, at("provisioner", i, "working_dir"), p.WorkingDir)
 }
 
-func validateAbsolute(f *faults, attribute, name string) {
+func validateAbsolute(f *problems, attribute, name string) {
 	if name != "" && !path.IsAbs(name) {
 		f.add(attribute, "it must be an absolute path in the node")
 	}
 }
 
-func (n *Node) validateProviders(f *faults) {
+func (n *Node) validateProviders(f *problems) {
 	ours := n.substrate().Type
 	fits := func(name string) {
 		if ours != "" && ours != name {

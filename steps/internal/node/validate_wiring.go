@@ -9,7 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-func (n *Node) validateLinks(f *faults) {
+func (n *Node) validateLinks(f *problems) {
 	for i, declared := range n.Links {
 		attribute := func(name string) string { return at(n.linkBlock(), i, name) }
 		link := declared.wire()
@@ -33,7 +33,7 @@ func (n *Node) validateLinks(f *faults) {
 	}
 }
 
-func validateAddress(f *faults, attribute string, link wire.Link) {
+func validateAddress(f *problems, attribute string, link wire.Link) {
 	ip, network := link.IP.Addr(), link.Network
 	switch {
 	case !network.CIDR.IsValid():
@@ -59,7 +59,7 @@ func linksAreKnown(wiring wire.Node) bool {
 	return !slices.ContainsFunc(wiring.Links, func(link wire.Link) bool { return !link.IP.IsValid() || !link.Network.CIDR.IsValid() })
 }
 
-func (n *Node) validateRoutes(f *faults) {
+func (n *Node) validateRoutes(f *problems) {
 	wiring := n.Wiring()
 	seen := map[netip.Prefix]bool{}
 	for i, route := range n.Routes {
@@ -82,7 +82,7 @@ func (n *Node) validateRoutes(f *faults) {
 	}
 }
 
-func (n *Node) validatePorts(f *faults) {
+func (n *Node) validatePorts(f *problems) {
 	wiring := n.Wiring()
 	_, reachable := wiring.NATLink()
 	for i, port := range n.Ports {

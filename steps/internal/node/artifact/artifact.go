@@ -17,11 +17,11 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-const noteFile = "note.json"
+const metadataFile = "note.json"
 
-// A Slot holds the file that one reference names. A file on the host is used
+// A Cache holds the file that one reference names. A file on the host is used
 // where it is; any other is copied into the slot's folder.
-type Slot struct {
+type Cache struct {
 	Host *step.Host
 	// Dir is the slot's own, and is made when first needed.
 	Dir string
@@ -35,16 +35,16 @@ type File struct {
 	SHA256 string
 }
 
-// A note says what the reference last held.
-type note struct {
+// A metadata says what the reference last held.
+type metadata struct {
 	// Source is a keyed digest of the reference and, for a local file, of its version.
 	Source string `json:"source"`
 	SHA256 string `json:"sha256"`
 }
 
-// Look returns the file if it is at hand. It writes nothing and asks no remote:
+// Lookup returns the file if it is at hand. It writes nothing and asks no remote:
 // one that has no digest is fetched once, and not followed.
-func (s Slot) Look(ctx context.Context) (File, error) {
+func (s Cache) Lookup(ctx context.Context) (File, error) {
 	seen, _, err := s.identify(ctx)
 	if err != nil || seen.SHA256 == "" {
 		return File{}, err
@@ -61,10 +61,10 @@ func (s Slot) Look(ctx context.Context) (File, error) {
 	return File{Path: copied, SHA256: seen.SHA256}, nil
 }
 
-// Refresh notes the digest of a local file, so that Look need not read it.
-func (s Slot) Refresh(ctx context.Context) error {
-	seen, noted, err := s.identify(ctx)
-	if err != nil || noted || s.Ref.Remote() {
+// Refresh notes the digest of a local file, so that Lookup need not read it.
+func (s Cache) Refresh(ctx context.Context) error {
+	seen, cached, err := s.identify(ctx)
+	if err != nil || cached || s.Ref.Remote() {
 		return err
 	}
 	if err := s.save(seen); err != nil || s.Ref.Origin != content.Host {
@@ -74,42 +74,42 @@ func (s Slot) Refresh(ctx context.Context) error {
 }
 
 // identify returns what the reference holds now, as far as can be told here.
-func (s Slot) identify(ctx context.Context) (seen note, noted bool, err error) {
+func (s Cache) identify(ctx context.Context) (seen metadata, cached bool, err error) {
 	version := ""
 	if !s.Ref.Remote() {
 		if version, err = s.version(); err != nil {
-			return note{}, false, err
+			return metadata{}, false, err
 		}
 	}
 	seen.Source = s.Host.Key.Digest(s.Ref.Origin, s.Ref.Path, version)
-	var last note
+	var last metadata
 	// A note is only a cache, so a damaged one counts as missing.
-	if text, err := os.ReadFile(filepath.Join(s.Dir, noteFile)); err == nil && json.Unmarshal(text, &last) == nil {
-		noted = last.Source == seen.Source
+	if text, err := os.ReadFile(filepath.Join(s.Dir, metadataFile)); err == nil && json.Unmarshal(text, &last) == nil {
+		cached = last.Source == seen.Source
 	}
 	switch {
 	case s.Ref.Remote() && s.Ref.SHA256 != "":
 		seen.SHA256 = s.Ref.SHA256
-	case noted:
+	case cached:
 		seen.SHA256 = last.SHA256
 	case !s.Ref.Remote():
 		if seen.SHA256, err = s.digest(ctx); err != nil {
-			return note{}, false, err
+			return metadata{}, false, err
 		}
 	default:
 		return seen, false, nil
 	}
-	return seen, noted, s.verify(seen.SHA256)
+	return seen, cached, s.verify(seen.SHA256)
 }
 
-func (s Slot) verify(digest string) error {
+func (s Cache) verify(digest string) error {
 	if s.Ref.SHA256 != "" && digest != s.Ref.SHA256 {
 		return fmt.Errorf("cannot use %s: its sha256 is %s, not %s; if it was meant to change, update the digest", s.Ref, digest, s.Ref.SHA256)
 	}
 	return nil
 }
 
-func (s Slot) save(seen note) error {
+func (s Cache) save(seen metadata) error {
 	text, err := json.Marshal(seen)
 	if err == nil {
 		err = os.MkdirAll(s.Dir, 0o700)
@@ -117,14 +117,14 @@ func (s Slot) save(seen note) error {
 	if err != nil {
 		return err
 	}
-	return s.Host.FS.Write(filepath.Join(s.Dir, noteFile), bytes.NewReader(text), hostfs.WriteOptions{NewPerms: 0o600})
+	return s.Host.FS.Write(filepath.Join(s.Dir, metadataFile), bytes.NewReader(text), hostfs.WriteOptions{NewPerms: 0o600})
 }
 
 // keepOnly removes every copy but one.
-func (s Slot) keepOnly(digest string) error {
+func (s Cache) keepOnly(digest string) error {
 	entries, err := os.ReadDir(s.Dir)
 	for _, entry := range entries {
-		if entry.Name() != noteFile && entry.Name() != digest {
+		if entry.Name() != metadataFile && entry.Name() != digest {
 			err = errors.Join(err, os.Remove(filepath.Join(s.Dir, entry.Name())))
 		}
 	}

@@ -36,11 +36,11 @@ func TestDownloads(t *testing.T) {
 	}))
 	defer server.Close()
 	host, dir := steptest.NewHost(t), filepath.Join(t.TempDir(), "slot")
-	slot := func(path, sha256 string) artifact.Slot {
-		return artifact.Slot{Host: host.Host, Dir: dir, Ref: content.Ref{Origin: content.HTTP, Path: server.URL + path, SHA256: sha256}}
+	slot := func(path, sha256 string) artifact.Cache {
+		return artifact.Cache{Host: host.Host, Dir: dir, Ref: content.Ref{Origin: content.HTTP, Path: server.URL + path, SHA256: sha256}}
 	}
 
-	if file, err := slot("/one", "").Look(t.Context()); err != nil || file.Path != "" || requests.Load() != 0 {
+	if file, err := slot("/one", "").Lookup(t.Context()); err != nil || file.Path != "" || requests.Load() != 0 {
 		t.Fatalf("Look gave %+v, %v after %d requests", file, err, requests.Load())
 	}
 	for _, pin := range []string{"", "", digest("disk/one")} {
@@ -51,12 +51,12 @@ func TestDownloads(t *testing.T) {
 		t.Errorf("made %d requests, want 1", requests.Load())
 	}
 
-	for want, bad := range map[string]artifact.Slot{"update the digest": slot("/two", digest("other")), "cannot fetch": slot("/cut", "")} {
+	for want, bad := range map[string]artifact.Cache{"update the digest": slot("/two", digest("other")), "cannot fetch": slot("/cut", "")} {
 		if _, err := bad.Fetch(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want %q", err, want)
 		}
 	}
-	file, err := slot("/one", "").Look(t.Context())
+	file, err := slot("/one", "").Lookup(t.Context())
 	wantFile(t, file, err, "disk/one")
 
 	file, err = slot("/two", digest("disk/two")).Fetch(t.Context())
@@ -70,7 +70,7 @@ func TestLocalFilesAreFollowed(t *testing.T) {
 	host := steptest.NewHost(t)
 	path := filepath.Join(host.Repo, "disk")
 	for _, ref := range []content.Ref{{Origin: content.Host, Path: path}, {Origin: content.Repo, Path: "disk"}} {
-		slot := artifact.Slot{Host: host.Host, Dir: filepath.Join(t.TempDir(), "slot"), Ref: ref}
+		slot := artifact.Cache{Host: host.Host, Dir: filepath.Join(t.TempDir(), "slot"), Ref: ref}
 		for _, text := range []string{"one", "other"} {
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				t.Fatal(err)
@@ -84,7 +84,7 @@ func TestLocalFilesAreFollowed(t *testing.T) {
 			}
 		}
 		slot.Ref.SHA256 = digest("one")
-		if _, err := slot.Look(t.Context()); err == nil {
+		if _, err := slot.Lookup(t.Context()); err == nil {
 			t.Errorf("%s passed with a wrong digest", ref)
 		}
 	}

@@ -18,10 +18,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// Fetch is Look, but copies or downloads a file that is not at hand. The slot's
+// Fetch is Lookup, but copies or downloads a file that is not at hand. The slot's
 // earlier file stays until the new one is whole and verified.
-func (s Slot) Fetch(ctx context.Context) (File, error) {
-	if file, err := s.Look(ctx); err != nil || file.Path != "" {
+func (s Cache) Fetch(ctx context.Context) (File, error) {
+	if file, err := s.Lookup(ctx); err != nil || file.Path != "" {
 		return file, err
 	}
 	seen, _, err := s.identify(ctx)
@@ -52,7 +52,7 @@ func (s Slot) Fetch(ctx context.Context) (File, error) {
 	return file, s.keepOnly(seen.SHA256)
 }
 
-func (s Slot) download(ctx context.Context, path string) (string, error) {
+func (s Cache) download(ctx context.Context, path string) (string, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return "", err
@@ -64,7 +64,7 @@ func (s Slot) download(ctx context.Context, path string) (string, error) {
 	return digest, errors.Join(err, file.Close())
 }
 
-func (s Slot) digest(ctx context.Context) (string, error) {
+func (s Cache) digest(ctx context.Context) (string, error) {
 	digest, err := s.stream(ctx, io.Discard)
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", s.Ref, err)
@@ -72,7 +72,7 @@ func (s Slot) digest(ctx context.Context) (string, error) {
 	return digest, nil
 }
 
-func (s Slot) stream(ctx context.Context, to io.Writer) (string, error) {
+func (s Cache) stream(ctx context.Context, to io.Writer) (string, error) {
 	var body io.ReadCloser
 	var err error
 	switch ref := s.Ref; {
@@ -103,7 +103,7 @@ func (s Slot) stream(ctx context.Context, to io.Writer) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-func (s Slot) getenv(name string) string {
+func (s Cache) getenv(name string) string {
 	if s.Host.Content.LookupEnv == nil {
 		return ""
 	}
@@ -113,7 +113,7 @@ func (s Slot) getenv(name string) string {
 
 // version changes whenever a local file may have. It includes the inode's change
 // time, which no program can set back.
-func (s Slot) version() (string, error) {
+func (s Cache) version() (string, error) {
 	var info fs.FileInfo
 	var err error
 	if s.Ref.Origin == content.Repo {

@@ -20,15 +20,15 @@ const (
 	conflictTries = 150
 )
 
-// Admit refuses a node that has nothing to run, cannot be wired, or whose name is taken.
-func (d *Driver) Admit(ctx context.Context, spec driver.Spec) error {
+// Preflight refuses a node that has nothing to run, cannot be wired, or whose name is taken.
+func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	if len(spec.Wiring.Links) > 0 && !d.local() {
 		return errors.New("cannot link a container of a remote Docker engine; use a unix:// host, or leave out the links")
 	}
 	if _, _, err := d.program(ctx, spec); err != nil {
 		return err
 	}
-	_, err := d.holderOf(ctx, spec)
+	_, err := d.containerNamed(ctx, spec)
 	return err
 }
 
@@ -40,7 +40,7 @@ func (d *Driver) program(ctx context.Context, spec driver.Spec) (entrypoint, com
 	}
 	image, err := d.api.ImageInspect(ctx, spec.Image.ID)
 	if err != nil {
-		return nil, nil, d.cannot("inspect the image", err)
+		return nil, nil, d.apiError("inspect the image", err)
 	}
 	entrypoint, command = spec.Docker.Entrypoint, spec.Docker.Command
 	if entrypoint == nil && image.Config != nil {
@@ -58,8 +58,8 @@ func (d *Driver) program(ctx context.Context, spec driver.Spec) (entrypoint, com
 	return entrypoint, command, nil
 }
 
-// holderOf returns our container that has the spec's name, if there is one.
-func (d *Driver) holderOf(ctx context.Context, spec driver.Spec) (*driver.Node, error) {
+// containerNamed returns our container that has the spec's name, if there is one.
+func (d *Driver) containerNamed(ctx context.Context, spec driver.Spec) (*driver.Node, error) {
 	holder, err := d.Find(ctx, spec.Name)
 	if holder != nil && (holder.Owner != d.Owner || holder.Address != spec.Address) {
 		return nil, fmt.Errorf("cannot create container %s: one of that name exists, and this agent did not create it; rename or remove it, or import it", spec.Name)
@@ -74,18 +74,18 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 		return nil, err
 	}
 	for try := 0; ; try++ {
-		d.forget()
+		d.invalidateCache()
 		created, err := d.api.ContainerCreate(ctx, request)
 		if err == nil {
-			d.passOn(created.Warnings)
+			d.warn(created.Warnings)
 			return d.existing(ctx, created.ID)
 		}
 		if !errdefs.IsConflict(err) || try == conflictTries {
-			return nil, d.cannot("create the container", err)
+			return nil, d.apiError("create the container", err)
 		}
 		// The engine finishes the request of an agent that was killed, and reserves
 		// the name before the container can be seen.
-		holder, err := d.holderOf(ctx, spec)
+		holder, err := d.containerNamed(ctx, spec)
 		switch {
 		case err != nil:
 		case holder != nil:
@@ -111,7 +111,7 @@ func (d *Driver) request(ctx context.Context, spec driver.Spec) (client.Containe
 			Entrypoint: entrypoint, Cmd: command,
 			OpenStdin: true, // so that an image whose program is a shell stays up
 			Labels: map[string]string{
-				ownerLabel: d.Owner, addressLabel: spec.Address, stampLabel: spec.Stamp, imageLabel: spec.Image.ID,
+				ownerLabel: d.Owner, addressLabel: spec.Address, fingerprintLabel: spec.Fingerprint, imageLabel: spec.Image.ID,
 				gateLabel: "", // whatever the image says
 			},
 		},
@@ -134,7 +134,7 @@ func environment(variables map[string]string) []string {
 
 // existing is Find for a container that must be there.
 func (d *Driver) existing(ctx context.Context, id string) (*driver.Node, error) {
-	d.forget()
+	d.invalidateCache()
 	node, err := d.Find(ctx, id)
 	if node == nil && err == nil {
 		err = fmt.Errorf("container %.12s was removed while the agent worked on it", id)

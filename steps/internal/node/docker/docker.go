@@ -20,11 +20,11 @@ import (
 
 // The labels of a container that an agent created.
 const (
-	ownerLabel   = "hpt-agent.owner"
-	addressLabel = "hpt-agent.address"
-	stampLabel   = "hpt-agent.stamp"
-	imageLabel   = "hpt-agent.image"
-	gateLabel    = "hpt-agent.gated"
+	ownerLabel       = "hpt-agent.owner"
+	addressLabel     = "hpt-agent.address"
+	fingerprintLabel = "hpt-agent.stamp"
+	imageLabel       = "hpt-agent.image"
+	gateLabel        = "hpt-agent.gated"
 )
 
 // readTimeout keeps a hung engine from taking each step's whole timeout.
@@ -53,11 +53,11 @@ func Open(options driver.Options) (*Driver, error) {
 
 // Close drops the connection and all that was read through it.
 func (d *Driver) Close() error {
-	d.forget()
+	d.invalidateCache()
 	return d.api.Close()
 }
 
-func (d *Driver) forget() {
+func (d *Driver) invalidateCache() {
 	d.ours = nil
 	clear(d.inspected)
 }
@@ -65,16 +65,16 @@ func (d *Driver) forget() {
 // local reports whether the engine's processes and paths are this machine's.
 func (d *Driver) local() bool { return strings.HasPrefix(d.api.DaemonHost(), "unix://") }
 
-// cannot words an error of the API. A plan takes a missing engine for something
+// apiError words an error of the API. A plan takes a missing engine for something
 // that an earlier step may install.
-func (d *Driver) cannot(what string, err error) error {
+func (d *Driver) apiError(what string, err error) error {
 	if client.IsErrConnectionFailed(err) {
 		return fmt.Errorf("cannot %s: %w", what, driver.Unavailable(fmt.Errorf("%w; install and start Docker, or correct the substrate's host", err)))
 	}
 	return fmt.Errorf("cannot %s: %w", what, err)
 }
 
-func (d *Driver) passOn(warnings []string) {
+func (d *Driver) warn(warnings []string) {
 	for _, warning := range warnings {
 		d.Host.Warn("Docker says: " + warning)
 	}
@@ -87,7 +87,7 @@ func (d *Driver) Inspect(ctx context.Context, address string) (*driver.Node, err
 		defer cancel()
 		list, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", ownerLabel+"="+d.Owner)})
 		if err != nil {
-			return nil, d.cannot("list containers", err)
+			return nil, d.apiError("list containers", err)
 		}
 		d.ours = map[string]string{}
 		for _, item := range list.Items {
@@ -119,7 +119,7 @@ func (d *Driver) Find(ctx context.Context, externalID string) (*driver.Node, err
 		return nil, nil // the engine would take "db" for the start of an ID
 	}
 	if labels := have.Config.Labels; isNode(labels, have.Image) {
-		node.Owner, node.Address, node.Stamp = labels[ownerLabel], labels[addressLabel], labels[stampLabel]
+		node.Owner, node.Address, node.Fingerprint = labels[ownerLabel], labels[addressLabel], labels[fingerprintLabel]
 	}
 	if have.State.Status == container.StateExited {
 		node.State += " (" + strconv.Itoa(have.State.ExitCode) + ")"
@@ -149,7 +149,7 @@ func (d *Driver) inspect(ctx context.Context, id string) (*container.InspectResp
 	defer cancel()
 	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	if err != nil {
-		return nil, d.cannot("inspect container "+id, err)
+		return nil, d.apiError("inspect container "+id, err)
 	}
 	have := &result.Container
 	if have.State == nil || have.Config == nil || have.HostConfig == nil {

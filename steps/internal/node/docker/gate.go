@@ -84,7 +84,7 @@ func (d *Driver) gateObstacle(ctx context.Context, spec driver.Spec) (string, er
 	}
 	engine, err := d.api.Info(ctx, client.InfoOptions{})
 	if err != nil {
-		return "", d.cannot("ask the engine about itself", err)
+		return "", d.apiError("ask the engine about itself", err)
 	}
 	if engine.Info.InitCommit.ID == "N/A" {
 		return "the engine has no docker-init", nil

@@ -51,12 +51,12 @@ func (g guest) Run(ctx context.Context, command driver.Command) error {
 	}
 	created, err := g.api.ExecCreate(ctx, g.id, options)
 	if err != nil {
-		return g.cannot("run a command in the container", err)
+		return g.apiError("run a command in the container", err)
 	}
 	var printed driver.Tail
 	if command.Background {
 		if _, err = g.api.ExecStart(ctx, created.ID, client.ExecStartOptions{Detach: true}); err == nil {
-			err = driver.Pause(ctx, settleTime)
+			err = driver.Pause(ctx, minUptime)
 		}
 	} else {
 		err = g.attach(ctx, created.ID, command, &printed)
@@ -76,7 +76,7 @@ func (g guest) Run(ctx context.Context, command driver.Command) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return g.cannot("run a command in the container", err)
+	return g.apiError("run a command in the container", err)
 }
 
 func (g guest) attach(ctx context.Context, id string, command driver.Command, printed io.Writer) error {
@@ -121,7 +121,7 @@ func (g guest) Write(ctx context.Context, file driver.File) error {
 	_ = archive.Close()
 	<-packed
 	if err != nil {
-		return g.cannot("write "+file.Path+" in the container", err)
+		return g.apiError("write "+file.Path+" in the container", err)
 	}
 	return nil
 }

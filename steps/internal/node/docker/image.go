@@ -53,7 +53,7 @@ func (d *Driver) Image(ctx context.Context, name string) (*Image, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, d.cannot("inspect image "+name, err)
+		return nil, d.apiError("inspect image "+name, err)
 	}
 	image := &Image{ID: found.ID, Architecture: found.Architecture, OS: found.Os, Size: found.Size, Digests: digests}
 	for _, known := range found.RepoDigests {
@@ -89,20 +89,20 @@ func (d *Driver) Pull(ctx context.Context, name, architecture string) error {
 		RegistryAuth: credentials, Platforms: []ocispec.Platform{{OS: "linux", Architecture: architecture}},
 	})
 	if err == nil {
-		_, err = outcome(progress)
+		_, err = readProgress(progress)
 	}
 	if err != nil && withheld {
 		err = fmt.Errorf("%w; the registry's login is not sent to a tcp:// engine without TLS, so set DOCKER_TLS_VERIFY", err)
 	}
 	if err != nil {
-		return d.cannot("pull "+name, err)
+		return d.apiError("pull "+name, err)
 	}
 	return nil
 }
 
-// outcome reads a stream of progress, in which a failure is only a message, and
+// readProgress reads a stream of progress, in which a failure is only a message, and
 // returns its lines of plain text.
-func outcome(progress io.ReadCloser) (lines []string, err error) {
+func readProgress(progress io.ReadCloser) (lines []string, err error) {
 	defer progress.Close()
 	for decoder := json.NewDecoder(progress); ; {
 		var message jsonstream.Message
@@ -129,5 +129,5 @@ func (d *Driver) RemoveImage(ctx context.Context, id string) (bool, error) {
 	case errdefs.IsConflict(err):
 		return false, nil
 	}
-	return false, d.cannot("remove image "+id, err)
+	return false, d.apiError("remove image "+id, err)
 }

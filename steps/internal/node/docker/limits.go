@@ -15,7 +15,7 @@ const (
 	// A quota, unlike NanoCPUs, can be lifted again, and may exceed the host's CPUs.
 	cpuPeriod = 100_000
 	// The API cannot lift a memory limit, so it is raised beyond any machine's.
-	endlessMemory = 1 << 60
+	unlimitedMemory = 1 << 60
 )
 
 func limits(spec driver.Spec) container.Resources {
@@ -26,10 +26,10 @@ func limits(spec driver.Spec) container.Resources {
 // planLimits is compareLimits for a container that exists. The API cannot lift what
 // "docker update --cpus" has set, so that is raised to all of the engine's CPUs.
 func (d *Driver) planLimits(ctx context.Context, have *container.InspectResponse, spec driver.Spec) ([]step.Diff, container.Resources, error) {
-	if have.HostConfig.NanoCPUs > 0 && spec.VCPUs == 0 && !spec.Adopted {
+	if have.HostConfig.NanoCPUs > 0 && spec.VCPUs == 0 && !spec.Imported {
 		engine, err := d.api.Info(ctx, client.InfoOptions{})
 		if err != nil {
-			return nil, container.Resources{}, d.cannot("ask the engine about itself", err)
+			return nil, container.Resources{}, d.apiError("ask the engine about itself", err)
 		}
 		spec.VCPUs = engine.Info.NCPU
 	}
@@ -44,9 +44,9 @@ func (d *Driver) updateLimits(ctx context.Context, have *container.InspectRespon
 	}
 	updated, err := d.api.ContainerUpdate(ctx, have.ID, client.ContainerUpdateOptions{Resources: &change})
 	if err != nil {
-		return d.cannot("change the container's limits", err)
+		return d.apiError("change the container's limits", err)
 	}
-	d.passOn(updated.Warnings) // such as that the kernel has no such limit
+	d.warn(updated.Warnings) // such as that the kernel has no such limit
 	return nil
 }
 
@@ -60,7 +60,7 @@ func compareLimits(have container.Resources, spec driver.Spec) (diffs []step.Dif
 			cpus = float64(have.CPUQuota) / float64(have.CPUPeriod)
 		}
 	}
-	if cpus != float64(spec.VCPUs) && (spec.VCPUs > 0 || !spec.Adopted) {
+	if cpus != float64(spec.VCPUs) && (spec.VCPUs > 0 || !spec.Imported) {
 		diffs = append(diffs, step.Diff{Field: "vcpus", From: amount(cpus, ""), To: amount(float64(spec.VCPUs), "")})
 		switch {
 		case have.NanoCPUs > 0: // the engine refuses a quota beside it
@@ -72,13 +72,13 @@ func compareLimits(have container.Resources, spec driver.Spec) (diffs []step.Dif
 		}
 	}
 	memory := have.Memory
-	if memory >= endlessMemory {
+	if memory >= unlimitedMemory {
 		memory = 0
 	}
-	if memory != spec.Memory && (spec.Memory > 0 || !spec.Adopted) {
+	if memory != spec.Memory && (spec.Memory > 0 || !spec.Imported) {
 		diffs = append(diffs, step.Diff{Field: "memory", From: amount(float64(memory)/(1<<20), " MiB"), To: amount(float64(spec.Memory)/(1<<20), " MiB")})
 		if change.Memory = spec.Memory; spec.Memory == 0 {
-			change.Memory = endlessMemory
+			change.Memory = unlimitedMemory
 		}
 		change.MemorySwap = 2 * change.Memory // the engine's default, which an update does not follow
 	}

@@ -18,7 +18,7 @@ import (
 // its config, whatever ID the engine has given it.
 func (d *Driver) Load(ctx context.Context, archive io.ReadSeeker) error {
 	if err := d.load(ctx, archive); err != nil {
-		return d.cannot("load the archive", err)
+		return d.apiError("load the archive", err)
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ func (d *Driver) upload(ctx context.Context, archive io.Reader) (name string, er
 	if err != nil {
 		return "", err
 	}
-	lines, err := outcome(progress)
+	lines, err := readProgress(progress)
 	for _, line := range lines {
 		switch label, rest, _ := strings.Cut(line, ": "); {
 		case label == "Loaded image", label == "Loaded image ID":

@@ -14,12 +14,12 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// settleTime is how long a program must stay up to count as started.
-const settleTime = 250 * time.Millisecond
+// minUptime is how long a program must stay up to count as started.
+const minUptime = 250 * time.Millisecond
 
 // Start runs the container. If it has a gate, its program waits for Update.
 func (d *Driver) Start(ctx context.Context, node *driver.Node, _ driver.Spec) (*driver.Node, error) {
-	d.forget()
+	d.invalidateCache()
 	have, err := d.inspect(ctx, node.ID)
 	if err != nil {
 		return nil, err
@@ -35,10 +35,10 @@ func (d *Driver) Start(ctx context.Context, node *driver.Node, _ driver.Spec) (*
 		_, err = d.api.ContainerStart(ctx, node.ID, client.ContainerStartOptions{})
 	}
 	if err != nil {
-		return nil, d.cannot("start the container", err)
+		return nil, d.apiError("start the container", err)
 	}
 	if node, err = d.existing(ctx, node.ID); err == nil && !node.Running {
-		return nil, d.ended(ctx, node.ID)
+		return nil, d.exitError(ctx, node.ID)
 	}
 	return node, err
 }
@@ -50,7 +50,7 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 		return nil, err
 	}
 	diffs, _, err := d.planLimits(ctx, have, spec)
-	if err != nil || spec.Adopted {
+	if err != nil || spec.Imported {
 		return diffs, err
 	}
 	if hosts, err := d.nextHosts(have, spec); err != nil {
@@ -66,19 +66,19 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 
 // Update opens the gate last, when all else is in place.
 func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec) error {
-	d.forget()
-	defer d.forget()
+	d.invalidateCache()
+	defer d.invalidateCache()
 	have, err := d.inspect(ctx, node.ID)
 	if err != nil {
 		return err
 	}
 	if !have.State.Running {
-		return d.ended(ctx, node.ID)
+		return d.exitError(ctx, node.ID)
 	}
 	if err := d.updateLimits(ctx, have, spec); err != nil {
 		return err
 	}
-	if spec.Adopted {
+	if spec.Imported {
 		return nil
 	}
 	if err := d.writeHosts(have, spec); err != nil {
@@ -92,23 +92,23 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 			return fmt.Errorf("cannot let the container's program start: %w", err)
 		}
 	}
-	return d.settle(ctx, node.ID)
+	return d.confirmRunning(ctx, node.ID)
 }
 
-func (d *Driver) settle(ctx context.Context, id string) error {
-	if err := driver.Pause(ctx, settleTime); err != nil {
+func (d *Driver) confirmRunning(ctx context.Context, id string) error {
+	if err := driver.Pause(ctx, minUptime); err != nil {
 		return err
 	}
 	node, err := d.existing(ctx, id)
 	if err == nil && !node.Running {
-		return d.ended(ctx, id)
+		return d.exitError(ctx, id)
 	}
 	return err
 }
 
-// ended returns the error of a container that should be running, with its last words.
-func (d *Driver) ended(ctx context.Context, id string) error {
-	d.forget()
+// exitError returns the error of a container that should be running, with its last words.
+func (d *Driver) exitError(ctx context.Context, id string) error {
+	d.invalidateCache()
 	have, err := d.inspect(ctx, id)
 	if err != nil {
 		return err
@@ -128,9 +128,9 @@ func (d *Driver) ended(ctx context.Context, id string) error {
 
 // Stop sends the image's stop signal, and KILL after the engine's usual wait.
 func (d *Driver) Stop(ctx context.Context, node *driver.Node) error {
-	defer d.forget()
+	defer d.invalidateCache()
 	if _, err := d.api.ContainerStop(ctx, node.ID, client.ContainerStopOptions{}); err != nil && !errdefs.IsNotFound(err) {
-		return d.cannot("stop the container", err)
+		return d.apiError("stop the container", err)
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 			return err
 		}
 	}
-	defer d.forget()
+	defer d.invalidateCache()
 	for try := 0; ; try++ {
 		_, err := d.api.ContainerRemove(ctx, node.ID, client.ContainerRemoveOptions{Force: true})
 		if err == nil || errdefs.IsNotFound(err) {
@@ -150,7 +150,7 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 		}
 		// A conflict is a removal that is under way.
 		if !errdefs.IsConflict(err) || try == conflictTries {
-			return d.cannot("remove the container", err)
+			return d.apiError("remove the container", err)
 		}
 		if err := driver.Pause(ctx, conflictDelay); err != nil {
 			return err

@@ -5,10 +5,10 @@
 // every substrate: image files, the host's side of links, firewalls, published
 // ports and provisioners. It brings a node up in this order:
 //
-//	Admit, Destroy (the old one), Create, [taps], Start, [veths], Update, Connect
+//	Preflight, Destroy (the old one), Create, [taps], Start, [veths], Update, Connect
 //
 // and repairs one by joining that sequence part way. An old virtual machine is not
-// destroyed but set aside; see Keeper. The agent may be killed between any two
+// destroyed but set aside; see Replacer. The agent may be killed between any two
 // calls, or inside one.
 package driver
 
@@ -16,7 +16,7 @@ import (
 	"context"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/kept"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
 // A Driver runs nodes on one substrate. It connects when first asked, and may
@@ -32,9 +32,9 @@ type Driver interface {
 	// exact name or by this ID, or nil.
 	Find(ctx context.Context, externalID string) (*Node, error)
 
-	// Admit says why a node could not be created or started here, such as a
+	// Preflight says why a node could not be created or started here, such as a
 	// missing program. It is asked while the old node still runs.
-	Admit(ctx context.Context, spec Spec) error
+	Preflight(ctx context.Context, spec Spec) error
 	// Create makes a stopped node, labelled with owner, address and stamp in the
 	// same step that makes it visible. It clears what a killed Create left, leaves
 	// nothing if it fails, and refuses a name that someone else's node has.
@@ -69,24 +69,24 @@ type Sweeper interface {
 	Sweep(ctx context.Context) error
 }
 
-// A Keeper is a driver of virtual machines, whose disks are worth keeping. While a
+// A Replacer is a driver of virtual machines, whose disks are worth keeping. While a
 // replacement is tried, the old machine is aside:
 //
-//	SetAside, Create ... Connect, Retire
-//	SetAside, Create ... a failure, Discard, PutBack, [taps], Start, Update
+//	MoveToStandby, Create ... Connect, RetireStandby
+//	MoveToStandby, Create ... a failure, Discard, RestoreStandby, [taps], Start, Update
 //
-// PutBack and Retire can be repeated, and succeed if nothing is aside.
-type Keeper interface {
-	// Kept is where Destroy and Retire put a disk, under the node's Name.
-	Kept() kept.Disks
-	// SetAside stops the node at an address that has none aside, and makes way for
+// RestoreStandby and RetireStandby can be repeated, and succeed if nothing is aside.
+type Replacer interface {
+	// Retention is where Destroy and RetireStandby put a disk, under the node's Name.
+	Retention() retention.Store
+	// MoveToStandby stops the node at an address that has none aside, and makes way for
 	// Create. Inspect no longer finds it, and Sweep leaves it alone. An imported
-	// node may merely be stopped, and so needs a Destroy as well as a Retire.
-	SetAside(ctx context.Context, node *Node, address string) error
-	// PutBack undoes SetAside, also one that was cut short, but starts nothing.
-	PutBack(ctx context.Context, address string) error
-	// Retire does to the node that is aside what Destroy would have done.
-	Retire(ctx context.Context, address string) error
+	// node may merely be stopped, and so needs a Destroy as well as a RetireStandby.
+	MoveToStandby(ctx context.Context, node *Node, address string) error
+	// RestoreStandby undoes MoveToStandby, also one that was cut short, but starts nothing.
+	RestoreStandby(ctx context.Context, address string) error
+	// RetireStandby does to the node that is aside what Destroy would have done.
+	RetireStandby(ctx context.Context, address string) error
 	// Discard cuts the power of a node that Create made, and deletes it with its
 	// disk. It returns the end of the guest's console.
 	Discard(ctx context.Context, node *Node) (console string, err error)
@@ -129,8 +129,8 @@ type Node struct {
 	// ID is never given to another node, not even to this one's replacement.
 	ID   string
 	Name string
-	// Owner, Address and Stamp are empty unless an agent created the node.
-	Owner, Address, Stamp string
+	// Owner, Address and Fingerprint are empty unless an agent created the node.
+	Owner, Address, Fingerprint string
 
 	Running bool
 	// State is the substrate's own word, for messages: "exited (1)", "paused".

@@ -62,16 +62,16 @@ func (e *ExitError) Output() string { return e.Printed }
 const tailSize = 64 << 10
 
 // A Tail is a writer that keeps the end of what it is given.
-type Tail struct{ kept []byte }
+type Tail struct{ tail []byte }
 
 func (t *Tail) Write(p []byte) (int, error) {
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*tailSize {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-tailSize:]...)
+	if t.tail = append(t.tail, p...); len(t.tail) > 2*tailSize {
+		t.tail = append(t.tail[:0], t.tail[len(t.tail)-tailSize:]...)
 	}
 	return len(p), nil
 }
 
-func (t *Tail) String() string { return string(t.kept[max(0, len(t.kept)-tailSize):]) }
+func (t *Tail) String() string { return string(t.tail[max(0, len(t.tail)-tailSize):]) }
 
 // ErrNotReady is wrapped by the error of a node that may still be booting.
 var ErrNotReady = errors.New("the node does not answer yet")

@@ -13,13 +13,13 @@ type Spec struct {
 	// Name is what the substrate calls the node; see Name.
 	Name     string
 	Hostname string
-	// Stamp is an opaque line that says what the node was created from.
-	Stamp string
-	// Adopted marks a node that was imported. Only its size is the driver's to
+	// Fingerprint is an opaque line that says what the node was created from.
+	Fingerprint string
+	// Imported marks a node that was imported. Only its size is the driver's to
 	// compare and update, and files that it did not make are never deleted.
-	Adopted bool
+	Imported bool
 
-	// Image is set for Admit and Create only.
+	// Image is set for Preflight and Create only.
 	Image Image
 	// VCPUs and Memory, in bytes, are zero when not declared.
 	VCPUs  int
@@ -101,7 +101,7 @@ type LibvirtSpec struct {
 // FirecrackerSpec is the part of a Spec that only Firecracker reads. A rootfs in
 // the provider block arrives as Spec.Image.
 type FirecrackerSpec struct {
-	// Kernel is set for Admit and Create only.
+	// Kernel is set for Preflight and Create only.
 	Kernel          Image
 	CmdlineTemplate string
 	ChainInit       string

@@ -47,7 +47,7 @@ func Run(t *testing.T, subject Subject) {
 	if node := s.inspect(); node != nil {
 		t.Fatalf("found %+v before anything was created", node)
 	}
-	s.must(s.open().Admit(t.Context(), s.spec))
+	s.must(s.open().Preflight(t.Context(), s.spec))
 	created := s.createsStopped()
 	s.bringUp()
 	s.servesAGuest()
@@ -91,8 +91,8 @@ func (s *suite) declare() {
 	s.apply(wire.CheckNetwork(s.Host, network))
 	s.spec = driver.Spec{
 		Address: address, Name: driver.Name(s.owner(), address), Hostname: driver.Hostname(address),
-		Stamp: "image=0123456789abcdef image#content=fedcba9876543210",
-		VCPUs: 1, Memory: 128 << 20, Env: map[string]string{"FROM_NODE": "it's \"here\""},
+		Fingerprint: "image=0123456789abcdef image#content=fedcba9876543210",
+		VCPUs:       1, Memory: 128 << 20, Env: map[string]string{"FROM_NODE": "it's \"here\""},
 		Wiring: wire.Node{Address: address, Links: []wire.Link{{Name: "lan", Network: network, IP: netip.MustParsePrefix("10.231.7.10/24")}}},
 		Login:  driver.Login{Type: "docker"},
 	}
@@ -124,7 +124,7 @@ func (s *suite) createsStopped() *driver.Node {
 	s.must(err)
 	node := s.inspect()
 	if node == nil || node.ID != created.ID || node.Running || node.Name != s.spec.Name ||
-		node.Owner != s.owner() || node.Address != address || node.Stamp != s.spec.Stamp {
+		node.Owner != s.owner() || node.Address != address || node.Fingerprint != s.spec.Fingerprint {
 		s.t.Fatalf("created %+v, then found %+v; want a stopped node with its labels", created, node)
 	}
 	other := s.openAs("another", s.t.TempDir())
@@ -231,7 +231,7 @@ func (s *suite) wantSameNode(id string) {
 	guest := s.connect()
 	defer guest.Close()
 	text, err := guest.Read(s.t.Context(), keptFile)
-	if node := s.inspect(); err != nil || string(text) != keptText || node.ID != id || node.Stamp != s.spec.Stamp {
+	if node := s.inspect(); err != nil || string(text) != keptText || node.ID != id || node.Fingerprint != s.spec.Fingerprint {
 		s.t.Fatalf("found %+v with %q, %v; want node %s with its disk", node, text, err, id)
 	}
 }
@@ -250,7 +250,7 @@ func (s *suite) startsAgain(id string) {
 		s.t.Fatalf("found %+v, want a stopped node", node)
 	}
 	if s.Virtual {
-		s.outlastsARival(id)
+		s.survivesAReplacement(id)
 	}
 	s.bringUp()
 	s.wantSameNode(id)

@@ -66,8 +66,8 @@ func (a api) boot(ctx context.Context, b boot, cmdline string) (err error) {
 	put("/boot-source", bootSource{kernelFile, cmdline})
 	// By default Firecracker would ignore the guest's flushes.
 	put("/drives/rootfs", drive{ID: "rootfs", Path: diskFile, Root: true, Cache: "Writeback"})
-	for i, c := range b.Cards {
-		put("/network-interfaces/"+cardName(i), networkInterface{cardName(i), c.Tap, c.MAC})
+	for i, c := range b.NICs {
+		put("/network-interfaces/"+nicName(i), networkInterface{nicName(i), c.Tap, c.MAC})
 	}
 	put("/actions", action{"InstanceStart"})
 	return err

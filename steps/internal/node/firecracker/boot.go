@@ -21,9 +21,9 @@ const (
 
 // A boot is one life of a machine, and all that cannot change during it.
 type boot struct {
-	VCPUs     int    `json:"vcpus"`
-	MemoryMiB int64  `json:"memory_mib"`
-	Cards     []card `json:"cards,omitempty"`
+	VCPUs     int   `json:"vcpus"`
+	MemoryMiB int64 `json:"memory_mib"`
+	NICs      []nic `json:"cards,omitempty"`
 
 	Folder string    `json:"folder"`
 	At     time.Time `json:"at"`
@@ -31,8 +31,8 @@ type boot struct {
 	Wired bool `json:"wired,omitempty"`
 }
 
-// A card is the network device of a link.
-type card struct {
+// A nic is the network device of a link.
+type nic struct {
 	Link string       `json:"link"`
 	IP   netip.Prefix `json:"ip"`
 	MAC  string       `json:"mac"`
@@ -43,7 +43,7 @@ func (d *Driver) bootOf(spec driver.Spec) boot {
 	b := boot{VCPUs: cmp.Or(spec.VCPUs, defaultVCPUs), MemoryMiB: mebibytes(cmp.Or(spec.Memory, defaultMemory))}
 	for _, link := range spec.Wiring.Links {
 		tap := wire.TapName(d.Host, spec.Address, link.Name)
-		b.Cards = append(b.Cards, card{Link: link.Name, IP: link.IP, MAC: spec.Wiring.MAC(link).String(), Tap: tap})
+		b.NICs = append(b.NICs, nic{Link: link.Name, IP: link.IP, MAC: spec.Wiring.MAC(link).String(), Tap: tap})
 	}
 	return b
 }
@@ -58,38 +58,38 @@ func (d *Driver) needsRestart(b *boot, spec driver.Spec) (diffs []step.Diff, err
 	}
 	add("vcpus", strconv.Itoa(b.VCPUs), strconv.Itoa(want.VCPUs))
 	add("memory", fmt.Sprintf("%d MiB", b.MemoryMiB), fmt.Sprintf("%d MiB", want.MemoryMiB))
-	for _, have := range b.Cards {
-		if want.place(have.Link) < 0 {
+	for _, have := range b.NICs {
+		if want.nicIndex(have.Link) < 0 {
 			add("link "+have.Link, have.IP.String(), "absent")
 		}
 	}
-	for i, c := range want.Cards {
+	for i, c := range want.NICs {
 		held, err := wire.TapHeld(d.Host, spec.Address, c.Link)
 		if err != nil {
 			return nil, err
 		}
 		field := "link " + c.Link
-		switch at := b.place(c.Link); {
+		switch at := b.nicIndex(c.Link); {
 		case at < 0:
 			add(field, "absent in the guest", c.IP.String())
-		case b.Cards[at].IP != c.IP:
-			add(field, b.Cards[at].IP.String(), c.IP.String())
-		case b.Cards[at].MAC != c.MAC:
-			add(field, b.Cards[at].MAC, c.MAC)
+		case b.NICs[at].IP != c.IP:
+			add(field, b.NICs[at].IP.String(), c.IP.String())
+		case b.NICs[at].MAC != c.MAC:
+			add(field, b.NICs[at].MAC, c.MAC)
 		case !held:
 			add(field, "on a tap that is gone", "attached")
 		default:
-			add(field, cardName(at), cardName(i))
+			add(field, nicName(at), nicName(i))
 		}
 	}
 	return diffs, nil
 }
 
-func (b boot) place(link string) int {
-	return slices.IndexFunc(b.Cards, func(c card) bool { return c.Link == link })
+func (b boot) nicIndex(link string) int {
+	return slices.IndexFunc(b.NICs, func(c nic) bool { return c.Link == link })
 }
 
-func cardName(place int) string { return "eth" + strconv.Itoa(place) }
+func nicName(index int) string { return "eth" + strconv.Itoa(index) }
 
 // A plan is a start that nothing known stands in the way of.
 type plan struct {

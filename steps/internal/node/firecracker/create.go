@@ -14,9 +14,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
-// Admit also builds the machine's folder out of sight, for Create to move into
+// Preflight also builds the machine's folder out of sight, for Create to move into
 // place: only that shows whether the image is usable, and that there is room.
-func (d *Driver) Admit(ctx context.Context, spec driver.Spec) error {
+func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	_, err := d.stage(ctx, spec)
 	return err
 }
@@ -28,7 +28,7 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 		return nil, fmt.Errorf("cannot create the machine: %s is in the way, and may hold a disk; move it away", taken)
 	}
 	m, err := d.load(stagedDir, spec.Name)
-	if err != nil || m == nil || m.Stamp != spec.Stamp {
+	if err != nil || m == nil || m.Fingerprint != spec.Fingerprint {
 		if m, err = d.stage(ctx, spec); err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 func (d *Driver) stage(ctx context.Context, spec driver.Spec) (*machine, error) {
 	m := &machine{
 		dir: filepath.Join(d.Dir, stagedDir, spec.Name),
-		ID:  strings.ToLower(rand.Text()), Owner: d.Owner, Address: spec.Address, Stamp: spec.Stamp,
+		ID:  strings.ToLower(rand.Text()), Owner: d.Owner, Address: spec.Address, Fingerprint: spec.Fingerprint,
 		Direct: spec.Firecracker.AllowDirect, Template: spec.Firecracker.CmdlineTemplate, Init: spec.Firecracker.ChainInit,
 	}
 	if texts := m.Template + "\n" + m.Init; d.Host.Secrets.Redact(texts) != texts {

@@ -52,7 +52,7 @@ func TestDiskIsAPrivateCopyWithTheKeysInIt(t *testing.T) {
 	r.holds("/var", "0755 0 0", "")
 	r.Expect(`e2fsck -fn "$1" >log 2>&1; stat -c %s "$1"`, "8388608", r.path(diskFile))
 	r.Sh(`mv "$1" "$2"`, r.path(""), filepath.Join(r.d.Dir, removedDir))
-	r.must(r.d.Admit(r.ctx, r.spec))
+	r.must(r.d.Preflight(r.ctx, r.spec))
 	r.must(r.d.Sweep(r.ctx))
 	r.Expect(`cd "$1"; find . -type f -printf '%h %s\n' | sort`, "./kept 268435456\n./kept 8388608", r.d.Dir)
 }
@@ -86,12 +86,12 @@ func TestWhatCannotRunIsRefusedWhileTheOldNodeStays(t *testing.T) {
 	} {
 		r.spec, *r.d = good, driven
 		spoil()
-		r.fails(r.d.Admit(r.ctx, r.spec), want)
+		r.fails(r.d.Preflight(r.ctx, r.spec), want)
 		r.Expect(`ls -A "$1"`, "", filepath.Join(r.d.Dir, stagedDir))
 	}
 	r.spec, *r.d = good, driven
 	r.Proc.Env = []string{"PATH=/none"}
-	err := r.d.Admit(r.ctx, r.spec)
+	err := r.d.Preflight(r.ctx, r.spec)
 	if r.fails(err, "debugfs is not installed; install e2fsprogs"); !errors.Is(err, step.ErrMissing) {
 		t.Error("a step that installs it could not cure this")
 	}

@@ -20,15 +20,15 @@ type owner struct{ uid, gid uint32 }
 // debugfs exits with 0 whatever happens, so all that it says on standard error,
 // past the line with its version, is a failure.
 func (d disk) debugfs(ctx context.Context, script string, input *os.File, options ...string) (string, error) {
-	printed, complaints, err := d.run(ctx, append(append([]string{d.tools.debugfs}, options...), diskArgument), script, input)
+	printed, errorOutput, err := d.run(ctx, append(append([]string{d.tools.debugfs}, options...), diskArgument), script, input)
 	if err != nil {
 		return "", err
 	}
-	_, complaints, _ = strings.Cut(complaints, "\n")
-	if strings.Contains(complaints, "File not found by ext2_lookup") {
+	_, errorOutput, _ = strings.Cut(errorOutput, "\n")
+	if strings.Contains(errorOutput, "File not found by ext2_lookup") {
 		return "", fs.ErrNotExist
 	}
-	if first, _, _ := strings.Cut(strings.TrimSpace(complaints), "\n"); first != "" {
+	if first, _, _ := strings.Cut(strings.TrimSpace(errorOutput), "\n"); first != "" {
 		return "", errors.New("debugfs failed" + quoted(first))
 	}
 	return printed, nil

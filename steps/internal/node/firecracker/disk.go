@@ -78,7 +78,7 @@ func (d disk) prepare(ctx context.Context, size int64) error {
 }
 
 // run returns what a tool printed on each of its outputs.
-func (d disk) run(ctx context.Context, argv []string, script string, input *os.File) (printed, complaints string, err error) {
+func (d disk) run(ctx context.Context, argv []string, script string, input *os.File) (printed, errorOutput string, err error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = "/", []string{"LC_ALL=C", "DEBUGFS_PAGER=__none__"}

@@ -18,7 +18,7 @@ import (
 const (
 	stagedDir   = "staged"
 	machinesDir = "machines"
-	asideDir    = "aside"
+	standbyDir  = "aside"
 	removedDir  = "removed"
 )
 
@@ -34,16 +34,16 @@ type Driver struct {
 	units supervisor
 	// kvm is only ever looked at: it is Firecracker that opens it.
 	kvm string
-	// settle is how long a guest must last to count as started. A kernel that
+	// minUptime is how long a guest must last to count as started. A kernel that
 	// panics ends the machine after a second.
-	settle time.Duration
+	minUptime time.Duration
 	// grace is how long a guest has to shut down.
 	grace time.Duration
 }
 
 // Open touches nothing.
 func Open(options driver.Options) (*Driver, error) {
-	return &Driver{Options: options, units: systemdUnits{}, kvm: "/dev/kvm", settle: 3 * time.Second, grace: shutdownTime}, nil
+	return &Driver{Options: options, units: systemdUnits{}, kvm: "/dev/kvm", minUptime: 3 * time.Second, grace: shutdownTime}, nil
 }
 
 // Close implements driver.Driver.
@@ -93,8 +93,8 @@ func (d *Driver) state(ctx context.Context, m *machine) (string, error) {
 	if m.Boot == nil {
 		return stateStopped, nil
 	}
-	state, silence := m.api().state(ctx)
-	if silence == nil {
+	state, apiErr := m.api().state(ctx)
+	if apiErr == nil {
 		return state, nil
 	}
 	if ctx.Err() != nil {
@@ -104,7 +104,7 @@ func (d *Driver) state(ctx context.Context, m *machine) (string, error) {
 	if err != nil || !active {
 		return stateStopped, err
 	}
-	d.Host.Warn(m.unit() + " is active, so the node is taken to be running, but " + silence.Error())
+	d.Host.Warn(m.unit() + " is active, so the node is taken to be running, but " + apiErr.Error())
 	return stateRunning, nil
 }
 

@@ -37,14 +37,14 @@ type launch struct {
 
 // launchOf names all that the host lacks.
 func (d *Driver) launchOf(ctx context.Context, m *machine) (launch, error) {
-	var lacks []string
+	var missingParts []string
 	if info, err := os.Stat(d.kvm); err != nil || info.Mode()&fs.ModeCharDevice == 0 {
-		lacks = append(lacks, "there is no KVM device at "+d.kvm+" (turn on virtualization, or nested virtualization, and load kvm_intel or kvm_amd)")
+		missingParts = append(missingParts, "there is no KVM device at "+d.kvm+" (turn on virtualization, or nested virtualization, and load kvm_intel or kvm_amd)")
 	}
 	find := func(name, advice string) string {
 		path, err := d.findProgram(name)
 		if err != nil {
-			lacks = append(lacks, "the program "+name+" is not installed ("+advice+")")
+			missingParts = append(missingParts, "the program "+name+" is not installed ("+advice+")")
 		}
 		return path
 	}
@@ -53,10 +53,10 @@ func (d *Driver) launchOf(ctx context.Context, m *machine) (launch, error) {
 		jailer = find(cmp.Or(d.Substrate.Jailer, "jailer"), "install it, set jailer in the substrate block, or in a trusted lab set allow_direct")
 	}
 	if err := d.units.usable(ctx); err != nil {
-		lacks = append(lacks, err.Error())
+		missingParts = append(missingParts, err.Error())
 	}
-	if len(lacks) > 0 {
-		return launch{}, driver.Unavailable(errors.New("cannot run Firecracker: " + strings.Join(lacks, "; ")))
+	if len(missingParts) > 0 {
+		return launch{}, driver.Unavailable(errors.New("cannot run Firecracker: " + strings.Join(missingParts, "; ")))
 	}
 	if m.Direct {
 		return launch{append([]string{program, "--id", m.name()}, ownArguments()...), runDir}, nil
@@ -79,7 +79,7 @@ func (d *Driver) jailed(m *machine, jailer, program string) (launch, error) {
 	if !strings.Contains(filepath.Base(program), "firecracker") {
 		return launch{}, fmt.Errorf(`cannot jail %s: the jailer wants "firecracker" in the file's name; rename it`, program)
 	}
-	if option := hostileMount(d.Host.StateDir); option != "" {
+	if option := blockingMountOption(d.Host.StateDir); option != "" {
 		return launch{}, fmt.Errorf("cannot build a jail: %s is mounted with %s, and a jail holds devices and a program; remount it without", d.Host.StateDir, option)
 	}
 	user := strconv.Itoa(userOf(m.name()))
@@ -96,8 +96,8 @@ func (d *Driver) findProgram(name string) (string, error) {
 	return d.Host.Proc.Find(proc.Command{Argv: []string{name}})
 }
 
-// furnish makes the folder afresh, since the jailer fails on what it left before.
-func (l launch) furnish(m *machine) error {
+// prepareRunDir makes the folder afresh, since the jailer fails on what it left before.
+func (l launch) prepareRunDir(m *machine) error {
 	if err := os.RemoveAll(m.path(runDir)); err != nil {
 		return err
 	}

@@ -28,10 +28,10 @@ const (
 type machine struct {
 	dir string
 
-	ID      string `json:"id"`
-	Owner   string `json:"owner"`
-	Address string `json:"address"`
-	Stamp   string `json:"stamp"`
+	ID          string `json:"id"`
+	Owner       string `json:"owner"`
+	Address     string `json:"address"`
+	Fingerprint string `json:"stamp"`
 	// These are as declared at creation, so that a change which is ignored does not
 	// take effect at the next start. If Secret, the two texts are not stored.
 	Direct   bool   `json:"direct,omitempty"`
@@ -52,7 +52,7 @@ func (m *machine) api() api                { return api{filepath.Join(m.dir, m.B
 
 func (m *machine) node(state string) *driver.Node {
 	return &driver.Node{
-		ID: m.ID, Name: m.name(), Owner: m.Owner, Address: m.Address, Stamp: m.Stamp,
+		ID: m.ID, Name: m.name(), Owner: m.Owner, Address: m.Address, Fingerprint: m.Fingerprint,
 		Running: state == stateRunning, State: state,
 	}
 }

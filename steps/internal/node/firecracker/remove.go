@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/kept"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
 // Destroy implements driver.Driver.
@@ -38,7 +38,7 @@ func (d *Driver) remove(m *machine) error {
 
 // Sweep implements driver.Sweeper.
 func (d *Driver) Sweep(context.Context) error {
-	_, err := d.Kept().Sweep()
+	_, err := d.Retention().Sweep()
 	staged, listErr := d.list(stagedDir)
 	for _, name := range staged {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(d.Dir, stagedDir, name)))
@@ -46,15 +46,17 @@ func (d *Driver) Sweep(context.Context) error {
 	return errors.Join(err, listErr, d.clearRemoved())
 }
 
-// Kept returns the disks of replaced and removed nodes.
-func (d *Driver) Kept() kept.Disks { return kept.Disks{Dir: filepath.Join(d.Dir, "kept")} }
+// Retention returns the disks of replaced and removed nodes.
+func (d *Driver) Retention() retention.Store {
+	return retention.Store{Dir: filepath.Join(d.Dir, "kept")}
+}
 
 // clearRemoved keeps the disks of removed machines, and deletes the rest.
 func (d *Driver) clearRemoved() error {
 	names, err := d.list(removedDir)
 	for _, name := range names {
 		dir := filepath.Join(d.Dir, removedDir, name)
-		if _, err := d.Kept().Keep(filepath.Join(dir, diskFile), name+".ext4"); err != nil {
+		if _, err := d.Retention().Add(filepath.Join(dir, diskFile), name+".ext4"); err != nil {
 			return err
 		}
 		if err := os.RemoveAll(dir); err != nil {

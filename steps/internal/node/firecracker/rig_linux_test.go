@@ -98,7 +98,7 @@ func newRig(t *testing.T, host *steptest.Host, substrate driver.Substrate) *rig 
 		}
 	})
 	r.d = r.open(driver.Options{Substrate: substrate, Owner: "owner", Dir: filepath.Join(host.StateDir, "firecracker"), Host: host.Host})
-	r.spec = driver.Spec{Address: address, Name: driver.Name("owner", address), Hostname: "vm", Stamp: "first", Wiring: wire.Node{Address: address}}
+	r.spec = driver.Spec{Address: address, Name: driver.Name("owner", address), Hostname: "vm", Fingerprint: "first", Wiring: wire.Node{Address: address}}
 	return r
 }
 
@@ -114,7 +114,7 @@ func enter(t *testing.T) *wiretest.Host {
 func (r *rig) open(options driver.Options) *Driver {
 	d, err := Open(options)
 	r.must(err)
-	d.units, d.kvm, d.settle = r.units, os.DevNull, 0
+	d.units, d.kvm, d.minUptime = r.units, os.DevNull, 0
 	return d
 }
 
@@ -166,7 +166,7 @@ func (r *rig) wire() {
 
 func (r *rig) create() {
 	r.t.Helper()
-	r.must(r.d.Admit(r.ctx, r.spec))
+	r.must(r.d.Preflight(r.ctx, r.spec))
 	_, err := r.d.Create(r.ctx, r.spec)
 	r.must(err)
 }

@@ -43,7 +43,7 @@ func (d *Driver) start(ctx context.Context, m *machine, spec driver.Spec) error 
 	if err := d.stop(ctx, m); err != nil {
 		return err
 	}
-	if err := p.furnish(m); err != nil {
+	if err := p.prepareRunDir(m); err != nil {
 		return fmt.Errorf("cannot start the machine: %w", err)
 	}
 	// The record comes first, so that it is true of any guest that runs.
@@ -86,8 +86,8 @@ func (d *Driver) powerOn(ctx context.Context, m *machine, p plan) error {
 	return m.api().boot(ctx, p.boot, p.cmdline)
 }
 
-// mustRun fails, with the end of its console, if the machine has ended.
-func (d *Driver) mustRun(ctx context.Context, m *machine) error {
+// requireRunning fails, with the end of its console, if the machine has ended.
+func (d *Driver) requireRunning(ctx context.Context, m *machine) error {
 	if state, err := d.state(ctx, m); err != nil || state != stateStopped {
 		return err
 	}

@@ -24,8 +24,8 @@ func dialSocket(ctx context.Context, path string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", "/proc/self/fd/"+strconv.Itoa(fd))
 }
 
-// hostileMount returns the option of a path's mount under which no jail works, or "".
-func hostileMount(path string) string {
+// blockingMountOption returns the option of a path's mount under which no jail works, or "".
+func blockingMountOption(path string) string {
 	var mount unix.Statfs_t
 	switch err := unix.Statfs(path, &mount); {
 	case err != nil:

@@ -13,4 +13,4 @@ func reflink(_, _ *os.File) error { return errors.ErrUnsupported }
 
 func dialSocket(context.Context, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
 
-func hostileMount(string) string { return "" }
+func blockingMountOption(string) string { return "" }

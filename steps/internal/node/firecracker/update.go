@@ -23,7 +23,7 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 		return diffs, err
 	}
 	network := guestnet.Settings{Node: spec.Wiring, Former: m.Routes}
-	if diffs := m.unfinished(network); len(diffs) > 0 || !network.Needed() {
+	if diffs := m.pendingDiffs(network); len(diffs) > 0 || !network.Needed() {
 		return diffs, nil
 	}
 	guest, err := d.connect(ctx, m, spec)
@@ -38,8 +38,8 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 	return network.Compare(ctx, guest)
 }
 
-// unfinished returns what the guest is known not to have been given.
-func (m *machine) unfinished(network guestnet.Settings) (diffs []step.Diff) {
+// pendingDiffs returns what the guest is known not to have been given.
+func (m *machine) pendingDiffs(network guestnet.Settings) (diffs []step.Diff) {
 	want := network.Routes()
 	for _, route := range m.Routes {
 		if !slices.ContainsFunc(want, route.Same) {
@@ -63,7 +63,7 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 	if err != nil {
 		return err
 	}
-	if err := d.mustRun(ctx, m); err != nil { // or its taps, which it has let go, would have it restarted
+	if err := d.requireRunning(ctx, m); err != nil { // or its taps, which it has let go, would have it restarted
 		return err
 	}
 	diffs, err := d.needsRestart(m.Boot, spec)
@@ -74,11 +74,11 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 		return err
 	}
 	network := guestnet.Settings{Node: spec.Wiring, Former: m.Routes}
-	if !network.Needed() && len(m.unfinished(network)) == 0 {
-		if err := driver.Pause(ctx, min(d.settle, d.settle-time.Since(m.Boot.At))); err != nil {
+	if !network.Needed() && len(m.pendingDiffs(network)) == 0 {
+		if err := driver.Pause(ctx, min(d.minUptime, d.minUptime-time.Since(m.Boot.At))); err != nil {
 			return err
 		}
-		return d.mustRun(ctx, m)
+		return d.requireRunning(ctx, m)
 	}
 	guest, err := driver.Await(ctx, func() (driver.Guest, error) { return d.connect(ctx, m, spec) })
 	if err != nil {
@@ -106,7 +106,7 @@ func (d *Driver) connect(ctx context.Context, m *machine, spec driver.Spec) (dri
 	if err != nil {
 		return nil, err
 	}
-	if err := d.mustRun(ctx, m); err != nil { // no waiting cures that
+	if err := d.requireRunning(ctx, m); err != nil { // no waiting cures that
 		return nil, err
 	}
 	return sshguest.Connect(ctx, d.Host, sshguest.For(spec, keys))

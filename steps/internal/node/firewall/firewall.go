@@ -19,8 +19,8 @@ type Target interface {
 	wire.Member
 	// Noter gives what a Locator takes.
 	step.Noter
-	// Guard hands the target its firewall, to Install before its links come up.
-	Guard(*Firewall)
+	// SetFirewall hands the target its firewall, to Install before its links come up.
+	SetFirewall(*Firewall)
 }
 
 // A Locator finds a container's network namespace from its step's note alone.
@@ -35,7 +35,7 @@ func Kind(locate Locator, archive Archive) *step.Kind {
 		New:      func() step.Step { return &Firewall{locate: locate, archive: archive} },
 		Resource: true,
 		Guards:   true,
-		Survey:   guardTargets,
+		Survey:   attachToTargets,
 		Prune:    func(left step.Leftover) step.Step { return removal{left.Thing.Name, left.Note, locate, archive} },
 	}
 }
@@ -60,19 +60,19 @@ func (f *Firewall) target() Target {
 	return target
 }
 
-// A linkKeeper is a target whose links may differ from those declared, as they do
+// A effectiveWirer is a target whose links may differ from those declared, as they do
 // with ignore_changes.
-type linkKeeper interface {
-	KeptWiring(host *step.Host) (wire.Node, error)
+type effectiveWirer interface {
+	EffectiveWiring(host *step.Host) (wire.Node, error)
 }
 
 // wiring returns the links that the target has, since rules for others would match nothing.
 func (f *Firewall) wiring(host *step.Host) (wire.Node, error) {
-	keeper, ok := f.target().(linkKeeper)
+	wirer, ok := f.target().(effectiveWirer)
 	if !ok {
 		return f.target().Wiring(), nil
 	}
-	node, err := keeper.KeptWiring(host)
+	node, err := wirer.EffectiveWiring(host)
 	if err != nil {
 		return node, err
 	}
@@ -101,8 +101,8 @@ func (f *Firewall) Validate() error {
 	return errors.Join(errs...)
 }
 
-// guardTargets allows one firewall a target: of two, neither's accept would hold.
-func guardTargets(resources []step.Step) error {
+// attachToTargets allows one firewall a target: of two, neither's accept would hold.
+func attachToTargets(resources []step.Step) error {
 	guards := map[string]*Firewall{}
 	var errs []error
 	for _, resource := range resources {
@@ -116,7 +116,7 @@ func guardTargets(resources []step.Step) error {
 			continue
 		}
 		guards[f.AttachTo.Address] = f
-		f.target().Guard(f)
+		f.target().SetFirewall(f)
 	}
 	return errors.Join(errs...)
 }
@@ -130,15 +130,15 @@ func (f *Firewall) Check(ctx context.Context, host *step.Host, turn step.Turn) (
 			return step.Change{}, err
 		}
 	}
-	old, err := f.oldPlace(turn.Memo)
+	old, err := f.oldLocation(turn.Memo)
 	if err != nil {
 		return step.Change{}, err
 	}
 	plan, err := wire.Check(host, func(p *wire.Pass) error {
-		if err := f.keep(p, namespace); err != nil || old.Target == "" {
+		if err := f.ensure(p, namespace); err != nil || old.Target == "" {
 			return err
 		}
-		return p.Fix("attach_to", old.Target, f.AttachTo.Address, func() error { return f.leave(ctx, host, old, turn.Memo) })
+		return p.Fix("attach_to", old.Target, f.AttachTo.Address, func() error { return f.moveFrom(ctx, host, old, turn.Memo) })
 	})
 	if !turn.Applied {
 		f.warnOfLostLogs(host)
@@ -155,19 +155,19 @@ func (f *Firewall) Install(ctx context.Context, host *step.Host, namespace strin
 	if f == nil {
 		return nil
 	}
-	if err := enforce(ctx, host, func(p *wire.Pass) error { return f.keep(p, namespace) }); err != nil {
+	if err := enforce(ctx, host, func(p *wire.Pass) error { return f.ensure(p, namespace) }); err != nil {
 		return fmt.Errorf("cannot install %s: %w", f.Address, err)
 	}
 	return nil
 }
 
-// keep keeps the policy in a container's namespace or, with none, at a VM's taps.
-func (f *Firewall) keep(p *wire.Pass, namespace string) error {
+// ensure keeps the policy in a container's namespace or, with none, at a VM's taps.
+func (f *Firewall) ensure(p *wire.Pass, namespace string) error {
 	node, err := f.wiring(p.Host)
 	if err != nil {
 		return err
 	}
-	return f.keepFor(p, node, namespace)
+	return f.ensureFor(p, node, namespace)
 }
 
 // warnOfLostLogs says so if the kernel discards what a container's rules log.

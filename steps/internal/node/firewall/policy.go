@@ -32,8 +32,8 @@ func (f *Firewall) Policy(host *step.Host) (*Policy, error) {
 	return &Policy{f.Address, node, f.DefaultInput, f.DefaultOutput, f.DefaultForward, f.Rules}, err
 }
 
-// Remember archives the policy as the one in force. f may be nil.
-func (f *Firewall) Remember(host *step.Host) error {
+// ArchivePolicy archives the policy as the one in force. f may be nil.
+func (f *Firewall) ArchivePolicy(host *step.Host) error {
 	policy, err := f.Policy(host)
 	if err != nil || f == nil {
 		return err
@@ -45,7 +45,7 @@ func (f *Firewall) Remember(host *step.Host) error {
 func (policy Policy) Check(host *step.Host) (wire.Plan, error) {
 	f := Firewall{DefaultInput: policy.Input, DefaultOutput: policy.Output, DefaultForward: policy.Forward, Rules: policy.Rules}
 	f.Address = policy.Address
-	return wire.Check(host, func(p *wire.Pass) error { return f.keepFor(p, policy.Target, "") })
+	return wire.Check(host, func(p *wire.Pass) error { return f.ensureFor(p, policy.Target, "") })
 }
 
 // Withdraw removes the rules that the firewall at an address has at any taps.

@@ -64,12 +64,12 @@ func checkList[T any](attribute string, list []string, parse func(string) (T, er
 	return nil
 }
 
-func (r Rule) checkAttachment(attribute, name, senseless string, target Target) error {
+func (r Rule) checkAttachment(attribute, name, impossibleDirection string, target Target) error {
 	switch {
 	case name == "":
 		return nil
-	case r.Direction == senseless:
-		return step.Invalid(attribute, fmt.Sprintf("a packet in direction %q has none, so the rule could never match", senseless))
+	case r.Direction == impossibleDirection:
+		return step.Invalid(attribute, fmt.Sprintf("a packet in direction %q has none, so the rule could never match", impossibleDirection))
 	case target == nil:
 		return nil
 	case r.Direction == "forward" && target.Virtual():

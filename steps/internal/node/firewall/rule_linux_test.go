@@ -38,7 +38,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 func TestATargetHasOneFirewall(t *testing.T) {
 	web := &wiretest.Member{Node: wire.Node{Address: "web"}}
 	first, second := attach(web), attach(web)
-	if err := guardTargets([]step.Step{first, second}); err == nil || !strings.Contains(err.Error(), "web already has the firewall") {
+	if err := attachToTargets([]step.Step{first, second}); err == nil || !strings.Contains(err.Error(), "web already has the firewall") {
 		t.Errorf("got %v, want the second refused", err)
 	}
 	if first.AttachTo.Target.(*target).guard != first {

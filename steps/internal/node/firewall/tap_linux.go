@@ -27,7 +27,7 @@ type taps struct {
 	node     wire.Node
 }
 
-func (f *Firewall) keepAtTaps(p *wire.Pass, host *wire.Space, node wire.Node) error {
+func (f *Firewall) ensureAtTaps(p *wire.Pass, host *wire.Namespace, node wire.Node) error {
 	// What the host sends out of a tap arrives at the VM.
 	l := layout{devices: map[string]string{}, arrives: nft.Out, leaves: nft.In, ipv4: nft.EtherType(unix.ETH_P_IP)}
 	t := &taps{l, f, p.Host, node}
@@ -39,7 +39,7 @@ func (f *Firewall) keepAtTaps(p *wire.Pass, host *wire.Space, node wire.Node) er
 	if slices.ContainsFunc(f.Rules, func(rule Rule) bool { return len(rule.States) > 0 }) {
 		frames, packets = append(frames, t.tracking()), t.withoutNAT()
 	}
-	err := host.KeepTables(p, "rules",
+	err := host.EnsureTables(p, "rules",
 		nft.Table{Family: nftables.TableFamilyBridge, Name: name, Chains: frames},
 		nft.Table{Family: nftables.TableFamilyIPv4, Name: name, Chains: packets})
 	if errors.Is(err, unix.EPROTO) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) {
@@ -53,21 +53,21 @@ func (t *taps) filter() []nft.Chain {
 	postrouting := nft.Chain{Name: "postrouting", Hook: nftables.ChainHookPostrouting, Priority: filterPriority}
 	// wire.Dial is to a VM what docker exec is to a container, so no rule stops it.
 	// Only the forward hook sees both ports, and so a frame that poses as part of such a call.
-	toVisitor, fromVisitor := nft.ToMAC(wire.VisitorMACPrefix()), nft.FromMAC(wire.VisitorMACPrefix())
-	posing := nft.Chain{Name: "posing", Hook: nftables.ChainHookForward, Priority: filterPriority}
+	toAgent, fromAgent := nft.ToMAC(wire.DialMACPrefix()), nft.FromMAC(wire.DialMACPrefix())
+	spoofing := nft.Chain{Name: "posing", Hook: nftables.ChainHookForward, Priority: filterPriority}
 	rejects := t.firewall.DefaultInput == "reject" ||
 		slices.ContainsFunc(t.firewall.Rules, func(rule Rule) bool { return rule.Direction == "input" && rule.Verdict == "reject" })
 	var sent, received []nft.Rule
 	for _, link := range t.node.Links {
 		tap, own := t.devices[link.Name], link.IP.Addr()
 		prerouting.Rules = append(prerouting.Rules,
-			nft.NewRule(nft.In(tap), toVisitor, nft.Accept()),
+			nft.NewRule(nft.In(tap), toAgent, nft.Accept()),
 			nft.NewRule(nft.In(tap), nft.Goto("sent")))
-		posing.Rules = append(posing.Rules,
-			nft.NewRule(nft.In(tap), toVisitor, nft.Not(nft.Out(wire.VisitorPrefix+"*")), nft.Drop()),
-			nft.NewRule(nft.Out(tap), fromVisitor, nft.Not(nft.In(wire.VisitorPrefix+"*")), nft.Drop()))
+		spoofing.Rules = append(spoofing.Rules,
+			nft.NewRule(nft.In(tap), toAgent, nft.Not(nft.Out(wire.DialPortPrefix+"*")), nft.Drop()),
+			nft.NewRule(nft.Out(tap), fromAgent, nft.Not(nft.In(wire.DialPortPrefix+"*")), nft.Drop()))
 		postrouting.Rules = append(postrouting.Rules,
-			nft.NewRule(nft.Out(tap), fromVisitor, nft.Accept()),
+			nft.NewRule(nft.Out(tap), fromAgent, nft.Accept()),
 			nft.NewRule(nft.Out(tap), nft.Goto("received")))
 		sent = append(sent, nft.NewRule(t.ipv4, nft.Address(nft.Source, own), nft.Goto("output")))
 		received = append(received,
@@ -85,7 +85,7 @@ func (t *taps) filter() []nft.Chain {
 	}
 	// Multicast, and broadcast to all.
 	received = append(received, nft.NewRule(t.ipv4, nft.Within(nft.Destination, netip.MustParsePrefix("224.0.0.0/3")), nft.Goto("input")))
-	sorter := func(name string, own []nft.Rule, forward string) nft.Chain {
+	dispatch := func(name string, own []nft.Rule, forward string) nft.Chain {
 		return nft.Chain{Name: name, Rules: slices.Concat(
 			[]nft.Rule{nft.NewRule(nft.EtherType(unix.ETH_P_ARP), nft.Accept()), nft.NewRule(nft.Not(t.ipv4), nft.Drop())},
 			own, []nft.Rule{nft.NewRule(nft.Goto(forward))})}
@@ -94,15 +94,15 @@ func (t *taps) filter() []nft.Chain {
 		return nft.Chain{Name: name, Rules: t.rules(t.firewall, direction, name, adapt)}
 	}
 	chains := []nft.Chain{
-		prerouting, posing, postrouting, sorter("sent", sent, "forward_sent"), sorter("received", received, "forward_received"),
+		prerouting, spoofing, postrouting, dispatch("sent", sent, "forward_sent"), dispatch("received", received, "forward_received"),
 		policy("output", "output", asWritten), policy("forward", "forward_sent", asWritten),
-		policy("input", "input", dropping), policy("forward", "forward_received", dropping),
+		policy("input", "input", rejectAsDrop), policy("forward", "forward_received", rejectAsDrop),
 	}
 	return append(chains, t.chains...)
 }
 
-// dropping is for postrouting, where the kernel cannot reject.
-func dropping(rule Rule) Rule {
+// rejectAsDrop is for postrouting, where the kernel cannot reject.
+func rejectAsDrop(rule Rule) Rule {
 	if rule.Verdict == "reject" {
 		rule.Verdict = "drop"
 	}
@@ -125,7 +125,7 @@ func (t *taps) rejectEarly(prerouting *nft.Chain, link wire.Link) {
 	})
 	t.chains = append(t.chains, nft.Chain{Name: name, Rules: rules})
 	prerouting.Rules = append(prerouting.Rules, nft.NewRule(
-		nft.InGroup(wire.Group(t.host, link.Network)), nft.Not(nft.In(wire.VisitorPrefix+"*")), nft.ToMAC(t.node.MAC(link)),
+		nft.InGroup(wire.Group(t.host, link.Network)), nft.Not(nft.In(wire.DialPortPrefix+"*")), nft.ToMAC(t.node.MAC(link)),
 		t.ipv4, nft.Address(nft.Destination, link.IP.Addr()), nft.Goto(name)))
 }
 
@@ -156,8 +156,8 @@ func (t *taps) withoutNAT() []nft.Chain {
 	arriving := nft.Chain{Name: "prerouting", Hook: nftables.ChainHookPrerouting, Priority: first, NAT: true}
 	leaving := nft.Chain{Name: "postrouting", Hook: nftables.ChainHookPostrouting, Priority: first, NAT: true}
 	for _, link := range t.node.Links {
-		arriving.Rules = append(arriving.Rules, nft.NewRule(nft.InZone(t.zone(link)), nft.Keep(nft.Destination)))
-		leaving.Rules = append(leaving.Rules, nft.NewRule(nft.InZone(t.zone(link)), nft.Keep(nft.Source)))
+		arriving.Rules = append(arriving.Rules, nft.NewRule(nft.InZone(t.zone(link)), nft.SkipNAT(nft.Destination)))
+		leaving.Rules = append(leaving.Rules, nft.NewRule(nft.InZone(t.zone(link)), nft.SkipNAT(nft.Source)))
 	}
 	return []nft.Chain{arriving, leaving}
 }

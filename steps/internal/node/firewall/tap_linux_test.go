@@ -48,7 +48,7 @@ func TestPolicyAtATap(t *testing.T) {
 	conn.Close()
 
 	// A neighbour with such a caller's hardware address gets no such pass.
-	peer.Run("ip link set eth0 address " + append(wire.VisitorMACPrefix(), 0, 1).String())
+	peer.Run("ip link set eth0 address " + append(wire.DialMACPrefix(), 0, 1).String())
 	peer.Blocked("tcp 10.1.0.2:22")
 	h.Settle(peer)
 

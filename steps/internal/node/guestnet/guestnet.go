@@ -48,7 +48,7 @@ type repair struct {
 
 // Compare changes nothing.
 func (s Settings) Compare(ctx context.Context, guest driver.Guest) ([]step.Diff, error) {
-	repairs, err := s.look(ctx, guest)
+	repairs, err := s.findRepairs(ctx, guest)
 	var diffs []step.Diff
 	for _, r := range repairs {
 		diffs = append(diffs, r.Diff)
@@ -58,7 +58,7 @@ func (s Settings) Compare(ctx context.Context, guest driver.Guest) ([]step.Diff,
 
 // Apply repairs what differs.
 func (s Settings) Apply(ctx context.Context, guest driver.Guest) error {
-	repairs, err := s.look(ctx, guest)
+	repairs, err := s.findRepairs(ctx, guest)
 	if err != nil {
 		return err
 	}
@@ -78,10 +78,10 @@ func run(ctx context.Context, guest driver.Guest, script string) (string, error)
 	return output.String(), err
 }
 
-func (s Settings) look(ctx context.Context, guest driver.Guest) ([]repair, error) {
-	script := survey
+func (s Settings) findRepairs(ctx context.Context, guest driver.Guest) ([]repair, error) {
+	script := probeScript
 	if s.Node.Forwards {
-		script += routerSurvey
+		script += routerProbeScript
 	}
 	output, err := run(ctx, guest, script)
 	if err != nil {

@@ -85,7 +85,7 @@ func (d *Driver) copyBase(ctx context.Context, image driver.Image) (string, erro
 	}
 	defer source.Close()
 	defer context.AfterFunc(ctx, func() { _ = source.Close() })()
-	if err = d.Host.FS.MkdirAll(d.root(), hostfs.Meta{Perms: new(uint32(passable))}); err == nil {
+	if err = d.Host.FS.MkdirAll(d.root(), hostfs.Meta{Perms: new(uint32(traversable))}); err == nil {
 		err = os.MkdirAll(d.basesDir(), 0o700)
 	}
 	if err == nil {

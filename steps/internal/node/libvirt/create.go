@@ -19,34 +19,34 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
-// Admit makes a trial of the node's files, so that a bad image or key, or a full
+// Preflight makes a trial of the node's files, so that a bad image or key, or a full
 // disk, is found while the old node runs. The copy of the image stays for Create.
-func (d *Driver) Admit(ctx context.Context, spec driver.Spec) error {
-	if _, err := d.admitMachine(ctx, spec); err != nil {
+func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
+	if _, err := d.checkMachine(ctx, spec); err != nil {
 		return err
 	}
 	if _, err := os.Stat("/dev/net/tun"); err != nil && len(spec.Wiring.Links) > 0 {
 		return fmt.Errorf("cannot link the guest: %w; load the kernel module tun", err)
 	}
-	trial := d.folderOf(spec.Address) + unfinished
-	err := d.fill(ctx, trial, spec, newID())
-	if err = errors.Join(err, os.RemoveAll(string(trial))); err != nil {
+	scratch := d.folderOf(spec.Address) + partialSuffix
+	err := d.buildFolder(ctx, scratch, spec, newID())
+	if err = errors.Join(err, os.RemoveAll(string(scratch))); err != nil {
 		return errors.Join(err, d.dropUnusedBases())
 	}
 	return nil
 }
 
-// admitMachine returns the type of domain.
-func (d *Driver) admitMachine(ctx context.Context, spec driver.Spec) (string, error) {
+// checkMachine returns the type of domain.
+func (d *Driver) checkMachine(ctx context.Context, spec driver.Spec) (string, error) {
 	arch, machine := platformOf(spec)
 	kind, err := d.domainType(ctx, arch)
 	if err != nil {
 		return "", err
 	}
-	return kind, d.admitSize(ctx, spec, arch, machine, kind)
+	return kind, d.checkSize(ctx, spec, arch, machine, kind)
 }
 
-func (d *Driver) admitSize(ctx context.Context, spec driver.Spec, arch, machine, kind string) error {
+func (d *Driver) checkSize(ctx context.Context, spec driver.Spec, arch, machine, kind string) error {
 	return d.call(ctx, "use the machine type "+machine, func(api *rpc.Libvirt) error {
 		text, err := api.ConnectGetDomainCapabilities(nil, rpc.OptString{arch}, rpc.OptString{machine}, rpc.OptString{kind}, 0)
 		if err != nil {
@@ -72,26 +72,26 @@ func newID() string {
 
 // Create puts the files in place, and then defines the domain.
 func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, error) {
-	if err := d.vacant(ctx, spec); err != nil {
+	if err := d.requireVacant(ctx, spec); err != nil {
 		return nil, err
 	}
-	kind, err := d.admitMachine(ctx, spec)
+	kind, err := d.checkMachine(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	id, f := newID(), d.folderOf(spec.Address)
 	definition, err := d.definition(spec, id, kind)
 	if err == nil {
-		err = d.fill(ctx, f+unfinished, spec, id)
+		err = d.buildFolder(ctx, f+partialSuffix, spec, id)
 	}
 	if err == nil {
 		err = d.retire(f) // of a domain that was undefined by hand
 	}
 	if err == nil {
-		err = os.Rename(string(f+unfinished), string(f))
+		err = os.Rename(string(f+partialSuffix), string(f))
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(string(f+unfinished)), d.dropUnusedBases())
+		return nil, errors.Join(err, os.RemoveAll(string(f+partialSuffix)), d.dropUnusedBases())
 	}
 	if err := d.define(ctx, definition); err != nil {
 		// Unless libvirt itself refused, the domain may be there; if it is not, Sweep will know.
@@ -107,9 +107,9 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 	return m.node(), nil
 }
 
-// vacant fails if a domain has the node's name, or its files: one that was renamed
+// requireVacant fails if a domain has the node's name, or its files: one that was renamed
 // and lost its labels would lose its disk too.
-func (d *Driver) vacant(ctx context.Context, spec driver.Spec) error {
+func (d *Driver) requireVacant(ctx context.Context, spec driver.Spec) error {
 	if taken, err := d.byName(ctx, spec.Name); err != nil {
 		return err
 	} else if taken != nil {
@@ -141,9 +141,9 @@ func (d *Driver) defineText(ctx context.Context, text string) (ref rpc.Domain, e
 	return ref, err
 }
 
-// fill makes a new folder with all of a node's files.
-func (d *Driver) fill(ctx context.Context, f folder, spec driver.Spec, id string) error {
-	defer d.Host.FS.InvalidateCache()
+// buildFolder makes a new folder with all of a node's files.
+func (d *Driver) buildFolder(ctx context.Context, f folder, spec driver.Spec, id string) error {
+	defer d.Host.FS.Forget()
 	size, err := diskSize(spec)
 	if err != nil {
 		return err
@@ -160,7 +160,7 @@ func (d *Driver) fill(ctx context.Context, f folder, spec driver.Spec, id string
 		return err
 	}
 	if err = os.RemoveAll(string(f)); err == nil {
-		err = d.Host.FS.MkdirAll(string(f), hostfs.Meta{Perms: new(uint32(passable))})
+		err = d.Host.FS.MkdirAll(string(f), hostfs.Meta{Perms: new(uint32(traversable))})
 	}
 	if err == nil {
 		err = errors.Join(os.Link(base, f.base()), os.Mkdir(f.private(), 0o700), d.write(f.disk(), nil)) // qemu-img keeps that mode

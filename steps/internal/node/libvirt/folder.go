@@ -14,7 +14,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/kept"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
@@ -22,16 +22,18 @@ const (
 	// imagesDir is where QEMU's own user may go, also under AppArmor and SELinux,
 	// which the state folder is not. libvirt gives it each disk as a domain starts.
 	imagesDir = "/var/lib/libvirt/images"
-	// passable lets QEMU through a folder to the files that it owns.
-	passable = 0o711
-	// unfinished ends the name of what a kill may have left half made.
-	unfinished = ".new"
+	// traversable lets QEMU through a folder to the files that it owns.
+	traversable = 0o711
+	// partialSuffix ends the name of what a kill may have left half made.
+	partialSuffix = ".new"
 )
 
 func (d *Driver) root() string { return filepath.Join(imagesDir, "hpt-agent-"+d.Owner) }
 
-// Kept returns the disks of replaced and removed nodes.
-func (d *Driver) Kept() kept.Disks { return kept.Disks{Dir: filepath.Join(d.root(), "kept")} }
+// Retention returns the disks of replaced and removed nodes.
+func (d *Driver) Retention() retention.Store {
+	return retention.Store{Dir: filepath.Join(d.root(), "kept")}
+}
 
 // A folder holds all of one domain's files, so that they outlive the state with it.
 type folder string
@@ -40,12 +42,12 @@ func (d *Driver) folderOf(address string) folder {
 	return folder(filepath.Join(d.root(), driver.Name(d.Owner, address)))
 }
 
-func (f folder) disk() string     { return filepath.Join(string(f), "disk.qcow2") }
-func (f folder) base() string     { return filepath.Join(string(f), "base.qcow2") }
-func (f folder) seed() string     { return filepath.Join(string(f), "seed.iso") }
-func (f folder) private() string  { return filepath.Join(string(f), "private") }
-func (f folder) userData() string { return filepath.Join(f.private(), "user-data") }
-func (f folder) notes() string    { return filepath.Join(f.private(), "record.json") }
+func (f folder) disk() string       { return filepath.Join(string(f), "disk.qcow2") }
+func (f folder) base() string       { return filepath.Join(string(f), "base.qcow2") }
+func (f folder) seed() string       { return filepath.Join(string(f), "seed.iso") }
+func (f folder) private() string    { return filepath.Join(string(f), "private") }
+func (f folder) userData() string   { return filepath.Join(f.private(), "user-data") }
+func (f folder) recordFile() string { return filepath.Join(f.private(), "record.json") }
 
 // A record is what libvirt cannot tell of a guest.
 type record struct {
@@ -68,7 +70,7 @@ func (d *Driver) daemon() string {
 }
 
 func (f folder) record() (saved record, err error) {
-	text, err := os.ReadFile(f.notes())
+	text, err := os.ReadFile(f.recordFile())
 	if err == nil {
 		err = json.Unmarshal(text, &saved)
 	}
@@ -83,7 +85,7 @@ func (d *Driver) save(f folder, saved record) error {
 	if err != nil {
 		return err
 	}
-	return d.write(f.notes(), text)
+	return d.write(f.recordFile(), text)
 }
 
 // write keeps the owner of a file that is there, which may be QEMU's user.
@@ -98,7 +100,7 @@ func (d *Driver) retire(f folder) error {
 	if err := os.RemoveAll(f.seed()); err != nil {
 		return err
 	}
-	path, err := d.Kept().Keep(string(f), filepath.Base(string(f)))
+	path, err := d.Retention().Add(string(f), filepath.Base(string(f)))
 	if path == "" {
 		return err
 	}
@@ -118,7 +120,7 @@ func (d *Driver) Sweep(ctx context.Context) error {
 	}
 	for _, entry := range entries {
 		f := folder(filepath.Join(d.root(), entry.Name()))
-		if strings.HasSuffix(entry.Name(), unfinished) {
+		if strings.HasSuffix(entry.Name(), partialSuffix) {
 			err = errors.Join(err, os.RemoveAll(string(f)))
 		} else if saved, unknown := f.record(); unknown == nil && saved.Daemon == d.daemon() {
 			// A daemon that cannot be asked is for the check to report.
@@ -127,6 +129,6 @@ func (d *Driver) Sweep(ctx context.Context) error {
 			}
 		}
 	}
-	_, expiring := d.Kept().Sweep()
+	_, expiring := d.Retention().Sweep()
 	return errors.Join(err, expiring, d.dropUnusedBases())
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// lookTime bounds a look into a guest that only serves to find drift.
-const lookTime = 30 * time.Second
+// probeTimeout bounds a look into a guest that only serves to find drift.
+const probeTimeout = 30 * time.Second
 
 // cloudInitDone fails from cloud-init's first stage until its last has ended.
 const cloudInitDone = "[ ! -e /run/cloud-init/status.json ] || [ -e /run/cloud-init/result.json ]"
@@ -33,7 +33,7 @@ func (d *Driver) Connect(ctx context.Context, node *driver.Node, spec driver.Spe
 			return nil, err
 		}
 	} else {
-		spec.Adopted = true
+		spec.Imported = true
 	}
 	guest, err := sshguest.Connect(ctx, d.Host, sshguest.For(spec, keys))
 	if err == nil && keys != nil {
@@ -42,7 +42,7 @@ func (d *Driver) Connect(ctx context.Context, node *driver.Node, spec driver.Spe
 			err = fmt.Errorf("%w (waiting for cloud-init to finish: %s)", driver.ErrNotReady, err.Error())
 		}
 	}
-	if errors.Is(err, driver.ErrNotReady) && !spec.Adopted {
+	if errors.Is(err, driver.ErrNotReady) && !spec.Imported {
 		return nil, driver.WithConsole(err, consoleTail(driver.Name(d.Owner, m.labels.Address)))
 	} else if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (d *Driver) compareGuest(ctx context.Context, node *driver.Node, spec drive
 	case !saved.Reached:
 		return []step.Diff{{Field: "guest", From: "not reached since it started", To: "linked and routed"}}, nil
 	}
-	look, cancel := context.WithTimeout(ctx, lookTime)
+	look, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	guest, err := d.Connect(look, node, spec)
 	var diffs []step.Diff

@@ -15,10 +15,10 @@ import (
 
 // labels are in the metadata of a domain that an agent created.
 type labels struct {
-	XMLName xml.Name `xml:"urn:hpt-agent:node node"`
-	Owner   string   `xml:"owner,attr"`
-	Address string   `xml:"address,attr"`
-	Stamp   string   `xml:"stamp,attr"`
+	XMLName     xml.Name `xml:"urn:hpt-agent:node node"`
+	Owner       string   `xml:"owner,attr"`
+	Address     string   `xml:"address,attr"`
+	Fingerprint string   `xml:"stamp,attr"`
 }
 
 // A domain is one as it runs now, or if it is off, as it is defined.
@@ -45,12 +45,12 @@ func (m *domain) node() *driver.Node {
 	words := map[rpc.DomainState]string{
 		rpc.DomainPaused: "paused", rpc.DomainShutoff: "shut off", rpc.DomainCrashed: "crashed", rpc.DomainPmsuspended: "suspended",
 	}
-	node := &driver.Node{ID: m.UUID, Name: m.Name, Owner: m.labels.Owner, Address: m.labels.Address, Stamp: m.labels.Stamp, State: words[m.state]}
+	node := &driver.Node{ID: m.UUID, Name: m.Name, Owner: m.labels.Owner, Address: m.labels.Address, Fingerprint: m.labels.Fingerprint, State: words[m.state]}
 	if node.State == "" {
 		node.State, node.Running = "running", true
 	}
-	if m.Devices != nil && len(m.Devices.Disks) > 0 {
-		if source := m.Devices.Disks[0].Source; source != nil && source.File != nil {
+	if m.Devices != nil && len(m.Devices.Store) > 0 {
+		if source := m.Devices.Store[0].Source; source != nil && source.File != nil {
 			node.Image = source.File.File
 		}
 	}

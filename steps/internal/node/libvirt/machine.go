@@ -24,7 +24,7 @@ const defaultMemory = 512 << 20
 
 // sizeOf returns CPUs and KiB. For an adopted node, zero leaves one as it is.
 func sizeOf(spec driver.Spec) (vcpus, memory uint) {
-	if !spec.Adopted {
+	if !spec.Imported {
 		spec.VCPUs, spec.Memory = cmp.Or(spec.VCPUs, 1), cmp.Or(spec.Memory, defaultMemory)
 	}
 	return uint(spec.VCPUs), uint((spec.Memory+1<<20-1)>>20) << 10 // libvirt rounds up to MiB
@@ -78,7 +78,7 @@ func setType(definition *libvirtxml.Domain, kind string) {
 }
 
 func (d *Driver) definition(spec driver.Spec, id, kind string) (*libvirtxml.Domain, error) {
-	metadata, err := xml.Marshal(labels{Owner: d.Owner, Address: spec.Address, Stamp: spec.Stamp})
+	metadata, err := xml.Marshal(labels{Owner: d.Owner, Address: spec.Address, Fingerprint: spec.Fingerprint})
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (d *Driver) definition(spec driver.Spec, id, kind string) (*libvirtxml.Doma
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: arch, Machine: machine}},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
 		Devices: &libvirtxml.DomainDeviceList{
-			Disks:       []libvirtxml.DomainDisk{disk(f.disk(), "qcow2", "vda")},
+			Store:       []libvirtxml.DomainDisk{disk(f.disk(), "qcow2", "vda")},
 			Interfaces:  d.interfaces(spec.Wiring, nil),
 			Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
 			Serials: []libvirtxml.DomainSerial{{
@@ -115,7 +115,7 @@ func (d *Driver) definition(spec driver.Spec, id, kind string) (*libvirtxml.Doma
 		// Not a CD-ROM, for which cloud kernels have no driver.
 		seed := disk(f.seed(), "raw", "vdb")
 		seed.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
-		definition.Devices.Disks = append(definition.Devices.Disks, seed)
+		definition.Devices.Store = append(definition.Devices.Store, seed)
 	}
 	return definition, nil
 }

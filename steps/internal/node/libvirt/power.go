@@ -75,7 +75,7 @@ func (d *Driver) restart(ctx context.Context, m *domain, spec driver.Spec) error
 		}
 		return d.call(ctx, "start the domain", func(api *rpc.Libvirt) error { return api.DomainCreate(m.ref) })
 	}
-	if spec.Adopted {
+	if spec.Imported {
 		if err := d.resize(ctx, m, spec); err != nil {
 			return err
 		}
@@ -118,18 +118,18 @@ func (d *Driver) Stop(ctx context.Context, node *driver.Node) error {
 }
 
 func (d *Driver) stop(ctx context.Context, id string) error {
-	patience := shutdownTime
+	timeout := shutdownTime
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = min(patience, time.Until(deadline)/2)
+		timeout = min(timeout, time.Until(deadline)/2)
 	}
 	for start, polls := time.Now(), 0; ; polls++ {
 		m, err := d.byID(ctx, id)
 		if m == nil || m.off() {
 			return err
 		}
-		late := time.Since(start) > patience
+		late := time.Since(start) > timeout
 		if late {
-			d.Host.Warn(fmt.Sprintf("the guest did not shut down within %s, so its power was cut", patience.Round(time.Second)))
+			d.Host.Warn(fmt.Sprintf("the guest did not shut down within %s, so its power was cut", timeout.Round(time.Second)))
 		}
 		force := late || !m.node().Running
 		err = d.call(ctx, "stop the domain", func(api *rpc.Libvirt) error {

@@ -22,8 +22,8 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 	if err != nil {
 		return nil, err
 	}
-	diffs, err := d.restartsFor(m, spec)
-	if err != nil || len(diffs) > 0 || spec.Adopted {
+	diffs, err := d.needsRestart(m, spec)
+	if err != nil || len(diffs) > 0 || spec.Imported {
 		return diffs, err
 	}
 	return d.compareGuest(ctx, node, spec)
@@ -35,11 +35,11 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 	if err != nil {
 		return err
 	}
-	diffs, err := d.restartsFor(m, spec)
+	diffs, err := d.needsRestart(m, spec)
 	if err == nil && len(diffs) > 0 {
 		err = d.restart(ctx, m, spec)
 	}
-	if err != nil || spec.Adopted {
+	if err != nil || spec.Imported {
 		return err
 	}
 	return d.updateGuest(ctx, node, spec)
@@ -72,10 +72,10 @@ func addresses(spec driver.Spec) (all []string) {
 	return all
 }
 
-// restartsFor returns the differences that only a restart ends.
-func (d *Driver) restartsFor(m *domain, spec driver.Spec) ([]step.Diff, error) {
+// needsRestart returns the differences that only a restart ends.
+func (d *Driver) needsRestart(m *domain, spec driver.Spec) ([]step.Diff, error) {
 	diffs := sizeDiffs(&m.Domain, spec)
-	if spec.Adopted {
+	if spec.Imported {
 		return diffs, nil
 	}
 	saved, err := d.folderOf(spec.Address).record()

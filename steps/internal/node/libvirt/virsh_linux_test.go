@@ -83,8 +83,8 @@ func TestWhatWasDoneWithVirshIsRespected(t *testing.T) {
 
 	t.Log("One that is put back has its autostart flag.")
 	virsh("virsh autostart $u")
-	must(d.SetAside(ctx, node, address))
-	must(d.PutBack(ctx, address))
+	must(d.MoveToStandby(ctx, node, address))
+	must(d.RestoreStandby(ctx, address))
 	if got := virsh("virsh list --all --autostart --uuid; find " + libvirttest.Images + " -name aside"); got != node.ID {
 		t.Errorf("got %q, want the domain %s with autostart and nothing aside", got, node.ID)
 	}

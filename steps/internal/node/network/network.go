@@ -94,7 +94,7 @@ func refuseOverlaps(resources []step.Step) error {
 
 // Check implements step.Step.
 func (n *Network) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	want, err := n.Kept(host)
+	want, err := n.Effective(host)
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -105,8 +105,8 @@ func (n *Network) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 	return plan.Change(step.Update), err
 }
 
-// Kept is Wire, but takes what ignore_changes names from the bridge, if that exists.
-func (n *Network) Kept(host *step.Host) (wire.Network, error) {
+// Effective is Wire, but takes what ignore_changes names from the bridge, if that exists.
+func (n *Network) Effective(host *step.Host) (wire.Network, error) {
 	want := n.Wire()
 	if len(n.Ignored) == 0 {
 		return want, nil

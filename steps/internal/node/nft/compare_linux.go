@@ -25,7 +25,7 @@ func (c *Conn) Drift(tables ...Table) (string, error) {
 			continue
 		}
 		some = true
-		equal, err := c.holds(table)
+		equal, err := c.matches(table)
 		if err != nil {
 			return "", err
 		}
@@ -41,7 +41,7 @@ func (c *Conn) Drift(tables ...Table) (string, error) {
 	return "absent", nil
 }
 
-func (c *Conn) holds(table Table) (bool, error) {
+func (c *Conn) matches(table Table) (bool, error) {
 	all, err := c.allChains()
 	if err != nil {
 		return false, err

@@ -93,14 +93,14 @@ func (c *Conn) get(message int, flags netlink.HeaderFlags, family nftables.Table
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot read nftables rules: %w; that needs root and a kernel with nf_tables", err)
 		}
-		if objects, whole := objectsOf(answers); whole {
+		if objects, complete := objectsOf(answers); complete {
 			return objects, nil
 		}
 	}
 	return nil, errors.New("cannot read nftables rules: another program keeps changing them")
 }
 
-func objectsOf(answers []netlink.Message) (objects []object, whole bool) {
+func objectsOf(answers []netlink.Message) (objects []object, complete bool) {
 	for _, answer := range answers {
 		if answer.Header.Flags&netlink.DumpInterrupted != 0 {
 			return nil, false

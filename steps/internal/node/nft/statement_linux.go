@@ -70,8 +70,8 @@ func Redirect(ip netip.Addr, port uint16) Exprs {
 	}
 }
 
-// Keep translates an address to itself, which forestalls every later NAT rule.
-func Keep(side Side) Exprs {
+// SkipNAT translates an address to itself, which forestalls every later NAT rule.
+func SkipNAT(side Side) Exprs {
 	kind := expr.NATTypeSourceNAT
 	if side == Destination {
 		kind = expr.NATTypeDestNAT

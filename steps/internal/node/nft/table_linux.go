@@ -108,7 +108,7 @@ func (t Table) replace(batch *nftables.Conn) {
 // leaves answers behind.
 func (c *Conn) transact(fill func(*nftables.Conn) error) error {
 	c.chains = nil
-	batch, err := nftables.New(nftables.WithNetNSFd(c.namespace), nftables.WithSockOptions(makeRoom))
+	batch, err := nftables.New(nftables.WithNetNSFd(c.namespace), nftables.WithSockOptions(growBuffers))
 	if err == nil {
 		err = fill(batch)
 	}
@@ -122,9 +122,9 @@ func (c *Conn) transact(fill func(*nftables.Conn) error) error {
 	return err
 }
 
-// makeRoom lets a transaction of any likely size, and an answer to each of its
+// growBuffers lets a transaction of any likely size, and an answer to each of its
 // messages, fit the socket. The sizes are limits and allocate nothing.
-func makeRoom(socket *netlink.Conn) error {
+func growBuffers(socket *netlink.Conn) error {
 	const size = 256 << 20
 	if err := socket.SetWriteBuffer(size); err != nil {
 		return err

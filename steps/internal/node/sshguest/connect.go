@@ -37,7 +37,7 @@ type Target struct {
 // links that it knows of, so such a node is dialled as any other server is.
 func For(spec driver.Spec, keys *Keys) Target {
 	target := Target{Login: spec.Login, Links: spec.Wiring.Links, Env: spec.Env, Keys: keys}
-	if spec.Adopted && len(target.Links) > 0 {
+	if spec.Imported && len(target.Links) > 0 {
 		target.Login.Host, target.Links = cmp.Or(target.Login.Host, target.Links[0].IP.Addr().String()), nil
 	}
 	return target

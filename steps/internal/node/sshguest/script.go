@@ -41,13 +41,13 @@ func isVariable(name string) bool {
 }
 
 // line returns the command as one line for shell.
-func line(command driver.Command, beneath map[string]string) (string, error) {
+func line(command driver.Command, baseEnv map[string]string) (string, error) {
 	if len(command.Argv) == 0 {
 		return "", errors.New("cannot run an empty command")
 	}
 	word := func(text string) string { return strings.ReplaceAll(Quote(text), "\n", `'"$hpt_nl"'`) }
 	env := map[string]string{}
-	maps.Copy(env, beneath)
+	maps.Copy(env, baseEnv)
 	maps.Copy(env, command.Env)
 	variables, err := exports(env, word, "; ")
 	if err != nil {

@@ -15,16 +15,16 @@ import (
 // the first of the plan's diffs, and its field is "bridge".
 func CheckNetwork(host *step.Host, network Network) (Plan, error) {
 	return Check(host, func(p *Pass) error {
-		s, err := HostSpace(host)
+		s, err := HostNamespace(host)
 		if err != nil {
 			return err
 		}
-		b := &bridge{Network: network, pass: p, space: s, name: BridgeName(host, network.Address)}
-		if err := inOrder(b.checkHostFirewall, b.makeRoom, b.keepDevice); err != nil || b.device == nil {
+		b := &bridge{Network: network, pass: p, ns: s, name: BridgeName(host, network.Address)}
+		if err := inOrder(b.checkHostFirewall, b.checkRouteOverlap, b.ensureDevice); err != nil || b.device == nil {
 			return err
 		}
 		// Rules come before whatever lets packets in.
-		return inOrder(b.findForwarding, b.releaseForwarding, b.keepLabel, b.keepRules, b.keepSettings, b.keepAddress, b.keepForwarding)
+		return inOrder(b.findForwarding, b.releaseForwarding, b.ensureLabel, b.ensureRules, b.ensureSettings, b.ensureAddress, b.ensureForwarding)
 	})
 }
 
@@ -32,11 +32,11 @@ func CheckNetwork(host *step.Host, network Network) (Plan, error) {
 // refuses while anything is attached to it.
 func CheckNetworkRemoved(host *step.Host, address string) (Plan, error) {
 	return Check(host, func(p *Pass) error {
-		s, err := HostSpace(host)
+		s, err := HostNamespace(host)
 		if err != nil {
 			return err
 		}
-		b := &bridge{Network: Network{Address: address}, pass: p, space: s, name: BridgeName(host, address)}
+		b := &bridge{Network: Network{Address: address}, pass: p, ns: s, name: BridgeName(host, address)}
 		if b.device = s.device(b.name); b.device != nil {
 			if err := p.Fix("bridge", b.name, "absent", b.remove); err != nil {
 				return err
@@ -50,34 +50,34 @@ func CheckNetworkRemoved(host *step.Host, address string) (Plan, error) {
 type bridge struct {
 	Network
 	pass   *Pass
-	space  *Space
+	ns     *Namespace
 	name   string
 	device netlink.Link // nil if missing
 	// forwarding is label.forwarding as it should be.
 	forwarding []int
 }
 
-func (b *bridge) keepDevice() error {
-	if b.device = b.space.device(b.name); b.device != nil {
+func (b *bridge) ensureDevice() error {
+	if b.device = b.ns.device(b.name); b.device != nil {
 		if b.device.Type() != "bridge" {
 			return fmt.Errorf("cannot make bridge %s: a %s device has that name; remove it", b.name, b.device.Type())
 		}
-		return b.space.keepMAC(b.pass, "mac", b.device, BridgeMAC(b.pass.Host, b.Network))
+		return b.ns.ensureMAC(b.pass, "mac", b.device, BridgeMAC(b.pass.Host, b.Network))
 	}
 	return b.pass.Fix("bridge", "absent", b.name+" for "+b.CIDR.String(), func() error {
 		attrs := netlink.NewLinkAttrs()
 		attrs.Name, attrs.HardwareAddr = b.name, BridgeMAC(b.pass.Host, b.Network)
 		// A bridge that snoops speaks for itself, and loses multicast without a querier.
-		if err := b.space.handle.LinkAdd(&netlink.Bridge{LinkAttrs: attrs, MulticastSnooping: new(false)}); err != nil {
+		if err := b.ns.handle.LinkAdd(&netlink.Bridge{LinkAttrs: attrs, MulticastSnooping: new(false)}); err != nil {
 			return err
 		}
-		err := b.space.reload()
-		b.device = b.space.device(b.name)
+		err := b.ns.reload()
+		b.device = b.ns.device(b.name)
 		return err
 	})
 }
 
-func (b *bridge) keepLabel() error {
+func (b *bridge) ensureLabel() error {
 	alias, want := b.device.Attrs().Alias, label{b.Network, b.forwarding}.String()
 	if alias == want {
 		return nil
@@ -88,15 +88,15 @@ func (b *bridge) keepLabel() error {
 	} else if old.CIDR.IsValid() && old.NAT != b.NAT {
 		field, from, to = "nat", fmt.Sprint(old.NAT), fmt.Sprint(b.NAT)
 	}
-	return b.pass.Fix(field, from, to, func() error { return b.space.handle.LinkSetAlias(b.device, want) })
+	return b.pass.Fix(field, from, to, func() error { return b.ns.handle.LinkSetAlias(b.device, want) })
 }
 
-// keepSettings keeps the host off an isolated segment even when its rules are
+// ensureSettings keeps the host off an isolated segment even when its rules are
 // flushed: it answers no ARP there, and the reverse path filter, strict or
 // loose, drops all that comes in by a device without an address.
-func (b *bridge) keepSettings() error {
+func (b *bridge) ensureSettings() error {
 	keep := func(name string, values ...string) func() error {
-		return func() error { return b.space.keepSetting(b.pass, name, values...) }
+		return func() error { return b.ns.ensureSetting(b.pass, name, values...) }
 	}
 	arp := keep(ipv4Setting(b.name, "arp_ignore"), "8")
 	if b.NAT {
@@ -105,33 +105,33 @@ func (b *bridge) keepSettings() error {
 	return inOrder(keep(noIPv6(b.name), "1"), arp, keep(ipv4Setting(b.name, "rp_filter"), "2", "1"))
 }
 
-func (b *bridge) keepAddress() error {
+func (b *bridge) ensureAddress() error {
 	var want netip.Prefix
 	if b.NAT {
 		want = netip.PrefixFrom(b.HostIP(), b.CIDR.Bits())
 	}
 	return inOrder(
 		func() error {
-			return b.space.keepAddresses(b.pass, "host address", b.device, want, func(netip.Prefix) bool { return true })
+			return b.ns.ensureAddresses(b.pass, "host address", b.device, want, func(netip.Prefix) bool { return true })
 		},
-		func() error { return b.space.keepUp(b.pass, "state", b.device) },
-		func() error { return b.space.keepSubnetRoute(b.pass, b.device, want) },
+		func() error { return b.ns.ensureUp(b.pass, "state", b.device) },
+		func() error { return b.ns.ensureSubnetRoute(b.pass, b.device, want) },
 	)
 }
 
-// makeRoom refuses a NAT network that would take over addresses which the host
+// checkRouteOverlap refuses a NAT network that would take over addresses which the host
 // reaches in another way. A wider route through a gateway is no obstacle.
-func (b *bridge) makeRoom() error {
+func (b *bridge) checkRouteOverlap() error {
 	if !b.NAT {
 		return nil
 	}
-	routes, err := b.space.routes()
+	routes, err := b.ns.routes()
 	if err != nil {
 		return fmt.Errorf("cannot read the host's routes: %w", err)
 	}
 	var stale []netlink.Link
 	for _, route := range routes {
-		dst, device := toPrefix(route.Dst), b.space.deviceAt(route.LinkIndex)
+		dst, device := toPrefix(route.Dst), b.ns.deviceAt(route.LinkIndex)
 		if device == nil || device.Attrs().Name == b.name {
 			continue
 		}
@@ -147,7 +147,7 @@ func (b *bridge) makeRoom() error {
 	// Declared networks cannot overlap, so these have been renamed or renumbered.
 	for _, device := range stale {
 		field := "host address on " + parseLabel(device.Attrs().Alias).Address
-		if err := b.space.keepAddresses(b.pass, field, device, netip.Prefix{}, b.CIDR.Overlaps); err != nil {
+		if err := b.ns.ensureAddresses(b.pass, field, device, netip.Prefix{}, b.CIDR.Overlaps); err != nil {
 			return err
 		}
 	}
@@ -155,20 +155,20 @@ func (b *bridge) makeRoom() error {
 }
 
 func (b *bridge) remove() error {
-	for _, device := range b.space.devices {
-		if attrs := device.Attrs(); attrs.MasterIndex == b.device.Attrs().Index && !strings.HasPrefix(attrs.Name, VisitorPrefix) {
+	for _, device := range b.ns.devices {
+		if attrs := device.Attrs(); attrs.MasterIndex == b.device.Attrs().Index && !strings.HasPrefix(attrs.Name, DialPortPrefix) {
 			return fmt.Errorf("%s is still attached; remove that first", strings.TrimSpace(attrs.Name+" "+attrs.Alias))
 		}
 	}
 	if err := b.releaseForwarding(); err != nil {
 		return err
 	}
-	return b.space.remove(b.device)
+	return b.ns.remove(b.device)
 }
 
 // Bridges lists the bridges of the host.
 func Bridges() ([]Bridge, error) {
-	s, err := newSpace(netns.None())
+	s, err := newNamespace(netns.None())
 	if err != nil {
 		return nil, err
 	}

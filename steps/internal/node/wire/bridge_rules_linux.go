@@ -16,7 +16,7 @@ const NoTrackPriority = -300
 
 func loopback() netip.Prefix { return netip.MustParsePrefix("127.0.0.0/8") }
 
-func (b *bridge) keepRules() error {
+func (b *bridge) ensureRules() error {
 	exemptions := nft.Exemptions{First: []nft.Rule{nft.NewRule(nft.In(b.name), nft.Out(b.name), nft.Count(), nft.Accept())}}
 	if !b.NAT {
 		return b.setRules(b.frameChains(), nil, exemptions)
@@ -33,21 +33,21 @@ func (b *bridge) removeRules() error { return b.setRules(nil, nil, nft.Exemption
 
 func (b *bridge) setRules(frames, packets []nft.Chain, exemptions nft.Exemptions) error {
 	name := TableName(b.pass.Host, b.Address)
-	err := b.space.KeepTables(b.pass, "rules",
+	err := b.ns.EnsureTables(b.pass, "rules",
 		nft.Table{Family: nftables.TableFamilyBridge, Name: name, Chains: frames},
 		nft.Table{Family: nftables.TableFamilyIPv4, Name: name, Chains: packets})
 	if err != nil {
 		return err
 	}
 	exemptions.Label = name
-	if ok, err := b.space.rules.Exempts(exemptions); ok || err != nil {
+	if ok, err := b.ns.rules.Exempts(exemptions); ok || err != nil {
 		return err
 	}
 	from, to := "different", "as declared"
 	if len(exemptions.First) == 0 {
 		from, to = "present", "absent"
 	}
-	return b.pass.Fix("rules in DOCKER-USER", from, to, func() error { return b.space.rules.Exempt(exemptions) })
+	return b.pass.Fix("rules in DOCKER-USER", from, to, func() error { return b.ns.rules.Exempt(exemptions) })
 }
 
 // frameChains keep the host's conntrack and NAT away from traffic between
@@ -80,9 +80,9 @@ func (b *bridge) natChains() []nft.Chain {
 	for _, name := range b.dockerBridges() {
 		forward = append(forward, nft.NewRule(in, nft.Out(name), nft.Drop()))
 	}
-	for _, name := range b.guarded() {
+	for _, name := range b.forwardingDevices() {
 		var routed nft.Exprs
-		if b.space.device(name).Type() == "bridge" {
+		if b.ns.device(name).Type() == "bridge" {
 			routed = nft.Not(nft.Out(name)) // br_netfilter shows this chain what is only bridged, too
 		}
 		forward = append(forward, nft.NewRule(nft.In(name), routed, nft.Drop()))
@@ -107,7 +107,7 @@ func (b *bridge) natChains() []nft.Chain {
 // exemptions would otherwise open to nodes.
 func (b *bridge) dockerBridges() []string {
 	names := []string{"docker0", "docker_gwbridge"}
-	for _, device := range b.space.devices {
+	for _, device := range b.ns.devices {
 		id, ok := strings.CutPrefix(device.Attrs().Name, "br-")
 		if ok && len(id) == 12 && strings.Trim(id, "0123456789abcdef") == "" {
 			names = append(names, device.Attrs().Name)

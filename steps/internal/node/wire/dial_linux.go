@@ -26,7 +26,7 @@ func Dial(ctx context.Context, host *step.Host, link Link, port uint16) (net.Con
 		// Nobody can tell which addresses are free on another's network.
 		return dialer.DialContext(ctx, "tcp4", netip.AddrPortFrom(link.IP.Addr(), port).String())
 	}
-	v, err := visit(host, link)
+	v, err := joinNetwork(host, link)
 	if err != nil {
 		return nil, fmt.Errorf("cannot join %s to reach %s: %w", link.Network.Address, link.IP.Addr(), err)
 	}
@@ -41,21 +41,21 @@ func Dial(ctx context.Context, host *step.Host, link Link, port uint16) (net.Con
 	return v, nil
 }
 
-// A visitor is a passing member of a network, and its one connection.
-type visitor struct {
+// A dialConn is a passing member of a network, and its one connection.
+type dialConn struct {
 	net.Conn
-	outside, inside *Space
+	outside, inside *Namespace
 	port            netlink.Link
 	left            sync.Once
 }
 
-func (v *visitor) Close() error {
+func (v *dialConn) Close() error {
 	err := v.Conn.Close()
 	v.left.Do(func() { err = errors.Join(err, v.leave()) })
 	return err
 }
 
-func (v *visitor) leave() (err error) {
+func (v *dialConn) leave() (err error) {
 	if v.port != nil {
 		err = v.outside.remove(v.port)
 	}
@@ -66,25 +66,25 @@ func (v *visitor) leave() (err error) {
 	return err
 }
 
-func visit(host *step.Host, link Link) (*visitor, error) {
-	// Not HostSpace: the connection may outlive that, and be closed by any goroutine.
-	outside, err := newSpace(netns.None())
+func joinNetwork(host *step.Host, link Link) (*dialConn, error) {
+	// Not HostNamespace: the connection may outlive that, and be closed by any goroutine.
+	outside, err := newNamespace(netns.None())
 	if err != nil {
 		return nil, err
 	}
-	v := &visitor{outside: outside}
+	v := &dialConn{outside: outside}
 	if err := v.join(host, link); err != nil {
 		return nil, errors.Join(err, v.leave())
 	}
 	return v, nil
 }
 
-func (v *visitor) join(host *step.Host, link Link) error {
+func (v *dialConn) join(host *step.Host, link Link) error {
 	name := func(ip netip.Addr) string {
-		return VisitorPrefix + tag(11, host.StateDir, link.Network.Address, ip.String())
+		return DialPortPrefix + tag(11, host.StateDir, link.Network.Address, ip.String())
 	}
 	declared := host.Declared()
-	ip, ok := spareAddress(link.IP, func(ip netip.Addr) bool {
+	ip, ok := freeAddress(link.IP, func(ip netip.Addr) bool {
 		return link.Network.NAT && ip == link.Network.HostIP() || v.outside.device(name(ip)) != nil ||
 			slices.Contains(declared, addressThing(link.Network, ip))
 	})
@@ -99,13 +99,13 @@ func (v *visitor) join(host *step.Host, link Link) error {
 	if err != nil {
 		return err
 	}
-	if v.inside, err = newSpace(namespace); err != nil {
+	if v.inside, err = newNamespace(namespace); err != nil {
 		return err
 	}
 	attrs := netlink.NewLinkAttrs()
 	attrs.Name = name(ip)
 	veth := netlink.NewVeth(attrs)
-	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = "eth0", append(VisitorMACPrefix(), ip.AsSlice()[2:]...), netlink.NsFd(namespace)
+	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = "eth0", append(DialMACPrefix(), ip.AsSlice()[2:]...), netlink.NsFd(namespace)
 	if err := v.outside.handle.LinkAdd(veth); err != nil {
 		return err
 	}
@@ -121,14 +121,14 @@ func (v *visitor) join(host *step.Host, link Link) error {
 		},
 		func() error { return v.inside.handle.LinkSetUp(end) },
 		func() error {
-			return v.outside.keepAttached(&Pass{Host: host, applying: true}, "link", veth, link.Network, "hpt-agent")
+			return v.outside.ensureAttached(&Pass{Host: host, applying: true}, "link", veth, link.Network, "hpt-agent")
 		},
 	)
 }
 
-// spareAddress returns the highest free neighbour of guest. The last resort is
+// freeAddress returns the highest free neighbour of guest. The last resort is
 // the subnet's own address, which Linux has taken for a neighbour since 5.14.
-func spareAddress(guest netip.Prefix, taken func(netip.Addr) bool) (netip.Addr, bool) {
+func freeAddress(guest netip.Prefix, taken func(netip.Addr) bool) (netip.Addr, bool) {
 	for ip := Broadcast(guest).Prev(); guest.Contains(ip); ip = ip.Prev() {
 		if ip != guest.Addr() && !taken(ip) {
 			return ip, true

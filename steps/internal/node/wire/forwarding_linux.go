@@ -18,25 +18,25 @@ const ipForward = "ipv4/ip_forward"
 
 // findForwarding works out which of the host's devices forward only for nodes.
 func (b *bridge) findForwarding() error {
-	if all, err := b.space.setting(ipForward); err != nil || all != "0" || !b.NAT {
+	if all, err := b.ns.setting(ipForward); err != nil || all != "0" || !b.NAT {
 		return err
 	}
-	addresses, err := b.space.addresses()
+	addresses, err := b.ns.addresses()
 	if err != nil {
 		return fmt.Errorf("cannot read the host's addresses: %w", err)
 	}
-	for _, device := range b.space.devices {
+	for _, device := range b.ns.devices {
 		if isAgentBridge(device) {
 			b.forwarding = append(b.forwarding, parseLabel(device.Attrs().Alias).forwarding...)
 		}
 	}
-	b.forwarding = slices.DeleteFunc(b.forwarding, func(index int) bool { return b.space.deviceAt(index) == nil })
+	b.forwarding = slices.DeleteFunc(b.forwarding, func(index int) bool { return b.ns.deviceAt(index) == nil })
 	for _, address := range addresses {
-		device := b.space.deviceAt(address.LinkIndex)
+		device := b.ns.deviceAt(address.LinkIndex)
 		if device == nil || isAgentBridge(device) || device.Attrs().Flags&net.FlagLoopback != 0 {
 			continue
 		}
-		if on, err := b.space.setting(ipv4Setting(device.Attrs().Name, "forwarding")); err != nil {
+		if on, err := b.ns.setting(ipv4Setting(device.Attrs().Name, "forwarding")); err != nil {
 			return err
 		} else if on == "0" {
 			b.forwarding = append(b.forwarding, address.LinkIndex)
@@ -54,23 +54,23 @@ func isAgentBridge(device netlink.Link) bool {
 	return strings.HasPrefix(device.Attrs().Name, bridgePrefix)
 }
 
-// guarded returns the names of the devices that forward only for nodes.
-func (b *bridge) guarded() []string {
+// forwardingDevices returns the names of the devices that forward only for nodes.
+func (b *bridge) forwardingDevices() []string {
 	var names []string
 	for _, index := range b.forwarding {
-		if device := b.space.deviceAt(index); device != nil {
+		if device := b.ns.deviceAt(index); device != nil {
 			names = append(names, device.Attrs().Name)
 		}
 	}
 	return names
 }
 
-func (b *bridge) keepForwarding() error {
+func (b *bridge) ensureForwarding() error {
 	if !b.NAT {
 		return nil
 	}
-	for _, name := range append(b.guarded(), b.name) {
-		if err := b.space.keepSetting(b.pass, ipv4Setting(name, "forwarding"), "1"); err != nil {
+	for _, name := range append(b.forwardingDevices(), b.name) {
+		if err := b.ns.ensureSetting(b.pass, ipv4Setting(name, "forwarding"), "1"); err != nil {
 			return err
 		}
 	}
@@ -83,15 +83,15 @@ func (b *bridge) releaseForwarding() error {
 	if b.NAT {
 		return nil
 	}
-	if all, err := b.space.setting(ipForward); err != nil || all != "0" {
+	if all, err := b.ns.setting(ipForward); err != nil || all != "0" {
 		return err
 	}
 	for _, index := range parseLabel(b.device.Attrs().Alias).forwarding {
-		needed := slices.ContainsFunc(b.space.devices, func(other netlink.Link) bool {
+		needed := slices.ContainsFunc(b.ns.devices, func(other netlink.Link) bool {
 			return isAgentBridge(other) && other.Attrs().Name != b.name && slices.Contains(parseLabel(other.Attrs().Alias).forwarding, index)
 		})
-		if device := b.space.deviceAt(index); device != nil && !needed {
-			if err := b.space.keepSetting(b.pass, ipv4Setting(device.Attrs().Name, "forwarding"), "0"); err != nil {
+		if device := b.ns.deviceAt(index); device != nil && !needed {
+			if err := b.ns.ensureSetting(b.pass, ipv4Setting(device.Attrs().Name, "forwarding"), "0"); err != nil {
 				return err
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // checkHostFirewall speaks up about rules that would cut the network's traffic
 // and that the agent must not, or cannot, change.
 func (b *bridge) checkHostFirewall() error {
-	if filtered, err := b.space.setting("bridge/bridge-nf-call-iptables"); err != nil || !b.NAT && filtered != "1" {
+	if filtered, err := b.ns.setting("bridge/bridge-nf-call-iptables"); err != nil || !b.NAT && filtered != "1" {
 		return err
 	}
 	if drops, err := legacyDrops(); err != nil {
@@ -26,7 +26,7 @@ func (b *bridge) checkHostFirewall() error {
 		return fmt.Errorf("cannot pass the network's traffic: the FORWARD chain of iptables-legacy drops it; "+
 			"switch to iptables-nft, or run `iptables-legacy -I FORWARD -i %[1]s+ -j ACCEPT` and `iptables-legacy -I FORWARD -o %[1]s+ -j ACCEPT` at each boot", bridgePrefix)
 	}
-	rules, err := b.space.nft()
+	rules, err := b.ns.nft()
 	if err != nil {
 		return err
 	}

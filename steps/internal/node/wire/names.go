@@ -17,8 +17,8 @@ const (
 	bridgePrefix = "hptb"
 	vethPrefix   = "hptv"
 	tapPrefix    = "hptt"
-	// VisitorPrefix starts the name of the port through which Dial reaches a guest.
-	VisitorPrefix = "hptd"
+	// DialPortPrefix starts the name of the port through which Dial reaches a guest.
+	DialPortPrefix = "hptd"
 )
 
 func digest(parts ...string) []byte {
@@ -42,16 +42,16 @@ func TapName(host *step.Host, address, link string) string {
 
 // TapPattern matches every tap of the VM at address, whether or not its link is still declared.
 func TapPattern(host *step.Host, address string) string {
-	return portsOf(host, tapPrefix, address) + "*"
+	return portPrefix(host, tapPrefix, address) + "*"
 }
 
-// portsOf returns what the names of all of a node's veths, or taps, start with.
-func portsOf(host *step.Host, prefix, address string) string {
+// portPrefix returns what the names of all of a node's veths, or taps, start with.
+func portPrefix(host *step.Host, prefix, address string) string {
 	return prefix + tag(7, host.StateDir, address)
 }
 
 func portName(host *step.Host, prefix, address, link string) string {
-	return portsOf(host, prefix, address) + tag(4, link)
+	return portPrefix(host, prefix, address) + tag(4, link)
 }
 
 // TableName returns the name of the nftables tables of the step at address.
@@ -77,5 +77,5 @@ func BridgeMAC(host *step.Host, network Network) net.HardwareAddr {
 	return append(net.HardwareAddr{0x06}, digest(host.StateDir, network.Address)[:5]...)
 }
 
-// VisitorMACPrefix returns how the hardware addresses from which Dial calls start.
-func VisitorMACPrefix() net.HardwareAddr { return net.HardwareAddr{0x0e, 'h', 'p', 't'} }
+// DialMACPrefix returns how the hardware addresses from which Dial calls start.
+func DialMACPrefix() net.HardwareAddr { return net.HardwareAddr{0x0e, 'h', 'p', 't'} }

@@ -2,170 +2,191 @@ package wire
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
+	"net"
 	"net/netip"
-	"slices"
-	"strconv"
-	"strings"
+	"runtime"
 
-	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
 )
 
-// CheckNamespace compares a container's network namespace, and its published
-// ports, with the node. It leaves devices, addresses and routes of others alone.
-func CheckNamespace(host *step.Host, node Node, path string) (Plan, error) {
-	return Check(host, func(p *Pass) error {
-		outside, err := HostSpace(host)
-		if err != nil {
-			return err
+// A Namespace is an open network namespace, with its devices as last read.
+type Namespace struct {
+	namespace netns.NsHandle // not open for the host's
+	handle    *netlink.Handle
+	devices   []netlink.Link
+	rules     *nft.Conn // nil until needed
+}
+
+// HostNamespace returns the host's namespace, which all steps share until a change.
+func HostNamespace(host *step.Host) (*Namespace, error) {
+	return step.Table(host, func() (*Namespace, error) { return newNamespace(netns.None()) })
+}
+
+// OpenNamespace opens a container's namespace. The caller closes it.
+func OpenNamespace(path string) (*Namespace, error) {
+	namespace, err := netns.GetFromPath(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, step.Missing("the node's network namespace", "its program has ended")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open network namespace %s: %w", path, err)
+	}
+	own, err := currentNamespace()
+	if err == nil {
+		defer own.Close()
+		if own.Equal(namespace) {
+			err = errSharesHost
 		}
-		inside, err := OpenSpace(path)
-		if errors.Is(err, errSharesHost) && len(node.Links)+len(node.Routes) == 0 {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		defer inside.Close()
-		c := &container{Node: node, pass: p, outside: outside, inside: inside, names: inside.DeviceNames(host, outside, node)}
-		return inOrder(c.keepForwarding, c.removeStaleLinks, c.keepLinks, c.keepRoutes,
-			func() error { return outside.keepPublished(p, node) })
+	}
+	if err != nil {
+		namespace.Close()
+		return nil, err
+	}
+	return newNamespace(namespace)
+}
+
+// errSharesHost guards the host against a node's routes and firewall.
+var errSharesHost = errors.New("cannot wire a container that uses the host's network; give it a network namespace of its own")
+
+func currentNamespace() (netns.NsHandle, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return netns.GetFromPath("/proc/thread-self/ns/net")
+}
+
+// newNamespace takes over the descriptor.
+func newNamespace(namespace netns.NsHandle) (*Namespace, error) {
+	s := &Namespace{namespace: namespace}
+	err := s.enter(func() (err error) {
+		s.handle, err = netlink.NewHandle(unix.NETLINK_ROUTE)
+		return err
 	})
-}
-
-// A container is a node with a namespace, during one pass.
-type container struct {
-	Node
-	pass            *Pass
-	outside, inside *Space
-	names           map[string]string
-}
-
-// DeviceNames returns what each link is called in a container's namespace, now
-// or once it is made: eth0, eth1 and so on, less the names that others have taken.
-func (s *Space) DeviceNames(host *step.Host, outside *Space, node Node) map[string]string {
-	names, next := map[string]string{}, 0
-	for _, link := range node.Links {
-		for names[link.Name] == "" {
-			name := "eth" + strconv.Itoa(next)
-			next++
-			if device := s.device(name); device == nil || isEndOf(host, outside, node, device) {
-				names[link.Name] = name
-			}
-		}
+	if err == nil {
+		err = s.reload()
 	}
-	return names
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot read network devices: %w", err)
+	}
+	return s, nil
 }
 
-func isEndOf(host *step.Host, outside *Space, node Node, end netlink.Link) bool {
-	port := outside.deviceAt(end.Attrs().ParentIndex)
-	return arePeers(port, end) && strings.HasPrefix(port.Attrs().Name, portsOf(host, vethPrefix, node.Address))
-}
-
-func arePeers(a, b netlink.Link) bool {
-	return a != nil && b != nil && a.Attrs().ParentIndex == b.Attrs().Index && b.Attrs().ParentIndex == a.Attrs().Index
-}
-
-func (c *container) port(link Link) string {
-	return portName(c.pass.Host, vethPrefix, c.Address, link.Name)
-}
-
-func (c *container) keepForwarding() error {
-	if !c.Forwards {
-		// A new namespace inherits the host's setting, which would make a router of
-		// any node with two links. What the node sets later is its own affair.
-		if len(c.Links) > 0 && !slices.ContainsFunc(c.inside.devices, func(d netlink.Link) bool { return d.Type() == "veth" }) {
-			return c.inside.keepSetting(c.pass, ipForward, "0")
-		}
-		return nil
+// Close releases the sockets and the namespace.
+func (s *Namespace) Close() error {
+	if s.rules != nil {
+		s.rules.Close()
 	}
-	table := nft.Table{Family: nftables.TableFamilyIPv4, Name: TableName(c.pass.Host, c.Address)}
-	if from, to := c.names[c.NATFrom], c.names[c.NATTo]; from != "" && to != "" {
-		table.Chains = []nft.Chain{{
-			Name: "postrouting", Hook: nftables.ChainHookPostrouting, Priority: *nftables.ChainPriorityNATSource, NAT: true,
-			Rules: []nft.Rule{nft.NewRule(nft.In(from), nft.Out(to), nft.Masquerade())},
-		}}
+	if s.handle != nil {
+		s.handle.Close()
 	}
-	if err := c.inside.KeepTables(c.pass, "masquerading", table); err != nil {
-		return err
-	}
-	return c.inside.keepSetting(c.pass, ipForward, "1")
-}
-
-// removeStaleLinks removes the veths that are not declared, that lead to an
-// earlier container, or whose place among the links has changed.
-func (c *container) removeStaleLinks() error {
-	sound := Node{Address: c.Address}
-	for _, link := range c.Links {
-		if arePeers(c.outside.device(c.port(link)), c.inside.device(c.names[link.Name])) {
-			sound.Links = append(sound.Links, link)
-		}
-	}
-	if err := c.outside.removePorts(c.pass, tapPrefix, Node{Address: c.Address}); err != nil {
-		return err
-	}
-	return c.outside.removePorts(c.pass, vethPrefix, sound)
-}
-
-func (c *container) keepLinks() error {
-	for _, link := range c.Links {
-		if _, err := c.outside.bridgeOf(c.pass.Host, link.Network); err != nil {
-			return err
-		}
-		port, end := c.outside.device(c.port(link)), c.inside.device(c.names[link.Name])
-		var err error
-		if arePeers(port, end) {
-			err = c.keepLink(link, port, end)
-		} else {
-			err = c.pass.Fix("link "+link.Name, "absent", link.IP.String(), func() error { return c.addLink(link) })
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if c.pass.applying {
-		return c.inside.reload()
+	if s.namespace.IsOpen() {
+		return s.namespace.Close()
 	}
 	return nil
 }
 
-func (c *container) addLink(link Link) error {
-	attrs := netlink.NewLinkAttrs()
-	attrs.Name = c.port(link)
-	veth := netlink.NewVeth(attrs)
-	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = c.names[link.Name], c.MAC(link), netlink.NsFd(c.inside.namespace)
-	if err := c.outside.handle.LinkAdd(veth); err != nil {
-		return err
+// enter runs work in the namespace, to which the sockets and files that it opens then belong.
+func (s *Namespace) enter(work func() error) error {
+	if !s.namespace.IsOpen() {
+		return work()
 	}
-	end, err := c.inside.handle.LinkByName(veth.PeerName)
-	if err != nil {
-		return err
-	}
-	// Neighbours learn at once of a new hardware address.
-	if err := c.inside.set(ipv4Setting(veth.PeerName, "arp_notify"), "1"); err != nil {
-		return err
-	}
-	return c.keepLink(link, veth, end)
+	return onThread(func() error {
+		if err := netns.Set(s.namespace); err != nil {
+			return fmt.Errorf("cannot enter a network namespace: %w", err)
+		}
+		return work()
+	})
 }
 
-func (c *container) keepLink(link Link, port, end netlink.Link) error {
-	field := "link " + link.Name
-	// The alias tells the agent's address from those that the node added itself.
-	alias := "hpt-agent " + link.IP.String()
-	wasOurs := func(found netip.Prefix) bool { return end.Attrs().Alias == "hpt-agent "+found.String() }
-	return inOrder(
-		func() error { return c.outside.keepAttached(c.pass, field, port, link.Network, c.portAlias(link)) },
-		func() error { return c.inside.keepAddresses(c.pass, field+" ip", end, link.IP, wasOurs) },
-		func() error {
-			if end.Attrs().Alias == alias || !c.pass.applying {
-				return nil
+// onThread runs work on a thread whose namespace it may change. A thread that
+// cannot be put back stays locked, and so ends.
+func onThread(work func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		home, err := currentNamespace()
+		if err == nil {
+			err = work()
+			if netns.Set(home) == nil {
+				runtime.UnlockOSThread()
 			}
-			return c.inside.handle.LinkSetAlias(end, alias)
-		},
-		func() error { return c.inside.keepMAC(c.pass, field+" mac", end, c.MAC(link)) },
-		func() error { return c.inside.keepUp(c.pass, field, end) },
-		func() error { return c.inside.keepSubnetRoute(c.pass, end, link.IP) },
-	)
+			home.Close()
+		}
+		done <- err
+	}()
+	return <-done
+}
+
+// retryDump repeats a listing that a change interrupted.
+func retryDump[T any](list func() ([]T, error)) (items []T, err error) {
+	for range 10 {
+		if items, err = list(); !errors.Is(err, netlink.ErrDumpInterrupted) {
+			break
+		}
+	}
+	return items, err
+}
+
+func (s *Namespace) reload() (err error) {
+	s.devices, err = retryDump(s.handle.LinkList)
+	return err
+}
+
+func (s *Namespace) addresses() ([]netlink.Addr, error) {
+	return retryDump(func() ([]netlink.Addr, error) { return s.handle.AddrList(nil, netlink.FAMILY_V4) })
+}
+
+// routes returns the main table.
+func (s *Namespace) routes() ([]netlink.Route, error) {
+	return retryDump(func() ([]netlink.Route, error) { return s.handle.RouteList(nil, netlink.FAMILY_V4) })
+}
+
+// device returns nil if there is none of that name.
+func (s *Namespace) device(name string) netlink.Link {
+	for _, device := range s.devices {
+		if device.Attrs().Name == name {
+			return device
+		}
+	}
+	return nil
+}
+
+// deviceAt returns nil if there is none with that index.
+func (s *Namespace) deviceAt(index int) netlink.Link {
+	for _, device := range s.devices {
+		if device.Attrs().Index == index {
+			return device
+		}
+	}
+	return nil
+}
+
+func (s *Namespace) nft() (rules *nft.Conn, err error) {
+	if s.rules == nil {
+		s.rules, err = nft.Open(max(int(s.namespace), 0))
+	}
+	return s.rules, err
+}
+
+func toNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), 32)}
+}
+
+func toAddr(ip net.IP) netip.Addr {
+	addr, _ := netip.AddrFromSlice(ip)
+	return addr.Unmap()
+}
+
+func toPrefix(network *net.IPNet) netip.Prefix {
+	if network == nil {
+		return netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+	}
+	bits, _ := network.Mask.Size()
+	return netip.PrefixFrom(toAddr(network.IP), bits)
 }

@@ -12,8 +12,8 @@ type Plan struct {
 	// Diffs is empty when there is nothing to do.
 	Diffs []step.Diff
 
-	host *step.Host
-	redo func(*Pass) error
+	host    *step.Host
+	compare func(*Pass) error
 }
 
 // Empty reports whether all is as declared.
@@ -25,9 +25,9 @@ func (p Plan) Apply(context.Context) error {
 	if p.Empty() {
 		return nil
 	}
-	p.host.InvalidateCache()
-	defer p.host.InvalidateCache()
-	return p.redo(&Pass{Host: p.host, applying: true})
+	p.host.Forget()
+	defer p.host.Forget()
+	return p.compare(&Pass{Host: p.host, applying: true})
 }
 
 // Change returns the plan as the whole change of a step.
@@ -52,7 +52,7 @@ func Check(host *step.Host, compare func(*Pass) error) (Plan, error) {
 	if err := compare(pass); err != nil {
 		return Plan{}, err
 	}
-	return Plan{Diffs: pass.diffs, host: host, redo: compare}, nil
+	return Plan{Diffs: pass.diffs, host: host, compare: compare}, nil
 }
 
 // Fix notes a difference and, if the pass is that of an Apply, repairs it.

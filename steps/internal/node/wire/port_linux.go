@@ -15,7 +15,7 @@ import (
 )
 
 // bridgeOf returns the device of a network.
-func (s *Space) bridgeOf(host *step.Host, network Network) (netlink.Link, error) {
+func (s *Namespace) bridgeOf(host *step.Host, network Network) (netlink.Link, error) {
 	name := network.Bridge
 	if name == "" {
 		name = BridgeName(host, network.Address)
@@ -26,8 +26,8 @@ func (s *Space) bridgeOf(host *step.Host, network Network) (netlink.Link, error)
 	return nil, step.Missing("the bridge of "+network.Address, "apply that step first")
 }
 
-// keepAttached keeps the host's end of a link on its bridge.
-func (s *Space) keepAttached(p *Pass, field string, port netlink.Link, network Network, owner string) error {
+// ensureAttached keeps the host's end of a link on its bridge.
+func (s *Namespace) ensureAttached(p *Pass, field string, port netlink.Link, network Network, owner string) error {
 	bridge, err := s.bridgeOf(p.Host, network)
 	if err != nil {
 		return err
@@ -42,22 +42,22 @@ func (s *Space) keepAttached(p *Pass, field string, port netlink.Link, network N
 			func() error { return s.set(noIPv6(attrs.Name), "1") },
 			func() error { return s.handle.LinkSetAlias(port, owner[:min(len(owner), maxAlias)]) },
 			func() error { return s.handle.LinkSetGroup(port, int(group)) },
-			func() error { return s.shieldLoopback(port) },
-			func() error { return s.shieldHost(attrs.Name) },
+			func() error { return s.dropLoopback(port) },
+			func() error { return s.isolateFromHost(attrs.Name) },
 			func() error { return s.handle.LinkSetMasterByIndex(port, bridge.Attrs().Index) },
 			func() error { return s.handle.LinkSetUp(port) },
 		)
 	})
 }
 
-// shieldHost keeps a port from leading to the host once its bridge is deleted.
-func (s *Space) shieldHost(port string) error {
+// isolateFromHost keeps a port from leading to the host once its bridge is deleted.
+func (s *Namespace) isolateFromHost(port string) error {
 	return errors.Join(s.set(ipv4Setting(port, "arp_ignore"), "8"), s.set(ipv4Setting(port, "rp_filter"), "1"))
 }
 
-// shieldLoopback drops packets with a loopback address as they enter a port.
+// dropLoopback drops packets with a loopback address as they enter a port.
 // The network's table does so too, but this holds when the ruleset is flushed.
-func (s *Space) shieldLoopback(port netlink.Link) error {
+func (s *Namespace) dropLoopback(port netlink.Link) error {
 	const half, octet, equals, verdict = unix.BPF_LD | unix.BPF_H | unix.BPF_ABS, unix.BPF_LD | unix.BPF_B | unix.BPF_ABS,
 		unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_RET
 	program := []unix.SockFilter{
@@ -98,8 +98,8 @@ func (s *Space) shieldLoopback(port netlink.Link) error {
 }
 
 // removePorts removes a node's veths or taps, except those of the links in node.
-func (s *Space) removePorts(p *Pass, prefix string, node Node) error {
-	ours := portsOf(p.Host, prefix, node.Address)
+func (s *Namespace) removePorts(p *Pass, prefix string, node Node) error {
+	ours := portPrefix(p.Host, prefix, node.Address)
 	for _, device := range s.devices {
 		name := device.Attrs().Name
 		if !strings.HasPrefix(name, ours) || slices.ContainsFunc(node.Links, func(link Link) bool {
@@ -119,13 +119,13 @@ func (n Node) portAlias(link Link) string { return "hpt-agent " + n.Address + " 
 // CheckRemoved plans the removal of all that the node at address has on the host.
 func CheckRemoved(host *step.Host, address string) (Plan, error) {
 	return Check(host, func(p *Pass) error {
-		s, err := HostSpace(host)
+		s, err := HostNamespace(host)
 		if err != nil {
 			return err
 		}
 		node := Node{Address: address}
 		return inOrder(
-			func() error { return s.keepPublished(p, node) },
+			func() error { return s.ensurePublished(p, node) },
 			func() error { return s.removePorts(p, vethPrefix, node) },
 			func() error { return s.removePorts(p, tapPrefix, node) },
 		)

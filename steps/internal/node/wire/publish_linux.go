@@ -15,11 +15,11 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
 )
 
-// keepPublished keeps the table that leads a node's published ports to it.
-func (s *Space) keepPublished(p *Pass, node Node) error {
+// ensurePublished keeps the table that leads a node's published ports to it.
+func (s *Namespace) ensurePublished(p *Pass, node Node) error {
 	table := nft.Table{Family: nftables.TableFamilyIPv4, Name: TableName(p.Host, node.Address)}
 	if len(node.Ports) == 0 {
-		return s.KeepTables(p, "ports", table)
+		return s.EnsureTables(p, "ports", table)
 	}
 	link, ok := node.NATLink()
 	if !ok {
@@ -36,14 +36,14 @@ func (s *Space) keepPublished(p *Pass, node Node) error {
 			return inOrder(
 				func() error { return CheckFree(node.Ports) },
 				func() error { return rules.Replace(table) },
-				func() error { return s.forgetFlows(node.Ports) },
+				func() error { return s.flushUDPFlows(node.Ports) },
 			)
 		})
 	}
 	if err != nil || !slices.ContainsFunc(node.Ports, func(port Port) bool { return port.everywhere() || port.HostIP.IsLoopback() }) {
 		return err
 	}
-	return s.keepSetting(p, ipv4Setting(BridgeName(p.Host, link.Network.Address), "route_localnet"), "1")
+	return s.ensureSetting(p, ipv4Setting(BridgeName(p.Host, link.Network.Address), "route_localnet"), "1")
 }
 
 func publishChains(node Node, link Link) []nft.Chain {
@@ -103,9 +103,9 @@ func CheckFree(ports []Port) error {
 	return nil
 }
 
-// forgetFlows ends the UDP flows to published ports. NAT is decided once a flow,
+// flushUDPFlows ends the UDP flows to published ports. NAT is decided once a flow,
 // so a client that never pauses would otherwise never reach the node.
-func (s *Space) forgetFlows(ports []Port) error {
+func (s *Namespace) flushUDPFlows(ports []Port) error {
 	addresses, err := s.addresses()
 	if err != nil {
 		return err

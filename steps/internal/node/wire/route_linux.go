@@ -16,8 +16,8 @@ const (
 	agentRoute netlink.RouteProtocol = 104
 )
 
-// keepSubnetRoute restores the route that the kernel made for an address.
-func (s *Space) keepSubnetRoute(p *Pass, device netlink.Link, address netip.Prefix) error {
+// ensureSubnetRoute restores the route that the kernel made for an address.
+func (s *Namespace) ensureSubnetRoute(p *Pass, device netlink.Link, address netip.Prefix) error {
 	if !address.IsValid() || address.IsSingleIP() {
 		return nil
 	}
@@ -35,14 +35,14 @@ func (s *Space) keepSubnetRoute(p *Pass, device netlink.Link, address netip.Pref
 	})
 }
 
-func (c *container) keepRoutes() error {
+func (c *container) ensureRoutes() error {
 	found, err := c.inside.routes()
 	if err != nil {
 		return fmt.Errorf("cannot read the node's routes: %w", err)
 	}
 	wanted := c.AllRoutes()
 	for _, route := range found {
-		if route.Protocol != agentRoute || slices.ContainsFunc(wanted, func(want Route) bool { return want.rivals(route) }) {
+		if route.Protocol != agentRoute || slices.ContainsFunc(wanted, func(want Route) bool { return want.conflictsWith(route) }) {
 			continue
 		}
 		err := c.pass.Fix("route "+toPrefix(route.Dst).String(), "via "+route.Gw.String(), "absent", func() error {
@@ -54,19 +54,19 @@ func (c *container) keepRoutes() error {
 		}
 	}
 	for _, want := range wanted {
-		if err := c.keepRoute(want, found); err != nil {
+		if err := c.ensureRoute(want, found); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// rivals reports whether the two routes compete for one place in the table.
-func (r Route) rivals(other netlink.Route) bool {
+// conflictsWith reports whether the two routes compete for one place in the table.
+func (r Route) conflictsWith(other netlink.Route) bool {
 	return toPrefix(other.Dst) == r.Dst && other.Priority == r.Metric
 }
 
-func (c *container) keepRoute(want Route, found []netlink.Route) error {
+func (c *container) ensureRoute(want Route, found []netlink.Route) error {
 	link, ok := c.LinkTo(want.Via)
 	if !ok {
 		return fmt.Errorf("cannot route %s via %s: that is on none of the node's links", want.Dst, want.Via)
@@ -76,13 +76,13 @@ func (c *container) keepRoute(want Route, found []netlink.Route) error {
 		route.LinkIndex = device.Attrs().Index
 	}
 	from, add := "absent", c.inside.handle.RouteAdd
-	if i := slices.IndexFunc(found, want.rivals); i >= 0 {
-		rival, device := found[i], c.inside.deviceAt(found[i].LinkIndex)
+	if i := slices.IndexFunc(found, want.conflictsWith); i >= 0 {
+		existing, device := found[i], c.inside.deviceAt(found[i].LinkIndex)
 		switch {
-		case toAddr(rival.Gw) == want.Via && rival.LinkIndex == route.LinkIndex:
+		case toAddr(existing.Gw) == want.Via && existing.LinkIndex == route.LinkIndex:
 			return nil
-		case rival.Protocol != kernelRoute && device != nil && isAgentLink(device):
-			from, add = "via "+rival.Gw.String(), c.inside.handle.RouteReplace
+		case existing.Protocol != kernelRoute && device != nil && isAgentLink(device):
+			from, add = "via "+existing.Gw.String(), c.inside.handle.RouteReplace
 		case want.Dst.Bits() == 0:
 			return nil // the node has chosen its own way out, such as a tunnel
 		default:

@@ -16,7 +16,7 @@ import (
 // does not notice a new tap: its driver must attach that, or restart it.
 func CheckTaps(host *step.Host, node Node, uid int) (Plan, error) {
 	return Check(host, func(p *Pass) error {
-		s, err := HostSpace(host)
+		s, err := HostNamespace(host)
 		if err != nil {
 			return err
 		}
@@ -27,15 +27,15 @@ func CheckTaps(host *step.Host, node Node, uid int) (Plan, error) {
 			return err
 		}
 		for _, link := range node.Links {
-			if err := s.keepTap(p, node, link, uint32(max(uid, 0))); err != nil {
+			if err := s.ensureTap(p, node, link, uint32(max(uid, 0))); err != nil {
 				return err
 			}
 		}
-		return s.keepPublished(p, node)
+		return s.ensurePublished(p, node)
 	})
 }
 
-func (s *Space) keepTap(p *Pass, node Node, link Link, uid uint32) error {
+func (s *Namespace) ensureTap(p *Pass, node Node, link Link, uid uint32) error {
 	if _, err := s.bridgeOf(p.Host, link.Network); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *Space) keepTap(p *Pass, node Node, link Link, uid uint32) error {
 	old := s.device(name)
 	tap, _ := old.(*netlink.Tuntap)
 	if tap != nil && tap.Owner == uid {
-		return s.keepAttached(p, field, tap, link.Network, node.portAlias(link))
+		return s.ensureAttached(p, field, tap, link.Network, node.portAlias(link))
 	}
 	from := "absent"
 	if tap != nil {
@@ -65,7 +65,7 @@ func (s *Space) keepTap(p *Pass, node Node, link Link, uid uint32) error {
 		if err != nil {
 			return err
 		}
-		return s.keepAttached(p, field, device, link.Network, node.portAlias(link))
+		return s.ensureAttached(p, field, device, link.Network, node.portAlias(link))
 	})
 }
 

@@ -19,24 +19,24 @@ const (
 	timeoutSlack = 30 * time.Second
 )
 
-// A setback is a declaration that failed to replace the node.
-type setback struct {
+// A backoff is a declaration that failed to replace the node.
+type backoff struct {
 	// Digest is keyed.
 	Digest string    `json:"digest"`
 	Tries  int       `json:"tries"`
 	At     time.Time `json:"at"`
 	Reason string    `json:"reason"`
-	// Allowed is the time that the last try had.
-	Allowed time.Duration `json:"allowed"`
+	// Timeout is the time that the last try had.
+	Timeout time.Duration `json:"allowed"`
 }
 
-func (s *setback) retryAt() time.Time {
+func (s *backoff) retryAt() time.Time {
 	return s.At.Add(min(firstWait<<min(max(s.Tries-1, 0), 10), maxWait))
 }
 
 // isDue does not wait for a clock that has been set back to catch up.
-func (s *setback) isDue(now time.Time, allowed time.Duration) bool {
-	return !now.Before(s.retryAt()) || now.Before(s.At) || allowed > s.Allowed+timeoutSlack
+func (s *backoff) isDue(now time.Time, timeout time.Duration) bool {
+	return !now.Before(s.retryAt()) || now.Before(s.At) || timeout > s.Timeout+timeoutSlack
 }
 
 func timeLeft(ctx context.Context) time.Duration {
@@ -53,7 +53,7 @@ func (j *job) digest(ctx context.Context) string {
 	inPlace, _ := json.Marshal(want)
 	policy, _ := j.node.firewall.Policy(j.host) // what cannot be read fails the try itself
 	rules, _ := json.Marshal(policy)
-	parts := []string{string(text), string(inPlace), string(rules), j.node.stamp(j.host, j.from).String()}
+	parts := []string{string(text), string(inPlace), string(rules), j.node.fingerprint(j.host, j.images).String()}
 	for _, login := range want.Logins {
 		var key []byte
 		if login.PrivateKey != nil {
@@ -65,36 +65,36 @@ func (j *job) digest(ctx context.Context) string {
 	return j.host.Key.Digest(parts...)
 }
 
-// lastSetback returns nil unless this very declaration has failed.
-func (j *job) lastSetback(ctx context.Context) *setback {
-	if last := j.record.Setback; last != nil && last.Digest == j.digest(ctx) {
+// currentBackoff returns nil unless this very declaration has failed.
+func (j *job) currentBackoff(ctx context.Context) *backoff {
+	if last := j.record.Backoff; last != nil && last.Digest == j.digest(ctx) {
 		return last
 	}
 	return nil
 }
 
-// nextSetback is what the record is to say if the try that begins now fails.
-func (j *job) nextSetback(ctx context.Context) *setback {
-	return &setback{Digest: j.digest(ctx), Tries: valueOf(j.lastSetback(ctx)).Tries + 1, Allowed: j.allowed}
+// nextBackoff is what the record is to say if the try that begins now fails.
+func (j *job) nextBackoff(ctx context.Context) *backoff {
+	return &backoff{Digest: j.digest(ctx), Tries: valueOf(j.currentBackoff(ctx)).Tries + 1, Timeout: j.timeout}
 }
 
-// replacement replaces old, unless that has failed lately. The step then fails
+// planReplacement replaces old, unless that has failed lately. The step then fails
 // again, once the old node is up as it was, as it may not be after a reboot.
-func (j *job) replacement(ctx context.Context, old *placement, diffs ...step.Diff) (step.Change, error) {
-	last := j.lastSetback(ctx)
+func (j *job) planReplacement(ctx context.Context, old *placement, diffs ...step.Diff) (step.Change, error) {
+	last := j.currentBackoff(ctx)
 	if last == nil {
-		return j.creation(step.Replace, old, diffs...), nil
+		return j.planCreation(step.Replace, old, diffs...), nil
 	}
 	byHand, stepRetries := j.host.Retry || j.node.WorkDir != "", j.node.failedOn == j.host
-	if byHand || stepRetries || last.isDue(time.Now(), j.allowed) {
-		return j.creation(step.Replace, old, append(diffs, step.Diff{Field: "replacement", From: "failed", To: "tried again"})...), nil
+	if byHand || stepRetries || last.isDue(time.Now(), j.timeout) {
+		return j.planCreation(step.Replace, old, append(diffs, step.Diff{Field: "replacement", From: "failed", To: "tried again"})...), nil
 	}
-	lost, err := j.node.asBefore(ctx, old).lost()
+	lost, err := j.node.previousJob(ctx, old).hostDrift()
 	if err != nil {
 		return step.Change{}, err
 	}
 	if len(lost) > 0 {
-		return step.Change{Action: step.Update, Diffs: lost, Apply: func(ctx context.Context) error { return j.node.revive(ctx, j.host) }}, nil
+		return step.Change{Action: step.Update, Diffs: lost, Apply: func(ctx context.Context) error { return j.node.startPrevious(ctx, j.host) }}, nil
 	}
 	return step.Change{}, fmt.Errorf(`the old node stays, since its replacement failed: %s; that is tried again after %s, when the declaration changes, or with "run --once --retry"`,
 		last.Reason, last.retryAt().Format(time.RFC3339))

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	natTable     = "ip hpt_agent"
-	survey       = `ip -o link; echo ==; ip -o -4 addr; echo ==; ip -4 route; echo ==; `
-	routerSurvey = `cat /proc/sys/net/ipv4/ip_forward; echo ==; nft list table ` + natTable + ` 2>/dev/null || :`
+	natTable          = "ip hpt_agent"
+	probeScript       = `ip -o link; echo ==; ip -o -4 addr; echo ==; ip -4 route; echo ==; `
+	routerProbeScript = `cat /proc/sys/net/ipv4/ip_forward; echo ==; nft list table ` + natTable + ` 2>/dev/null || :`
 )
 
 // A state is what a survey found.

@@ -10,7 +10,7 @@ import (
 )
 
 // If this fails, an upgrade would replace or lose every node in a fleet.
-func TestStampsAndNamesNeverChange(t *testing.T) {
+func TestFingerprintsAndNamesNeverChange(t *testing.T) {
 	host := &step.Host{Key: secret.Key("key"), StateDir: "/var/lib/hpt-agent"}
 	n := &Node{
 		Env:          map[string]string{"A": "1"},
@@ -19,14 +19,14 @@ func TestStampsAndNamesNeverChange(t *testing.T) {
 		Provisioners: []Provisioner{{Type: "exec", Program: step.Text{Value: "true"}}},
 		Provider:     Providers{Docker: &DockerProvider{Command: []string{}, Binds: []string{"/a:/b"}}},
 	}
-	from := origins{image: origin{field: "image", declared: &Image{Source: step.Located{Text: "app:1"}}, found: driver.Image{ID: "sha256:1"}}}
+	from := imageRefs{image: imageRef{field: "image", declared: &Image{Source: step.Located{Text: "app:1"}}, found: driver.Image{ID: "sha256:1"}}}
 	const want = "connection=b4f5280774df49fe env=4c429644b3b2ee66 image=24073909ead805ca image#content=5e7e7cba1d49e6c8 key=fe090fc70d3d581a " +
 		"port=d2d5dffbb3a8453d provider.docker.binds=e7efb20e1d0ead5a provider.docker.command=70b0fdb9fe45fc9c provisioner=243f560ab58551e6"
-	if got := n.stamp(host, from).String(); got != want {
+	if got := n.fingerprint(host, from).String(); got != want {
 		t.Errorf("got stamp %q", got)
 	}
 	n.Connections[0].Password = "rotated"
-	if diffs := n.differences(parseStamp(want), n.stamp(host, from)); diffs != nil {
+	if diffs := n.differences(parseFingerprint(want), n.fingerprint(host, from)); diffs != nil {
 		t.Errorf("a new password changes %+v", diffs)
 	}
 	if got := nameOf(host, `module.lab.sysbox_node.web["Zürich, a name far too long for a domain"]`); got != "hpt-web-z-rich-a-name-far-too-long-fo-947fbb0c36" {
@@ -38,7 +38,7 @@ func TestStampsAndNamesNeverChange(t *testing.T) {
 func TestCopyOfABindStaysPut(t *testing.T) {
 	host := &step.Host{StateDir: "/state", Content: &content.Store{}, Secrets: &secret.Known{}}
 	host.Secrets.Add("postgres")
-	if got := copyOf(host, "./postgres/").Dest(); got != "/state/nodes/binds/a942b37ccfaf5a813b14/content" {
+	if got := mirrorOf(host, "./postgres/").Dest(); got != "/state/nodes/binds/a942b37ccfaf5a813b14/content" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // archivePolicy keeps a policy in its firewall's own record.
 func archivePolicy(host *step.Host, address string, policy *firewall.Policy) error {
 	if policy == nil {
-		return os.RemoveAll(ownDir(host, address))
+		return os.RemoveAll(resourceDir(host, address))
 	}
 	return (&record{Policy: store(host, *policy)}).save(host, address)
 }
@@ -20,18 +20,18 @@ func archivePolicy(host *step.Host, address string, policy *firewall.Policy) err
 // policiesOf returns the archived policies of a node.
 func policiesOf(host *step.Host, address string) (policies []firewall.Policy) {
 	for _, saved := range allRecords(host) {
-		if policy, known := saved.Policy.open(host); known && policy.Target.Address == address {
+		if policy, known := saved.Policy.load(host); known && policy.Target.Address == address {
 			policies = append(policies, policy)
 		}
 	}
 	return policies
 }
 
-// guardAsBefore gives a virtual machine the rules that it had before a replacement
+// restoreFirewall gives a virtual machine the rules that it had before a replacement
 // was tried. tried is the address of the replacement's firewall, or empty.
-func guardAsBefore(ctx context.Context, host *step.Host, address, tried string) error {
+func restoreFirewall(ctx context.Context, host *step.Host, address, tried string) error {
 	for _, saved := range allRecords(host) {
-		policy, known := saved.Policy.open(host)
+		policy, known := saved.Policy.load(host)
 		if !known || policy.Target.Address != address && policy.Address != tried {
 			continue
 		}

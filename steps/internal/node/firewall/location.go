@@ -11,9 +11,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A place is where a firewall's rules are. It is stored as the step's note, for
+// A location is where a firewall's rules are. It is stored as the step's note, for
 // pruning, and in the memo, which still has the old place when attach_to changes.
-type place struct {
+type location struct {
 	Target  string `json:"target"`
 	Virtual bool   `json:"virtual,omitempty"`
 	// Note is the target's own.
@@ -22,42 +22,42 @@ type place struct {
 
 // Note implements step.Noter.
 func (f *Firewall) Note(host *step.Host) string {
-	text, _ := json.Marshal(place{f.AttachTo.Address, f.target().Virtual(), f.target().Note(host)}) // strings always encode
+	text, _ := json.Marshal(location{f.AttachTo.Address, f.target().Virtual(), f.target().Note(host)}) // strings always encode
 	return string(text)
 }
 
-// parsePlace returns the zero place for "".
-func parsePlace(note string) (at place, err error) {
+// parseLocation returns the zero place for "".
+func parseLocation(note string) (at location, err error) {
 	if note != "" {
 		if err = json.Unmarshal([]byte(note), &at); err != nil {
-			return place{}, fmt.Errorf("cannot tell where the firewall was: its record in the state is damaged: %w", err)
+			return location{}, fmt.Errorf("cannot tell where the firewall was: its record in the state is damaged: %w", err)
 		}
 	}
 	return at, nil
 }
 
-// oldPlace returns the zero place unless the firewall has yet to leave another target.
-func (f *Firewall) oldPlace(memo step.Memo) (place, error) {
-	at, err := parsePlace(memo.Get(f.Address))
+// oldLocation returns the zero place unless the firewall has yet to leave another target.
+func (f *Firewall) oldLocation(memo step.Memo) (location, error) {
+	at, err := parseLocation(memo.Get(f.Address))
 	if at.Target == f.AttachTo.Address && at.Virtual == f.target().Virtual() {
-		return place{}, err
+		return location{}, err
 	}
 	return at, err
 }
 
 // Prepare notes the place and the policy, since a firewall that its target installs has no Apply.
 func (f *Firewall) Prepare(_ context.Context, host *step.Host, memo step.Memo) error {
-	old, err := f.oldPlace(memo)
+	old, err := f.oldLocation(memo)
 	if err == nil && old.Target == "" && memo.Get(f.Address) != f.Note(host) {
 		err = memo.Set(f.Address, f.Note(host))
 	}
 	if err != nil {
 		return err
 	}
-	return f.Remember(host)
+	return f.ArchivePolicy(host)
 }
 
-func (f *Firewall) leave(ctx context.Context, host *step.Host, old place, memo step.Memo) error {
+func (f *Firewall) moveFrom(ctx context.Context, host *step.Host, old location, memo step.Memo) error {
 	// Between two VMs the tables are the same, and so have been replaced.
 	if !old.Virtual || !f.target().Virtual() {
 		if err := enforce(ctx, host, func(p *wire.Pass) error { return old.clear(ctx, p, f.Address, f.locate) }); err != nil {
@@ -68,7 +68,7 @@ func (f *Firewall) leave(ctx context.Context, host *step.Host, old place, memo s
 }
 
 // clear removes the rules of the firewall at address.
-func (at place) clear(ctx context.Context, p *wire.Pass, address string, locate Locator) error {
+func (at location) clear(ctx context.Context, p *wire.Pass, address string, locate Locator) error {
 	if at.Virtual || at.Target == "" {
 		return removeTables(p, address, "")
 	}
@@ -93,7 +93,7 @@ func (r removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (st
 	notes := slices.Compact([]string{r.note, turn.Memo.Get(r.address)})
 	plan, err := wire.Check(host, func(p *wire.Pass) error {
 		for _, note := range notes {
-			at, err := parsePlace(note)
+			at, err := parseLocation(note)
 			if err == nil {
 				err = at.clear(ctx, p, r.address, r.locate)
 			}
@@ -101,7 +101,7 @@ func (r removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (st
 				return err
 			}
 		}
-		if at, _ := parsePlace(turn.Memo.Get(r.address)); at.Target != "" {
+		if at, _ := parseLocation(turn.Memo.Get(r.address)); at.Target != "" {
 			return p.Fix("attach_to", at.Target, "none", func() error {
 				if err := r.archive(host, r.address, nil); err != nil {
 					return err

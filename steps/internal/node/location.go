@@ -8,21 +8,21 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// A note says where a node is, for a removal that has no declaration to go by.
-type note struct {
+// A location says where a node is, for a removal that has no declaration to go by.
+type location struct {
 	Substrate stored[driver.Substrate] `json:"substrate"`
 	Node      string                   `json:"node"`
 }
 
-func noteOf(host *step.Host, substrate driver.Substrate, node string) string {
-	text, _ := json.Marshal(note{Substrate: store(host, substrate), Node: node}) // of plain structs
+func encodeLocation(host *step.Host, substrate driver.Substrate, node string) string {
+	text, _ := json.Marshal(location{Substrate: store(host, substrate), Node: node}) // of plain structs
 	return string(text)
 }
 
-func readNote(host *step.Host, text string) (substrate driver.Substrate, node string, err error) {
-	var n note
+func decodeLocation(host *step.Host, text string) (substrate driver.Substrate, node string, err error) {
+	var n location
 	if json.Unmarshal([]byte(text), &n) == nil {
-		if substrate, ok := n.Substrate.open(host); ok {
+		if substrate, ok := n.Substrate.load(host); ok {
 			return substrate, n.Node, nil
 		}
 	}

@@ -1,6 +1,6 @@
-// Package kept holds the disks of replaced and removed virtual machines for seven
+// Package retention holds the disks of replaced and removed virtual machines for seven
 // days. It knows nothing of what is in them.
-package kept
+package retention
 
 import (
 	"errors"
@@ -17,12 +17,12 @@ const Period = 7 * 24 * time.Hour
 
 const layout = "20060102T150405.000Z"
 
-// Disks is a private folder. A disk's name there starts with when it was put away.
-type Disks struct{ Dir string }
+// Store is a private folder. A disk's name there starts with when it was put away.
+type Store struct{ Dir string }
 
-// Keep moves a disk, which must be on the same file system, into the folder, and
+// Add moves a disk, which must be on the same file system, into the folder, and
 // returns where it is. A disk that is not there is success, and gives "".
-func (d Disks) Keep(disk, name string) (string, error) {
+func (d Store) Add(disk, name string) (string, error) {
 	if _, err := os.Lstat(disk); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -38,15 +38,15 @@ func (d Disks) Keep(disk, name string) (string, error) {
 }
 
 // Sweep removes the disks that are due, and returns the paths of all that is left.
-func (d Disks) Sweep() (left []string, err error) {
+func (d Store) Sweep() (left []string, err error) {
 	entries, err := os.ReadDir(d.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
 		path := filepath.Join(d.Dir, entry.Name())
-		stamp, _, _ := strings.Cut(entry.Name(), "-")
-		if since, unknown := time.Parse(layout, stamp); unknown != nil || time.Since(since) < Period {
+		timestamp, _, _ := strings.Cut(entry.Name(), "-")
+		if since, unknown := time.Parse(layout, timestamp); unknown != nil || time.Since(since) < Period {
 			left = append(left, path)
 		} else {
 			err = errors.Join(err, os.RemoveAll(path))
@@ -56,19 +56,19 @@ func (d Disks) Sweep() (left []string, err error) {
 }
 
 // Since returns the last disk of a node that was put away at or after a time, or "".
-func (d Disks) Since(node string, start time.Time) (path string) {
+func (d Store) Since(node string, start time.Time) (path string) {
 	entries, _ := os.ReadDir(d.Dir) // there may be none
 	for _, entry := range entries {
-		if stamp, name, _ := strings.Cut(entry.Name(), "-"); stamp >= start.UTC().Format(layout) && strings.HasPrefix(name, node) {
+		if timestamp, name, _ := strings.Cut(entry.Name(), "-"); timestamp >= start.UTC().Format(layout) && strings.HasPrefix(name, node) {
 			path = filepath.Join(d.Dir, entry.Name())
 		}
 	}
 	return path
 }
 
-// MarkHalfMade renames a kept disk whose provisioners never finished. Each retry
+// MarkIncomplete renames a kept disk whose provisioners never finished. Each retry
 // leaves another, so of a node's only the first and the last stay.
-func (d Disks) MarkHalfMade(path string) (string, error) {
+func (d Store) MarkIncomplete(path string) (string, error) {
 	marked := path + ".half-made"
 	if err := os.Rename(path, marked); err != nil {
 		return "", err

@@ -10,6 +10,6 @@ import (
 
 var errNotLinux = errors.New("cannot manage firewalls: they need Linux")
 
-func (f *Firewall) keepFor(*wire.Pass, wire.Node, string) error { return errNotLinux }
+func (f *Firewall) ensureFor(*wire.Pass, wire.Node, string) error { return errNotLinux }
 
 func removeTables(*wire.Pass, string, string) error { return errNotLinux }

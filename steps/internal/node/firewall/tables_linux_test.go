@@ -21,7 +21,7 @@ type target struct {
 
 func (t *target) Note(*step.Host) string { return t.Path }
 
-func (t *target) Guard(f *Firewall) { t.guard = f }
+func (t *target) SetFirewall(f *Firewall) { t.guard = f }
 
 func kind() *step.Kind {
 	return Kind(func(_ context.Context, _ *step.Host, note string) (string, error) { return note, nil },

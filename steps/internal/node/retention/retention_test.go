@@ -1,4 +1,4 @@
-package kept_test
+package retention_test
 
 import (
 	"os"
@@ -8,20 +8,20 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/kept"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
 func TestADiskIsKeptForSevenDays(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		disks, disk := kept.Disks{Dir: filepath.Join(dir, "kept")}, filepath.Join(dir, "disk")
-		if path, err := disks.Keep(disk, "web.qcow2"); path != "" || err != nil {
+		disks, disk := retention.Store{Dir: filepath.Join(dir, "kept")}, filepath.Join(dir, "disk")
+		if path, err := disks.Add(disk, "web.qcow2"); path != "" || err != nil {
 			t.Fatalf("keeping no disk gave %q, %v", path, err)
 		}
 		if err := os.WriteFile(disk, []byte("data"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		path, err := disks.Keep(disk, "web.qcow2")
+		path, err := disks.Add(disk, "web.qcow2")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,7 +47,7 @@ func TestADiskIsKeptForSevenDays(t *testing.T) {
 func TestRetriesDoNotPileUpDisks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		disks, disk := kept.Disks{Dir: filepath.Join(dir, "kept")}, filepath.Join(dir, "disk")
+		disks, disk := retention.Store{Dir: filepath.Join(dir, "kept")}, filepath.Join(dir, "disk")
 		keep := func(node string, halfMade bool) string {
 			time.Sleep(time.Minute)
 			if path := disks.Since(node, time.Now()); path != "" {
@@ -56,10 +56,10 @@ func TestRetriesDoNotPileUpDisks(t *testing.T) {
 			if err := os.WriteFile(disk, nil, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			_, err := disks.Keep(disk, node+".ext4")
+			_, err := disks.Add(disk, node+".ext4")
 			path := disks.Since(node, time.Now())
 			if err == nil && halfMade {
-				path, err = disks.MarkHalfMade(path)
+				path, err = disks.MarkIncomplete(path)
 			}
 			if err != nil {
 				t.Fatal(err)

@@ -9,13 +9,13 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A stamp holds a keyed digest of each field whose change replaces a node. It is
+// A fingerprint holds a keyed digest of each field whose change replaces a node. It is
 // kept with the node, and compared with the declaration alone, so that nothing
 // which an image or a substrate adds can look like drift.
 //
 // A change in how a field is digested would replace every node in a fleet. A
 // field that is unset has no entry, so new fields can be added.
-type stamp map[string]string
+type fingerprint map[string]string
 
 const (
 	// keyField shows whether the stamp was made with the key that the host has now.
@@ -24,7 +24,7 @@ const (
 	contentOf = "#content"
 )
 
-func (s stamp) String() string {
+func (s fingerprint) String() string {
 	var fields []string
 	for _, field := range slices.Sorted(maps.Keys(s)) {
 		fields = append(fields, field+"="+s[field])
@@ -32,8 +32,8 @@ func (s stamp) String() string {
 	return strings.Join(fields, " ")
 }
 
-func parseStamp(text string) stamp {
-	s := stamp{}
+func parseFingerprint(text string) fingerprint {
+	s := fingerprint{}
 	for entry := range strings.FieldsSeq(text) {
 		field, digest, _ := strings.Cut(entry, "=")
 		s[field] = digest
@@ -41,15 +41,15 @@ func parseStamp(text string) stamp {
 	return s
 }
 
-// A stamper makes a stamp.
-type stamper struct {
-	stamp
+// A fingerprinter makes a stamp.
+type fingerprinter struct {
+	fingerprint
 	host *step.Host
 }
 
-func (s stamper) set(field string, parts ...string) {
+func (s fingerprinter) set(field string, parts ...string) {
 	if slices.ContainsFunc(parts, func(part string) bool { return part != "" }) {
-		s.stamp[field] = s.host.Key.Digest(append([]string{field}, parts...)...)[:16]
+		s.fingerprint[field] = s.host.Key.Digest(append([]string{field}, parts...)...)[:16]
 	}
 }
 
@@ -82,15 +82,15 @@ func pairs(variables map[string]string) (items []string) {
 	return items
 }
 
-// stamp leaves out passwords and private keys, which say nothing of the node: one
+// fingerprint leaves out passwords and private keys, which say nothing of the node: one
 // that is rotated must not replace it.
-func (n *Node) stamp(host *step.Host, from origins) stamp {
-	s := stamper{stamp{}, host}
+func (n *Node) fingerprint(host *step.Host, from imageRefs) fingerprint {
+	s := fingerprinter{fingerprint{}, host}
 	s.set(keyField, keyField)
-	for _, origin := range []origin{from.image, from.kernel} {
-		if origin.declared != nil {
-			s.set(origin.field, origin.declared.Source.Text, strconv.FormatInt(sizeOf(origin.declared.Size), 10))
-			s.set(origin.field+contentOf, origin.found.ID)
+	for _, imageRef := range []imageRef{from.image, from.kernel} {
+		if imageRef.declared != nil {
+			s.set(imageRef.field, imageRef.declared.Source.Text, strconv.FormatInt(sizeOf(imageRef.declared.Size), 10))
+			s.set(imageRef.field+contentOf, imageRef.found.ID)
 		}
 	}
 	s.set("provider.firecracker.kernel.cmdline_template", from.cmdline)
@@ -109,11 +109,11 @@ func (n *Node) stamp(host *step.Host, from origins) stamp {
 	s.set("port", ports...)
 	s.set("connection", connections...)
 	s.set("provisioner", provisioners...)
-	n.stampProviders(s)
-	return s.stamp
+	n.fingerprintProviders(s)
+	return s.fingerprint
 }
 
-func (n *Node) stampProviders(s stamper) {
+func (n *Node) fingerprintProviders(s fingerprinter) {
 	if p := n.Provider.Docker; p != nil {
 		s.set("provider.docker.privileged", flag(p.Privileged))
 		s.set("provider.docker.pid_mode", p.PIDMode)
@@ -139,11 +139,11 @@ func (n *Node) stampProviders(s stamper) {
 	}
 }
 
-// asImported returns the stamp for a node that the agent did not make. What its
+// importedFingerprint returns the stamp for a node that the agent did not make. What its
 // sources hold says nothing of it, and its links are not ours to change in place.
-func (n *Node) asImported(host *step.Host, whole stamp) stamp {
-	s := stamper{maps.Clone(whole), host}
-	maps.DeleteFunc(s.stamp, func(field, _ string) bool { return strings.HasSuffix(field, contentOf) })
+func (n *Node) importedFingerprint(host *step.Host, whole fingerprint) fingerprint {
+	s := fingerprinter{maps.Clone(whole), host}
+	maps.DeleteFunc(s.fingerprint, func(field, _ string) bool { return strings.HasSuffix(field, contentOf) })
 	var links, routes []string
 	for _, l := range n.Links {
 		links = slices.Concat(links, []string{l.Name, l.Network.Address, l.IP, l.Gateway, l.MAC}, list(l.Aliases))
@@ -157,11 +157,11 @@ func (n *Node) asImported(host *step.Host, whole stamp) stamp {
 		s.set("nat_from", n.router.NATFrom)
 		s.set("nat_to", n.router.NATTo)
 	}
-	return s.stamp
+	return s.fingerprint
 }
 
 // differences names the fields that differ, less those in ignore_changes.
-func (n *Node) differences(have, want stamp) (diffs []step.Diff) {
+func (n *Node) differences(have, want fingerprint) (diffs []step.Diff) {
 	fields := slices.Concat(slices.Collect(maps.Keys(have)), slices.Collect(maps.Keys(want)))
 	slices.Sort(fields)
 	for _, field := range slices.Compact(fields) {

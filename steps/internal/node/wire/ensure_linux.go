@@ -16,8 +16,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
 )
 
-// KeepTables keeps nftables tables as declared, in one transaction.
-func (s *Space) KeepTables(p *Pass, field string, tables ...nft.Table) error {
+// EnsureTables keeps nftables tables as declared, in one transaction.
+func (s *Namespace) EnsureTables(p *Pass, field string, tables ...nft.Table) error {
 	rules, err := s.nft()
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (s *Space) KeepTables(p *Pass, field string, tables ...nft.Table) error {
 
 // setting reads a file below /proc/sys/net. It returns "" for one that the
 // kernel lacks, as it does those of IPv6 when that is turned off.
-func (s *Space) setting(name string) (value string, err error) {
+func (s *Namespace) setting(name string) (value string, err error) {
 	err = s.enter(func() error {
 		data, err := os.ReadFile("/proc/sys/net/" + name)
 		value = strings.TrimSpace(string(data))
@@ -47,7 +47,7 @@ func (s *Space) setting(name string) (value string, err error) {
 	return value, err
 }
 
-func (s *Space) set(name, value string) error {
+func (s *Namespace) set(name, value string) error {
 	err := s.enter(func() error { return os.WriteFile("/proc/sys/net/"+name, []byte(value), 0o644) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -55,8 +55,8 @@ func (s *Space) set(name, value string) error {
 	return err
 }
 
-// keepSetting sets the first of values unless the setting has one of them.
-func (s *Space) keepSetting(p *Pass, name string, values ...string) error {
+// ensureSetting sets the first of values unless the setting has one of them.
+func (s *Namespace) ensureSetting(p *Pass, name string, values ...string) error {
 	found, err := s.setting(name)
 	if err != nil || found == "" || slices.Contains(values, found) {
 		return err
@@ -68,14 +68,14 @@ func ipv4Setting(device, name string) string { return "ipv4/conf/" + device + "/
 
 func noIPv6(device string) string { return "ipv6/conf/" + device + "/disable_ipv6" }
 
-func (s *Space) keepUp(p *Pass, field string, device netlink.Link) error {
+func (s *Namespace) ensureUp(p *Pass, field string, device netlink.Link) error {
 	if device.Attrs().Flags&net.FlagUp != 0 {
 		return nil
 	}
 	return p.Fix(field, "down", "up", func() error { return s.handle.LinkSetUp(device) })
 }
 
-func (s *Space) keepMAC(p *Pass, field string, device netlink.Link, mac net.HardwareAddr) error {
+func (s *Namespace) ensureMAC(p *Pass, field string, device netlink.Link, mac net.HardwareAddr) error {
 	found := device.Attrs().HardwareAddr
 	if slices.Equal(found, mac) {
 		return nil
@@ -83,9 +83,9 @@ func (s *Space) keepMAC(p *Pass, field string, device netlink.Link, mac net.Hard
 	return p.Fix(field, found.String(), mac.String(), func() error { return s.handle.LinkSetHardwareAddr(device, mac) })
 }
 
-// keepAddresses gives a device the address want, if that is valid, and takes
+// ensureAddresses gives a device the address want, if that is valid, and takes
 // away those others that are stale.
-func (s *Space) keepAddresses(p *Pass, field string, device netlink.Link, want netip.Prefix, stale func(netip.Prefix) bool) error {
+func (s *Namespace) ensureAddresses(p *Pass, field string, device netlink.Link, want netip.Prefix, stale func(netip.Prefix) bool) error {
 	addresses, err := s.addresses()
 	if err != nil {
 		return fmt.Errorf("cannot read addresses: %w", err)
@@ -125,7 +125,7 @@ func (s *Space) keepAddresses(p *Pass, field string, device netlink.Link, want n
 }
 
 // remove deletes a device, which a dying namespace may be taking with it.
-func (s *Space) remove(device netlink.Link) error {
+func (s *Namespace) remove(device netlink.Link) error {
 	if err := s.handle.LinkDel(device); err != nil && !errors.Is(err, unix.ENODEV) {
 		return err
 	}

@@ -13,30 +13,30 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// An aside is where a domain waits while its replacement, which needs its name and
+// An standby is where a domain waits while its replacement, which needs its name and
 // its paths, is tried. Sweep does not look there. A folder is in its usual place
 // only while its domain is defined, or another node's Sweep would retire it.
-type aside struct {
+type standby struct {
 	dir, definition string
 	// autostart is there if the domain has that flag, which no definition holds.
 	autostart string
 	files     folder
 }
 
-func (d *Driver) asideOf(address string) aside {
+func (d *Driver) standbyOf(address string) standby {
 	dir := filepath.Join(d.root(), "aside")
 	files := filepath.Join(dir, driver.Name(d.Owner, address))
-	return aside{dir: dir, definition: files + ".xml", autostart: files + ".autostart", files: folder(files)}
+	return standby{dir: dir, definition: files + ".xml", autostart: files + ".autostart", files: folder(files)}
 }
 
-func (a aside) clear() error {
+func (a standby) clear() error {
 	err := errors.Join(os.RemoveAll(a.definition), os.RemoveAll(a.autostart))
 	_ = os.Remove(a.dir) // another node may be in it
 	return err
 }
 
-// SetAside only stops an imported domain, unless that has the node's name or files.
-func (d *Driver) SetAside(ctx context.Context, node *driver.Node, address string) error {
+// MoveToStandby only stops an imported domain, unless that has the node's name or files.
+func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, address string) error {
 	if err := d.Stop(ctx, node); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (d *Driver) SetAside(ctx context.Context, node *driver.Node, address string
 	if err != nil {
 		return err
 	}
-	f, a := d.folderOf(address), d.asideOf(address)
+	f, a := d.folderOf(address), d.standbyOf(address)
 	saved, _ := f.record() // an imported domain has none
 	ours := m.labels.Owner == d.Owner
 	if !ours && saved.ID != m.UUID && m.Name != driver.Name(d.Owner, address) {
@@ -76,9 +76,9 @@ func (d *Driver) SetAside(ctx context.Context, node *driver.Node, address string
 	return d.undefine(ctx, m)
 }
 
-// PutBack implements driver.Keeper.
-func (d *Driver) PutBack(ctx context.Context, address string) error {
-	f, a := d.folderOf(address), d.asideOf(address)
+// RestoreStandby implements driver.Replacer.
+func (d *Driver) RestoreStandby(ctx context.Context, address string) error {
+	f, a := d.folderOf(address), d.standbyOf(address)
 	definition, err := os.ReadFile(a.definition)
 	if errors.Is(err, fs.ErrNotExist) {
 		return a.clear()
@@ -106,16 +106,16 @@ func (d *Driver) PutBack(ctx context.Context, address string) error {
 	return a.clear()
 }
 
-// Retire implements driver.Keeper.
-func (d *Driver) Retire(_ context.Context, address string) error {
-	a := d.asideOf(address)
+// RetireStandby implements driver.Replacer.
+func (d *Driver) RetireStandby(_ context.Context, address string) error {
+	a := d.standbyOf(address)
 	if err := d.retire(a.files); err != nil {
 		return err
 	}
 	return a.clear()
 }
 
-// Discard implements driver.Keeper.
+// Discard implements driver.Replacer.
 func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string, err error) {
 	m, err := d.byID(ctx, node.ID)
 	if m == nil {
@@ -131,10 +131,10 @@ func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string
 	_ = os.Remove(consoleLog(m.Name)) // the daemon's logs may be out of reach
 	// Under this name, Sweep clears what a kill leaves of it.
 	f := d.folderOf(m.labels.Address)
-	if err = os.RemoveAll(string(f + unfinished)); err == nil {
-		err = move(f, f+unfinished)
+	if err = os.RemoveAll(string(f + partialSuffix)); err == nil {
+		err = move(f, f+partialSuffix)
 	}
-	return console, errors.Join(err, os.RemoveAll(string(f+unfinished)), d.dropUnusedBases())
+	return console, errors.Join(err, os.RemoveAll(string(f+partialSuffix)), d.dropUnusedBases())
 }
 
 // move is on disk when it returns. A folder that is not there is success.

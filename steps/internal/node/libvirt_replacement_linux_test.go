@@ -101,13 +101,13 @@ func (h *hypervisor) keepsAGuestThatAnswers() {
 }
 
 // doomed is the body of a node that starts, and into which the agent then has no way.
-const doomed = `
+const unreachableBody = `
 provider "libvirt" { network_init = "preconfigured" }
 provisioner "exec" { program = "true" }`
 
 func (h *hypervisor) backsOff() {
 	t, image := h.t, h.silent("idle")
-	h.push(h.declare(image, "memory = 64", linkBlock(10), doomed) + wall("22"))
+	h.push(h.declare(image, "memory = 64", linkBlock(10), unreachableBody) + wall("22"))
 	h.fails("the new node failed, and was removed", "run", "--once")
 	equal(t, "what is left of a first creation", h.Sh("virsh list --all --name; find "+libvirttest.Images+"/hpt-* -type f ! -path '*/kept/*' -links 1")+
 		h.host.Run("ip -o link show type tun; nft list ruleset | grep hptt || true"), "")
@@ -116,7 +116,7 @@ func (h *hypervisor) backsOff() {
 	h.push(h.declare(image, "memory = 64", linkBlock(10)) + wall("80"))
 	h.succeeds("run", "--once", "--only", "sysbox_image.disk", "--only", "sysbox_network.lan", "--only", "sysbox_node.vm") // the firewall gets no turn
 	before := h.world()
-	h.push(h.declare(image, "memory = 64", linkBlock(11), doomed) + wall("22"))
+	h.push(h.declare(image, "memory = 64", linkBlock(11), unreachableBody) + wall("22"))
 	tries := func(args ...string) {
 		t.Helper()
 		h.fails("the old one is back on its own disk", args...)
@@ -196,7 +196,7 @@ func (h *hypervisor) survivesKills() {
 		return strings.Replace(h.declare(image, append(body, "memory = 64")...), h.URI, uri, 1)
 	}
 	gittest.Write(t, h.dir, map[string]string{
-		"good.hcl": declare(linkBlock(10)), "bad.hcl": declare(linkBlock(11), doomed) + wall("22"), "next.hcl": declare(linkBlock(10), `env = { A = "b" }`),
+		"good.hcl": declare(linkBlock(10)), "bad.hcl": declare(linkBlock(11), unreachableBody) + wall("22"), "next.hcl": declare(linkBlock(10), `env = { A = "b" }`),
 	})
 	// A swap that fails undefines, defines, starts, destroys, undefines, defines and starts.
 	// Each request is a point, and so is each reply.

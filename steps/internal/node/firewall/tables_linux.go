@@ -7,24 +7,24 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// keepFor is keep for a target with these links.
-func (f *Firewall) keepFor(p *wire.Pass, node wire.Node, namespace string) error {
-	outside, err := wire.HostSpace(p.Host)
+// ensureFor is keep for a target with these links.
+func (f *Firewall) ensureFor(p *wire.Pass, node wire.Node, namespace string) error {
+	outside, err := wire.HostNamespace(p.Host)
 	if err != nil {
 		return err
 	}
 	if namespace == "" {
-		return f.keepAtTaps(p, outside, node)
+		return f.ensureAtTaps(p, outside, node)
 	}
-	inside, err := wire.OpenSpace(namespace)
+	inside, err := wire.OpenNamespace(namespace)
 	if err != nil {
 		return err
 	}
 	defer inside.Close()
 	l := &layout{devices: inside.DeviceNames(p.Host, outside, node), arrives: nft.In, leaves: nft.Out, ipv4: nft.IPv4()}
 	// IPv6 never leaves the node. On its loopback, it meets the rules that name no address.
-	base := func(direction string, hook *nftables.ChainHook, abroad nft.Exprs) nft.Chain {
-		rules := []nft.Rule{nft.NewRule(nft.Not(nft.IPv4()), abroad, nft.Drop())}
+	base := func(direction string, hook *nftables.ChainHook, notLoopback nft.Exprs) nft.Chain {
+		rules := []nft.Rule{nft.NewRule(nft.Not(nft.IPv4()), notLoopback, nft.Drop())}
 		return nft.Chain{Name: direction, Hook: hook, Drops: true, Rules: append(rules, l.rules(f, direction, direction, asWritten)...)}
 	}
 	chains := []nft.Chain{
@@ -32,7 +32,7 @@ func (f *Firewall) keepFor(p *wire.Pass, node wire.Node, namespace string) error
 		base("output", nftables.ChainHookOutput, nft.Not(nft.Out("lo"))),
 		base("forward", nftables.ChainHookForward, nil),
 	}
-	return inside.KeepTables(p, "rules",
+	return inside.EnsureTables(p, "rules",
 		nft.Table{Family: nftables.TableFamilyINet, Name: wire.TableName(p.Host, f.Address), Chains: append(chains, l.chains...)})
 }
 
@@ -40,17 +40,17 @@ func (f *Firewall) keepFor(p *wire.Pass, node wire.Node, namespace string) error
 func removeTables(p *wire.Pass, address, namespace string) error {
 	name := wire.TableName(p.Host, address)
 	if namespace == "" {
-		host, err := wire.HostSpace(p.Host)
+		host, err := wire.HostNamespace(p.Host)
 		if err != nil {
 			return err
 		}
-		return host.KeepTables(p, "rules",
+		return host.EnsureTables(p, "rules",
 			nft.Table{Family: nftables.TableFamilyBridge, Name: name}, nft.Table{Family: nftables.TableFamilyIPv4, Name: name})
 	}
-	inside, err := wire.OpenSpace(namespace)
+	inside, err := wire.OpenNamespace(namespace)
 	if err != nil {
 		return err
 	}
 	defer inside.Close()
-	return inside.KeepTables(p, "rules", nft.Table{Family: nftables.TableFamilyINet, Name: name})
+	return inside.EnsureTables(p, "rules", nft.Table{Family: nftables.TableFamilyINet, Name: name})
 }

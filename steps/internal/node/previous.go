@@ -10,11 +10,11 @@ import (
 
 var errGone = errors.New("it has disappeared")
 
-// asBefore returns the job of keeping an old virtual machine as its record has it,
+// previousJob returns the job of keeping an old virtual machine as its record has it,
 // whatever is declared now. Only secrets, which no record has, come from the declaration.
-func (n *Node) asBefore(ctx context.Context, old *placement) *job {
-	j := &job{placement: old, node: n, from: n.origins(), want: n.settings(ctx, old.host), outdated: true}
-	last, known := old.record.Applied.open(old.host)
+func (n *Node) previousJob(ctx context.Context, old *placement) *job {
+	j := &job{placement: old, node: n, images: n.imageRefs(), want: n.settings(ctx, old.host), outdated: true}
+	last, known := old.record.Applied.load(old.host)
 	if !known {
 		return j
 	}
@@ -32,8 +32,8 @@ func (n *Node) asBefore(ctx context.Context, old *placement) *job {
 	return j
 }
 
-// lost returns what such a node lacks on the host's side.
-func (j *job) lost() ([]step.Diff, error) {
+// hostDrift returns what such a node lacks on the host's side.
+func (j *job) hostDrift() ([]step.Diff, error) {
 	switch {
 	case j.imported() && (j.have.Running || !j.record.WasRunning):
 		return nil, nil
@@ -54,16 +54,16 @@ func (j *job) lost() ([]step.Diff, error) {
 	return plan.Diffs, nil
 }
 
-// revive starts and connects the node that the record tells of.
-func (n *Node) revive(ctx context.Context, host *step.Host) error {
-	ctx, cancel := context.WithTimeout(ctx, undoTime)
+// startPrevious starts and connects the node that the record tells of.
+func (n *Node) startPrevious(ctx context.Context, host *step.Host) error {
+	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()
 	host.InvalidateCache()
 	saved, err := loadRecord(host, n.Address)
 	if err != nil {
 		return err
 	}
-	substrate, known := saved.Substrate.open(host)
+	substrate, known := saved.Substrate.load(host)
 	old, err := find(ctx, host, n.Address, substrate)
 	if !known || err != nil || old.have == nil { // the substrate's own settings may have changed since
 		old, err = find(ctx, host, n.Address, n.substrate())
@@ -76,10 +76,10 @@ func (n *Node) revive(ctx context.Context, host *step.Host) error {
 	case old.imported() && !saved.WasRunning:
 		return nil
 	}
-	err = n.asBefore(ctx, old).run(ctx)
+	err = n.previousJob(ctx, old).start(ctx)
 	if declared := n.substrate(); errors.Is(err, step.ErrMissing) && declared.Type == old.substrate.Type && declared != old.substrate {
 		if old, err = find(ctx, host, n.Address, declared); err == nil && old.have != nil { // its program has moved
-			return n.asBefore(ctx, old).run(ctx)
+			return n.previousJob(ctx, old).start(ctx)
 		}
 		return cmp.Or(err, errGone)
 	}

@@ -10,15 +10,15 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// creation returns the change that makes the node, in the place of old if that is set.
-func (j *job) creation(action step.Action, old *placement, diffs ...step.Diff) step.Change {
+// planCreation returns the change that makes the node, in the place of old if that is set.
+func (j *job) planCreation(action step.Action, old *placement, diffs ...step.Diff) step.Change {
 	return step.Change{Action: action, Diffs: diffs, Fresh: true, Apply: func(ctx context.Context) error {
-		spec, err := j.admit(ctx)
+		spec, err := j.preflight(ctx)
 		if err != nil {
 			return step.Untouched(err)
 		}
 		if isVirtual(j.substrate) || old != nil && isVirtual(old.substrate) {
-			return j.createOnTrial(ctx, spec, old)
+			return j.createReversibly(ctx, spec, old)
 		}
 		if old != nil {
 			if err := old.destroy(ctx); err != nil {
@@ -30,23 +30,23 @@ func (j *job) creation(action step.Action, old *placement, diffs ...step.Diff) s
 		if err := j.record.save(j.host, j.address); err != nil {
 			return err
 		}
-		if err := j.make(ctx, spec); err != nil {
+		if err := j.createAndStart(ctx, spec); err != nil {
 			return err
 		}
-		return j.finish(ctx)
+		return j.recordAndProvision(ctx)
 	}}
 }
 
 func (j *job) newRecord() *record {
 	fresh := &record{Substrate: store(j.host, j.substrate), Applied: store(j.host, j.want)}
 	if len(j.node.Provisioners) > 0 {
-		fresh.Provisioning = due
+		fresh.Provisioning = provisioningPending
 	}
 	return fresh
 }
 
-// make creates, starts and connects the node.
-func (j *job) make(ctx context.Context, spec driver.Spec) error {
+// createAndStart creates, starts and connects the node.
+func (j *job) createAndStart(ctx context.Context, spec driver.Spec) error {
 	d, err := j.driver()
 	if err == nil {
 		j.have, err = d.Create(ctx, spec)
@@ -57,16 +57,16 @@ func (j *job) make(ctx context.Context, spec driver.Spec) error {
 	if err != nil {
 		return err
 	}
-	return j.run(ctx)
+	return j.start(ctx)
 }
 
-// admit does all that can fail before the old node has to go.
-func (j *job) admit(ctx context.Context) (driver.Spec, error) {
+// preflight does all that can fail before the old node has to go.
+func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
 	j.want = j.node.settings(ctx, j.host) // what is ignored counts for a new node
 	if err := j.followNetworks(); err != nil {
 		return driver.Spec{}, err
 	}
-	if err := j.from.fetch(ctx, j.host); err != nil {
+	if err := j.images.fetch(ctx, j.host); err != nil {
 		return driver.Spec{}, err
 	}
 	if _, err := j.node.outdatedBinds(ctx, j.host); err != nil {
@@ -76,23 +76,23 @@ func (j *job) admit(ctx context.Context) (driver.Spec, error) {
 		return driver.Spec{}, err
 	}
 	spec := j.spec()
-	j.warnOfRivals(spec.Wiring)
+	j.warnOfConflicts(spec.Wiring)
 	// An imported node may itself be what listens on them.
 	if !j.imported() {
 		if err := wire.CheckFree(spec.Wiring.Ports); err != nil {
 			return driver.Spec{}, fmt.Errorf("cannot publish the node's ports: %w", err)
 		}
 	}
-	spec.Adopted, spec.Stamp = false, j.node.stamp(j.host, j.from).String()
+	spec.Imported, spec.Fingerprint = false, j.node.fingerprint(j.host, j.images).String()
 	d, err := j.driver()
 	if err != nil {
 		return driver.Spec{}, err
 	}
-	return spec, d.Admit(ctx, spec)
+	return spec, d.Preflight(ctx, spec)
 }
 
-// mend takes a node that exists from whatever state it is in to that declared.
-func (j *job) mend(ctx context.Context, restart bool) error {
+// repair takes a node that exists from whatever state it is in to that declared.
+func (j *job) repair(ctx context.Context, restart bool) error {
 	if !j.imported() {
 		if err := j.node.copyBinds(ctx, j.host); err != nil {
 			return err
@@ -109,28 +109,28 @@ func (j *job) mend(ctx context.Context, restart bool) error {
 		j.have.Running = false
 	}
 	if j.have.Running || restart || !j.imported() {
-		if err := j.run(ctx); err != nil {
+		if err := j.start(ctx); err != nil {
 			return err
 		}
 	}
-	return j.finish(ctx)
+	return j.recordAndProvision(ctx)
 }
 
-// finish notes what a node that is up has been given, and provisions it if that is due.
-func (j *job) finish(ctx context.Context) error {
-	if err := j.node.firewall.Remember(j.host); err != nil { // which gets no turn if a provisioner fails
+// recordAndProvision notes what a node that is up has been given, and provisions it if that is due.
+func (j *job) recordAndProvision(ctx context.Context) error {
+	if err := j.node.firewall.ArchivePolicy(j.host); err != nil { // which gets no turn if a provisioner fails
 		return err
 	}
 	j.record.Substrate, j.record.Applied = store(j.host, j.substrate), store(j.host, j.want)
-	if err := j.record.save(j.host, j.address); err != nil || j.record.Provisioning != due {
+	if err := j.record.save(j.host, j.address); err != nil || j.record.Provisioning != provisioningPending {
 		return err
 	}
 	return j.provision(ctx)
 }
 
-// run starts and connects the node. A virtual machine needs its taps before it
+// start starts and connects the node. A virtual machine needs its taps before it
 // starts, and a container has no namespace for its links until it has.
-func (j *job) run(ctx context.Context) error {
+func (j *job) start(ctx context.Context) error {
 	virtual := isVirtual(j.substrate)
 	if virtual {
 		if err := j.connectLinks(ctx); err != nil {
@@ -146,7 +146,7 @@ func (j *job) run(ctx context.Context) error {
 	}
 	if !virtual {
 		if err := j.connectLinks(ctx); err != nil {
-			return errors.Join(j.explainDeath(ctx), err)
+			return errors.Join(j.explainExit(ctx), err)
 		}
 	}
 	if d, err = j.driver(); err != nil {
@@ -155,9 +155,9 @@ func (j *job) run(ctx context.Context) error {
 	return d.Update(ctx, j.have, j.spec())
 }
 
-// explainDeath says why a container has ended, if that is why it could not be wired.
-func (j *job) explainDeath(ctx context.Context) error {
-	j.host.InvalidateCache()
+// explainExit says why a container has ended, if that is why it could not be wired.
+func (j *job) explainExit(ctx context.Context) error {
+	j.host.Forget()
 	now, err := find(ctx, j.host, j.address, j.substrate)
 	if err != nil || now.have == nil || now.have.Running {
 		return nil
@@ -180,7 +180,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 		return err
 	}
 	// A removal looks for links and ports only if the record has a link.
-	if last, known := j.record.Applied.open(j.host); known && len(last.Wiring.Links) == 0 && !plan.Empty() {
+	if last, known := j.record.Applied.load(j.host); known && len(last.Wiring.Links) == 0 && !plan.Empty() {
 		last.Wiring.Links = j.want.Wiring.Links
 		j.record.Applied = store(j.host, last)
 		if err := j.record.save(j.host, j.address); err != nil {
@@ -188,7 +188,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 		}
 	}
 	if j.outdated {
-		err = guardAsBefore(ctx, j.host, j.address, "")
+		err = restoreFirewall(ctx, j.host, j.address, "")
 	} else {
 		err = j.node.firewall.Install(ctx, j.host, j.have.Netns)
 	}
@@ -201,7 +201,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 // wire compares the host's side of the node's links, routes and ports.
 func (j *job) wire() (wire.Plan, error) {
 	spec := j.spec()
-	if last, _ := j.record.Applied.open(j.host); len(spec.Wiring.Links)+len(last.Wiring.Links) == 0 {
+	if last, _ := j.record.Applied.load(j.host); len(spec.Wiring.Links)+len(last.Wiring.Links) == 0 {
 		return wire.Plan{}, nil // such a node needs no rights over the host's network
 	}
 	if !isVirtual(j.substrate) {

@@ -18,14 +18,14 @@ type member interface {
 
 func (n *Node) node() *Node { return n }
 
-// A census is what the members before the current one have taken.
-type census struct {
-	// holders maps an IP or hardware address on a network to its member.
-	holders map[[2]string]string
-	ports   []publication
+// A allocations is what the members before the current one have taken.
+type allocations struct {
+	// owners maps an IP or hardware address on a network to its member.
+	owners map[[2]string]string
+	ports  []publishedPort
 }
 
-type publication struct {
+type publishedPort struct {
 	wire.Port
 	by string
 }
@@ -47,7 +47,7 @@ func surveyOf[T member](resources []step.Step) error {
 			}
 		}
 	}
-	taken := census{holders: map[[2]string]string{}}
+	taken := allocations{owners: map[[2]string]string{}}
 	var errs []error
 	for _, resource := range resources {
 		m, ok := resource.(member)
@@ -56,24 +56,24 @@ func surveyOf[T member](resources []step.Step) error {
 		}
 		clashes := taken.add(m)
 		if _, ours := m.(T); ours {
-			m.node().meet(aliases)
+			m.node().setNeighbours(aliases)
 			errs = append(errs, clashes, chooseKernel(m, kernels))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (c *census) add(m member) error {
+func (c *allocations) add(m member) error {
 	n := m.node()
 	wiring := n.Wiring()
 	var errs []error
 	take := func(attribute string, link wire.Link, value string) bool {
 		key := [2]string{link.Network.Address, value}
-		holder, taken := c.holders[key]
+		holder, taken := c.owners[key]
 		if taken {
 			errs = append(errs, step.InvalidIn(m, attribute, fmt.Sprintf("%s already has %s on %s", holder, value, link.Network.Address)))
 		} else {
-			c.holders[key] = n.Address
+			c.owners[key] = n.Address
 		}
 		return !taken
 	}
@@ -88,13 +88,13 @@ func (c *census) add(m member) error {
 	}
 	for i, port := range n.Ports {
 		if port.Exposure == "host" && port.HostIP != step.Unknown && port.Protocol != step.Unknown {
-			errs = append(errs, c.publish(m, at("port", i, "published"), publication{port.wire(), n.Address}))
+			errs = append(errs, c.publish(m, at("port", i, "published"), publishedPort{port.wire(), n.Address}))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (c *census) publish(by step.Step, attribute string, port publication) error {
+func (c *allocations) publish(by step.Step, attribute string, port publishedPort) error {
 	for _, other := range c.ports {
 		if port.Clashes(other.Port) {
 			return step.InvalidIn(by, attribute, fmt.Sprintf("%s already publishes port %d on the host", other.by, port.Published))
@@ -104,8 +104,8 @@ func (c *census) publish(by step.Step, attribute string, port publication) error
 	return nil
 }
 
-// meet tells the node the aliases on its networks.
-func (n *Node) meet(aliases map[string][]driver.HostEntry) {
+// setNeighbours tells the node the aliases on its networks.
+func (n *Node) setNeighbours(aliases map[string][]driver.HostEntry) {
 	n.neighbours = nil
 	for i, link := range n.Links {
 		if !slices.ContainsFunc(n.Links[:i], func(earlier Link) bool { return earlier.Network.Address == link.Network.Address }) {

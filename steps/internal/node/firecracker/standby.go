@@ -9,8 +9,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// SetAside implements driver.Keeper.
-func (d *Driver) SetAside(ctx context.Context, node *driver.Node, _ string) error {
+// MoveToStandby implements driver.Replacer.
+func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, _ string) error {
 	m, err := d.machineOf(node)
 	if err == nil {
 		err = d.stop(ctx, m)
@@ -18,12 +18,12 @@ func (d *Driver) SetAside(ctx context.Context, node *driver.Node, _ string) erro
 	if err != nil {
 		return err
 	}
-	return d.move(m, asideDir)
+	return d.move(m, standbyDir)
 }
 
-// PutBack implements driver.Keeper. The move refuses to replace another machine.
-func (d *Driver) PutBack(_ context.Context, address string) error {
-	m, err := d.load(asideDir, driver.Name(d.Owner, address))
+// RestoreStandby implements driver.Replacer. The move refuses to replace another machine.
+func (d *Driver) RestoreStandby(_ context.Context, address string) error {
+	m, err := d.load(standbyDir, driver.Name(d.Owner, address))
 	if m == nil {
 		return err
 	}
@@ -33,16 +33,16 @@ func (d *Driver) PutBack(_ context.Context, address string) error {
 	return nil
 }
 
-// Retire implements driver.Keeper.
-func (d *Driver) Retire(_ context.Context, address string) error {
-	m, err := d.load(asideDir, driver.Name(d.Owner, address))
+// RetireStandby implements driver.Replacer.
+func (d *Driver) RetireStandby(_ context.Context, address string) error {
+	m, err := d.load(standbyDir, driver.Name(d.Owner, address))
 	if m == nil {
 		return err
 	}
 	return d.remove(m)
 }
 
-// Discard implements driver.Keeper.
+// Discard implements driver.Replacer.
 func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string, err error) {
 	m, err := d.machineOf(node)
 	if err != nil {

@@ -7,18 +7,18 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// warnOfRivals names the nodes that have an address or a port of a new one, and
+// warnOfConflicts names the nodes that have an address or a port of a new one, and
 // that no survey saw: its self under an earlier name, or one of another config.
-func (j *job) warnOfRivals(ours wire.Node) {
+func (j *job) warnOfConflicts(ours wire.Node) {
 	for _, other := range allRecords(j.host) {
-		last, _ := other.Applied.open(j.host)
-		if shared := sharedBy(ours, last.Wiring); shared != "" && j.host.StepAt(last.Wiring.Address) == nil {
+		last, _ := other.Applied.load(j.host)
+		if shared := conflictBetween(ours, last.Wiring); shared != "" && j.host.StepAt(last.Wiring.Address) == nil {
 			j.host.Warn(fmt.Sprintf("%s, which this config does not declare, has %s too; they clash until it is pruned or destroyed", last.Wiring.Address, shared))
 		}
 	}
 }
 
-func sharedBy(a, b wire.Node) string {
+func conflictBetween(a, b wire.Node) string {
 	for _, link := range a.Links {
 		if slices.ContainsFunc(b.Links, func(other wire.Link) bool {
 			return other.Network.Address == link.Network.Address && other.IP.Addr() == link.IP.Addr()

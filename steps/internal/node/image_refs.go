@@ -1,0 +1,93 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
+)
+
+// imageRefs are what a node is made from.
+type imageRefs struct {
+	image, kernel imageRef
+	cmdline       string
+}
+
+// An imageRef is an image or a kernel. It has no declaration if the node needs none.
+type imageRef struct {
+	// field is the attribute that names it.
+	field    string
+	declared *Image
+	// implicit marks one that has no step, and that the node fetches itself.
+	implicit bool
+	found    driver.Image
+}
+
+func (o *imageRefs) each() []*imageRef {
+	if o.kernel.declared == nil {
+		return []*imageRef{&o.image}
+	}
+	return []*imageRef{&o.image, &o.kernel}
+}
+
+func (n *Node) imageRefs() imageRefs {
+	from := imageRefs{image: n.imageRef("image", n.Image, "")}
+	if n.substrate().Type != onFirecracker {
+		return from
+	}
+	architecture := from.image.declared.Architecture
+	provider := valueOf(n.Provider.Firecracker)
+	if provider.Rootfs.Target != nil || provider.Rootfs.Path.Text != "" {
+		from.image = n.imageRef("provider.firecracker.rootfs", provider.Rootfs, architecture)
+	}
+	if n.onlyKernel != nil {
+		provider.Kernel.Target = n.onlyKernel
+	}
+	from.kernel = n.imageRef("provider.firecracker.kernel", provider.Kernel, architecture)
+	if kernel, ok := provider.Kernel.Target.(*Kernel); ok {
+		from.cmdline = kernel.CmdlineTemplate
+	}
+	return from
+}
+
+func (n *Node) imageRef(field string, reference step.Reference, architecture string) imageRef {
+	own := Image{Substrate: n.Substrate, Source: reference.Path, Architecture: architecture}
+	switch source := reference.Target.(type) {
+	case *ImageData:
+		own = *source.declared()
+	case imageSource:
+		return imageRef{field: field, declared: source.declared()}
+	}
+	own.Self, own.cache = n.Self, "-"+field
+	if own.Kind != oci {
+		own.Architecture = cmp.Or(own.Architecture, runtime.GOARCH)
+	}
+	return imageRef{field: field, declared: &own, implicit: true}
+}
+
+func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
+	for _, imageRef := range o.each() {
+		if imageRef.found, err = imageRef.declared.lookup(ctx, host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetch gets what has no step of its own, or has gone since that step's turn.
+func (o *imageRefs) fetch(ctx context.Context, host *step.Host) error {
+	for _, imageRef := range o.each() {
+		if imageRef.found.ID != "" {
+			continue
+		}
+		if imageRef.implicit && imageRef.declared.Kind == oci {
+			return step.Missing("image "+imageRef.declared.displaySource(host), "pull it, or declare it as a resource")
+		}
+		if err := imageRef.declared.fetch(ctx, host); err != nil {
+			return err
+		}
+	}
+	return o.lookup(ctx, host)
+}

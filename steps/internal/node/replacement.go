@@ -1,0 +1,188 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
+)
+
+// A replacement is the making of a node that can be taken back. It is in the record before
+// anything changes and until it is settled, so that the next run can end it after a
+// kill. Meanwhile the rest of the record is the new node's.
+type replacement struct {
+	// Previous is the record as it was.
+	Previous *record `json:"former"`
+	// OldID is the virtual machine that is set aside, if any, and OldSubstrate its substrate.
+	OldID        string                   `json:"old_id,omitempty"`
+	OldSubstrate stored[driver.Substrate] `json:"old_on,omitzero"`
+	// Firewall is the address of the new node's.
+	Firewall string `json:"firewall,omitempty"`
+	// Outcome is empty if the trial was cut short.
+	Outcome outcome `json:"verdict,omitempty"`
+}
+
+type outcome string
+
+const (
+	succeeded outcome = "passed"
+	failed    outcome = "failed"
+)
+
+const (
+	// restoreTimeout is for each of ending a trial and starting the old node. It is not
+	// taken from the step's own time, which a silent guest uses up.
+	restoreTimeout = 5 * time.Minute
+	// probeTimeout bounds the look at whether the old guest answers.
+	probeTimeout = 30 * time.Second
+)
+
+// createReversibly makes the node and waits for it to answer. Only then is old, if that
+// is a virtual machine, given up.
+func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *placement) error {
+	t, failure := &replacement{Previous: j.record}, j.nextBackoff(ctx)
+	if j.node.firewall != nil && isVirtual(j.substrate) {
+		t.Firewall = j.node.firewall.Address
+	}
+	switch {
+	case old == nil:
+	case isVirtual(old.substrate):
+		old = new(*old)                                // it may be the job's own placement, which is about to change
+		if err := old.retireStandby(ctx); err != nil { // a lost state may have left one
+			return step.Untouched(err)
+		}
+		t.OldID, t.OldSubstrate = old.have.ID, store(j.host, old.substrate)
+		t.Previous.WasRunning = old.imported() && (old.have.Running || t.Previous.WasRunning)
+		t.Previous.Reachable = t.Previous.Reachable || j.node.previousJob(ctx, old).reachable(ctx)
+	default: // a container has no disk to go back to
+		if err := old.destroy(ctx); err != nil {
+			return err
+		}
+	}
+	j.record = j.newRecord()
+	j.record.Replacement = t
+	if err := j.record.save(j.host, j.address); err != nil {
+		return err
+	}
+	if err := j.startNew(ctx, spec, old); err != nil {
+		if t.OldID != "" && !errors.Is(ctx.Err(), context.Canceled) { // an interruption says nothing of the guest
+			failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
+			t.Previous.Backoff, j.node.failedOn = failure, j.host
+		}
+		return j.abort(context.WithoutCancel(ctx), err, old != nil)
+	}
+	return j.commit(ctx)
+}
+
+// commit retires the old node, and provisions the new one.
+func (j *job) commit(ctx context.Context) error {
+	j.record.Replacement.Outcome = succeeded
+	if err := j.record.save(j.host, j.address); err != nil {
+		return err
+	}
+	disk, err := j.retireOld(ctx)
+	if err != nil {
+		return fmt.Errorf("the new node is up, but the old one could not be retired: %w", err)
+	}
+	if err = j.recordAndProvision(ctx); err != nil && disk != "" {
+		return fmt.Errorf("the old node is gone, and its disk is kept for 7 days in %s; the new one failed: %w", disk, err)
+	}
+	return err
+}
+
+// startNew logs in if provisioners will, or if the guest takes the place of one that
+// answered, and has been given the means to.
+func (j *job) startNew(ctx context.Context, spec driver.Spec, old *placement) error {
+	t := j.record.Replacement
+	if t.OldID != "" {
+		if err := old.moveToStandby(ctx); err != nil {
+			return err
+		}
+	}
+	if err := j.createAndStart(ctx, spec); err != nil {
+		return err
+	}
+	hasKeys := isVirtual(j.substrate) && len(spec.Wiring.Links) > 0 && spec.Libvirt.NetworkInit != "preconfigured"
+	if len(j.node.Provisioners) == 0 && (t.OldID == "" || !t.Previous.Reachable || !hasKeys) {
+		return nil
+	}
+	guest, err := j.connect(ctx, j.spec(), j.want.Logins)
+	if err != nil && len(j.node.Provisioners) == 0 {
+		return fmt.Errorf("%w (it must answer because the old guest did; if it has no SSH server, destroy the node first)", err)
+	} else if err != nil {
+		return err
+	}
+	_ = guest.Close() // nothing was sent
+	j.record.Reachable = true
+	return nil
+}
+
+func (j *job) reachable(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, min(probeTimeout, timeLeft(ctx)/4))
+	defer cancel()
+	guest, err := j.connectOnce(ctx, j.spec(), j.want.Logins)
+	if err == nil {
+		_ = guest.Close() // nothing was sent
+	}
+	return err == nil
+}
+
+// abort undoes the trial, and returns cause with what came of that.
+func (j *job) abort(ctx context.Context, cause error, replacing bool) error {
+	t := j.record.Replacement
+	t.Outcome = failed
+	if err := j.record.save(j.host, j.address); err != nil { // deleting the new disk may make room
+		j.host.Warn(err.Error())
+	}
+	limited, cancel := context.WithTimeout(ctx, restoreTimeout)
+	defer cancel()
+	console, err := j.restoreOld(limited)
+	cause = driver.WithConsole(cause, console)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the new node failed: %w; the next run goes on undoing it, which stopped at: %w", cause, err)
+	case !replacing:
+		return step.Untouched(fmt.Errorf("the new node failed, and was removed: %w", cause))
+	case t.OldID == "":
+		return fmt.Errorf("the old container is gone, and the new node failed and was removed: %w", cause)
+	}
+	if err := j.node.startPrevious(ctx, j.host); err != nil {
+		return fmt.Errorf("the new node failed: %w; the old one is back on its own disk, but: %w", cause, err)
+	}
+	return step.Untouched(fmt.Errorf("the new node failed, so the old one is back on its own disk: %w", cause))
+}
+
+// planRecovery is what a plan says of a trial, which Prepare ends in any other run.
+func (n *Node) planRecovery(host *step.Host, t *replacement) step.Change {
+	diff := step.Diff{Field: "creation", From: "cut short", To: "undone, and then as declared"}
+	if t.OldID != "" {
+		diff.Field = "replacement"
+	}
+	if t.Outcome == succeeded {
+		diff.To = "finished"
+	}
+	return step.Change{Action: step.Update, Diffs: []step.Diff{diff}, Apply: func(ctx context.Context) error { return n.recoverInterrupted(ctx, host) }}
+}
+
+// recoverInterrupted settles a trial that an earlier run left.
+func (n *Node) recoverInterrupted(ctx context.Context, host *step.Host) error {
+	saved, err := loadRecord(host, n.Address)
+	if err != nil || saved.Replacement == nil {
+		return err
+	}
+	t := saved.Replacement
+	if err := recoverReplacement(ctx, host, n.Address, saved); err != nil || t.Outcome == succeeded {
+		return err
+	}
+	host.Warn("an earlier run was cut short as it made this node, and what it had begun is undone")
+	if t.OldID == "" {
+		return nil
+	}
+	if err := n.startPrevious(ctx, host); err != nil { // the check decides what is to become of it
+		host.Warn("cannot start the old node: " + err.Error())
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
+)
+
+// recoverReplacement ends the trial in a record, if there is one, from any point at which a
+// kill may have left it. It needs no declaration, and starts no guest.
+func recoverReplacement(ctx context.Context, host *step.Host, address string, saved *record) (err error) {
+	if saved.Replacement == nil {
+		return nil
+	}
+	p := &placement{host: host, address: address, record: saved}
+	if p.substrate, err = p.substrateIn(saved.Substrate); err != nil {
+		return err
+	}
+	if saved.Replacement.Outcome == succeeded {
+		_, err = p.retireOld(ctx)
+	} else {
+		_, err = p.restoreOld(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot end what an earlier run began: %w", err)
+	}
+	return nil
+}
+
+// requireNoReplacement is for what cannot tell which of two nodes will stay.
+func (p *placement) requireNoReplacement() error {
+	if p.record.Replacement != nil {
+		return fmt.Errorf("a run was cut short as it made %s; let another run end that first", p.address)
+	}
+	return nil
+}
+
+func (p *placement) substrateIn(place stored[driver.Substrate]) (driver.Substrate, error) {
+	substrate, known := place.load(p.host)
+	if !known || p.record.Replacement.Previous == nil {
+		return substrate, fmt.Errorf("cannot tell what an earlier run began: %s is damaged, or the state's key is lost; restore it, or delete that file",
+			recordFile(p.host, p.address))
+	}
+	return substrate, nil
+}
+
+// previous returns the place of the node that the trial set aside, or nil.
+func (p *placement) oldPlacement() (*placement, error) {
+	t := p.record.Replacement
+	if t.OldID == "" {
+		return nil, nil
+	}
+	substrate, err := p.substrateIn(t.OldSubstrate)
+	return &placement{host: p.host, address: p.address, substrate: substrate, record: t.Previous}, err
+}
+
+// replacer returns nil, and no error, for a substrate of containers.
+func (p *placement) replacer() (driver.Replacer, error) {
+	d, err := p.driver()
+	replacer, _ := d.(driver.Replacer)
+	return replacer, err
+}
+
+func (p *placement) moveToStandby(ctx context.Context) error {
+	replacer, err := p.replacer()
+	if err == nil {
+		err = replacer.MoveToStandby(ctx, p.have, p.address)
+	}
+	if err != nil {
+		return err
+	}
+	return p.unwire(ctx)
+}
+
+func (p *placement) retireStandby(ctx context.Context) error {
+	replacer, err := p.replacer()
+	if replacer == nil {
+		return err
+	}
+	return replacer.RetireStandby(ctx, p.address)
+}
+
+// retireOld retires the old node, and returns where its disk is kept, if it had one.
+func (p *placement) retireOld(ctx context.Context) (disk string, err error) {
+	old, err := p.oldPlacement()
+	if err != nil {
+		return "", err
+	}
+	if old != nil {
+		start := time.Now()
+		if old.record.Baseline.Imported {
+			d, err := old.driver()
+			if err == nil {
+				err = d.Destroy(ctx, &driver.Node{ID: p.record.Replacement.OldID})
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		if err := errors.Join(old.retireStandby(ctx), recordRemoval(p.host, old.substrate.Type)); err != nil {
+			return "", err
+		}
+		disk = old.retainedDisk(start, old.record.Provisioning == provisioningStarted)
+	}
+	p.record.Replacement = nil
+	return disk, p.record.save(p.host, p.address)
+}
+
+// restoreOld removes the new node, and puts the old one back, stopped. It returns the
+// end of the new guest's console.
+func (p *placement) restoreOld(ctx context.Context) (console string, err error) {
+	t, start := p.record.Replacement, time.Now()
+	old, err := p.oldPlacement()
+	if err != nil {
+		return "", err
+	}
+	if console, err = p.removeNew(ctx); err != nil {
+		return console, err
+	}
+	if old != nil {
+		replacer, err := old.replacer()
+		if err == nil {
+			err = replacer.RestoreStandby(ctx, p.address)
+		}
+		if err != nil {
+			return console, err
+		}
+	}
+	if t.Firewall != "" {
+		if err := restoreFirewall(ctx, p.host, p.address, t.Firewall); err != nil {
+			return console, err
+		}
+	}
+	if err := p.restoreRecord(t.Previous); err != nil {
+		return console, err
+	}
+	p.host.Forget()
+	if err := sweep(ctx, p.host, p.substrate); err != nil {
+		p.host.Warn("cannot delete all of the new node's files: " + err.Error())
+	}
+	if p.retainedDisk(start, true) != "" {
+		return console, recordRemoval(p.host, p.substrate.Type)
+	}
+	return console, nil
+}
+
+// removeNew keeps the disk of a guest that was cut short rather than seen to
+// fail, since that may have been at work ever since.
+func (p *placement) removeNew(ctx context.Context) (console string, err error) {
+	p.host.Forget()
+	d, err := p.driver()
+	if err != nil {
+		return "", err
+	}
+	t := p.record.Replacement
+	tried, err := d.Inspect(ctx, p.address)
+	switch replacer, virtual := d.(driver.Replacer); {
+	case err != nil:
+	case tried == nil:
+	case tried.ID == t.OldID:
+		return "", nil // it may never have been stopped, and has its links
+	case virtual && t.Outcome == failed:
+		console, err = replacer.Discard(ctx, tried)
+	default:
+		err = d.Destroy(ctx, tried)
+	}
+	if err != nil {
+		return console, err
+	}
+	return console, p.unwire(ctx)
+}
+
+// restoreRecord leaves no record where there was none.
+func (p *placement) restoreRecord(previous *record) error {
+	if previous.Substrate.isSet() || previous.Fetched != nil || previous.Backoff != nil {
+		return previous.save(p.host, p.address)
+	}
+	if err := os.Remove(recordFile(p.host, p.address)); err != nil {
+		return err
+	}
+	_ = os.Remove(resourceDir(p.host, p.address)) // it may hold the node's own downloads
+	return nil
+}
