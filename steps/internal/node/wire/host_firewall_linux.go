@@ -1,26 +1,23 @@
 package wire
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
-	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// checkHostFirewall speaks up about rules that would cut the network's traffic
+// checkHostFirewall warns or fails if the host has rules that would drop the network's traffic
 // and that the agent must not, or cannot, change.
 func (b *bridge) checkHostFirewall() error {
 	if filtered, err := b.ns.setting("bridge/bridge-nf-call-iptables"); err != nil || !b.NAT && filtered != "1" {
 		return err
 	}
-	if drops, err := legacyDrops(); err != nil {
+	if drops, err := legacyDrops(b.pass.Host); err != nil {
 		return fmt.Errorf("cannot read the iptables-legacy rules: %w", err)
 	} else if drops {
 		return fmt.Errorf("cannot pass the network's traffic: the FORWARD chain of iptables-legacy drops it; "+
@@ -37,57 +34,19 @@ func (b *bridge) checkHostFirewall() error {
 	return err
 }
 
-// The layout of linux/netfilter_ipv4/ip_tables.h on 64-bit machines.
-const (
-	legacyGetInfo, legacyGetEntries = 64, 65
-
-	legacyInfoSize     = 84
-	legacyForwardEnd   = 56 + 4*unix.NF_INET_FORWARD // in ipt_getinfo: the offset of the chain's policy
-	legacyTableSize    = 80
-	legacyHeader       = 40 // of ipt_get_entries
-	legacyTargetOffset = 88 // in ipt_entry
-	legacyVerdict      = 32 // in xt_standard_target
-	legacyDrop         = -1
-)
-
-// legacyDrops reports whether iptables-legacy has the FORWARD policy DROP and
-// no rule about the agent's bridges.
-func legacyDrops() (bool, error) {
-	// Asking for a table that is not listed would create it.
-	names, err := os.ReadFile("/proc/thread-self/net/ip_tables_names")
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+// legacyDrops reports whether iptables-legacy has the FORWARD policy DROP and no rule about the
+// agent's bridges. A host without the program is assumed to have no such rules.
+func legacyDrops(host *step.Host) (bool, error) {
+	// Listing a table that is not loaded would create it.
+	names, _ := os.ReadFile("/proc/thread-self/net/ip_tables_names")
+	if !slices.Contains(strings.Fields(string(names)), "filter") {
 		return false, nil
-	} else if err != nil || !slices.Contains(strings.Fields(string(names)), "filter") {
-		return false, err
 	}
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return false, err
+	var rules strings.Builder
+	save := proc.Command{Argv: []string{"iptables-legacy-save", "-t", "filter"}, Stdout: &rules}
+	if _, err := host.Proc.Find(save); err != nil {
+		return false, nil //nolint:nilerr // see above
 	}
-	defer unix.Close(socket)
-	info := make([]byte, legacyInfoSize)
-	if err := legacyGet(socket, legacyGetInfo, info); err != nil {
-		return false, err
-	}
-	order := binary.NativeEndian
-	size := order.Uint32(info[legacyTableSize:])
-	table := make([]byte, legacyHeader+int(size))
-	order.PutUint32(table[32:], size)
-	if err := legacyGet(socket, legacyGetEntries, table); err != nil {
-		return false, err
-	}
-	policy := table[legacyHeader+int(order.Uint32(info[legacyForwardEnd:])):]
-	target := policy[order.Uint16(policy[legacyTargetOffset:]):]
-	return int32(order.Uint32(target[legacyVerdict:])) == legacyDrop && !bytes.Contains(table, []byte(bridgePrefix)), nil
-}
-
-func legacyGet(socket, option int, buffer []byte) error {
-	copy(buffer, "filter")
-	size := uint32(len(buffer))
-	_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, uintptr(socket), unix.IPPROTO_IP, uintptr(option),
-		uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&size)), 0)
-	if errno != 0 {
-		return errno
-	}
-	return nil
+	_, err := host.Proc.Run(context.Background(), save)
+	return strings.Contains(rules.String(), ":FORWARD DROP") && !strings.Contains(rules.String(), bridgePrefix), err
 }
