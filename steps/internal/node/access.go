@@ -24,7 +24,7 @@ type SSHAccess struct {
 	Port           int            `hpt:"port" default:"22" doc:"The port to listen on."`
 }
 
-// target returns nil while the node is unknown.
+// target returns the node, or nil while the reference is unknown.
 func (a *SSHAccess) target() *Node {
 	if m, known := a.Node.Target.(member); known {
 		return m.node()
@@ -52,7 +52,7 @@ func (a *SSHAccess) onHost() (netip.Addr, bool) {
 	return ip, linksAreKnown(wiring) && !slices.ContainsFunc(wiring.Links, func(link wire.Link) bool { return link.IP.Addr() == ip })
 }
 
-// Validate shows no key in its errors.
+// Validate checks the keys and the address. Its errors never quote a key.
 func (a *SSHAccess) Validate() error {
 	var f problems
 	f.port("port", &a.Port)
@@ -80,13 +80,13 @@ func (a *SSHAccess) Validate() error {
 	return f.err()
 }
 
-// surveyAccess has nodes publish the ports that are bound on the host. Several
-// resources may share one server, if they agree on its address.
+// surveyAccess adds each port that is bound on the host to its node's published ports. Several
+// resources may share one server if they agree on its address.
 func surveyAccess(resources []step.Step) error {
 	taken := allocations{owners: map[[2]string]string{}}
 	for _, resource := range resources {
 		if m, ok := resource.(member); ok {
-			_ = taken.add(m) // the members' own surveys report their clashes
+			_ = taken.add(m) // conflicts between nodes are reported elsewhere
 		}
 	}
 	var errs []error
@@ -125,7 +125,7 @@ func (a *SSHAccess) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 	grant := sshd.Grant{Name: nameOf(host, a.Address), Port: a.Port, Keys: a.keys()}
 	if ip, onHost := a.onHost(); !onHost {
 		grant.Listen = ip
-	} else if link, ok := j.want.Wiring.NATLink(); ok { // where the host's port leads
+	} else if link, ok := j.want.Wiring.NATLink(); ok { // the published port forwards to this address
 		grant.Listen = link.IP.Addr()
 	}
 	guest, err := j.connect(ctx, j.spec(), j.want.Logins)
@@ -149,7 +149,7 @@ func (a *SSHAccess) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 		diffs = []step.Diff{{Field: "record", From: "outdated", To: "current"}}
 	}
 	return step.Change{Action: action, Diffs: diffs, Apply: func(ctx context.Context) error {
-		// The node is noted first, so that no key can be left in one that was forgotten.
+		// Record the node before granting, so that a kill cannot leave keys that nobody revokes.
 		if err := saved.moveAccess(ctx, host, a.Address, where); err != nil {
 			return err
 		}

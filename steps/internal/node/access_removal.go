@@ -31,8 +31,7 @@ func (r accessRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (s
 	}}, nil
 }
 
-// moveAccess notes the node that is about to get the keys, and takes them from the
-// one that had them before.
+// moveAccess revokes the keys in the node that had them, and records the node that gets them next.
 func (r *record) moveAccess(ctx context.Context, host *step.Host, address, to string) error {
 	if r.Granted != "" && r.Granted != to {
 		if err := revoke(ctx, host, address, r.Granted); err != nil {
@@ -43,7 +42,8 @@ func (r *record) moveAccess(ctx context.Context, host *step.Host, address, to st
 	return r.save(host, address)
 }
 
-// revoke does not let a node that is on its way out hold up its own removal.
+// revoke removes the keys from a node. If that fails and the node is itself being removed, it only
+// warns, so that the removal can go on.
 func revoke(ctx context.Context, host *step.Host, address, note string) error {
 	substrate, node, err := decodeLocation(host, note)
 	if err != nil {
@@ -75,7 +75,7 @@ func (p *placement) revoke(ctx context.Context, name string) error {
 		last = (&Node{}).settings(ctx, p.host)
 		last.Wiring.Address = p.address
 	}
-	// The record has no password or private key, so only the declaration may get in.
+	// Passwords and private keys are not stored, so take them from the config.
 	if declared, stays := p.host.StepAt(p.address).(member); stays {
 		last.Logins = declared.node().logins(ctx, p.host)
 	}

@@ -10,23 +10,23 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Each try takes the old guest down for as long as the step's timeout, so the
-// waits are far longer than those of other steps.
+// Each attempt may take the old guest down for the step's whole timeout, so these waits are far
+// longer than those of other steps.
 const (
 	firstWait = time.Hour
 	maxWait   = 24 * time.Hour
-	// timeoutSlack allows for what a step does before it looks at its time.
+	// timeoutSlack is by how much the timeout must grow to count as a longer one.
 	timeoutSlack = 30 * time.Second
 )
 
-// A backoff is a declaration that failed to replace the node.
+// A backoff records a failed replacement, to delay the next attempt.
 type backoff struct {
-	// Digest is keyed.
+	// Digest identifies the declaration that failed. It is keyed, since it covers secrets.
 	Digest string    `json:"digest"`
 	Tries  int       `json:"tries"`
 	At     time.Time `json:"at"`
 	Reason string    `json:"reason"`
-	// Timeout is the time that the last try had.
+	// Timeout is how much time the last attempt had.
 	Timeout time.Duration `json:"allowed"`
 }
 
@@ -34,7 +34,8 @@ func (s *backoff) retryAt() time.Time {
 	return s.At.Add(min(firstWait<<min(max(s.Tries-1, 0), 10), maxWait))
 }
 
-// isDue does not wait for a clock that has been set back to catch up.
+// isDue reports whether to try again: the wait is over, the clock was set back, or the timeout has
+// been raised.
 func (s *backoff) isDue(now time.Time, timeout time.Duration) bool {
 	return !now.Before(s.retryAt()) || now.Before(s.At) || timeout > s.Timeout+timeoutSlack
 }
@@ -51,7 +52,7 @@ func (j *job) digest(ctx context.Context) string {
 	want := j.node.settings(ctx, j.host)
 	text, _ := json.Marshal(j.substrate) // of plain structs
 	inPlace, _ := json.Marshal(want)
-	policy, _ := j.node.firewall.Policy(j.host) // what cannot be read fails the try itself
+	policy, _ := j.node.firewall.Policy(j.host) // the attempt itself reports this error
 	rules, _ := json.Marshal(policy)
 	parts := []string{string(text), string(inPlace), string(rules), j.node.fingerprint(j.host, j.images).String()}
 	for _, login := range want.Logins {
@@ -65,7 +66,7 @@ func (j *job) digest(ctx context.Context) string {
 	return j.host.Key.Digest(parts...)
 }
 
-// currentBackoff returns nil unless this very declaration has failed.
+// currentBackoff returns the recorded backoff if it is for the current declaration, or else nil.
 func (j *job) currentBackoff(ctx context.Context) *backoff {
 	if last := j.record.Backoff; last != nil && last.Digest == j.digest(ctx) {
 		return last
@@ -73,13 +74,13 @@ func (j *job) currentBackoff(ctx context.Context) *backoff {
 	return nil
 }
 
-// nextBackoff is what the record is to say if the try that begins now fails.
+// nextBackoff returns the backoff to record if the attempt that starts now fails.
 func (j *job) nextBackoff(ctx context.Context) *backoff {
 	return &backoff{Digest: j.digest(ctx), Tries: valueOf(j.currentBackoff(ctx)).Tries + 1, Timeout: j.timeout}
 }
 
-// planReplacement replaces old, unless that has failed lately. The step then fails
-// again, once the old node is up as it was, as it may not be after a reboot.
+// planReplacement returns the change that replaces old. During a backoff it only repairs the old
+// node, which may be down after a reboot, and otherwise fails the step.
 func (j *job) planReplacement(ctx context.Context, old *placement, diffs ...step.Diff) (step.Change, error) {
 	last := j.currentBackoff(ctx)
 	if last == nil {

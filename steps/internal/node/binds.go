@@ -70,17 +70,17 @@ func (n *Node) binds(host *step.Host) (binds []string) {
 	return binds
 }
 
-// mirrorOf returns where a path in the repository is kept for containers. That is
-// the same for every revision, and for every node that binds the path.
+// mirrorOf returns the copy of a repository path that containers mount. Its location is the same
+// for every revision and every node.
 func mirrorOf(host *step.Host, source string) mirror.Mirror {
 	source = path.Clean(source)
-	// The path may come from env(), so it is not spelt out. A new name would replace the nodes.
+	// The path is hashed since it may be a secret. Changing this name would replace the nodes.
 	sum := sha256.Sum256([]byte(source))
 	name := hex.EncodeToString(sum[:10])
 	return mirror.Mirror{Files: host.Content.Repo, Path: source, Dir: stateDir(host, "binds", name)}
 }
 
-// currentBinds is the host's table of the copies that were found up to date.
+// currentBinds caches, for one run, which copies are up to date.
 type currentBinds map[string]bool
 
 func (n *Node) outdatedBinds(ctx context.Context, host *step.Host) (outdated []mirror.Mirror, err error) {

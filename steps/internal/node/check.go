@@ -11,15 +11,15 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
 )
 
-// A job is one turn of a node.
+// A job holds what one check and apply of a node work with: the node as found, and as declared.
 type job struct {
 	*placement
 	node   *Node
 	images imageRefs
 	want   settings
-	// timeout is the time that the turn began with.
+	// timeout is the time that the step had left when the check began.
 	timeout time.Duration
-	// outdated marks the job of an old node, which goes by its record; see previousJob.
+	// outdated is set when the job restores an old node from its record; see previousJob.
 	outdated bool
 }
 
@@ -36,8 +36,8 @@ func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
 	return j, j.followNetworks()
 }
 
-// followNetworks gives each link its network as that is kept. With ignore_changes,
-// that may be neither what is declared nor what the link was made with.
+// followNetworks updates each link with its network's effective settings. If the network has
+// ignore_changes, those may differ from both the config and the link's record.
 func (j *job) followNetworks() error {
 	links := slices.Clone(j.want.Wiring.Links)
 	for i, link := range links {
@@ -63,12 +63,12 @@ func (j *job) spec() driver.Spec {
 	spec := j.node.spec(j.host, j.want, j.images)
 	spec.Imported = j.imported()
 	if _, reachable := spec.Wiring.NATLink(); j.outdated && !reachable {
-		spec.Wiring.Ports = nil // of an SSH access that is meant for the new links
+		spec.Wiring.Ports = nil // an SSH access added these for the new node's links
 	}
 	return spec
 }
 
-// Check decides between creating the node, replacing it and mending it.
+// Check decides between creating the node, replacing it and repairing it in place.
 func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	j, err := n.job(ctx, host)
 	if err == nil {
@@ -110,8 +110,8 @@ func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	return j.planRepair(ctx, turn, nil)
 }
 
-// planRepair returns what can be changed in place. With a stamp, the state that could
-// judge the node is lost; rather than replace it, the agent takes it as it is.
+// planRepair returns the changes that can be made in place. rebaseline is set when the key that
+// made the node's fingerprint is lost: the node is then assumed to match, and gets this one.
 func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerprint) (step.Change, error) {
 	diffs, err := j.drift(ctx)
 	if err != nil {
@@ -139,7 +139,7 @@ func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerp
 	return change, nil
 }
 
-// drift compares all that changes in place.
+// drift compares the settings that can change in place.
 func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 	var diffs []step.Diff
 	if !j.imported() {
@@ -172,8 +172,8 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 	return append(diffs, inside...), err
 }
 
-// Prepare ends a trial that was cut short, notes the digests of the node's own files,
-// and lets the driver tidy up.
+// Prepare recovers an interrupted replacement, caches the digests of the node's own image files,
+// and removes expired files.
 func (n *Node) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
 	if err := n.recoverInterrupted(ctx, host); err != nil {
 		return err

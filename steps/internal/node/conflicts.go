@@ -7,8 +7,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// warnOfConflicts names the nodes that have an address or a port of a new one, and
-// that no survey saw: its self under an earlier name, or one of another config.
+// warnOfConflicts warns of undeclared nodes that use an address or a port of the new node: the same
+// node under an earlier name, or a node of another config.
 func (j *job) warnOfConflicts(ours wire.Node) {
 	for _, other := range allRecords(j.host) {
 		last, _ := other.Applied.load(j.host)

@@ -18,7 +18,7 @@ type member interface {
 
 func (n *Node) node() *Node { return n }
 
-// A allocations is what the members before the current one have taken.
+// allocations are the addresses and host ports that the members seen so far use.
 type allocations struct {
 	// owners maps an IP or hardware address on a network to its member.
 	owners map[[2]string]string
@@ -30,8 +30,8 @@ type publishedPort struct {
 	by string
 }
 
-// surveyOf compares the members of type T with all the others, and tells each
-// what it must know of them.
+// surveyOf checks the members of type T for conflicts with all other members, and gives each its
+// neighbours' names and its kernel.
 func surveyOf[T member](resources []step.Step) error {
 	var kernels []*Kernel
 	aliases := map[string][]driver.HostEntry{}
@@ -104,7 +104,7 @@ func (c *allocations) publish(by step.Step, attribute string, port publishedPort
 	return nil
 }
 
-// setNeighbours tells the node the aliases on its networks.
+// setNeighbours gives the node the aliases on its networks.
 func (n *Node) setNeighbours(aliases map[string][]driver.HostEntry) {
 	n.neighbours = nil
 	for i, link := range n.Links {

@@ -27,7 +27,7 @@ func openDriver(options driver.Options) (driver.Driver, error) {
 	return nil, fmt.Errorf("cannot use the substrate %s: this version has no driver for it", options.Substrate.Type)
 }
 
-// drivers is the host's table of open drivers, each with what it has read.
+// drivers caches the open drivers until the host next changes.
 type drivers map[driver.Substrate]driver.Driver
 
 func (d *drivers) Close() (err error) {
@@ -65,7 +65,8 @@ func engineFor(host *step.Host, substrate driver.Substrate) (*docker.Driver, err
 	return engine, nil
 }
 
-// ownerOf goes by the state folder's path, so that it outlives the state itself.
+// ownerOf returns the label that marks this agent's nodes. It derives from the state folder's path,
+// so it survives the loss of the state.
 func ownerOf(host *step.Host) string {
 	sum := sha256.Sum256([]byte(host.StateDir))
 	return hex.EncodeToString(sum[:6])
@@ -77,7 +78,7 @@ func stateDir(host *step.Host, parts ...string) string {
 
 func nameOf(host *step.Host, address string) string { return driver.Name(ownerOf(host), address) }
 
-// resourceDir is a resource's own folder, which goes when the resource does.
+// resourceDir returns a resource's private folder, which is removed with the resource.
 func resourceDir(host *step.Host, address string) string {
 	return stateDir(host, "resources", nameOf(host, address))
 }

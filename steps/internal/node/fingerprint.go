@@ -9,18 +9,16 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A fingerprint holds a keyed digest of each field whose change replaces a node. It is
-// kept with the node, and compared with the declaration alone, so that nothing
-// which an image or a substrate adds can look like drift.
-//
-// A change in how a field is digested would replace every node in a fleet. A
-// field that is unset has no entry, so new fields can be added.
+// A fingerprint holds a keyed digest of each field whose change replaces a node. It is stored on
+// the node and compared only with the config, so defaults that an image or a substrate adds never
+// look like drift. Changing how a field is digested would replace every node in a fleet. Unset
+// fields have no entry, so new fields can be added safely.
 type fingerprint map[string]string
 
 const (
 	// keyField shows whether the stamp was made with the key that the host has now.
 	keyField = "key"
-	// contentOf ends the name of a field that digests what a source held.
+	// contentOf is the suffix of an entry that digests an image's content rather than its source.
 	contentOf = "#content"
 )
 
@@ -67,7 +65,7 @@ func number(value *int) string {
 	return strconv.Itoa(*value)
 }
 
-// list tells an empty list from none, and where one ends.
+// list encodes a list with its length, so that nil, empty and adjacent lists all differ.
 func list(items []string) []string {
 	if items == nil {
 		return []string{""}
@@ -82,8 +80,8 @@ func pairs(variables map[string]string) (items []string) {
 	return items
 }
 
-// fingerprint leaves out passwords and private keys, which say nothing of the node: one
-// that is rotated must not replace it.
+// fingerprint returns that of the declaration. It omits passwords and private keys, since rotating
+// one must not replace the node.
 func (n *Node) fingerprint(host *step.Host, from imageRefs) fingerprint {
 	s := fingerprinter{fingerprint{}, host}
 	s.set(keyField, keyField)
@@ -139,8 +137,8 @@ func (n *Node) fingerprintProviders(s fingerprinter) {
 	}
 }
 
-// importedFingerprint returns the stamp for a node that the agent did not make. What its
-// sources hold says nothing of it, and its links are not ours to change in place.
+// importedFingerprint adapts a fingerprint to an imported node. It drops the image's content, which
+// the node was not made from, and adds the links, which cannot be changed in place.
 func (n *Node) importedFingerprint(host *step.Host, whole fingerprint) fingerprint {
 	s := fingerprinter{maps.Clone(whole), host}
 	maps.DeleteFunc(s.fingerprint, func(field, _ string) bool { return strings.HasSuffix(field, contentOf) })

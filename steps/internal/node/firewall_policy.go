@@ -9,7 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/firewall"
 )
 
-// archivePolicy keeps a policy in its firewall's own record.
+// archivePolicy stores a policy in the firewall's record, or with nil removes the record.
 func archivePolicy(host *step.Host, address string, policy *firewall.Policy) error {
 	if policy == nil {
 		return os.RemoveAll(resourceDir(host, address))
@@ -27,8 +27,8 @@ func policiesOf(host *step.Host, address string) (policies []firewall.Policy) {
 	return policies
 }
 
-// restoreFirewall gives a virtual machine the rules that it had before a replacement
-// was tried. tried is the address of the replacement's firewall, or empty.
+// restoreFirewall puts back the rules that a node had before a failed replacement. tried is the
+// address of the new node's firewall, or empty; its rules are removed unless it is archived.
 func restoreFirewall(ctx context.Context, host *step.Host, address, tried string) error {
 	for _, saved := range allRecords(host) {
 		policy, known := saved.Policy.load(host)

@@ -28,7 +28,7 @@ type Image struct {
 	SHA256       string         `hpt:"sha256" doc:"The file's digest; for oci, the image ID or the registry's digest."`
 	Size         string         `hpt:"size" doc:"The least size of a virtual machine's disk: MiB, or a size such as 10GiB."`
 
-	// cache names the folder for the file, within the resource's own.
+	// cache is a suffix for the download folder, since a node may fetch both a kernel and a disk.
 	cache string
 }
 
@@ -93,7 +93,7 @@ func (i *Image) file(host *step.Host) (artifact.Cache, error) {
 	return artifact.Cache{Host: host, Dir: filepath.Join(resourceDir(host, i.Address), "file"+i.cache), Ref: ref}, err
 }
 
-// lookup returns the image, which has no ID if it is yet to be fetched.
+// lookup returns the image. Its ID is empty if it has not been fetched yet.
 func (i *Image) lookup(ctx context.Context, host *step.Host) (driver.Image, error) {
 	found := driver.Image{Architecture: goArchitecture(i.Architecture), Size: sizeOf(i.Size)}
 	if i.Kind == oci {
@@ -123,7 +123,7 @@ func (i *Image) fetch(ctx context.Context, host *step.Host) error {
 	return err
 }
 
-// Prepare notes the digest of a local file, so that it is read only when it changes.
+// Prepare caches the digest of a local file, so that the file is read only when it changes.
 func (i *Image) Prepare(ctx context.Context, host *step.Host, _ step.Memo) error {
 	if i.Kind == oci {
 		return nil
@@ -135,7 +135,7 @@ func (i *Image) Prepare(ctx context.Context, host *step.Host, _ step.Memo) error
 	return cache.Refresh(ctx)
 }
 
-// Check asks no remote: an image that is at hand is not fetched again.
+// Check makes no network request: an image that is present is not fetched again.
 func (i *Image) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	found, err := i.lookup(ctx, host)
 	if err != nil || found.ID != "" {
@@ -147,7 +147,7 @@ func (i *Image) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.C
 	}, nil
 }
 
-// displaySource is the source, less the parts of a URL that may be credentials.
+// displaySource returns the source without credentials.
 func (i *Image) displaySource(host *step.Host) string {
 	if ref, err := resolve(host, &i.Self, i.Source); err == nil && ref.Remote() {
 		return host.Secrets.Redact(ref.String())
@@ -155,7 +155,7 @@ func (i *Image) displaySource(host *step.Host) string {
 	return host.Secrets.Redact(i.Source.Text)
 }
 
-// An imageRemoval removes what the agent fetched, and leaves what it found there.
+// An imageRemoval removes the images that the agent fetched. Those that were already there stay.
 type imageRemoval struct{ address string }
 
 func pruneImage(left step.Leftover) step.Step { return imageRemoval{left.Thing.Name} }

@@ -12,8 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// ImageData describes an image that is at hand. Nodes can be made from it, and it
-// is never fetched or removed.
+// ImageData describes an existing image. Nodes can use it, and it is never fetched or removed.
 type ImageData struct {
 	step.Self
 	Substrate    step.Reference `hpt:"substrate,required" to:"substrate" doc:"The substrate that uses the image."`
@@ -32,7 +31,7 @@ func (i *ImageData) declared() *Image {
 	}
 }
 
-// Validate is that of an image, for one that needs no fetching.
+// Validate applies the rules of an image resource, and refuses a source that would need fetching.
 func (i *ImageData) Validate() error {
 	image := i.declared()
 	image.Architecture = cmp.Or(image.Architecture, "amd64") // it may be left out here

@@ -14,7 +14,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/docker"
 )
 
-// ociImages is the host's table of the images that have been looked for.
+// ociImages caches image lookups until the host next changes.
 type ociImages map[*Image]*docker.Image
 
 // lookupOCI returns nil if the engine does not have the image.
@@ -56,7 +56,8 @@ func (i *Image) lookupOCI(ctx context.Context, host *step.Host) (*docker.Image, 
 	return nil, nil
 }
 
-// openArchive returns nil for a remote archive that is not at hand, unless it may fetch.
+// openArchive opens the image archive. If it is remote and not cached, the result is nil unless
+// fetch is set.
 func (i *Image) openArchive(ctx context.Context, host *step.Host, fetch bool) (io.ReadSeekCloser, error) {
 	cache, err := i.file(host)
 	if err != nil {
@@ -96,8 +97,8 @@ func (i *Image) archiveIDs(ctx context.Context, host *step.Host, fetch bool) ([]
 	return ids, nil
 }
 
-// fetchOCI first drops what earlier sources left, so at most two images pile up:
-// the new one, and the one that nodes are about to leave.
+// fetchOCI pulls or loads the image. It first removes the unused images of earlier sources, so that
+// they do not pile up.
 func (i *Image) fetchOCI(ctx context.Context, host *step.Host) error {
 	engine, err := engineFor(host, i.substrate())
 	if err != nil {
@@ -117,7 +118,7 @@ func (i *Image) fetchOCI(ctx context.Context, host *step.Host) error {
 	if err := fetch(ctx, host, engine); err != nil {
 		return err
 	}
-	host.Forget()
+	host.InvalidateCache()
 	image, err := i.lookupOCI(ctx, host)
 	if err != nil || image == nil {
 		return err
@@ -133,7 +134,7 @@ func (i *Image) pull(ctx context.Context, host *step.Host, engine *docker.Driver
 	if digest == "" {
 		return engine.Pull(ctx, source, architecture)
 	}
-	// Only a registry's digest can be asked for; an image ID shows after the pull.
+	// A registry digest can be pulled directly. An image ID can only be checked after the pull.
 	if engine.Pull(ctx, docker.ByDigest(source, digest), architecture) == nil {
 		return nil
 	}

@@ -9,18 +9,18 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// imageRefs are what a node is made from.
+// imageRefs are the image of a node and, on Firecracker, its kernel.
 type imageRefs struct {
 	image, kernel imageRef
 	cmdline       string
 }
 
-// An imageRef is an image or a kernel. It has no declaration if the node needs none.
+// An imageRef is an image or a kernel. declared is nil if the node needs none.
 type imageRef struct {
 	// field is the attribute that names it.
 	field    string
 	declared *Image
-	// implicit marks one that has no step, and that the node fetches itself.
+	// implicit is set if it has no resource of its own, so that the node fetches it.
 	implicit bool
 	found    driver.Image
 }
@@ -76,7 +76,7 @@ func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
 	return nil
 }
 
-// fetch gets what has no step of its own, or has gone since that step's turn.
+// fetch fetches the implicit images, and any that disappeared after their own step ran.
 func (o *imageRefs) fetch(ctx context.Context, host *step.Host) error {
 	for _, imageRef := range o.each() {
 		if imageRef.found.ID != "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Import takes a node that no agent made for this one, as it is now declared.
+// Import adopts an existing container or domain, and assumes that it matches the declaration.
 func (n *Node) Import(ctx context.Context, host *step.Host, _ step.Memo, externalID string) error {
 	j, err := n.job(ctx, host)
 	if err == nil {

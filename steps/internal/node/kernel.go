@@ -35,12 +35,12 @@ func (k *Kernel) Validate() error {
 	return f.err()
 }
 
-// Prepare is that of an image.
+// Prepare caches the digest of a local file, as for an image.
 func (k *Kernel) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
 	return k.declared().Prepare(ctx, host, memo)
 }
 
-// Check is that of an image.
+// Check fetches the kernel if it is missing, as for an image.
 func (k *Kernel) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	return k.declared().Check(ctx, host, turn)
 }

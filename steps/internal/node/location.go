@@ -8,7 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// A location says where a node is, for a removal that has no declaration to go by.
+// A location names a node and its substrate. It is stored for removals, which have no config.
 type location struct {
 	Substrate stored[driver.Substrate] `json:"substrate"`
 	Node      string                   `json:"node"`

@@ -10,7 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// logins returns at least one way in.
+// logins returns the ways to connect to the node, in order. There is always at least one.
 func (n *Node) logins(ctx context.Context, host *step.Host) []driver.Login {
 	connections := n.Connections
 	if len(connections) == 0 {

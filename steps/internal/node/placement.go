@@ -10,7 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A placement is a node as it was found, or the place where it would be.
+// A placement is a node's address on a substrate, with its record and the node that was found
+// there.
 type placement struct {
 	host      *step.Host
 	address   string
@@ -37,14 +38,14 @@ func find(ctx context.Context, host *step.Host, address string, substrate driver
 	return p, err
 }
 
-// driver is asked for at each use, because every change to the host drops it.
+// driver returns the substrate's driver. Do not keep it: each change to the host closes it.
 func (p *placement) driver() (driver.Driver, error) { return driverFor(p.host, p.substrate) }
 
 func (p *placement) imported() bool {
 	return p.have != nil && p.record.Baseline.Imported && p.record.Baseline.ID == p.have.ID
 }
 
-// fingerprint returns what the node was created from.
+// fingerprint returns the fingerprint of the declaration that the node was created from.
 func (p *placement) fingerprint() fingerprint {
 	if p.record.Baseline.ID == p.have.ID {
 		return parseFingerprint(p.record.Baseline.Fingerprint)
@@ -52,7 +53,8 @@ func (p *placement) fingerprint() fingerprint {
 	return parseFingerprint(p.have.Fingerprint)
 }
 
-// onPreviousSubstrate returns the node if it is still on the substrate that it last had.
+// onPreviousSubstrate returns the node if it still exists on another substrate than the declared
+// one.
 func (p *placement) onPreviousSubstrate(ctx context.Context) (*placement, error) {
 	last, known := p.record.Substrate.load(p.host)
 	if !known || last == p.substrate {
@@ -69,7 +71,7 @@ func (p *placement) onPreviousSubstrate(ctx context.Context) (*placement, error)
 	return old, nil
 }
 
-// SetFirewall hands the node its firewall.
+// SetFirewall tells the node which firewall to install before its links come up.
 func (n *Node) SetFirewall(f *firewall.Firewall) { n.firewall = f }
 
 // EffectiveWiring is Wiring, with the links that the node has if it ignores changes to them.
@@ -88,7 +90,7 @@ func (n *Node) EffectiveWiring(host *step.Host) (wire.Node, error) {
 	return want.Wiring, nil
 }
 
-// locate is Namespace for a node of which only the note is left.
+// locate returns the network namespace of the container at a stored location.
 func locate(ctx context.Context, host *step.Host, note string) (string, error) {
 	substrate, address, err := decodeLocation(host, note)
 	if err != nil {

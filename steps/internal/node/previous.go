@@ -10,8 +10,8 @@ import (
 
 var errGone = errors.New("it has disappeared")
 
-// previousJob returns the job of keeping an old virtual machine as its record has it,
-// whatever is declared now. Only secrets, which no record has, come from the declaration.
+// previousJob returns a job that runs the old node with the settings in its record, whatever is
+// declared now. Only passwords and keys, which are not stored, come from the config.
 func (n *Node) previousJob(ctx context.Context, old *placement) *job {
 	j := &job{placement: old, node: n, images: n.imageRefs(), want: n.settings(ctx, old.host), outdated: true}
 	last, known := old.record.Applied.load(old.host)
@@ -21,7 +21,7 @@ func (n *Node) previousJob(ctx context.Context, old *placement) *job {
 	declared := j.want.Logins
 	j.want = last
 	j.want.Logins = nil
-	if old.imported() { // it was never given the size in its record
+	if old.imported() { // the agent never applied these to an imported node
 		j.want.VCPUs, j.want.Memory = 0, 0
 	}
 	for i, login := range last.Logins {
@@ -32,7 +32,7 @@ func (n *Node) previousJob(ctx context.Context, old *placement) *job {
 	return j
 }
 
-// hostDrift returns what such a node lacks on the host's side.
+// hostDrift returns how the old node's state, links and firewall differ from its record.
 func (j *job) hostDrift() ([]step.Diff, error) {
 	switch {
 	case j.imported() && (j.have.Running || !j.record.WasRunning):
@@ -54,7 +54,7 @@ func (j *job) hostDrift() ([]step.Diff, error) {
 	return plan.Diffs, nil
 }
 
-// startPrevious starts and connects the node that the record tells of.
+// startPrevious starts and connects the old node, with the settings in its record.
 func (n *Node) startPrevious(ctx context.Context, host *step.Host) error {
 	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()
@@ -78,7 +78,7 @@ func (n *Node) startPrevious(ctx context.Context, host *step.Host) error {
 	}
 	err = n.previousJob(ctx, old).start(ctx)
 	if declared := n.substrate(); errors.Is(err, step.ErrMissing) && declared.Type == old.substrate.Type && declared != old.substrate {
-		if old, err = find(ctx, host, n.Address, declared); err == nil && old.have != nil { // its program has moved
+		if old, err = find(ctx, host, n.Address, declared); err == nil && old.have != nil { // the Firecracker binary has moved
 			return n.previousJob(ctx, old).start(ctx)
 		}
 		return cmp.Or(err, errGone)

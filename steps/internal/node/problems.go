@@ -9,7 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// problems gathers what is wrong with a step.
+// problems collects the validation errors of a step.
 type problems []error
 
 func (f *problems) add(attribute, format string, args ...any) {

@@ -9,8 +9,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// provision runs the provisioners, between two notes in the record. A node that
-// has only the first is half made, and is replaced.
+// provision runs the provisioners. The record says "started" until the last one succeeds, so a node
+// whose provisioning failed or was interrupted is replaced.
 func (j *job) provision(ctx context.Context) error {
 	if len(j.node.Provisioners) > 0 {
 		guest, err := j.connect(ctx, j.spec(), j.want.Logins)

@@ -16,30 +16,30 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A record is what the agent must remember of a resource beyond its
-// labels. It is a file, not a memo, because steps of several kinds read it.
+// A record is what the agent remembers of a resource beyond its labels. It is a file rather than a
+// step memo because steps of several kinds read it. Its JSON keys never change.
 type record struct {
 	// Substrate is where the resource was last made.
 	Substrate stored[driver.Substrate] `json:"substrate,omitzero"`
 	// Provisioning is empty once it has succeeded.
 	Provisioning progress `json:"provisioning,omitempty"`
-	// Applied is what ignore_changes keeps, and how a removal gets into the node.
+	// Applied holds the settings last applied, for ignore_changes and for removals.
 	Applied stored[settings] `json:"applied,omitzero"`
-	// Baseline stands in for the stamp of a node that has none that can be read.
+	// Baseline overrides the fingerprint of a node that was imported, or whose key is lost.
 	Baseline baseline `json:"baseline,omitzero"`
-	// Replacement is set while a node is being made that may have to be taken back.
+	// Replacement is set while a new node is being created, until it is committed or aborted.
 	Replacement *replacement `json:"trial,omitempty"`
-	// Backoff is the last replacement that had to be.
+	// Backoff describes the last replacement that failed.
 	Backoff *backoff `json:"setback,omitempty"`
-	// Reachable is set once the guest is known to let the agent in.
+	// Reachable is set once the agent has logged in to the guest.
 	Reachable bool `json:"answers,omitempty"`
 	// WasRunning is set if an imported node ran when a replacement was tried.
 	WasRunning bool `json:"was_running,omitempty"`
-	// Policy is what a virtual machine's firewall held at its last turn.
+	// Policy is the firewall policy that was last applied to a virtual machine.
 	Policy stored[firewall.Policy] `json:"policy,omitzero"`
 	// Fetched are the IDs of the OCI images that the agent pulled or loaded.
 	Fetched []string `json:"fetched,omitempty"`
-	// Granted is the note of the node that an SSH access last put its keys in.
+	// Granted is the location of the node in which an SSH access last put its keys.
 	Granted string `json:"granted,omitempty"`
 }
 
@@ -87,7 +87,7 @@ func loadRecord(host *step.Host, address string) (*record, error) {
 	return &r, nil
 }
 
-// allRecords leaves out those that cannot be read, which their own steps report.
+// allRecords returns every readable record. A damaged one is reported by its own step.
 func allRecords(host *step.Host) (records []*record) {
 	resources, _ := os.ReadDir(stateDir(host, "resources"))
 	for _, resource := range resources {

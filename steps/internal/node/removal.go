@@ -12,7 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// Note says where the node is.
+// Note returns the node's location, which pruning needs once the node is no longer declared.
 func (n *Node) Note(host *step.Host) string { return encodeLocation(host, n.substrate(), n.Address) }
 
 // A removal destroys a node that is no longer declared.
@@ -36,7 +36,7 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 		return step.Change{}, nil // the record is made first and removed last
 	}
 	return step.Change{Action: step.Remove, Diffs: []step.Diff{diff}, Apply: func(ctx context.Context) (err error) {
-		if p.record.Replacement != nil { // which leaves one node of two
+		if p.record.Replacement != nil { // recovery leaves either the old node or the new one
 			if err = recoverReplacement(ctx, host, r.address, p.record); err == nil {
 				p, err = r.find(ctx, host, substrate)
 			}
@@ -50,7 +50,7 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 		if err != nil {
 			return err
 		}
-		for _, policy := range policiesOf(host, r.address) { // of a firewall that never had a turn of its own
+		for _, policy := range policiesOf(host, r.address) { // left if the firewall's own step never ran
 			if err := archivePolicy(host, policy.Address, nil); err != nil {
 				return err
 			}
@@ -79,7 +79,7 @@ func (p *placement) destroy(ctx context.Context) error {
 			return err
 		}
 	}
-	if isVirtual(p.substrate) { // a lost state may have left one aside
+	if isVirtual(p.substrate) { // a standby may remain from a lost state
 		if err := errors.Join(p.retireStandby(ctx), recordRemoval(p.host, p.substrate.Type)); err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (p *placement) destroy(ctx context.Context) error {
 }
 
 func (p *placement) unwire(ctx context.Context) error {
-	p.host.Forget()
+	p.host.InvalidateCache()
 	if last, known := p.record.Applied.load(p.host); known && len(last.Wiring.Links) == 0 {
 		return nil
 	}

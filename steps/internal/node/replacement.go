@@ -10,18 +10,18 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// A replacement is the making of a node that can be taken back. It is in the record before
-// anything changes and until it is settled, so that the next run can end it after a
-// kill. Meanwhile the rest of the record is the new node's.
+// A replacement is the creation of a node, in progress and still reversible. It is saved in the
+// record before anything changes, so that the next run can recover after a kill. While it is set,
+// the rest of the record describes the new node.
 type replacement struct {
-	// Previous is the record as it was.
+	// Previous is the record from before the replacement.
 	Previous *record `json:"former"`
-	// OldID is the virtual machine that is set aside, if any, and OldSubstrate its substrate.
+	// OldID is the ID of the node on standby, if there is one, and OldSubstrate its substrate.
 	OldID        string                   `json:"old_id,omitempty"`
 	OldSubstrate stored[driver.Substrate] `json:"old_on,omitzero"`
-	// Firewall is the address of the new node's.
+	// Firewall is the address of the new node's firewall.
 	Firewall string `json:"firewall,omitempty"`
-	// Outcome is empty if the trial was cut short.
+	// Outcome is empty until the new node has succeeded or failed.
 	Outcome outcome `json:"verdict,omitempty"`
 }
 
@@ -33,15 +33,14 @@ const (
 )
 
 const (
-	// restoreTimeout is for each of ending a trial and starting the old node. It is not
-	// taken from the step's own time, which a silent guest uses up.
+	// restoreTimeout limits each of removing the new node and starting the old one. It is separate
+	// from the step's timeout, which an unreachable guest uses up.
 	restoreTimeout = 5 * time.Minute
-	// probeTimeout bounds the look at whether the old guest answers.
+	// probeTimeout limits the test of whether the old guest is reachable.
 	probeTimeout = 30 * time.Second
 )
 
-// createReversibly makes the node and waits for it to answer. Only then is old, if that
-// is a virtual machine, given up.
+// createReversibly creates the node and waits for it to come up. Only then is old retired.
 func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *placement) error {
 	t, failure := &replacement{Previous: j.record}, j.nextBackoff(ctx)
 	if j.node.firewall != nil && isVirtual(j.substrate) {
@@ -68,7 +67,7 @@ func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *place
 		return err
 	}
 	if err := j.startNew(ctx, spec, old); err != nil {
-		if t.OldID != "" && !errors.Is(ctx.Err(), context.Canceled) { // an interruption says nothing of the guest
+		if t.OldID != "" && !errors.Is(ctx.Err(), context.Canceled) { // an interrupted run is not the guest's failure
 			failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
 			t.Previous.Backoff, j.node.failedOn = failure, j.host
 		}
@@ -93,8 +92,8 @@ func (j *job) commit(ctx context.Context) error {
 	return err
 }
 
-// startNew logs in if provisioners will, or if the guest takes the place of one that
-// answered, and has been given the means to.
+// startNew moves the old node to standby and starts the new one. It then waits for a login if
+// provisioners need one, or if the old guest was reachable and the new one has keys and a link.
 func (j *job) startNew(ctx context.Context, spec driver.Spec, old *placement) error {
 	t := j.record.Replacement
 	if t.OldID != "" {
@@ -130,7 +129,7 @@ func (j *job) reachable(ctx context.Context) bool {
 	return err == nil
 }
 
-// abort undoes the trial, and returns cause with what came of that.
+// abort removes the new node, restores the old one, and returns cause with the result added.
 func (j *job) abort(ctx context.Context, cause error, replacing bool) error {
 	t := j.record.Replacement
 	t.Outcome = failed
@@ -155,7 +154,8 @@ func (j *job) abort(ctx context.Context, cause error, replacing bool) error {
 	return step.Untouched(fmt.Errorf("the new node failed, so the old one is back on its own disk: %w", cause))
 }
 
-// planRecovery is what a plan says of a trial, which Prepare ends in any other run.
+// planRecovery reports an interrupted replacement in a plan. In a real run, Prepare recovers it
+// first.
 func (n *Node) planRecovery(host *step.Host, t *replacement) step.Change {
 	diff := step.Diff{Field: "creation", From: "cut short", To: "undone, and then as declared"}
 	if t.OldID != "" {
@@ -167,7 +167,7 @@ func (n *Node) planRecovery(host *step.Host, t *replacement) step.Change {
 	return step.Change{Action: step.Update, Diffs: []step.Diff{diff}, Apply: func(ctx context.Context) error { return n.recoverInterrupted(ctx, host) }}
 }
 
-// recoverInterrupted settles a trial that an earlier run left.
+// recoverInterrupted finishes or undoes a replacement that an earlier run left.
 func (n *Node) recoverInterrupted(ctx context.Context, host *step.Host) error {
 	saved, err := loadRecord(host, n.Address)
 	if err != nil || saved.Replacement == nil {
@@ -181,7 +181,7 @@ func (n *Node) recoverInterrupted(ctx context.Context, host *step.Host) error {
 	if t.OldID == "" {
 		return nil
 	}
-	if err := n.startPrevious(ctx, host); err != nil { // the check decides what is to become of it
+	if err := n.startPrevious(ctx, host); err != nil { // Check decides what to do with it
 		host.Warn("cannot start the old node: " + err.Error())
 	}
 	return nil

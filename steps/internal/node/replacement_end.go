@@ -11,8 +11,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// recoverReplacement ends the trial in a record, if there is one, from any point at which a
-// kill may have left it. It needs no declaration, and starts no guest.
+// recoverReplacement finishes or undoes the replacement in a record, wherever a kill interrupted
+// it. It needs no declaration, and starts no node.
 func recoverReplacement(ctx context.Context, host *step.Host, address string, saved *record) (err error) {
 	if saved.Replacement == nil {
 		return nil
@@ -32,7 +32,7 @@ func recoverReplacement(ctx context.Context, host *step.Host, address string, sa
 	return nil
 }
 
-// requireNoReplacement is for what cannot tell which of two nodes will stay.
+// requireNoReplacement fails during a replacement, when it is not yet known which node will stay.
 func (p *placement) requireNoReplacement() error {
 	if p.record.Replacement != nil {
 		return fmt.Errorf("a run was cut short as it made %s; let another run end that first", p.address)
@@ -49,7 +49,7 @@ func (p *placement) substrateIn(place stored[driver.Substrate]) (driver.Substrat
 	return substrate, nil
 }
 
-// previous returns the place of the node that the trial set aside, or nil.
+// oldPlacement returns the placement of the node on standby, or nil.
 func (p *placement) oldPlacement() (*placement, error) {
 	t := p.record.Replacement
 	if t.OldID == "" {
@@ -139,7 +139,7 @@ func (p *placement) restoreOld(ctx context.Context) (console string, err error) 
 	if err := p.restoreRecord(t.Previous); err != nil {
 		return console, err
 	}
-	p.host.Forget()
+	p.host.InvalidateCache()
 	if err := sweep(ctx, p.host, p.substrate); err != nil {
 		p.host.Warn("cannot delete all of the new node's files: " + err.Error())
 	}
@@ -149,10 +149,10 @@ func (p *placement) restoreOld(ctx context.Context) (console string, err error) 
 	return console, nil
 }
 
-// removeNew keeps the disk of a guest that was cut short rather than seen to
-// fail, since that may have been at work ever since.
+// removeNew removes the new node. The disk of a guest that failed is deleted. That of an
+// interrupted one is retained, since the guest may have been in use since the kill.
 func (p *placement) removeNew(ctx context.Context) (console string, err error) {
-	p.host.Forget()
+	p.host.InvalidateCache()
 	d, err := p.driver()
 	if err != nil {
 		return "", err
@@ -163,7 +163,7 @@ func (p *placement) removeNew(ctx context.Context) (console string, err error) {
 	case err != nil:
 	case tried == nil:
 	case tried.ID == t.OldID:
-		return "", nil // it may never have been stopped, and has its links
+		return "", nil // the kill came before the old node was moved
 	case virtual && t.Outcome == failed:
 		console, err = replacer.Discard(ctx, tried)
 	default:
@@ -175,7 +175,7 @@ func (p *placement) removeNew(ctx context.Context) (console string, err error) {
 	return console, p.unwire(ctx)
 }
 
-// restoreRecord leaves no record where there was none.
+// restoreRecord saves the previous record, or deletes the file if there was none.
 func (p *placement) restoreRecord(previous *record) error {
 	if previous.Substrate.isSet() || previous.Fetched != nil || previous.Backoff != nil {
 		return previous.save(p.host, p.address)

@@ -29,7 +29,7 @@ type Interface struct {
 	IP      string         `hpt:"ip,required" doc:"The router's address, with its prefix length."`
 }
 
-// node returns the node that does the router's work.
+// node returns the node that implements the router. The methods below delegate to it.
 func (r *Router) node() *Node {
 	if r.backing == nil {
 		r.backing = &Node{Substrate: r.Substrate, Image: r.Image, Routes: r.Routes, router: r}
@@ -62,42 +62,42 @@ func (r *Router) Validate() error {
 	return f.err()
 }
 
-// Check is that of a node.
+// Check implements step.Step.
 func (r *Router) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	return r.node().Check(ctx, host, turn)
 }
 
-// Prepare is that of a node.
+// Prepare recovers an interrupted replacement.
 func (r *Router) Prepare(ctx context.Context, host *step.Host, memo step.Memo) error {
 	return r.node().Prepare(ctx, host, memo)
 }
 
-// Import is that of a node.
+// Import adopts an existing container or domain.
 func (r *Router) Import(ctx context.Context, host *step.Host, memo step.Memo, externalID string) error {
 	return r.node().Import(ctx, host, memo, externalID)
 }
 
-// Note is that of a node.
+// Note returns the router's location.
 func (r *Router) Note(host *step.Host) string { return r.node().Note(host) }
 
-// Makes is that of a node.
+// Makes reserves the router's addresses.
 func (r *Router) Makes() []step.Thing { return r.node().Makes() }
 
-// Wiring is that of a node.
+// Wiring returns the interfaces and routes as declared.
 func (r *Router) Wiring() wire.Node { return r.node().Wiring() }
 
-// EffectiveWiring is that of a node.
+// EffectiveWiring is Wiring after ignore_changes.
 func (r *Router) EffectiveWiring(host *step.Host) (wire.Node, error) {
 	return r.node().EffectiveWiring(host)
 }
 
-// SetFirewall is that of a node.
+// SetFirewall tells the router which firewall to install.
 func (r *Router) SetFirewall(f *firewall.Firewall) { r.node().SetFirewall(f) }
 
-// Virtual is that of a node.
+// Virtual reports whether the router is a virtual machine.
 func (r *Router) Virtual() bool { return r.node().Virtual() }
 
-// Namespace is that of a node.
+// Namespace returns the path of a container's network namespace.
 func (r *Router) Namespace(ctx context.Context, host *step.Host) (string, error) {
 	return r.node().Namespace(ctx, host)
 }

@@ -23,15 +23,15 @@ type Node struct {
 	Provisioners []Provisioner     `hpt:"provisioner" ignore:"provisioners" doc:"What is done inside the node once it is created, in order."`
 	Provider     Providers         `hpt:"provider,choice" ignore:"provider_config" doc:"Settings for the node's substrate."`
 
-	// router is set if the node stands for one.
+	// router is set if the node implements a router.
 	router *Router
-	// The rest is found by surveys.
+	// These come from the other resources, during cross-validation.
 	neighbours  []driver.HostEntry
 	accessPorts []wire.Port
 	onlyKernel  *Kernel
 	firewall    *firewall.Firewall
-	// failedOn is the host of the run in which a replacement last failed, so that the
-	// step's own retries do not wait.
+	// failedOn identifies the run in which a replacement last failed, so that the step's retries in
+	// that run skip the backoff.
 	failedOn *step.Host
 }
 

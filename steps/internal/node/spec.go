@@ -18,7 +18,7 @@ func isVirtual(substrate driver.Substrate) bool {
 	return substrate.Type == onLibvirt || substrate.Type == onFirecracker
 }
 
-// settings returns what is declared of all that changes in place.
+// settings returns the declared values of the settings that can change in place.
 func (n *Node) settings(ctx context.Context, host *step.Host) settings {
 	libvirt := valueOf(n.Provider.Libvirt)
 	return settings{
@@ -27,7 +27,7 @@ func (n *Node) settings(ctx context.Context, host *step.Host) settings {
 	}
 }
 
-// keepIgnored puts back what the node was last given for each ignored attribute.
+// keepIgnored replaces each attribute in ignore_changes with its last applied value.
 func (n *Node) keepIgnored(want *settings, last settings) {
 	libvirt := valueOf(n.Provider.Libvirt)
 	if n.Ignores("vcpus") && libvirt.VCPUs == nil || n.Ignores("provider") && libvirt.VCPUs != nil {
@@ -50,7 +50,7 @@ func (n *Node) keepIgnored(want *settings, last settings) {
 	}
 }
 
-// baseSpec is as much of a spec as can be had without the declaration.
+// baseSpec returns the part of a spec that the record alone can provide.
 func baseSpec(host *step.Host, address string, s settings) driver.Spec {
 	spec := driver.Spec{
 		Address: address, Name: nameOf(host, address), Hostname: driver.Hostname(address),

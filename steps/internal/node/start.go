@@ -10,7 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// planCreation returns the change that makes the node, in the place of old if that is set.
+// planCreation returns the change that creates the node. If old is set, the node replaces it.
 func (j *job) planCreation(action step.Action, old *placement, diffs ...step.Diff) step.Change {
 	return step.Change{Action: action, Diffs: diffs, Fresh: true, Apply: func(ctx context.Context) error {
 		spec, err := j.preflight(ctx)
@@ -25,7 +25,7 @@ func (j *job) planCreation(action step.Action, old *placement, diffs ...step.Dif
 				return err
 			}
 		}
-		// The record comes first, so that no node exists whose provisioners are forgotten.
+		// Save the record first, so that a kill cannot leave a node whose provisioners never run.
 		j.record = j.newRecord()
 		if err := j.record.save(j.host, j.address); err != nil {
 			return err
@@ -60,9 +60,9 @@ func (j *job) createAndStart(ctx context.Context, spec driver.Spec) error {
 	return j.start(ctx)
 }
 
-// preflight does all that can fail before the old node has to go.
+// preflight runs every check and download that can fail while the old node is still up.
 func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
-	j.want = j.node.settings(ctx, j.host) // what is ignored counts for a new node
+	j.want = j.node.settings(ctx, j.host) // ignore_changes does not apply to a new node
 	if err := j.followNetworks(); err != nil {
 		return driver.Spec{}, err
 	}
@@ -77,7 +77,7 @@ func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
 	}
 	spec := j.spec()
 	j.warnOfConflicts(spec.Wiring)
-	// An imported node may itself be what listens on them.
+	// An imported node may be the one that listens on these ports, so skip the check for it.
 	if !j.imported() {
 		if err := wire.CheckFree(spec.Wiring.Ports); err != nil {
 			return driver.Spec{}, fmt.Errorf("cannot publish the node's ports: %w", err)
@@ -91,7 +91,7 @@ func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
 	return spec, d.Preflight(ctx, spec)
 }
 
-// repair takes a node that exists from whatever state it is in to that declared.
+// repair brings an existing node to its declared state, in place.
 func (j *job) repair(ctx context.Context, restart bool) error {
 	if !j.imported() {
 		if err := j.node.copyBinds(ctx, j.host); err != nil {
@@ -116,9 +116,10 @@ func (j *job) repair(ctx context.Context, restart bool) error {
 	return j.recordAndProvision(ctx)
 }
 
-// recordAndProvision notes what a node that is up has been given, and provisions it if that is due.
+// recordAndProvision saves the settings that the running node now has, and runs pending
+// provisioners.
 func (j *job) recordAndProvision(ctx context.Context) error {
-	if err := j.node.firewall.ArchivePolicy(j.host); err != nil { // which gets no turn if a provisioner fails
+	if err := j.node.firewall.ArchivePolicy(j.host); err != nil { // its own step is skipped if a provisioner fails
 		return err
 	}
 	j.record.Substrate, j.record.Applied = store(j.host, j.substrate), store(j.host, j.want)
@@ -155,9 +156,9 @@ func (j *job) start(ctx context.Context) error {
 	return d.Update(ctx, j.have, j.spec())
 }
 
-// explainExit says why a container has ended, if that is why it could not be wired.
+// explainExit returns the container's exit status and output if it has exited, and otherwise nil.
 func (j *job) explainExit(ctx context.Context) error {
-	j.host.Forget()
+	j.host.InvalidateCache()
 	now, err := find(ctx, j.host, j.address, j.substrate)
 	if err != nil || now.have == nil || now.have.Running {
 		return nil
@@ -169,7 +170,7 @@ func (j *job) explainExit(ctx context.Context) error {
 	return d.Update(ctx, now.have, j.spec())
 }
 
-// connectLinks puts the firewall first, so that no packet passes unfiltered.
+// connectLinks installs the firewall and then the links, so that no packet passes unfiltered.
 func (j *job) connectLinks(ctx context.Context) error {
 	if j.imported() {
 		return nil
@@ -179,7 +180,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 	if err != nil || plan.Empty() && j.have.Running && !j.outdated {
 		return err
 	}
-	// A removal looks for links and ports only if the record has a link.
+	// Record the links before making them: a removal cleans up only if the record has one.
 	if last, known := j.record.Applied.load(j.host); known && len(last.Wiring.Links) == 0 && !plan.Empty() {
 		last.Wiring.Links = j.want.Wiring.Links
 		j.record.Applied = store(j.host, last)

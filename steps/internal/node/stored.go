@@ -10,8 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// stored is a value that is needed when its declaration is gone. Any string may
-// come from env(), so one that holds a secret is encrypted with the host's key.
+// stored is a value saved for use after its declaration is gone. Any string may come from env(), so
+// a value that contains a secret is encrypted with the host's key.
 type stored[T any] struct {
 	Plain     *T     `json:"plain,omitempty"`
 	Encrypted []byte `json:"sealed,omitempty"`

@@ -11,7 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
-// sweep lets a substrate's driver remove the files that are due.
+// sweep lets a substrate's driver remove its expired files.
 func sweep(ctx context.Context, host *step.Host, substrate driver.Substrate) error {
 	d, err := driverFor(host, substrate)
 	if sweeper, ok := d.(driver.Sweeper); ok {
@@ -20,9 +20,10 @@ func sweep(ctx context.Context, host *step.Host, substrate driver.Substrate) err
 	return err
 }
 
-// retainedDisk returns where the disk of a node that was destroyed after start is, if it had one.
+// retainedDisk returns the path of the node's disk if it was retained after start, and otherwise
+// "".
 func (p *placement) retainedDisk(start time.Time, incomplete bool) string {
-	replacer, _ := p.replacer() // if it cannot be opened, it has kept nothing
+	replacer, _ := p.replacer() // a driver that cannot be opened has retained nothing
 	if replacer == nil {
 		return ""
 	}
@@ -37,7 +38,7 @@ func (p *placement) retainedDisk(start time.Time, incomplete bool) string {
 	return cmp.Or(marked, disk)
 }
 
-// removalMarker is the file whose time is that at which a substrate last lost a machine.
+// removalMarker returns the file whose mtime is when a machine was last removed from a substrate.
 func removalMarker(host *step.Host, substrate string) string {
 	return stateDir(host, substrate+".removed")
 }
@@ -49,9 +50,9 @@ func recordRemoval(host *step.Host, substrate string) error {
 	return os.WriteFile(removalMarker(host, substrate), []byte("\n"), 0o600)
 }
 
-// tidy deletes the disks of a substrate's last machines, for which no node is left to sweep.
+// tidy deletes expired disks of a substrate that has no node left whose step would sweep them.
 func tidy(ctx context.Context, host *step.Host) {
-	const slack = time.Hour // a disk may be put away just after the note
+	const slack = time.Hour // a disk may be retained just after the marker is written
 	for _, substrate := range []string{onLibvirt, onFirecracker} {
 		info, err := os.Stat(removalMarker(host, substrate))
 		if err == nil && time.Since(info.ModTime()) > retention.Period+slack && sweep(ctx, host, driver.Substrate{Type: substrate}) == nil {

@@ -94,7 +94,7 @@ func relativeTo(root, name string) string {
 	return path.Join(".", strings.TrimPrefix(name, root))
 }
 
-// repositoryMode keeps of a mode what git does, whatever the snapshot's files have.
+// repositoryMode returns 644 or 755, the only modes that git records.
 func repositoryMode(info fs.FileInfo) fs.FileMode {
 	if info.Mode()&0o100 != 0 {
 		return info.Mode().Type() | 0o755

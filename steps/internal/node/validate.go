@@ -17,7 +17,7 @@ const (
 	minMemory = 6 * mebibyte
 )
 
-// Validate judges the node by itself; a survey compares it with the others.
+// Validate checks the node by itself. Cross-validation compares it with the others.
 func (n *Node) Validate() error {
 	var f problems
 	n.validateImage(&f, "image", n.Image)

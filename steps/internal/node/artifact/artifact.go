@@ -1,6 +1,6 @@
-// Package artifact keeps the large files that nodes are made from: disk images,
-// kernels and image archives. It downloads and verifies each once, and reads it
-// again only when it may have changed. It knows nothing of what they hold.
+// Package artifact caches the large files that nodes are made from: disk images, kernels and image
+// archives. It downloads and verifies each once, and reads it again only when it may have changed.
+// It does not interpret their content.
 package artifact
 
 import (
@@ -19,11 +19,11 @@ import (
 
 const metadataFile = "note.json"
 
-// A Cache holds the file that one reference names. A file on the host is used
-// where it is; any other is copied into the slot's folder.
+// A Cache holds the file that one reference names. A file on the host is used where it is. Any
+// other is copied into the cache's folder.
 type Cache struct {
 	Host *step.Host
-	// Dir is the slot's own, and is made when first needed.
+	// Dir belongs to this cache alone, and is created when first needed.
 	Dir string
 	Ref content.Ref
 }
@@ -35,15 +35,15 @@ type File struct {
 	SHA256 string
 }
 
-// A metadata says what the reference last held.
+// metadata records the digest that the reference last had.
 type metadata struct {
 	// Source is a keyed digest of the reference and, for a local file, of its version.
 	Source string `json:"source"`
 	SHA256 string `json:"sha256"`
 }
 
-// Lookup returns the file if it is at hand. It writes nothing and asks no remote:
-// one that has no digest is fetched once, and not followed.
+// Lookup returns the file if it is cached or local. It writes nothing and makes no network request,
+// so a URL without a digest is fetched only once.
 func (s Cache) Lookup(ctx context.Context) (File, error) {
 	seen, _, err := s.identify(ctx)
 	if err != nil || seen.SHA256 == "" {
@@ -61,7 +61,7 @@ func (s Cache) Lookup(ctx context.Context) (File, error) {
 	return File{Path: copied, SHA256: seen.SHA256}, nil
 }
 
-// Refresh notes the digest of a local file, so that Lookup need not read it.
+// Refresh saves the digest of a local file, so that Lookup need not read it.
 func (s Cache) Refresh(ctx context.Context) error {
 	seen, cached, err := s.identify(ctx)
 	if err != nil || cached || s.Ref.Remote() {
@@ -73,7 +73,7 @@ func (s Cache) Refresh(ctx context.Context) error {
 	return s.keepOnly("")
 }
 
-// identify returns what the reference holds now, as far as can be told here.
+// identify returns the reference's current digest, if that is known without a download.
 func (s Cache) identify(ctx context.Context) (seen metadata, cached bool, err error) {
 	version := ""
 	if !s.Ref.Remote() {
@@ -83,7 +83,7 @@ func (s Cache) identify(ctx context.Context) (seen metadata, cached bool, err er
 	}
 	seen.Source = s.Host.Key.Digest(s.Ref.Origin, s.Ref.Path, version)
 	var last metadata
-	// A note is only a cache, so a damaged one counts as missing.
+	// The metadata can be rebuilt, so a damaged file counts as missing.
 	if text, err := os.ReadFile(filepath.Join(s.Dir, metadataFile)); err == nil && json.Unmarshal(text, &last) == nil {
 		cached = last.Source == seen.Source
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// Fetch is Lookup, but copies or downloads a file that is not at hand. The slot's
-// earlier file stays until the new one is whole and verified.
+// Fetch is Lookup, but copies or downloads a missing file. The previously cached file stays until
+// the new one is complete and verified.
 func (s Cache) Fetch(ctx context.Context) (File, error) {
 	if file, err := s.Lookup(ctx); err != nil || file.Path != "" {
 		return file, err

@@ -17,7 +17,7 @@ type aliases map[string]string
 
 func (d *Driver) aliasFile() string { return filepath.Join(d.Dir, "images.json") }
 
-// readAliases takes a damaged file for none, which costs one more load.
+// readAliases treats a damaged file as empty, which only costs one more load.
 func (d *Driver) readAliases() aliases {
 	var known aliases
 	if d.Dir != "" {

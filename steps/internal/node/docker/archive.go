@@ -19,9 +19,9 @@ import (
 // maxJSON bounds what is read of an archive's manifest, index or config.
 const maxJSON = 1 << 20
 
-// ArchiveIDs returns the IDs that an engine may give the one image in what
-// "docker save" wrote: first the digest of its config, then those of its
-// manifests, which containerd's image store goes by. They are the archive's word.
+// ArchiveIDs returns the IDs that an engine may give the one image in a "docker save" archive:
+// first the digest of its config, then those of its manifests, which containerd's image store uses.
+// The IDs are read from the archive, and not verified.
 func ArchiveIDs(archive io.ReadSeeker) ([]string, error) {
 	var images []struct{ Config string }
 	var index struct{ Manifests []struct{ Digest string } }

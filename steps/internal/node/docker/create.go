@@ -20,7 +20,7 @@ const (
 	conflictTries = 150
 )
 
-// Preflight refuses a node that has nothing to run, cannot be wired, or whose name is taken.
+// Preflight refuses a node that has nothing to run, cannot be linked, or whose name is taken.
 func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	if len(spec.Wiring.Links) > 0 && !d.local() {
 		return errors.New("cannot link a container of a remote Docker engine; use a unix:// host, or leave out the links")
@@ -32,8 +32,8 @@ func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	return err
 }
 
-// program resolves entrypoint and command each by itself. Left to the engine, a
-// new entrypoint would drop the image's command, and an empty list mean "inherit".
+// program resolves entrypoint and command independently. The engine would drop the image's command
+// when the entrypoint is set, and treat an empty list as "inherit".
 func (d *Driver) program(ctx context.Context, spec driver.Spec) (entrypoint, command []string, err error) {
 	if spec.Docker.Idle {
 		return []string{"sleep", "2147483647"}, nil, nil

@@ -34,7 +34,7 @@ const readTimeout = time.Minute
 type Driver struct {
 	driver.Options
 	api *client.Client
-	// confidential says that what is sent to the engine cannot be overheard.
+	// confidential is set if the connection to the engine is local or encrypted.
 	confidential bool
 
 	// ours maps addresses to IDs, and is nil until the engine has been asked.
@@ -65,8 +65,8 @@ func (d *Driver) invalidateCache() {
 // local reports whether the engine's processes and paths are this machine's.
 func (d *Driver) local() bool { return strings.HasPrefix(d.api.DaemonHost(), "unix://") }
 
-// apiError words an error of the API. A plan takes a missing engine for something
-// that an earlier step may install.
+// apiError wraps an error of the API. A missing engine becomes step.ErrMissing, which a plan treats
+// as something that an earlier step may install.
 func (d *Driver) apiError(what string, err error) error {
 	if client.IsErrConnectionFailed(err) {
 		return fmt.Errorf("cannot %s: %w", what, driver.Unavailable(fmt.Errorf("%w; install and start Docker, or correct the substrate's host", err)))

@@ -42,7 +42,7 @@ const self = "/proc/self/exe"
 func gated(have *container.InspectResponse) bool { return have.Config.Labels[gateLabel] != "" }
 
 func gateIsOpen(have *container.InspectResponse) bool {
-	alias, _ := readInside(have, gateSignal) // opening it again does no harm
+	alias, _ := readInside(have, gateSignal) // if unreadable, the gate is opened again, which is harmless
 	return strings.TrimSpace(string(alias)) == gateOpen
 }
 
@@ -141,7 +141,7 @@ func ServeGate(args []string) {
 }
 
 func awaitLinks() {
-	const eager = 500 // tries, in which a running agent opens the gate
+	const eager = 500 // fast polls, enough for a running agent to open the gate
 	for try := 0; ; try++ {
 		// Where a bind hides the signal, it is better to start early than never.
 		if alias, err := os.ReadFile(gateSignal); err != nil || strings.TrimSpace(string(alias)) == gateOpen {

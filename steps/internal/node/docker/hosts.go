@@ -73,8 +73,8 @@ func readLimited(r io.Reader) ([]byte, error) {
 	return text, err
 }
 
-// writeHosts writes in place, because the container has that very file mounted,
-// and cuts it afterwards, so that a reader never finds it empty.
+// writeHosts writes in place, because the container has that inode mounted. It truncates after
+// writing, so that a reader never sees an empty file.
 func (d *Driver) writeHosts(have *container.InspectResponse, spec driver.Spec) error {
 	text, err := d.nextHosts(have, spec)
 	if text == nil {

@@ -100,8 +100,8 @@ func (d *Driver) Pull(ctx context.Context, name, architecture string) error {
 	return nil
 }
 
-// readProgress reads a stream of progress, in which a failure is only a message, and
-// returns its lines of plain text.
+// readProgress reads a progress stream to its end, and returns its lines of text. The engine
+// reports a failure as a message in the stream.
 func readProgress(progress io.ReadCloser) (lines []string, err error) {
 	defer progress.Close()
 	for decoder := json.NewDecoder(progress); ; {

@@ -50,8 +50,8 @@ func (d *Driver) updateLimits(ctx context.Context, have *container.InspectRespon
 	return nil
 }
 
-// compareLimits returns what differs, and the update that mends it. An imported
-// container keeps the limits that its declaration does not name.
+// compareLimits returns the differences, and the update that fixes them. An imported container
+// keeps the limits that its declaration does not set.
 func compareLimits(have container.Resources, spec driver.Spec) (diffs []step.Diff, change container.Resources) {
 	cpus := float64(have.NanoCPUs) / 1e9
 	if have.CPUQuota > 0 {

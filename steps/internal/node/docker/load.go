@@ -61,8 +61,8 @@ func (d *Driver) upload(ctx context.Context, archive io.Reader) (name string, er
 	return name, err
 }
 
-// isImageOf keeps an archive from passing off one image under another's digest.
-// The engine checks each layer against the digest that it shows here.
+// isImageOf checks that the loaded image matches the config, so that an archive cannot supply one
+// image under another's digest. The engine has verified the layer digests.
 func isImageOf(config *imagespec.DockerOCIImage, loaded image.InspectResponse) bool {
 	var layers []string
 	for _, layer := range config.RootFS.DiffIDs {

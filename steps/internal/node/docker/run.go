@@ -106,7 +106,7 @@ func (d *Driver) confirmRunning(ctx context.Context, id string) error {
 	return err
 }
 
-// exitError returns the error of a container that should be running, with its last words.
+// exitError returns the error for a container that has exited, with its last lines of output.
 func (d *Driver) exitError(ctx context.Context, id string) error {
 	d.invalidateCache()
 	have, err := d.inspect(ctx, id)

@@ -1,6 +1,6 @@
 package driver
 
-// WithConsole has the engine show the end of a guest's console beside err.
+// WithConsole attaches the end of a guest's console to err, for the engine to show.
 func WithConsole(err error, printed string) error {
 	if printed == "" {
 		return err

@@ -8,7 +8,7 @@
 //	Preflight, Destroy (the old one), Create, [taps], Start, [veths], Update, Connect
 //
 // and repairs one by joining that sequence part way. An old virtual machine is not
-// destroyed but set aside; see Replacer. The agent may be killed between any two
+// destroyed but moved to standby; see Replacer. The agent may be killed between any two
 // calls, or inside one.
 package driver
 
@@ -19,11 +19,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
 )
 
-// A Driver runs nodes on one substrate. It connects when first asked, and may
-// remember what it has read until it next changes something. Inspect, Find and
-// Compare change nothing. It is closed whenever the host's tables are dropped,
-// which wire does too, and must connect again if used after that. Package
-// drivertest holds a driver to this contract.
+// A Driver runs nodes on one substrate. It connects on first use, and may cache what it reads until
+// it next changes something. Inspect, Find and Compare change nothing. It is closed whenever the
+// host's caches are invalidated, and must reconnect if it is used after that. Package drivertest
+// tests this contract.
 type Driver interface {
 	// Inspect returns the node that this owner created for an address, or nil.
 	// It goes by the driver's own labels, never by a name alone.
@@ -32,8 +31,8 @@ type Driver interface {
 	// exact name or by this ID, or nil.
 	Find(ctx context.Context, externalID string) (*Node, error)
 
-	// Preflight says why a node could not be created or started here, such as a
-	// missing program. It is asked while the old node still runs.
+	// Preflight returns the reason why a node could not be created or started here, such as a
+	// missing program. It is called while the old node still runs.
 	Preflight(ctx context.Context, spec Spec) error
 	// Create makes a stopped node, labelled with owner, address and stamp in the
 	// same step that makes it visible. It clears what a killed Create left, leaves
@@ -62,30 +61,30 @@ type Driver interface {
 	Close() error
 }
 
-// A Sweeper is a driver that leaves things on disk, such as the disks of removed
-// nodes or the pieces of a killed Create. Sweep removes those that are due. It is
-// called before each turn of a node and must be cheap when there are none.
+// A Sweeper is a driver that leaves things behind, such as the disks of removed nodes or the
+// remains of a killed Create. Sweep removes those that have expired. It is called before each check
+// of a node, and must be cheap when there is nothing to do.
 type Sweeper interface {
 	Sweep(ctx context.Context) error
 }
 
 // A Replacer is a driver of virtual machines, whose disks are worth keeping. While a
-// replacement is tried, the old machine is aside:
+// replacement is tried, the old machine is on standby:
 //
 //	MoveToStandby, Create ... Connect, RetireStandby
 //	MoveToStandby, Create ... a failure, Discard, RestoreStandby, [taps], Start, Update
 //
-// RestoreStandby and RetireStandby can be repeated, and succeed if nothing is aside.
+// RestoreStandby and RetireStandby can be repeated, and succeed if nothing is on standby.
 type Replacer interface {
 	// Retention is where Destroy and RetireStandby put a disk, under the node's Name.
 	Retention() retention.Store
-	// MoveToStandby stops the node at an address that has none aside, and makes way for
-	// Create. Inspect no longer finds it, and Sweep leaves it alone. An imported
-	// node may merely be stopped, and so needs a Destroy as well as a RetireStandby.
+	// MoveToStandby stops the node and frees its name for Create. The address must have no standby
+	// yet. Inspect no longer finds the node, and Sweep leaves it alone. An imported node may only
+	// be stopped, and so needs Destroy as well as RetireStandby.
 	MoveToStandby(ctx context.Context, node *Node, address string) error
 	// RestoreStandby undoes MoveToStandby, also one that was cut short, but starts nothing.
 	RestoreStandby(ctx context.Context, address string) error
-	// RetireStandby does to the node that is aside what Destroy would have done.
+	// RetireStandby does to the standby what Destroy would have done.
 	RetireStandby(ctx context.Context, address string) error
 	// Discard cuts the power of a node that Create made, and deletes it with its
 	// disk. It returns the end of the guest's console.
@@ -143,8 +142,8 @@ type Node struct {
 	IPs   []string
 }
 
-// Unavailable returns err, with the same text, as a step.ErrMissing. It is for a
-// substrate that is not installed or not running, which an earlier step may cure.
+// Unavailable marks err as a step.ErrMissing without changing its text. It is for a substrate that
+// is not installed or not running, which an earlier step may fix.
 func Unavailable(err error) error { return unavailable{err} }
 
 type unavailable struct{ error }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A Guest is an open way into a running node.
+// A Guest is an open connection to the inside of a running node.
 type Guest interface {
 	// Run runs a command. One that ends badly gives an *ExitError.
 	Run(ctx context.Context, command Command) error
@@ -24,7 +24,7 @@ type Guest interface {
 // MaxRead is the most that Guest.Read returns.
 const MaxRead = 1 << 20
 
-// A Command is run inside a node, with the node's own Env beneath its own.
+// A Command is run inside a node. Its Env is added to the node's own.
 type Command struct {
 	Argv []string
 	// Env must reach no process list, on the host or in the node.
@@ -56,7 +56,7 @@ type ExitError struct {
 
 func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Code) }
 
-// Output has the engine show what was printed beside the error.
+// Output returns what was printed, which the engine shows beside the error.
 func (e *ExitError) Output() string { return e.Printed }
 
 const tailSize = 64 << 10
@@ -84,7 +84,7 @@ func Await(ctx context.Context, connect func() (Guest, error)) (Guest, error) {
 	for {
 		guest, err := connect()
 		switch {
-		case err != nil && ctx.Err() != nil && last != nil: // the try was cut short, and says less than the last
+		case err != nil && ctx.Err() != nil && last != nil: // cancelled, so the previous error says more
 		case errors.Is(err, ErrNotReady):
 			last = err
 		default:

@@ -19,7 +19,7 @@ const (
 	defaultMemory          = 512 << 20
 )
 
-// A boot is one life of a machine, and all that cannot change during it.
+// A boot is one run of a machine, with the settings that cannot change until it restarts.
 type boot struct {
 	VCPUs     int   `json:"vcpus"`
 	MemoryMiB int64 `json:"memory_mib"`
@@ -27,7 +27,7 @@ type boot struct {
 
 	Folder string    `json:"folder"`
 	At     time.Time `json:"at"`
-	// Wired is set once the guest has been given what its command line could not say.
+	// Wired is set once the guest has the links and routes that its command line cannot express.
 	Wired bool `json:"wired,omitempty"`
 }
 
@@ -48,7 +48,7 @@ func (d *Driver) bootOf(spec driver.Spec) boot {
 	return b
 }
 
-// needsRestart returns the differences that only a restart can end.
+// needsRestart returns the differences that only a restart can fix.
 func (d *Driver) needsRestart(b *boot, spec driver.Spec) (diffs []step.Diff, err error) {
 	want := d.bootOf(spec)
 	add := func(field, from, to string) {
@@ -91,7 +91,7 @@ func (b boot) nicIndex(link string) int {
 
 func nicName(index int) string { return "eth" + strconv.Itoa(index) }
 
-// A plan is a start that nothing known stands in the way of.
+// A plan holds everything needed to start a machine, already checked.
 type plan struct {
 	launch
 	boot    boot

@@ -55,7 +55,8 @@ func commandLine(template, init string, spec driver.Spec) (line string, routes [
 	return line, routes, nil
 }
 
-// fill quotes nothing in its error: part of a secret would not be redacted.
+// fill expands the template. Its error quotes none of it, since part of a secret would not be
+// redacted.
 func fill(template string, values map[string]string) (filled string, err error) {
 	for whole := len(template); ; {
 		before, rest, found := strings.Cut(template, "{")
@@ -71,7 +72,7 @@ func fill(template string, values map[string]string) (filled string, err error) 
 	}
 }
 
-// split parts the kernel's own words from "--" and the arguments of init.
+// split separates the kernel's parameters from "--" and the arguments for init.
 func split(line string) (own, forInit []string) {
 	words := strings.Fields(line)
 	if i := slices.Index(words, "--"); i >= 0 {

@@ -14,8 +14,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
-// Preflight also builds the machine's folder out of sight, for Create to move into
-// place: only that shows whether the image is usable, and that there is room.
+// Preflight also builds the machine's folder in a staging area, for Create to move into place. Only
+// that shows whether the image is usable and the disk has room.
 func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	_, err := d.stage(ctx, spec)
 	return err
@@ -71,7 +71,7 @@ func (d *Driver) stage(ctx context.Context, spec driver.Spec) (*machine, error) 
 	return m, nil
 }
 
-// build saves the record last, which marks the folder as whole.
+// build saves the record last, which marks the folder as complete.
 func (d *Driver) build(ctx context.Context, m *machine, spec driver.Spec, tools diskTools, init string) error {
 	keys, err := sshguest.NewKeys(d.Host.FS, m.dir)
 	if err != nil {

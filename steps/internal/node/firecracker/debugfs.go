@@ -17,8 +17,8 @@ import (
 // An owner is a user and a group in the guest.
 type owner struct{ uid, gid uint32 }
 
-// debugfs exits with 0 whatever happens, so all that it says on standard error,
-// past the line with its version, is a failure.
+// debugfs runs the tool. It always exits with 0, so anything on standard error after its version
+// line is a failure.
 func (d disk) debugfs(ctx context.Context, script string, input *os.File, options ...string) (string, error) {
 	printed, errorOutput, err := d.run(ctx, append(append([]string{d.tools.debugfs}, options...), diskArgument), script, input)
 	if err != nil {
@@ -50,8 +50,8 @@ func (d disk) ask(ctx context.Context, verb, name string) (string, error) {
 	return d.debugfs(ctx, "", nil, "-R", verb+" "+word)
 }
 
-// kind returns debugfs's word for a file, such as "regular", or "" if there is
-// none. Links are followed on the way to it only.
+// kind returns the file's type as debugfs names it, such as "regular", or "" if it is missing.
+// Symlinks are followed in its parents only.
 func (d disk) kind(ctx context.Context, name string) (string, error) {
 	status, err := d.ask(ctx, "stat", name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -116,13 +116,14 @@ func (d disk) write(ctx context.Context, name, text string, mode uint32, by owne
 	return d.add(ctx, name, "write "+inputArgument, regular|mode, by, input)
 }
 
-// add works inside the parent, since older versions take a path for one name.
+// add creates a file or folder from inside its parent, since older versions of debugfs treat a path
+// as a single name.
 func (d disk) add(ctx context.Context, name, verb string, mode uint32, by owner, input *os.File) error {
 	old, err := d.kind(ctx, name)
 	if err != nil {
 		return err
 	}
-	parent, _ := debugfsWord(inside(path.Dir(name))) // kind has vetted the whole
+	parent, _ := debugfsWord(inside(path.Dir(name))) // kind has checked the full path
 	base, _ := debugfsWord(path.Base(name))
 	script := "cd " + parent + "\n"
 	if old != "" {

@@ -44,8 +44,8 @@ const (
 	inputArgument = "/proc/self/fd/4"
 )
 
-// prepare replays the journal, which would later undo what is written past it,
-// and grows the file system to at least size.
+// prepare replays the journal, which would otherwise undo our edits at the next mount, and grows
+// the file system to at least size.
 func (d disk) prepare(ctx context.Context, size int64) error {
 	const magicAt, magic = 1080, "\x53\xef"
 	found := make([]byte, len(magic))
@@ -72,7 +72,7 @@ func (d disk) prepare(ctx context.Context, size int64) error {
 	if err := d.file.Truncate(mebibytes(size) << 20); err != nil {
 		return err
 	}
-	// Without -f it would judge the check above by the clocks of two machines.
+	// Without -f, resize2fs compares timestamps from two machines to decide if e2fsck has run.
 	_, _, err = d.run(ctx, []string{d.tools.resize2fs, "-f", diskArgument}, "", nil)
 	return err
 }

@@ -32,7 +32,7 @@ const (
 type Driver struct {
 	driver.Options
 	units supervisor
-	// kvm is only ever looked at: it is Firecracker that opens it.
+	// kvm is the device's path. The driver only stats it; Firecracker opens it.
 	kvm string
 	// minUptime is how long a guest must last to count as started. A kernel that
 	// panics ends the machine after a second.
@@ -87,8 +87,8 @@ func (d *Driver) describe(ctx context.Context, m *machine) (*driver.Node, error)
 	return m.node(state), nil
 }
 
-// state asks systemd only if Firecracker is silent. A machine that is merely
-// deaf counts as running, because starting it again would cut its power.
+// state asks systemd only if Firecracker does not answer. An unresponsive machine whose unit is
+// active counts as running, because starting it again would cut its power.
 func (d *Driver) state(ctx context.Context, m *machine) (string, error) {
 	if m.Boot == nil {
 		return stateStopped, nil

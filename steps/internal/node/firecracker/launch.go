@@ -35,7 +35,7 @@ type launch struct {
 	folder string
 }
 
-// launchOf names all that the host lacks.
+// launchOf returns how to start the machine, or an error that lists all that the host lacks.
 func (d *Driver) launchOf(ctx context.Context, m *machine) (launch, error) {
 	var missingParts []string
 	if info, err := os.Stat(d.kvm); err != nil || info.Mode()&fs.ModeCharDevice == 0 {
@@ -96,7 +96,7 @@ func (d *Driver) findProgram(name string) (string, error) {
 	return d.Host.Proc.Find(proc.Command{Argv: []string{name}})
 }
 
-// prepareRunDir makes the folder afresh, since the jailer fails on what it left before.
+// prepareRunDir recreates the run folder, since the jailer fails on files from an earlier start.
 func (l launch) prepareRunDir(m *machine) error {
 	if err := os.RemoveAll(m.path(runDir)); err != nil {
 		return err

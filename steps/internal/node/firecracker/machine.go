@@ -32,14 +32,14 @@ type machine struct {
 	Owner       string `json:"owner"`
 	Address     string `json:"address"`
 	Fingerprint string `json:"stamp"`
-	// These are as declared at creation, so that a change which is ignored does not
-	// take effect at the next start. If Secret, the two texts are not stored.
+	// These keep their values from creation, so that an ignored change does not take effect at the
+	// next start. If Secret is set, Template and Init hold a secret and are not stored.
 	Direct   bool   `json:"direct,omitempty"`
 	Template string `json:"cmdline_template,omitempty"`
 	Init     string `json:"init,omitempty"`
 	Secret   bool   `json:"secret,omitempty"`
 
-	// Boot is the last one that was tried.
+	// Boot is the last boot that was attempted.
 	Boot *boot `json:"boot,omitempty"`
 	// Routes are those that the guest has been given since.
 	Routes []wire.Route `json:"routes,omitempty"`

@@ -46,7 +46,7 @@ func (d *Driver) start(ctx context.Context, m *machine, spec driver.Spec) error 
 	if err := p.prepareRunDir(m); err != nil {
 		return fmt.Errorf("cannot start the machine: %w", err)
 	}
-	// The record comes first, so that it is true of any guest that runs.
+	// Save the record first, so that it describes whichever guest is running after a kill.
 	p.boot.Folder, p.boot.At = p.folder, time.Now()
 	m.Boot, m.Routes = &p.boot, p.routes
 	if err := d.save(m); err != nil {

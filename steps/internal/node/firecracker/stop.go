@@ -32,7 +32,7 @@ func ServeStop(args []string) {
 	os.Exit(0)
 }
 
-// Stop is the first half of a restart, so it refuses on a host that could not do the second.
+// Stop is only used for restarts, so it refuses on a host that could not start the machine again.
 func (d *Driver) Stop(ctx context.Context, node *driver.Node) error {
 	m, err := d.machineOf(node)
 	if err != nil {

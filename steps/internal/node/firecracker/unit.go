@@ -136,7 +136,7 @@ func (systemdUnits) active(ctx context.Context, name string) (active bool, err e
 	return active, err
 }
 
-// kill does not stop the unit, which would wait for the guest a second time.
+// kill sends SIGKILL. Stopping the unit would wait for the guest's shutdown a second time.
 func (systemdUnits) kill(ctx context.Context, name string) error {
 	if !proc.SystemdRuns() {
 		return nil

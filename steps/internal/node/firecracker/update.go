@@ -13,7 +13,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
-// Compare logs in only to a guest that has more than its command line gave it.
+// Compare logs in only if the guest has links or routes beyond those on its command line.
 func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spec) ([]step.Diff, error) {
 	m, err := d.machineOf(node)
 	if err != nil || m.Boot == nil {
@@ -38,7 +38,7 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 	return network.Compare(ctx, guest)
 }
 
-// pendingDiffs returns what the guest is known not to have been given.
+// pendingDiffs returns the routes and links that the record shows were never applied.
 func (m *machine) pendingDiffs(network guestnet.Settings) (diffs []step.Diff) {
 	want := network.Routes()
 	for _, route := range m.Routes {
@@ -63,7 +63,7 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 	if err != nil {
 		return err
 	}
-	if err := d.requireRunning(ctx, m); err != nil { // or its taps, which it has let go, would have it restarted
+	if err := d.requireRunning(ctx, m); err != nil { // else its released taps would trigger a restart
 		return err
 	}
 	diffs, err := d.needsRestart(m.Boot, spec)
@@ -106,7 +106,7 @@ func (d *Driver) connect(ctx context.Context, m *machine, spec driver.Spec) (dri
 	if err != nil {
 		return nil, err
 	}
-	if err := d.requireRunning(ctx, m); err != nil { // no waiting cures that
+	if err := d.requireRunning(ctx, m); err != nil { // waiting would not help
 		return nil, err
 	}
 	return sshguest.Connect(ctx, d.Host, sshguest.For(spec, keys))

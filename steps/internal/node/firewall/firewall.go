@@ -17,9 +17,9 @@ import (
 // A Target is the step of a node or a router.
 type Target interface {
 	wire.Member
-	// Noter gives what a Locator takes.
+	// The note is the location that a Locator takes.
 	step.Noter
-	// SetFirewall hands the target its firewall, to Install before its links come up.
+	// SetFirewall gives the target its firewall, to Install before its links come up.
 	SetFirewall(*Firewall)
 }
 
@@ -60,8 +60,8 @@ func (f *Firewall) target() Target {
 	return target
 }
 
-// A effectiveWirer is a target whose links may differ from those declared, as they do
-// with ignore_changes.
+// An effectiveWirer is a target whose links may differ from those declared, because of
+// ignore_changes.
 type effectiveWirer interface {
 	EffectiveWiring(host *step.Host) (wire.Node, error)
 }
@@ -101,7 +101,8 @@ func (f *Firewall) Validate() error {
 	return errors.Join(errs...)
 }
 
-// attachToTargets allows one firewall a target: of two, neither's accept would hold.
+// attachToTargets gives each target its firewall, and refuses a second: each of two would drop what
+// the other accepts.
 func attachToTargets(resources []step.Step) error {
 	guards := map[string]*Firewall{}
 	var errs []error
@@ -161,7 +162,7 @@ func (f *Firewall) Install(ctx context.Context, host *step.Host, namespace strin
 	return nil
 }
 
-// ensure keeps the policy in a container's namespace or, with none, at a VM's taps.
+// ensure applies the policy in a container's namespace or, if namespace is empty, at a VM's taps.
 func (f *Firewall) ensure(p *wire.Pass, namespace string) error {
 	node, err := f.wiring(p.Host)
 	if err != nil {

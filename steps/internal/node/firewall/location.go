@@ -11,8 +11,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A location is where a firewall's rules are. It is stored as the step's note, for
-// pruning, and in the memo, which still has the old place when attach_to changes.
+// A location says where a firewall's rules are. It is stored as the step's note, for pruning, and
+// in the memo, which still has the old location after attach_to changes.
 type location struct {
 	Target  string `json:"target"`
 	Virtual bool   `json:"virtual,omitempty"`
@@ -26,7 +26,7 @@ func (f *Firewall) Note(host *step.Host) string {
 	return string(text)
 }
 
-// parseLocation returns the zero place for "".
+// parseLocation returns the zero location for "".
 func parseLocation(note string) (at location, err error) {
 	if note != "" {
 		if err = json.Unmarshal([]byte(note), &at); err != nil {
@@ -36,7 +36,7 @@ func parseLocation(note string) (at location, err error) {
 	return at, nil
 }
 
-// oldLocation returns the zero place unless the firewall has yet to leave another target.
+// oldLocation returns where the rules still are after attach_to has changed, or the zero location.
 func (f *Firewall) oldLocation(memo step.Memo) (location, error) {
 	at, err := parseLocation(memo.Get(f.Address))
 	if at.Target == f.AttachTo.Address && at.Virtual == f.target().Virtual() {
@@ -45,7 +45,8 @@ func (f *Firewall) oldLocation(memo step.Memo) (location, error) {
 	return at, err
 }
 
-// Prepare notes the place and the policy, since a firewall that its target installs has no Apply.
+// Prepare records the location and the policy. Apply cannot: if the target has already installed
+// the rules, the firewall's own step has nothing to change.
 func (f *Firewall) Prepare(_ context.Context, host *step.Host, memo step.Memo) error {
 	old, err := f.oldLocation(memo)
 	if err == nil && old.Target == "" && memo.Get(f.Address) != f.Note(host) {

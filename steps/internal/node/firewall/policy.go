@@ -7,9 +7,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A Policy is a virtual machine's firewall, apart from the config that declared it.
-// A replacement has the same taps, so its rules take the place of these, which the
-// old machine needs again if it comes back. It is stored, so its fields must stay.
+// A Policy is a stored copy of a virtual machine's firewall. A new machine uses the same taps, so
+// its rules overwrite these, and the old machine needs them again if it is restored. The JSON keys
+// never change.
 type Policy struct {
 	// Address is the firewall's.
 	Address string    `json:"address"`
@@ -32,7 +32,7 @@ func (f *Firewall) Policy(host *step.Host) (*Policy, error) {
 	return &Policy{f.Address, node, f.DefaultInput, f.DefaultOutput, f.DefaultForward, f.Rules}, err
 }
 
-// ArchivePolicy archives the policy as the one in force. f may be nil.
+// ArchivePolicy stores the policy as the one in force. f may be nil.
 func (f *Firewall) ArchivePolicy(host *step.Host) error {
 	policy, err := f.Policy(host)
 	if err != nil || f == nil {

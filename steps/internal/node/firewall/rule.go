@@ -29,7 +29,7 @@ type Rule struct {
 	Log              bool     `hpt:"log" doc:"Write up to ten matching packets a second to the kernel's log."`
 }
 
-// validate blames attributes by at and their name. The target may be nil.
+// validate checks the rule. at is the prefix of its attribute names in errors. target may be nil.
 func (r Rule) validate(at string, target Target) error {
 	errs := []error{
 		checkList(at+"source_cidrs", r.SourceCIDRs, parseCIDR),

@@ -7,7 +7,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// ensureFor is keep for a target with these links.
+// ensureFor is ensure for a target with these links.
 func (f *Firewall) ensureFor(p *wire.Pass, node wire.Node, namespace string) error {
 	outside, err := wire.HostNamespace(p.Host)
 	if err != nil {
@@ -36,7 +36,7 @@ func (f *Firewall) ensureFor(p *wire.Pass, node wire.Node, namespace string) err
 		nft.Table{Family: nftables.TableFamilyINet, Name: wire.TableName(p.Host, f.Address), Chains: append(chains, l.chains...)})
 }
 
-// removeTables undoes keep.
+// removeTables removes the tables that ensure made.
 func removeTables(p *wire.Pass, address, namespace string) error {
 	name := wire.TableName(p.Host, address)
 	if namespace == "" {

@@ -51,8 +51,8 @@ func (f *Firewall) ensureAtTaps(p *wire.Pass, host *wire.Namespace, node wire.No
 func (t *taps) filter() []nft.Chain {
 	prerouting := nft.Chain{Name: "prerouting", Hook: nftables.ChainHookPrerouting, Priority: filterPriority}
 	postrouting := nft.Chain{Name: "postrouting", Hook: nftables.ChainHookPostrouting, Priority: filterPriority}
-	// wire.Dial is to a VM what docker exec is to a container, so no rule stops it.
-	// Only the forward hook sees both ports, and so a frame that poses as part of such a call.
+	// The agent's own connections (wire.Dial) pass every rule, as docker exec does for a container.
+	// Only the forward hook sees both ports, so spoofed frames are dropped there.
 	toAgent, fromAgent := nft.ToMAC(wire.DialMACPrefix()), nft.FromMAC(wire.DialMACPrefix())
 	spoofing := nft.Chain{Name: "posing", Hook: nftables.ChainHookForward, Priority: filterPriority}
 	rejects := t.firewall.DefaultInput == "reject" ||

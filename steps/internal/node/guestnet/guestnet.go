@@ -19,8 +19,7 @@ import (
 // Settings are what a guest is to have. Its devices are found by their MACs.
 type Settings struct {
 	Node wire.Node
-	// Former is what Routes gave when the guest was last set. Those of them that
-	// are no longer declared are removed.
+	// Former holds the routes last applied. Those that are no longer declared are removed.
 	Former []wire.Route
 	// Preconfigured leaves addresses and gateways to the guest.
 	Preconfigured bool
@@ -34,13 +33,13 @@ func (s Settings) Routes() []wire.Route {
 	return s.Node.AllRoutes()
 }
 
-// Needed reports whether there is anything to look for in the guest beyond what it
-// boots with and is reached by: its primary address and that link's gateway.
+// Needed reports whether the guest has settings beyond its primary address and gateway, which it
+// gets at boot.
 func (s Settings) Needed() bool {
 	return len(s.Node.Routes) > 0 || s.Node.Forwards || len(s.Node.Links) > 1 && !s.Preconfigured
 }
 
-// A repair is a difference, and the shell command that ends it.
+// A repair is a difference, and the shell command that fixes it.
 type repair struct {
 	step.Diff
 	command string

@@ -14,7 +14,7 @@ const (
 	routerProbeScript = `cat /proc/sys/net/ipv4/ip_forward; echo ==; nft list table ` + natTable + ` 2>/dev/null || :`
 )
 
-// A state is what a survey found.
+// A state is the guest's network configuration, as the probe script printed it.
 type state struct {
 	// devices are by MAC, and addresses give the name of their device.
 	devices   map[string]device

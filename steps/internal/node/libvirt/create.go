@@ -19,7 +19,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
-// Preflight makes a trial of the node's files, so that a bad image or key, or a full
+// Preflight builds the node's files in a scratch folder, so that a bad image or key, or a full
 // disk, is found while the old node runs. The copy of the image stays for Create.
 func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	if _, err := d.checkMachine(ctx, spec); err != nil {
@@ -36,7 +36,7 @@ func (d *Driver) Preflight(ctx context.Context, spec driver.Spec) error {
 	return nil
 }
 
-// checkMachine returns the type of domain.
+// checkMachine checks the machine type and size, and returns the domain type to use.
 func (d *Driver) checkMachine(ctx context.Context, spec driver.Spec) (string, error) {
 	arch, machine := platformOf(spec)
 	kind, err := d.domainType(ctx, arch)
@@ -85,7 +85,7 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 		err = d.buildFolder(ctx, f+partialSuffix, spec, id)
 	}
 	if err == nil {
-		err = d.retire(f) // of a domain that was undefined by hand
+		err = d.retire(f) // left by a domain that was undefined by hand
 	}
 	if err == nil {
 		err = os.Rename(string(f+partialSuffix), string(f))
@@ -107,8 +107,8 @@ func (d *Driver) Create(ctx context.Context, spec driver.Spec) (*driver.Node, er
 	return m.node(), nil
 }
 
-// requireVacant fails if a domain has the node's name, or its files: one that was renamed
-// and lost its labels would lose its disk too.
+// requireVacant fails if a domain has the node's name or uses its files. Otherwise a domain that
+// was renamed and lost its labels would lose its disk.
 func (d *Driver) requireVacant(ctx context.Context, spec driver.Spec) error {
 	if taken, err := d.byName(ctx, spec.Name); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (d *Driver) requireVacant(ctx context.Context, spec driver.Spec) error {
 		return fmt.Errorf("cannot create the domain: another has the name %s; remove that, or adopt it with hpt-agent import", spec.Name)
 	}
 	f := d.folderOf(spec.Address)
-	saved, _ := f.record() // there is seldom one
+	saved, _ := f.record() // usually missing
 	user, err := d.byID(ctx, saved.ID)
 	if user != nil {
 		return fmt.Errorf("cannot create the domain: %s has its files in %s; move that folder, or adopt the domain with hpt-agent import", user.Name, f)
@@ -143,7 +143,7 @@ func (d *Driver) defineText(ctx context.Context, text string) (ref rpc.Domain, e
 
 // buildFolder makes a new folder with all of a node's files.
 func (d *Driver) buildFolder(ctx context.Context, f folder, spec driver.Spec, id string) error {
-	defer d.Host.FS.Forget()
+	defer d.Host.FS.InvalidateCache()
 	size, err := diskSize(spec)
 	if err != nil {
 		return err

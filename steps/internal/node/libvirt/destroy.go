@@ -23,8 +23,8 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 	return d.retire(d.folderOf(m.labels.Address))
 }
 
-// keepsTPM is the first version that can undefine a domain and spare the state of its
-// TPM. That is never the agent's own, and a disk that stays may be locked without it.
+// keepsTPM is the first libvirt version that can undefine a domain and keep its TPM state. A
+// retained disk may be unreadable without that state.
 const keepsTPM = 8_009_000
 
 func (d *Driver) undefine(ctx context.Context, m *domain) error {

@@ -19,12 +19,12 @@ import (
 )
 
 const (
-	// imagesDir is where QEMU's own user may go, also under AppArmor and SELinux,
-	// which the state folder is not. libvirt gives it each disk as a domain starts.
+	// imagesDir is readable by QEMU's user, also under AppArmor and SELinux. The state folder is
+	// not. libvirt makes that user the owner of each disk when a domain starts.
 	imagesDir = "/var/lib/libvirt/images"
 	// traversable lets QEMU through a folder to the files that it owns.
 	traversable = 0o711
-	// partialSuffix ends the name of what a kill may have left half made.
+	// partialSuffix marks a folder that is still being built or removed.
 	partialSuffix = ".new"
 )
 
@@ -49,7 +49,7 @@ func (f folder) private() string    { return filepath.Join(string(f), "private")
 func (f folder) userData() string   { return filepath.Join(f.private(), "user-data") }
 func (f folder) recordFile() string { return filepath.Join(f.private(), "record.json") }
 
-// A record is what libvirt cannot tell of a guest.
+// A record holds the facts about a guest that libvirt does not store.
 type record struct {
 	// ID is the domain's UUID, and Daemon a digest of where its daemon listens.
 	ID     string `json:"id"`

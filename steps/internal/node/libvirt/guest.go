@@ -15,13 +15,13 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// probeTimeout bounds a look into a guest that only serves to find drift.
+// probeTimeout limits a login that only checks for drift.
 const probeTimeout = 30 * time.Second
 
 // cloudInitDone fails from cloud-init's first stage until its last has ended.
 const cloudInitDone = "[ ! -e /run/cloud-init/status.json ] || [ -e /run/cloud-init/result.json ]"
 
-// Connect holds a provisioner back until cloud-init has finished with the guest.
+// Connect reports driver.ErrNotReady until cloud-init has finished in the guest.
 func (d *Driver) Connect(ctx context.Context, node *driver.Node, spec driver.Spec) (driver.Guest, error) {
 	m, err := d.running(ctx, node.ID)
 	if err != nil {
@@ -65,7 +65,7 @@ func describe(routes []wire.Route) string {
 	return strings.Join(words, ", ")
 }
 
-// compareGuest only warns of a guest that has fallen silent, which may be rebooting.
+// compareGuest only warns if the guest is unreachable, since it may be rebooting.
 func (d *Driver) compareGuest(ctx context.Context, node *driver.Node, spec driver.Spec) ([]step.Diff, error) {
 	saved, err := d.folderOf(spec.Address).record()
 	if err != nil {

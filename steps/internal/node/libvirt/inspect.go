@@ -49,8 +49,8 @@ func (m *domain) node() *driver.Node {
 	if node.State == "" {
 		node.State, node.Running = "running", true
 	}
-	if m.Devices != nil && len(m.Devices.Store) > 0 {
-		if source := m.Devices.Store[0].Source; source != nil && source.File != nil {
+	if m.Devices != nil && len(m.Devices.Disks) > 0 {
+		if source := m.Devices.Disks[0].Source; source != nil && source.File != nil {
 			node.Image = source.File.File
 		}
 	}

@@ -56,7 +56,7 @@ func Sockets(uri string) ([]string, error) {
 	return []string{"/run/libvirt/virtqemud-sock", "/run/libvirt/libvirt-sock"}, nil
 }
 
-// Close takes leave of the daemon, which would log an error otherwise.
+// Close disconnects cleanly, or the daemon would log an error.
 func (d *Driver) Close() error {
 	if conn := d.conn; conn != nil {
 		defer time.AfterFunc(closeTimeout, func() { _ = conn.Close() }).Stop()
@@ -71,8 +71,8 @@ func (d *Driver) drop() {
 	d.conn, d.api = nil, nil
 }
 
-// call runs requests, and words their error. The library takes no context, so
-// they are ended by closing the socket.
+// call runs requests, and wraps their error. The library takes no context, so cancelling closes the
+// socket.
 func (d *Driver) call(ctx context.Context, what string, requests func(*rpc.Libvirt) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errors.New("libvirt does not answer; look at the daemon's log"))
 	defer cancel()

@@ -91,7 +91,7 @@ func (d *Driver) definition(spec driver.Spec, id, kind string) (*libvirtxml.Doma
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: arch, Machine: machine}},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
 		Devices: &libvirtxml.DomainDeviceList{
-			Store:       []libvirtxml.DomainDisk{disk(f.disk(), "qcow2", "vda")},
+			Disks:       []libvirtxml.DomainDisk{disk(f.disk(), "qcow2", "vda")},
 			Interfaces:  d.interfaces(spec.Wiring, nil),
 			Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
 			Serials: []libvirtxml.DomainSerial{{
@@ -115,7 +115,7 @@ func (d *Driver) definition(spec driver.Spec, id, kind string) (*libvirtxml.Doma
 		// Not a CD-ROM, for which cloud kernels have no driver.
 		seed := disk(f.seed(), "raw", "vdb")
 		seed.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
-		definition.Devices.Store = append(definition.Devices.Store, seed)
+		definition.Devices.Disks = append(definition.Devices.Disks, seed)
 	}
 	return definition, nil
 }

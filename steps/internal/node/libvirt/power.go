@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// shutdownTime is how long a guest has to heed the power button.
+	// shutdownTime is how long a guest has to shut down after the power button is pressed.
 	shutdownTime = 90 * time.Second
 	shutdownPoll = 250 * time.Millisecond
 	// A guest that is still booting misses the button, so it is pressed again.
@@ -51,8 +51,8 @@ func (d *Driver) Start(ctx context.Context, node *driver.Node, spec driver.Spec)
 	return m.node(), nil
 }
 
-// restoreOrBoot leaves a domain with a managed save as it was saved: libvirt brings
-// that back in place of a boot, so only Update's restart can give it the spec.
+// restoreOrBoot starts a stopped domain. If it has a managed save, libvirt restores that rather
+// than booting, and Update applies the spec afterwards.
 func (d *Driver) restoreOrBoot(ctx context.Context, m *domain, spec driver.Spec) error {
 	var saved int32
 	err := d.call(ctx, "restore the domain from its managed save", func(api *rpc.Libvirt) (err error) {

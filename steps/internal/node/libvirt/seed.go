@@ -143,8 +143,8 @@ func hostNameservers() (servers []string) {
 	return servers
 }
 
-// reseed has the guest's next boot find these links and routes. Every cloud-init
-// applies a network config to a new instance, so the instance ID follows it.
+// reseed writes the links and routes into the cloud-init seed, for the next boot. cloud-init
+// applies a network config only to a new instance, so the instance ID includes its digest.
 func (d *Driver) reseed(f folder, saved *record, spec driver.Spec) error {
 	if !saved.Seeded {
 		return nil

@@ -13,9 +13,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-// An standby is where a domain waits while its replacement, which needs its name and
-// its paths, is tried. Sweep does not look there. A folder is in its usual place
-// only while its domain is defined, or another node's Sweep would retire it.
+// A standby holds the old domain's files and definition while the new domain uses its name and
+// paths. Sweep ignores it. A folder must be in its usual place only while its domain is defined, or
+// Sweep would retire it.
 type standby struct {
 	dir, definition string
 	// autostart is there if the domain has that flag, which no definition holds.
@@ -91,7 +91,7 @@ func (d *Driver) RestoreStandby(ctx context.Context, address string) error {
 		return err
 	}
 	if _, err := os.Lstat(string(a.files)); !errors.Is(err, fs.ErrNotExist) {
-		if err = d.retire(f); err == nil { // of a Create that was cut short
+		if err = d.retire(f); err == nil { // left by an interrupted Create
 			err = move(a.files, f)
 		}
 		if err != nil {
@@ -100,7 +100,7 @@ func (d *Driver) RestoreStandby(ctx context.Context, address string) error {
 	}
 	if _, err := os.Lstat(a.autostart); err == nil {
 		if err := d.call(ctx, "set the domain's autostart flag", func(api *rpc.Libvirt) error { return api.DomainSetAutostart(ref, 1) }); err != nil {
-			d.Host.Warn(err.Error()) // which must not keep the guest down
+			d.Host.Warn(err.Error()) // not worth leaving the guest down for
 		}
 	}
 	return a.clear()
@@ -129,7 +129,7 @@ func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string
 		return console, err
 	}
 	_ = os.Remove(consoleLog(m.Name)) // the daemon's logs may be out of reach
-	// Under this name, Sweep clears what a kill leaves of it.
+	// Rename it first, so that Sweep finishes the removal after a kill.
 	f := d.folderOf(m.labels.Address)
 	if err = os.RemoveAll(string(f + partialSuffix)); err == nil {
 		err = move(f, f+partialSuffix)
@@ -137,7 +137,7 @@ func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string
 	return console, errors.Join(err, os.RemoveAll(string(f+partialSuffix)), d.dropUnusedBases())
 }
 
-// move is on disk when it returns. A folder that is not there is success.
+// move renames a folder durably. A missing folder is not an error.
 func move(from, to folder) error {
 	if _, err := os.Lstat(string(from)); errors.Is(err, fs.ErrNotExist) {
 		return nil

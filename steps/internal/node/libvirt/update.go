@@ -72,7 +72,7 @@ func addresses(spec driver.Spec) (all []string) {
 	return all
 }
 
-// needsRestart returns the differences that only a restart ends.
+// needsRestart returns the differences that only a restart can fix.
 func (d *Driver) needsRestart(m *domain, spec driver.Spec) ([]step.Diff, error) {
 	diffs := sizeDiffs(&m.Domain, spec)
 	if spec.Imported {
@@ -151,8 +151,8 @@ func (d *Driver) redefine(ctx context.Context, m *domain, spec driver.Spec) erro
 	return d.define(ctx, next)
 }
 
-// resize is for an adopted domain, whose definition may hold what the library
-// would drop if it wrote it anew.
+// resize changes an imported domain through the API. Rewriting its XML could drop elements that the
+// library does not know.
 func (d *Driver) resize(ctx context.Context, m *domain, spec driver.Spec) error {
 	next, err := d.defined(ctx, m)
 	if err != nil {

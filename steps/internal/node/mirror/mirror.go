@@ -1,6 +1,6 @@
-// Package mirror keeps a copy of a file or folder up to date while containers
-// have it mounted. So the copy's top is never replaced, what containers add to it
-// stays, and nothing that they plant in it leads a write outside.
+// Package mirror keeps a copy of a file or folder up to date while containers have it mounted. The
+// copy's root is never replaced, files that containers add to it stay, and symlinks that they
+// create cannot redirect a write outside it.
 package mirror
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	top = "content"
-	// listFile names all that was copied, so that it goes when its original does.
+	// listFile lists the copied entries, so that each is removed when its original is.
 	listFile = "copied.json"
 )
 

@@ -24,8 +24,8 @@ type Existing struct {
 	Gateway string `hpt:"gateway,computed" doc:"The host's address on the network, or empty."`
 }
 
-// Wire returns the network as a link needs it. Its way out is not the agent's,
-// so it never counts as having NAT.
+// Wire returns the network as a link needs it. The agent does not manage its routing, so NAT is
+// always false.
 func (e *Existing) Wire() wire.Network {
 	cidr, _ := netip.ParsePrefix(e.CIDR)
 	return wire.Network{Address: e.Address, CIDR: cidr, Bridge: e.Bridge}

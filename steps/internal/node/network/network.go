@@ -105,7 +105,7 @@ func (n *Network) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 	return plan.Change(step.Update), err
 }
 
-// Effective is Wire, but takes what ignore_changes names from the bridge, if that exists.
+// Effective is Wire after ignore_changes: ignored attributes come from the existing bridge.
 func (n *Network) Effective(host *step.Host) (wire.Network, error) {
 	want := n.Wire()
 	if len(n.Ignored) == 0 {

@@ -70,7 +70,7 @@ func Redirect(ip netip.Addr, port uint16) Exprs {
 	}
 }
 
-// SkipNAT translates an address to itself, which forestalls every later NAT rule.
+// SkipNAT translates an address to itself, so that no later NAT rule applies.
 func SkipNAT(side Side) Exprs {
 	kind := expr.NATTypeSourceNAT
 	if side == Destination {

@@ -1,5 +1,5 @@
-// Package retention holds the disks of replaced and removed virtual machines for seven
-// days. It knows nothing of what is in them.
+// Package retention keeps the disks of replaced and removed virtual machines for seven days. It
+// does not interpret their content.
 package retention
 
 import (
@@ -17,11 +17,11 @@ const Period = 7 * 24 * time.Hour
 
 const layout = "20060102T150405.000Z"
 
-// Store is a private folder. A disk's name there starts with when it was put away.
+// A Store is a private folder of disks. Each name starts with the time at which the disk was added.
 type Store struct{ Dir string }
 
-// Add moves a disk, which must be on the same file system, into the folder, and
-// returns where it is. A disk that is not there is success, and gives "".
+// Add moves a disk, which must be on the same file system, into the store, and returns its new
+// path. If the disk does not exist, it returns "" and no error.
 func (d Store) Add(disk, name string) (string, error) {
 	if _, err := os.Lstat(disk); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -37,7 +37,7 @@ func (d Store) Add(disk, name string) (string, error) {
 	return path, nil
 }
 
-// Sweep removes the disks that are due, and returns the paths of all that is left.
+// Sweep removes the expired disks, and returns the paths of the others.
 func (d Store) Sweep() (left []string, err error) {
 	entries, err := os.ReadDir(d.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +55,7 @@ func (d Store) Sweep() (left []string, err error) {
 	return left, err
 }
 
-// Since returns the last disk of a node that was put away at or after a time, or "".
+// Since returns the node's latest disk that was added at or after start, or "".
 func (d Store) Since(node string, start time.Time) (path string) {
 	entries, _ := os.ReadDir(d.Dir) // there may be none
 	for _, entry := range entries {
@@ -66,8 +66,8 @@ func (d Store) Since(node string, start time.Time) (path string) {
 	return path
 }
 
-// MarkIncomplete renames a kept disk whose provisioners never finished. Each retry
-// leaves another, so of a node's only the first and the last stay.
+// MarkIncomplete renames a disk whose provisioners never finished. Each retry leaves such a disk,
+// so only a node's first and last are kept.
 func (d Store) MarkIncomplete(path string) (string, error) {
 	marked := path + ".half-made"
 	if err := os.Rename(path, marked); err != nil {

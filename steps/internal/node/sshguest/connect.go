@@ -27,14 +27,14 @@ type Target struct {
 	Login driver.Login
 	// Links are the node's. Without Login.Host, the first is dialled.
 	Links []wire.Link
-	// Env lies beneath that of every command.
+	// Env is the base environment of every command.
 	Env map[string]string
 	// Keys is nil for a guest that the agent gave none.
 	Keys *Keys
 }
 
-// For returns the target of a spec. The host has no bridge to an adopted node's
-// links that it knows of, so such a node is dialled as any other server is.
+// For returns the target of a spec. The agent does not manage an imported node's links, so it dials
+// such a node like any other server.
 func For(spec driver.Spec, keys *Keys) Target {
 	target := Target{Login: spec.Login, Links: spec.Wiring.Links, Env: spec.Env, Keys: keys}
 	if spec.Imported && len(target.Links) > 0 {

@@ -27,7 +27,7 @@ type guest struct {
 	sudo *elevation
 }
 
-// An elevation goes before the shell, and its input before the shell's.
+// An elevation is a sudo command to put before the shell, and the input that sudo reads first.
 type elevation struct{ command, input string }
 
 func (g *guest) Close() error { return g.client.Close() }
@@ -154,7 +154,8 @@ func (g *guest) Read(ctx context.Context, path string) ([]byte, error) {
 	return text.Bytes(), Explain("read "+path, err)
 }
 
-// Explain words the failure of one of the agent's own scripts, which print no secret.
+// Explain wraps the failure of one of the agent's own scripts with its output, which holds no
+// secret.
 func Explain(action string, err error) error {
 	if exit, ok := errors.AsType[*driver.ExitError](err); ok && exit.Printed != "" {
 		err = errors.New(exit.Error() + proc.Quote(exit.Printed))

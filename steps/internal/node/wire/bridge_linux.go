@@ -67,7 +67,8 @@ func (b *bridge) ensureDevice() error {
 	return b.pass.Fix("bridge", "absent", b.name+" for "+b.CIDR.String(), func() error {
 		attrs := netlink.NewLinkAttrs()
 		attrs.Name, attrs.HardwareAddr = b.name, BridgeMAC(b.pass.Host, b.Network)
-		// A bridge that snoops speaks for itself, and loses multicast without a querier.
+		// With snooping, the bridge sends packets of its own, and loses multicast without a
+		// querier.
 		if err := b.ns.handle.LinkAdd(&netlink.Bridge{LinkAttrs: attrs, MulticastSnooping: new(false)}); err != nil {
 			return err
 		}
@@ -119,8 +120,8 @@ func (b *bridge) ensureAddress() error {
 	)
 }
 
-// checkRouteOverlap refuses a NAT network that would take over addresses which the host
-// reaches in another way. A wider route through a gateway is no obstacle.
+// checkRouteOverlap refuses a NAT network that overlaps one of the host's routes. A wider route
+// through a gateway is allowed.
 func (b *bridge) checkRouteOverlap() error {
 	if !b.NAT {
 		return nil

@@ -21,7 +21,7 @@ func (b *bridge) ensureRules() error {
 	if !b.NAT {
 		return b.setRules(b.frameChains(), nil, exemptions)
 	}
-	// These only lift Docker's drop: the network's own table still judges.
+	// These only override Docker's drop. The network's own table still filters.
 	exemptions.Last = []nft.Rule{
 		nft.NewRule(nft.In(b.name), nft.Count(), nft.Accept()),
 		nft.NewRule(nft.Out(b.name), nft.Count(), nft.Accept()),

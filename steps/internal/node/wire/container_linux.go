@@ -75,7 +75,7 @@ func (c *container) port(link Link) string {
 func (c *container) ensureForwarding() error {
 	if !c.Forwards {
 		// A new namespace inherits the host's setting, which would make a router of
-		// any node with two links. What the node sets later is its own affair.
+		// any node with two links. What the node sets later is left alone.
 		if len(c.Links) > 0 && !slices.ContainsFunc(c.inside.devices, func(d netlink.Link) bool { return d.Type() == "veth" }) {
 			return c.inside.ensureSetting(c.pass, ipForward, "0")
 		}

@@ -41,7 +41,7 @@ func Dial(ctx context.Context, host *step.Host, link Link, port uint16) (net.Con
 	return v, nil
 }
 
-// A dialConn is a passing member of a network, and its one connection.
+// A dialConn is a connection from a temporary namespace that is attached to the network.
 type dialConn struct {
 	net.Conn
 	outside, inside *Namespace
@@ -126,8 +126,8 @@ func (v *dialConn) join(host *step.Host, link Link) error {
 	)
 }
 
-// freeAddress returns the highest free neighbour of guest. The last resort is
-// the subnet's own address, which Linux has taken for a neighbour since 5.14.
+// freeAddress returns the highest free address in the guest's subnet. The last resort is the
+// subnet's own address, which Linux has treated as unicast since 5.14.
 func freeAddress(guest netip.Prefix, taken func(netip.Addr) bool) (netip.Addr, bool) {
 	for ip := Broadcast(guest).Prev(); guest.Contains(ip); ip = ip.Prev() {
 		if ip != guest.Addr() && !taken(ip) {

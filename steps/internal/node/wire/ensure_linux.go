@@ -16,7 +16,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
 )
 
-// EnsureTables keeps nftables tables as declared, in one transaction.
+// EnsureTables makes nftables tables match their declaration, in one transaction.
 func (s *Namespace) EnsureTables(p *Pass, field string, tables ...nft.Table) error {
 	rules, err := s.nft()
 	if err != nil {

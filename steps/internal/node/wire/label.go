@@ -16,8 +16,8 @@ type Bridge struct {
 	HostIP netip.Addr
 }
 
-// A label is the alias of a bridge. It tells people what the bridge is, and
-// keeps facts that must last exactly as long as the kernel's own state.
+// A label is the alias of a bridge. It describes the bridge, and stores facts that must last
+// exactly as long as the device does.
 type label struct {
 	Network
 	// forwarding holds the indexes of the devices on which an agent turned
@@ -36,7 +36,7 @@ func (l label) String() string {
 	return text[:min(len(text), maxAlias)]
 }
 
-// parseLabel returns the zero label for an alias that is none.
+// parseLabel returns the zero label for an alias that the agent did not write.
 func parseLabel(alias string) label {
 	fields := strings.SplitN(alias, " ", 5)
 	if len(fields) < 4 || fields[0] != "hpt-agent" {

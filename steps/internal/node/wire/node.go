@@ -161,8 +161,7 @@ func (n Node) Link(name string) (Link, bool) {
 	return Link{}, false
 }
 
-// Addresses returns what the node's step must list as a step.Maker, so that
-// Dial takes none of them.
+// Addresses returns the IP addresses that the node's step must reserve, so that Dial avoids them.
 func (n Node) Addresses() []step.Thing {
 	var things []step.Thing
 	for _, link := range n.Links {

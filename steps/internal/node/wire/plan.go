@@ -25,8 +25,8 @@ func (p Plan) Apply(context.Context) error {
 	if p.Empty() {
 		return nil
 	}
-	p.host.Forget()
-	defer p.host.Forget()
+	p.host.InvalidateCache()
+	defer p.host.InvalidateCache()
 	return p.compare(&Pass{Host: p.host, applying: true})
 }
 

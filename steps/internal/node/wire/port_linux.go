@@ -26,7 +26,7 @@ func (s *Namespace) bridgeOf(host *step.Host, network Network) (netlink.Link, er
 	return nil, step.Missing("the bridge of "+network.Address, "apply that step first")
 }
 
-// ensureAttached keeps the host's end of a link on its bridge.
+// ensureAttached attaches the host's end of a link to its bridge.
 func (s *Namespace) ensureAttached(p *Pass, field string, port netlink.Link, network Network, owner string) error {
 	bridge, err := s.bridgeOf(p.Host, network)
 	if err != nil {

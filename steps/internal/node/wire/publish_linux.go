@@ -15,7 +15,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
 )
 
-// ensurePublished keeps the table that leads a node's published ports to it.
+// ensurePublished maintains the table that forwards a node's published ports to it.
 func (s *Namespace) ensurePublished(p *Pass, node Node) error {
 	table := nft.Table{Family: nftables.TableFamilyIPv4, Name: TableName(p.Host, node.Address)}
 	if len(node.Ports) == 0 {
