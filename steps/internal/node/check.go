@@ -179,9 +179,9 @@ func (n *Node) Prepare(ctx context.Context, host *step.Host, memo step.Memo) err
 		return err
 	}
 	images := n.imageRefs()
-	for _, imageRef := range images.each() {
-		if imageRef.own {
-			if err := imageRef.declared.Prepare(ctx, host, memo); err != nil {
+	for _, ref := range images.each() {
+		if ref.implicit {
+			if err := ref.declared.Prepare(ctx, host, memo); err != nil {
 				return err
 			}
 		}

@@ -16,7 +16,7 @@ import (
 type fingerprint map[string]string
 
 const (
-	// keyField shows whether the stamp was made with the key that the host has now.
+	// keyField shows whether the fingerprint was made with the key that the host has now.
 	keyField = "key"
 	// contentOf is the suffix of an entry that digests an image's content rather than its source.
 	contentOf = "#content"
@@ -39,7 +39,7 @@ func parseFingerprint(text string) fingerprint {
 	return s
 }
 
-// A fingerprinter makes a stamp.
+// A fingerprinter makes a fingerprint.
 type fingerprinter struct {
 	fingerprint
 	host *step.Host
@@ -85,10 +85,10 @@ func pairs(variables map[string]string) (items []string) {
 func (n *Node) fingerprint(host *step.Host, from imageRefs) fingerprint {
 	s := fingerprinter{fingerprint{}, host}
 	s.set(keyField, keyField)
-	for _, imageRef := range []imageRef{from.image, from.kernel} {
-		if imageRef.declared != nil {
-			s.set(imageRef.field, imageRef.declared.Source.Text, strconv.FormatInt(sizeOf(imageRef.declared.Size), 10))
-			s.set(imageRef.field+contentOf, imageRef.found.ID)
+	for _, ref := range []imageRef{from.image, from.kernel} {
+		if ref.declared != nil {
+			s.set(ref.field, ref.declared.Source.Text, strconv.FormatInt(sizeOf(ref.declared.Size), 10))
+			s.set(ref.field+contentOf, ref.found.ID)
 		}
 	}
 	s.set("provider.firecracker.kernel.cmdline_template", from.cmdline)

@@ -68,8 +68,8 @@ func (n *Node) imageRef(field string, reference step.Reference, architecture str
 }
 
 func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
-	for _, imageRef := range o.each() {
-		if imageRef.found, err = imageRef.declared.lookup(ctx, host); err != nil {
+	for _, ref := range o.each() {
+		if ref.found, err = ref.declared.lookup(ctx, host); err != nil {
 			return err
 		}
 	}
@@ -78,14 +78,14 @@ func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
 
 // fetch fetches the implicit images, and any that disappeared after their own step ran.
 func (o *imageRefs) fetch(ctx context.Context, host *step.Host) error {
-	for _, imageRef := range o.each() {
-		if imageRef.found.ID != "" {
+	for _, ref := range o.each() {
+		if ref.found.ID != "" {
 			continue
 		}
-		if imageRef.implicit && imageRef.declared.Kind == oci {
-			return step.Missing("image "+imageRef.declared.displaySource(host), "pull it, or declare it as a resource")
+		if ref.implicit && ref.declared.Kind == oci {
+			return step.Missing("image "+ref.declared.displaySource(host), "pull it, or declare it as a resource")
 		}
-		if err := imageRef.declared.fetch(ctx, host); err != nil {
+		if err := ref.declared.fetch(ctx, host); err != nil {
 			return err
 		}
 	}

@@ -294,12 +294,4 @@ func TestLibvirtFaults(t *testing.T) {
 	if _, err := os.Stat(disk); err != nil {
 		t.Error(err)
 	}
-
-	h.backsOff()
-	h.wantNoTrace(4)
-	h.survivesKills()
-	h.wantNoTrace(8) // two of them are half made
-	h.setRollback(true)
-	h.keepsAGuestThatAnswers()
-	h.wantNoTrace(9)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"testing"
 
 	"github.com/hpt-agent/hpt-agent/converge"
 	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
@@ -54,9 +55,13 @@ func wall(port string) string {
 		block(`rule "in"`, `direction = "input"`, `verdict = "accept"`, `protocol = "tcp"`, `destination_ports = ["`+port+`"]`))
 }
 
-// keepsAGuestThatAnswers is the only part of the faults in which a system boots.
-func (h *hypervisor) keepsAGuestThatAnswers() {
-	t, guest := h.t, testhost.Guest(h.t)
+func TestLibvirtRestoresAGuestThatWasReachable(t *testing.T) {
+	h := enterHypervisor(t)
+	if h == nil {
+		return
+	}
+	h.setRollback(true)
+	guest := testhost.Guest(t)
 	h.host.Run(fmt.Sprintf(`cd %s; echo "10.231.7.10 $(cat %s/host_key.pub)" >known; ssh-keygen -q -t ed25519 -N '' -f other; echo "10.231.7.10 $(cat other.pub)" >wrong`, h.dir, guest))
 	declare := func(image string, body ...string) string {
 		return strings.NewReplacer("10.72.0.0/24\"", "10.231.7.0/24\"\nnat = true", "10.72.0.", "10.231.7.").Replace(h.declare(image, body...))
@@ -98,15 +103,21 @@ func (h *hypervisor) keepsAGuestThatAnswers() {
 	eventually(t, "the old guest serves its marker", func() bool { return ssh("cat /marker") == "precious" })
 	h.cutPower()
 	h.succeeds("destroy", "--yes")
+	h.wantNoTrace(1)
 }
 
-// doomed is the body of a node that starts, and into which the agent then has no way.
+// unreachableBody is the body of a node that starts, and into which the agent then has no way.
 const unreachableBody = `
 provider "libvirt" { network_init = "preconfigured" }
 provisioner "exec" { program = "true" }`
 
-func (h *hypervisor) backsOff() {
-	t, image := h.t, h.silent("idle")
+func TestLibvirtBacksOffAfterAFailedReplacement(t *testing.T) {
+	h := enterHypervisor(t)
+	if h == nil {
+		return
+	}
+	h.setRollback(false)
+	image := h.silent("idle")
 	h.push(h.declare(image, "memory = 64", linkBlock(10), unreachableBody) + wall("22"))
 	h.fails("the new node failed, and was removed", "run", "--once")
 	equal(t, "what is left of a first creation", h.Sh("virsh list --all --name; find "+libvirttest.Images+"/hpt-* -type f ! -path '*/kept/*' -links 1")+
@@ -143,6 +154,7 @@ func (h *hypervisor) backsOff() {
 	h.push(h.declare(image, "memory = 64", linkBlock(10)) + wall("80"))
 	h.runs()
 	h.succeeds("destroy", "--yes")
+	h.wantNoTrace(1)
 }
 
 // relayToLibvirt passes a socket of the test's own on to the daemon. It calls seen
@@ -182,10 +194,14 @@ func (h *hypervisor) relayToLibvirt(seen func() (pass bool)) (uri string) {
 	return start + "socket=" + listener.Addr().String()
 }
 
-func (h *hypervisor) survivesKills() {
+func TestLibvirtReplacementSurvivesKills(t *testing.T) {
+	h := enterHypervisor(t)
+	if h == nil {
+		return
+	}
 	var countdown atomic.Int32
 	victims := make(chan *os.Process, 1)
-	t, image, uri := h.t, h.silent("idle"), h.relayToLibvirt(func() bool {
+	image, uri := h.silent("idle"), h.relayToLibvirt(func() bool {
 		if countdown.Add(-1) != 0 {
 			return true
 		}
@@ -235,4 +251,5 @@ func (h *hypervisor) survivesKills() {
 	}
 	kill(4, "bad.hcl")
 	h.succeeds("destroy", "--yes")
+	h.wantNoTrace(4) // two of them are incomplete
 }

@@ -34,7 +34,7 @@ type Driver interface {
 	// Preflight returns the reason why a node could not be created or started here, such as a
 	// missing program. It is called while the old node still runs.
 	Preflight(ctx context.Context, spec Spec) error
-	// Create makes a stopped node, labelled with owner, address and stamp in the
+	// Create makes a stopped node, labelled with owner, address and fingerprint in the
 	// same step that makes it visible. It clears what a killed Create left, leaves
 	// nothing if it fails, and refuses a name that someone else's node has.
 	Create(ctx context.Context, spec Spec) (*Node, error)

@@ -95,3 +95,29 @@ func Await(ctx context.Context, connect func() (Guest, error)) (Guest, error) {
 		}
 	}
 }
+
+// Pause waits for delay, or returns why ctx ended first.
+func Pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(delay):
+		return nil
+	}
+}
+
+// WithConsole attaches the end of a guest's console to err, for the engine to show.
+func WithConsole(err error, printed string) error {
+	if printed == "" {
+		return err
+	}
+	return consoleError{err, printed}
+}
+
+type consoleError struct {
+	error
+	printed string
+}
+
+func (e consoleError) Unwrap() error  { return e.error }
+func (e consoleError) Output() string { return e.printed }

@@ -39,7 +39,7 @@ type suite struct {
 	spec driver.Spec
 }
 
-// Run takes one node through its life. It boots the node three times, and a rival for a moment.
+// Run takes one node through its life. It boots the node three times, and a replacement for a moment.
 func Run(t *testing.T, subject Subject) {
 	s := &suite{Subject: subject, t: t}
 	s.declare()

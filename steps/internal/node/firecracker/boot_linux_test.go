@@ -17,6 +17,7 @@ import (
 
 // newBootRig returns nil in the outer run, which builds the guest while it has a network.
 func newBootRig(t *testing.T) *rig {
+	t.Parallel()
 	testhost.Need(t, "qemu-system-x86_64", "busybox")
 	guest, host := testhost.Guest(t), enter(t)
 	if host == nil {

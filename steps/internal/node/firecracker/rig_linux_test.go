@@ -22,6 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	firecrackertest.Serve(os.Args)
+	_ = os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin") // for e2fsprogs
 	m.Run()
 }
 
@@ -84,7 +85,6 @@ const address = "sysbox_node.vm"
 
 func newRig(t *testing.T, host *steptest.Host, substrate driver.Substrate) *rig {
 	t.Helper()
-	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin")
 	testhost.Need(t, "debugfs", "mke2fs")
 	host.StateDir = t.TempDir()
 	output, err := os.Create(filepath.Join(t.TempDir(), "console"))

@@ -52,7 +52,7 @@ func (r Rule) validate(at string, target Target) error {
 }
 
 func checkList[T any](attribute string, list []string, parse func(string) (T, error)) error {
-	// Data that comes out empty must not turn "these may" into "all may".
+	// A list that came out empty by mistake must not match everything.
 	if list != nil && len(list) == 0 {
 		return step.Invalid(attribute, "an empty list could mean everything or nothing; leave it out to match everything, or leave out the rule")
 	}

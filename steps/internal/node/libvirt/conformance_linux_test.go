@@ -18,6 +18,7 @@ import (
 
 // The guest is preconfigured, and is entered by password and known_hosts.
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	daemon := libvirttest.Enter(t)
 	if daemon == nil {
 		return

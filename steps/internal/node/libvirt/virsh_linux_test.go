@@ -19,6 +19,7 @@ import (
 
 // No system boots here: the disk is blank.
 func TestWhatWasDoneWithVirshIsRespected(t *testing.T) {
+	t.Parallel()
 	daemon := libvirttest.Enter(t)
 	if daemon == nil {
 		return
