@@ -1,10 +1,15 @@
 // Package converge is the agent: one method for each command, each returning a
-// value that is ready for JSON. It joins the source, the facts, the compiler
-// and the engine, and knows nothing of terminals.
+// value that is ready for JSON. It only hands each to the package that does the work,
+// and knows nothing of terminals.
+//
+// Later releases keep what the example shows: [Agent] with its fields, [Agent.RunOnce],
+// [Agent.Apply], [Agent.Plan], and [Report] with all that it leads to. The other names
+// serve the hpt-agent command, and may change.
 package converge
 
 import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 )
 
 // An Agent runs commands on this host. The zero value uses the default config
@@ -36,16 +41,12 @@ type Agent struct {
 	Progress func(Progress)
 	// Notice, if set, is told what is no part of a result, such as why the agent waits.
 	Notice func(message string)
-
-	// daemon is set for the runs that a daemon makes.
-	daemon *daemonRun
 }
 
 // Progress says which step is being worked on.
 type Progress = engine.Progress
 
-func (a *Agent) notice(message string) {
-	if a.Notice != nil {
-		a.Notice(message)
-	}
-}
+func (a *Agent) options() runenv.Options { return runenv.Options(*a) }
+
+// open reads the agent config for one command.
+func (a *Agent) open() (*runenv.Env, error) { return runenv.Open(a.options()) }

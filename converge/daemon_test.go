@@ -92,7 +92,7 @@ func (h *daemonHost) start() {
 			Reload: h.reload, Stop: stop,
 			Ran: func(*Status) { note(&h.ends) },
 			Alive: func(within time.Duration) {
-				if within == pullSilence {
+				if within == time.Hour /* only a pull may take so long */ {
 					note(&h.pulls)
 				}
 			},
@@ -210,7 +210,7 @@ func TestFailingSourceBacksOffWhileDriftIsRepaired(t *testing.T) {
 			}
 		}
 		for i := 4; i < len(h.pulls)-1; i++ {
-			if gap := h.pulls[i+1].Sub(h.pulls[i]); gap < 2*time.Minute || gap > maxSourceBackoff {
+			if gap := h.pulls[i+1].Sub(h.pulls[i]); gap < 2*time.Minute || gap > 5*time.Minute {
 				h.Fatalf("the pulls were apart by %s", gapsOf(h.pulls))
 			}
 		}
@@ -256,7 +256,7 @@ func TestLastConfigThatPulledIsKept(t *testing.T) {
 		h.configure("mistyped", "scope = {word = 'new'}")
 		h.pass(3 * time.Minute)
 		h.write("mistyped/site.toml", h.fileStep("motd", "${{ scope.word }} source"))
-		h.pass(maxSourceBackoff)
+		h.pass(5 * time.Minute)
 		h.wantFile("motd", "new source")
 		if why := h.status().ConfigError; why != "" {
 			h.Error(why)

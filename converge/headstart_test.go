@@ -1,7 +1,6 @@
 package converge
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 )
 
 func (h *daemonHost) runOnce() *Report {
@@ -86,27 +88,24 @@ func TestTheHostIsNotReadUntilTheSourceHasAnswered(t *testing.T) {
 		h.write("mounted", "during the poll")
 		h.write("repo/site.toml", fmt.Sprintf("[output.seen]\nvalue = '${{ file(%q) }}'\n", h.dir+"/mounted"))
 		h.runOnce()
-		j, err := h.begin()
+		env, err := h.open()
 		if err != nil {
 			h.Fatal(err)
 		}
-		defer j.end()
-		if err := errors.Join(j.lock(h.Context()), j.readScope(h.Context())); err != nil {
+		defer env.Close()
+		scope, scopeErr := env.ReadScope(h.Context())
+		enforced, treeErr := revision.EnforcedTree(env)
+		if err := errors.Join(scopeErr, treeErr); err != nil {
 			h.Fatal(err)
 		}
-		records, err := j.state.Enforced()
-		if err != nil {
-			h.Fatal(err)
-		}
-		_, err = j.compileDuring(h.Context(), records[0], func(ctx context.Context) (tree, error) {
+		compiler := env.NewCompiler(scope, nil)
+		_, _ = compiler.During(h.Context(), enforced, func() (runenv.Tree, error) {
 			synctest.Wait()
 			h.write("mounted", "after it")
-			return j.pull(ctx)
+			return enforced, nil
 		})
-		if err != nil || j.early == nil || j.early.want == nil {
-			h.Fatalf("the early compile gave %+v, and the pull %v", j.early, err)
-		}
-		if seen := j.early.want.Outputs[0].Value.AsString(); seen != "after it" {
+		h.write("mounted", "by a second compile")
+		if seen := compiler.Compile(h.Context(), enforced).Desired.Outputs[0].Value.AsString(); seen != "after it" {
 			h.Errorf("the file was read %s", seen)
 		}
 	})

@@ -1,99 +1,47 @@
 package converge
 
 import (
-	"errors"
-	"slices"
+	"context"
+	"encoding/json"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
-	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
+	"github.com/hpt-agent/hpt-agent/converge/internal/pause"
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 )
 
-const statusFormat = 1
-
-// A Status is how the host stands. It holds no secret.
-type Status struct {
-	Format   int    `json:"format"`
-	StateDir string `json:"state_dir"`
-	// Source and Revision are those enforced. In report mode none is.
-	Source   string `json:"source"`
-	Revision string `json:"revision"`
-	// ReportOnly says that the last run only planned.
-	ReportOnly bool `json:"report_only"`
-	// Running says that a run, an apply or a plan is in progress.
-	Running bool `json:"running"`
-	// LastRun is nil before the first run. It leaves out the steps that were ok.
-	LastRun *Report `json:"last_run"`
-	// LastSuccess began the last run in which nothing failed.
-	LastSuccess time.Time    `json:"last_success,omitzero"`
-	Pauses      []Pause      `json:"pauses"`
-	Daemon      DaemonStatus `json:"daemon"`
-	// ConfigError says why the agent config on disk cannot be used.
-	ConfigError string `json:"config_error"`
-	// Exposed says how the agent config leaves the host open, each with its remedy.
-	Exposed []string `json:"exposed,omitempty"`
-
-	tally state.Tally
-}
-
 type (
-	// A DaemonStatus is what the daemon says of itself.
-	DaemonStatus = state.Daemon
+	// A Status is how the host stands.
+	Status = report.Status
 	// A PastRun is a run that changed something or failed, or a series of like ones.
 	PastRun = state.PastRun
-	// A PastStep is a step that failed or changed.
-	PastStep = state.PastStep
+	// A Pause stops the whole host, or holds one step.
+	Pause = state.Pause
 )
 
-// Status waits for no run, and works even if the agent config is broken. With
-// an error, it still returns all that could be read.
-func (a *Agent) Status() (*Status, error) {
-	dir, err := a.runsDir()
+// Status waits for no run. With an error, it still returns all that could be read.
+func (a *Agent) Status() (*Status, error) { return report.HostStatus(a.options()) }
+
+// History returns the runs that changed something or failed, newest first.
+func (a *Agent) History() ([]PastRun, error) { return report.History(a.options()) }
+
+// Outputs returns the values of the output blocks. A secret is a placeholder.
+func (a *Agent) Outputs() (map[string]json.RawMessage, error) {
+	env, err := a.open()
 	if err != nil {
 		return nil, err
 	}
-	status, err := readStatus(dir, nil)
-	status.Running = dir.Running()
-	if loaded, err := settings.Load(a.ConfigFile); err != nil {
-		status.ConfigError = err.Error()
-	} else {
-		status.Exposed = loaded.Exposures()
-	}
-	if last := status.LastRun; last != nil {
-		last.Steps = slices.DeleteFunc(last.Steps, func(s StepReport) bool { return s.Result == engine.OK && len(s.Warnings) == 0 })
-	}
-	return status, err
+	defer env.Close()
+	return report.Outputs(env)
 }
 
-// readStatus reads the last run too, unless the caller has it.
-func readStatus(dir state.Dir, last *Report) (*Status, error) {
-	s := &Status{Format: statusFormat, StateDir: string(dir), LastRun: last}
-	var lastErr, tallyErr, daemonErr error
-	if last == nil {
-		lastErr = dir.LastReport(&s.LastRun)
-	}
-	s.tally, tallyErr = dir.Tally()
-	s.ReportOnly, s.LastSuccess = s.tally.ReportOnly, s.tally.LastSuccess
-	s.Daemon, daemonErr = dir.Daemon()
-	s.ConfigError = s.Daemon.ConfigError
-	pauses, pauseErr := dir.Pauses(time.Now())
-	s.Pauses = append([]Pause{}, pauses...)
-
-	records, enforcedErr := dir.Enforced()
-	// The configured source counts, even if another was tried by hand since.
-	if i := slices.IndexFunc(records, func(r state.Enforced) bool { return r.Declarer == state.Configured }); len(records) > 0 {
-		s.Source, s.Revision = records[max(i, 0)].Source, records[max(i, 0)].Revision
-	}
-	return s, errors.Join(lastErr, tallyErr, daemonErr, pauseErr, enforcedErr)
+// Pause stops the runs of this host or, given addresses, holds those steps. A
+// length of 0 lasts until Resume.
+func (a *Agent) Pause(ctx context.Context, length time.Duration, reason string, addresses ...string) ([]Pause, error) {
+	return pause.Pause(ctx, a.options(), length, reason, addresses)
 }
 
-// History returns the runs that changed something or failed, newest first. It
-// waits for no run.
-func (a *Agent) History() ([]PastRun, error) {
-	dir, err := a.runsDir()
-	if err != nil {
-		return nil, err
-	}
-	return dir.History()
+// Resume ends every pause or, given addresses, the holds on those steps.
+func (a *Agent) Resume(addresses ...string) ([]Pause, error) {
+	return pause.Resume(a.options(), addresses)
 }

@@ -69,7 +69,8 @@ func (s *Source) takeArchive(ctx context.Context, client *bucket.Client, known a
 	if err := gitrepo.WriteNote(s.cache, gitrepo.NoteBeside(current.revision(), signatureNote), current); err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}
-	return s.raiseFloor(tree, current.Newest.Time)
+	s.raiseFloor(tree, current.Newest.Time)
+	return tree, nil
 }
 
 // download asks for the archive unless it is still the known one.
@@ -116,11 +117,7 @@ func (s *Source) store(body io.Reader) (verify.Digests, error) {
 
 // judge checks the signature before it reads any entry, and notes in a what it learns.
 func (s *Source) judge(ctx context.Context, client *bucket.Client, a *archive) (err error) {
-	var floor verified
 	if s.verifies() {
-		if floor, err = s.floor(); err != nil {
-			return err
-		}
 		if err := s.checkSignature(ctx, client, a); err != nil {
 			return err
 		}
@@ -130,7 +127,7 @@ func (s *Source) judge(ctx context.Context, client *bucket.Client, a *archive) (
 			return err
 		}
 	}
-	if floor.Revision != "" && a.Newest.Time.Before(floor.Made) {
+	if floor := s.floor(); floor.Revision != "" && a.Newest.Time.Before(floor.Made) {
 		return refuse(a.revision(), fmt.Errorf("it is older than %.12s, the last verified archive: its newest entry, %.200q, is from %s, and that one's from %s; "+
 			"pack it anew, or set allow_rewind", floor.Revision, a.Newest.Name, a.Newest.Time.Format(time.RFC3339), floor.Made.Format(time.RFC3339)))
 	}

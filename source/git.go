@@ -34,21 +34,16 @@ func (s *Source) mirror(floor string) (gitrepo.Mirror, error) {
 	return mirror, err
 }
 
-func (s *Source) pullGit(ctx context.Context) (tree *gitrepo.Tree, err error) {
-	var floor verified
-	if s.verifies() {
-		if floor, err = s.floor(); err != nil {
-			return nil, err
-		}
-	}
-	mirror, err := s.mirror(floor.Revision)
+func (s *Source) pullGit(ctx context.Context) (*gitrepo.Tree, error) {
+	mirror, err := s.mirror(s.floor().Revision)
 	if err != nil {
 		return nil, err
 	}
-	if tree, err = mirror.Export(ctx); err != nil || !s.verifies() {
-		return tree, err
+	tree, err := mirror.Export(ctx)
+	if err == nil && s.verifies() {
+		s.raiseFloor(tree, time.Time{})
 	}
-	return s.raiseFloor(tree, time.Time{})
+	return tree, err
 }
 
 func (s *Source) pullAncestor(ctx context.Context, revision string) (*gitrepo.Tree, error) {

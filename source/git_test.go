@@ -16,7 +16,7 @@ func trust(t *testing.T, options *source.Options) *gittest.Signer {
 	t.Helper()
 	signer, dir := gittest.SSHSigner(t, "ed25519"), t.TempDir()
 	gittest.Write(t, dir, files{"signers": signer.Allowed()})
-	options.Verify.AllowedSigners, options.VerifiedFile = filepath.Join(dir, "signers"), filepath.Join(dir, "verified")
+	options.Verify.AllowedSigners, options.Floor = filepath.Join(dir, "signers"), new(source.Floor)
 	return signer
 }
 
@@ -77,7 +77,7 @@ func TestAVerifiedOrRefusedTipCostsOneListingAndNoWrite(t *testing.T) {
 			if got := server.Requests() - before; got != want {
 				t.Fatalf("poll %d made %d requests, want %d", i, got, want)
 			}
-			now := gittest.State(t, options.CacheDir) + gittest.State(t, filepath.Dir(options.VerifiedFile))
+			now := gittest.State(t, options.CacheDir) + options.Floor.Revision
 			if i > 0 && now != state {
 				t.Fatalf("a poll wrote:\n%s\nthen\n%s", state, now)
 			}
@@ -120,8 +120,6 @@ func TestKeysAreJudgedAgainForACachedTip(t *testing.T) {
 	overwrite(t, options.Verify.AllowedSigners, signer.Allowed())
 	wantRevision(t, options, pinned)
 
-	overwrite(t, options.VerifiedFile, "[{")
-	wantPullError(t, options, "is damaged")
 	options.URL, options.Ref = t.TempDir(), ""
 	wantPullError(t, options, "a plain folder cannot be signed")
 }
@@ -165,19 +163,6 @@ func TestASignatureCoversEveryByteOfACommit(t *testing.T) {
 		rewind(repo, gittest.GitWithInput(t, repo.Work, strings.Replace(raw, old, changed, 1), "hash-object", "-t", "commit", "-w", "--stdin"))
 		wantPullError(t, options, "does not match its SSH signature")
 	}
-}
-
-func TestATrialBindsNoLaterPull(t *testing.T) {
-	t.Parallel()
-	repo, _, options := served(t)
-	signer := trust(t, &options)
-	main := signer.Commit(repo, files{"f": "1"})
-	pull(t, options)
-	repo.Git("switch", "-q", "-c", "feature")
-	trial := options
-	trial.Ref, trial.Trial = signer.Commit(repo, files{"f": "2"}), true
-	pull(t, trial)
-	wantRevision(t, options, main)
 }
 
 func TestPullRevisionTakesOnlySignedFirstParents(t *testing.T) {

@@ -47,11 +47,9 @@ type Options struct {
 	Verify Verify
 	// CacheDir belongs to this package alone, and is made when first needed.
 	CacheDir string
-	// VerifiedFile keeps the last verified revision, and should outlast the cache.
-	// The default is a file in CacheDir.
-	VerifiedFile string
-	// Trial pulls leave VerifiedFile as it is.
-	Trial bool
+	// Floor is raised by each Pull that verifies a revision. The caller stores it
+	// between pulls; without one, any signed revision is taken.
+	Floor *Floor
 	// Exclude lists folders that are no part of a plain folder even if they lie
 	// in it, such as the caller's state. CacheDir never is.
 	Exclude []string

@@ -44,7 +44,12 @@ func (e untouched) Unwrap() []error { return []error{e.error, ErrUntouched} }
 // changes calls the step pending instead of failed.
 var ErrMissing = errors.New("does not exist")
 
-// Missing returns an error that reads "WHAT does not exist; ADVICE".
-func Missing(what, advice string) error {
-	return fmt.Errorf("%s %w; %s", what, ErrMissing, advice)
-}
+// A MissingError is an ErrMissing that says what is missing, and what to do.
+type MissingError struct{ What, Advice string }
+
+func (e *MissingError) Error() string { return fmt.Sprintf("%s %v; %s", e.What, ErrMissing, e.Advice) }
+
+func (*MissingError) Unwrap() error { return ErrMissing }
+
+// Missing returns a *MissingError.
+func Missing(what, advice string) error { return &MissingError{What: what, Advice: advice} }

@@ -40,13 +40,15 @@ type Host struct {
 	// Vet, if set, must pass the staged copy of every file that a step writes.
 	// It is how the agent protects the files that it needs itself.
 	Vet func(dest, staged string) error
-	// Afterwards puts off work that would end the agent, such as restarting its
-	// own unit, until the run is over and its report is saved. The work is told
-	// whether the run was whole and nothing failed. A rollback drops it.
-	Afterwards func(work func(ctx context.Context, succeeded bool) error)
+	// Defer puts off work that would end the agent, such as restarting its
+	// own unit, until the run is over and its report is saved. A rollback drops it.
+	Defer func(Deferred)
 
 	tables map[reflect.Type]table
 }
+
+// Deferred is work for after the run. succeeded says that the run was whole and nothing failed.
+type Deferred func(ctx context.Context, succeeded bool) error
 
 // SourceAccess is the agent's own way into its source. Steps may use it only
 // for the server that URL names.

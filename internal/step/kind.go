@@ -91,6 +91,8 @@ type Kind struct {
 	// if that is to stay. That step's changes have the action Remove; where it
 	// must spare something, it warns and is converged.
 	Prune func(Leftover) Step
+	// Rollback says how a failed revision's changes are taken back.
+	Rollback Rollback
 	// Tidy, if set, deletes what the kind keeps for a time after its steps are gone.
 	// It ends each whole run, on every host, so it must cost next to nothing. It
 	// cannot fail or warn: what it does not manage is left for the next run.

@@ -65,6 +65,9 @@ type Change struct {
 	// Touches lists what changes beyond the step's claims and edits, such as the
 	// files of a tree. Watchers and chores go by these too.
 	Touches []Thing
+	// Undo is the record that Rollback.Revert gets. It is stored, so it holds no
+	// secret, and later versions must understand it.
+	Undo string
 	// Apply makes the change. An error with an Output() string method has that
 	// text shown beside it, unless the step is sensitive.
 	Apply func(context.Context) error

@@ -99,7 +99,7 @@ func (r *run) changed(t *task, turn step.Turn, action step.Action) error {
 }
 
 func (r *run) intent(t *task, change step.Change) state.Intent {
-	intent := state.Intent{Causes: slices.Concat(t.claims, t.edits), Declarer: r.Declarer}
+	intent := state.Intent{Causes: slices.Concat(t.claims, t.edits), Owner: r.Owner}
 	for _, other := range r.listeners(t) {
 		seen := other.watched(change.Touches)
 		if intent.Causes = append(intent.Causes, seen...); len(seen) > 0 || r.notifies(t, other) {
@@ -108,7 +108,7 @@ func (r *run) intent(t *task, change step.Change) state.Intent {
 	}
 	for _, kind := range r.Kinds {
 		if kind.Chore != nil && (t.touchesAny(kind.Chore.OwedBy) || slices.ContainsFunc(change.Touches, kind.Chore.OwedBy)) {
-			intent.Chores = append(intent.Chores, kind.Name)
+			intent.Triggers = append(intent.Triggers, kind.Name)
 		}
 	}
 	if change.Action == step.Create {
@@ -118,7 +118,7 @@ func (r *run) intent(t *task, change step.Change) state.Intent {
 		intent.Prunable, intent.Scope = &record, r.scope()
 	}
 	if r.Undoable {
-		intent.Change, intent.OwesLifeline = t.record(change), r.OwesLifeline
+		intent.Change, intent.NeedsProbe = t.record(change), r.NeedsProbe
 	}
 	return intent
 }

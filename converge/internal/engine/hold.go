@@ -20,6 +20,8 @@ type Hold struct {
 	// backing off, and counts as failed; without one it is due for another try.
 	// Checks never back off, since they are how a recovery is noticed.
 	Failing bool
+	// LastError is that of the last try of a step that is backing off.
+	LastError string
 }
 
 var errBehindBarrier = errors.New("an earlier step failed")
@@ -41,7 +43,7 @@ func (r *run) keepBack(t *task) bool {
 		return true
 	}
 	if t.holdBack(t.hold.Reason); t.hold.Failing {
-		t.result = Failed
+		t.result, t.backedOff = Failed, true
 	}
 	return true
 }

@@ -37,6 +37,6 @@ func (r *run) adopt(ctx context.Context, t *task, externalID string) error {
 	}
 	record := r.recordOf(t)
 	record.Kept = true
-	_, err := r.Store.Begin(state.Intent{Creates: t.claims, Declarer: r.Declarer, Prunable: &record})
+	_, err := r.Store.Begin(state.Intent{Creates: t.claims, Owner: r.Owner, Prunable: &record})
 	return err
 }

@@ -39,8 +39,23 @@ type Outcome struct {
 	// Interruption is why Stop or the context cut the run short, which then says
 	// nothing about the config.
 	Interruption error
-	// Unhealthy says that a check or a unit is among the steps that failed.
+	// Unhealthy says that a check failed, or a step whose kind condemns a revision.
 	Unhealthy bool
+	// BackedOff holds the addresses of the steps that count as failed without
+	// having been tried, each with the error of its last try.
+	BackedOff map[string]string
+	// Deferred is the work that steps have put off until the run is over.
+	Deferred []step.Deferred
+}
+
+// Count returns how many steps have one of results.
+func (o Outcome) Count(results ...Result) (count int) {
+	for _, s := range o.Steps {
+		if slices.Contains(results, s.Result) {
+			count++
+		}
+	}
+	return count
 }
 
 // A StepReport is what became of one step.
@@ -69,7 +84,7 @@ type FieldChange struct {
 }
 
 func (r *run) outcome(err error) Outcome {
-	outcome := Outcome{Passes: r.passes, Interruption: r.interruption, Steps: make([]StepReport, 0, len(r.tasks))}
+	outcome := Outcome{Passes: r.passes, Interruption: r.interruption, Deferred: r.deferred, Steps: make([]StepReport, 0, len(r.tasks)), BackedOff: map[string]string{}}
 	if err != nil {
 		outcome.Error = r.Host.Secrets.Redact(err.Error())
 	}
@@ -83,15 +98,16 @@ func (r *run) outcome(err error) Outcome {
 		if t.heldBy != nil && !t.blocked() {
 			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
 		}
-		if t.result == Failed && (t.Kind.Judges || t.touchesAny(isUnit)) {
+		if t.result == Failed && (t.Kind.Judges || t.Kind.Rollback.Condemns) {
 			outcome.Unhealthy = true
+		}
+		if t.backedOff {
+			outcome.BackedOff[string(t.Address)] = t.hold.LastError
 		}
 		outcome.Steps = append(outcome.Steps, t.report(r.Host.Secrets))
 	}
 	return outcome
 }
-
-func isUnit(thing step.Thing) bool { return thing.Type == step.UnitThing }
 
 // report is the one place where what steps said leaves the engine, so all of
 // it is redacted here.

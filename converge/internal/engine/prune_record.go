@@ -10,7 +10,7 @@ import (
 // tracks reports whether the run keeps a record of t's thing, if it is to have
 // one. Of local files only the resources are recorded, for destroy.
 func (r *run) tracks(t *task) bool {
-	return len(t.claims) > 0 && (r.Pruning != nil || t.Kind.Resource && r.Declarer == state.Applied)
+	return len(t.claims) > 0 && (r.Pruning != nil || t.Kind.Resource && r.Owner == state.Applied)
 }
 
 // scope is empty for local files.

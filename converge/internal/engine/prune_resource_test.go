@@ -27,7 +27,7 @@ type yard struct {
 }
 
 func newYard(t *testing.T) *yard {
-	store, err := state.Dir(t.TempDir()).Imagine()
+	store, err := state.Dir(t.TempDir()).OpenDryRun()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,9 +79,9 @@ func (y *yard) declare(address string, uses ...*desired.Step) *desired.Step {
 	return &desired.Step{Address: desired.Address(address), Kind: kind, Impl: impl, DependsOn: uses, Prune: true, Timeout: time.Minute}
 }
 
-func (y *yard) options(declarer state.Declarer, steps ...*desired.Step) Options {
-	options := Options{Steps: steps, Kinds: y.kinds, Store: y.store, Declarer: declarer, Host: &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}}
-	if declarer != state.Applied {
+func (y *yard) options(owner state.Owner, steps ...*desired.Step) Options {
+	options := Options{Steps: steps, Kinds: y.kinds, Store: y.store, Owner: owner, Host: &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}}
+	if owner != state.Applied {
 		options.Pruning = &Pruning{Remove: true, Limit: 20, Scope: state.Scope{Digest: "d", Text: "t"}}
 	}
 	return options

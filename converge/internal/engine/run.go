@@ -15,6 +15,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -27,13 +28,13 @@ type Options struct {
 	Kinds []*step.Kind
 	Host  *step.Host
 	Store *state.Store
-	// Declarer is recorded with what the run creates.
-	Declarer state.Declarer
+	// Owner is recorded with what the run creates.
+	Owner state.Owner
 	// Pruning is nil for local files, whose things are never pruned.
 	Pruning *Pruning
 	// Only, if set, holds the steps to run. The others can still be notified.
 	Only map[*desired.Step]bool
-	// Plan applies nothing. Store must then be an imagined one.
+	// Plan applies nothing. Store must then be a dry-run one.
 	Plan bool
 	// Patches asks for line-by-line differences.
 	Patches bool
@@ -50,9 +51,12 @@ type Options struct {
 	// Restoring says that the run ends a rollback, which no failure may stop short
 	// of the refreshes that it owes. It prunes before its checks.
 	Restoring bool
-	// Undoable has each change recorded in the store, for a rollback. OwesLifeline
-	// has it owe a question to the source as well.
-	Undoable, OwesLifeline bool
+	// Undoable has each change recorded in the store, for a rollback.
+	Undoable bool
+	// Journal, if set, takes what each file was before its first change.
+	Journal *hostfs.Journal
+	// NeedsProbe records with each such change that the source must be probed after the run.
+	NeedsProbe bool
 }
 
 // Progress says which step is being worked on.
@@ -93,13 +97,16 @@ type run struct {
 	barrier *task
 	// interruption is why the run was cut short from outside.
 	interruption error
+	deferred     []step.Deferred
 }
 
 // Run converges the host, or plans to. It always returns a result for each step.
 func Run(ctx context.Context, options Options) Outcome {
 	r := newRun(options)
 	defer r.Host.InvalidateCache()
-	r.Store.Follows(r.Host.FS.Sync)
+	r.Host.FS.Journal = r.Journal
+	defer func() { r.Host.FS.Journal = nil }()
+	r.Store.SyncFirst(r.Host.FS.Sync)
 	err := errors.Join(r.run(ctx), r.Host.FS.Sync())
 	if r.interruption == nil && (err != nil || slices.ContainsFunc(r.tasks, (*task).blocked)) {
 		r.interruption = cutShort(ctx) // which may be all that made it fail
@@ -112,7 +119,7 @@ func newRun(options Options) *run {
 		Options:     options,
 		byStep:      make(map[*desired.Step]*task, len(options.Steps)),
 		byTarget:    make(map[string][]*task, len(options.Steps)),
-		ledger:      options.Store.Ledger(options.Declarer),
+		ledger:      options.Store.Ledger(options.Owner),
 		definitions: map[string]int{},
 	}
 	for position, compiled := range options.Steps {
@@ -135,6 +142,7 @@ func newRun(options Options) *run {
 		return slices.AppendSeq(r.heldPaths(declared), maps.Keys(declared))
 	})
 	r.Host.StepAt = r.stepAt
+	r.Host.Defer = func(work step.Deferred) { r.deferred = append(r.deferred, work) }
 	return r
 }
 

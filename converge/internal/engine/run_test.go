@@ -81,7 +81,7 @@ func (w *world) run(steps ...*desired.Step) Outcome {
 	defer store.Close()
 	host := &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}
 	options := w.options
-	options.Steps, options.Kinds, options.Host, options.Store, options.Declarer = steps, w.kinds, host, store, state.Configured
+	options.Steps, options.Kinds, options.Host, options.Store, options.Owner = steps, w.kinds, host, store, state.Configured
 	return Run(w.t.Context(), options)
 }
 
@@ -94,7 +94,7 @@ func (w *world) wantLog(want ...string) {
 
 func (w *world) wantCreated(want map[string]bool) {
 	w.t.Helper()
-	store, err := w.dir.Imagine()
+	store, err := w.dir.OpenDryRun()
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -44,8 +44,9 @@ type task struct {
 	seen int
 	// heldBy is the notifier that a refresh is waiting for.
 	heldBy *task
-	// hold is what Options.Hold said last.
-	hold Hold
+	// hold is what Options.Hold said last. backedOff says that it made the step fail.
+	hold      Hold
+	backedOff bool
 }
 
 func newTask(compiled *desired.Step, position int) *task {

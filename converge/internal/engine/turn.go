@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -58,11 +57,11 @@ func (r *run) turn(ctx context.Context, t *task) {
 
 // notYet drops the advice of a step.Missing, which the config may be following already.
 func notYet(err error) error {
-	what, _, advised := strings.Cut(err.Error(), step.ErrMissing.Error()+"; ")
-	if !advised {
+	missing, ok := errors.AsType[*step.MissingError](err)
+	if !ok {
 		return err
 	}
-	return fmt.Errorf("%s%w yet; an earlier change may provide it", what, step.ErrMissing)
+	return fmt.Errorf("%s %w yet; an earlier change may provide it", missing.What, step.ErrMissing)
 }
 
 func (r *run) dependencies(t *task) []*task {
@@ -183,7 +182,7 @@ func (r *run) define(ctx context.Context, t *task) error {
 const choreTimeout = 5 * time.Minute
 
 func (r *run) doChore(ctx context.Context, kind *step.Kind) error {
-	if kind.Chore == nil || r.Plan || !r.Store.ChoreOwed(kind.Name) {
+	if kind.Chore == nil || r.Plan || !r.Store.TriggerPending(kind.Name) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
@@ -192,5 +191,5 @@ func (r *run) doChore(ctx context.Context, kind *step.Kind) error {
 	if err := kind.Chore.Do(ctx, r.Host); err != nil {
 		return err
 	}
-	return r.Store.ChoreDone(kind.Name)
+	return r.Store.TriggerDone(kind.Name)
 }

@@ -15,10 +15,8 @@ func (t *task) record(change step.Change) *state.Change {
 		Address: string(t.Address), Kind: t.Kind.Name, Target: t.target,
 		Things: slices.Concat(t.claims, t.edits), Refresh: change.Action == step.Refresh,
 	}
-	if t.touchesAny(isUnit) {
-		for _, diff := range change.Diffs {
-			record.Fields = append(record.Fields, state.Field{Name: diff.Field, From: diff.From, To: diff.To})
-		}
+	if change.Undo != "" {
+		record.Undo = []string{change.Undo}
 	}
 	return record
 }

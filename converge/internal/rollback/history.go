@@ -25,10 +25,10 @@ type History struct {
 	Good Revision `json:"good,omitzero"`
 	// Healthy says that the last run of Good was good too.
 	Healthy bool `json:"healthy,omitempty"`
-	// Sealed says that a revision with rollback switched off has run since Good.
-	Sealed bool `json:"sealed,omitempty"`
-	// Kept is the last revision since Good that failed, and that the host went on with.
-	Kept Revision `json:"kept,omitzero"`
+	// RollbackDisabled says that a revision with rollback switched off has run since Good.
+	RollbackDisabled bool `json:"sealed,omitempty"`
+	// FailingRevision is the last revision since Good that failed, and that the host went on with.
+	FailingRevision Revision `json:"kept,omitzero"`
 	// Rejected is the revision that was rolled back last, until another is tried.
 	Rejected Rejection `json:"rejected,omitzero"`
 	Phase    Phase     `json:"phase,omitempty"`
@@ -96,7 +96,7 @@ func (h History) Begin(revision Revision, reversible bool) History {
 		h.Rejected = Rejection{}
 	}
 	h.Rejected.Retrying = revision == h.Rejected.Revision
-	h.Phase, h.Sealed = Steady, h.Sealed || !reversible
+	h.Phase, h.RollbackDisabled = Steady, h.RollbackDisabled || !reversible
 	return h
 }
 
@@ -112,7 +112,7 @@ func (h History) Withdrawn() History {
 // CanUndo reports whether there is a way back from revision, so that its changes
 // are to be journaled and the lifeline applies.
 func (h History) CanUndo(revision Revision) bool {
-	return h.Good != Revision{} && revision != h.Good && !h.Sealed
+	return h.Good != Revision{} && revision != h.Good && !h.RollbackDisabled
 }
 
 // NeedsLifeline reports whether a run that changed the host is to ask the source
@@ -124,7 +124,7 @@ func (h History) NeedsLifeline(run Run) bool {
 // OnlyFailedAgain reports whether a run did no more than retry what its revision
 // has failed at before. An outage during such a run is not that revision's doing.
 func (h History) OnlyFailedAgain(run Run) bool {
-	return run.Revision == h.Kept && run.Cause != None && !run.Changed
+	return run.Revision == h.FailingRevision && run.Cause != None && !run.Changed
 }
 
 // AwaitsAnswer reports whether Judge will go by run.Answered.
@@ -132,15 +132,15 @@ func (h History) AwaitsAnswer(run Run) bool {
 	return run.Revision == h.Good && h.Phase == Restoring && h.Rejected.Cause == Lifeline
 }
 
-// Judge records a run. If the phase is then Undoing, it is to be rolled back.
+// Judge is where a rollback is decided. It records a run. If the phase is then Undoing, it is to be rolled back.
 func (h History) Judge(run Run, now time.Time) History {
 	switch {
 	case run.Revision == h.Good:
 		if h.AwaitsAnswer(run) && run.Answered {
 			h.Rejected = h.Rejected.cutOff()
 		}
-		h.Healthy, h.Phase, h.Kept = run.Cause == None, Steady, Revision{}
-		h.Sealed = h.Sealed && !h.Healthy
+		h.Healthy, h.Phase, h.FailingRevision = run.Cause == None, Steady, Revision{}
+		h.RollbackDisabled = h.RollbackDisabled && !h.Healthy
 	case run.Cause == None:
 		return History{Good: run.Revision, Healthy: true, Accounts: run.Accounts}
 	case h.CanUndo(run.Revision) && (h.Healthy || run.Cause == Lifeline):
@@ -152,7 +152,7 @@ func (h History) Judge(run Run, now time.Time) History {
 		}
 	default:
 		// The host was unwell before, or has no way back: it stays on this revision.
-		h.Rejected, h.Kept = Rejection{}, run.Revision
+		h.Rejected, h.FailingRevision = Rejection{}, run.Revision
 	}
 	return h
 }

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// changePrefix, a declarer and an address give a Change.
+	// changePrefix, an owner and an address give a Change.
 	changePrefix = "change/"
-	// unaskedPrefix and a declarer say that the lifeline is owed.
-	unaskedPrefix = "unasked/"
+	// needsProbePrefix and an owner say that the source must be probed.
+	needsProbePrefix = "unasked/"
 )
 
 // A Change is what one step of a new revision has begun to change since the last
@@ -29,25 +29,18 @@ type Change struct {
 	Owned  []step.Thing `json:"owned,omitempty"`
 	// Refresh says that it did nothing but refresh.
 	Refresh bool `json:"refresh,omitempty"`
-	// Fields are kept for units alone, and have the first value of each.
-	Fields []Field `json:"fields,omitempty"`
-	// Causes, Notify and Chores are those of its intents.
-	Causes []step.Thing `json:"causes,omitempty"`
-	Notify []string     `json:"notify,omitempty"`
-	Chores []string     `json:"chores,omitempty"`
+	// Undo holds the kind's record of each change, oldest first.
+	Undo []string `json:"undo,omitempty"`
+	// Causes, Notify and Triggers are those of its intents.
+	Causes   []step.Thing `json:"causes,omitempty"`
+	Notify   []string     `json:"notify,omitempty"`
+	Triggers []string     `json:"chores,omitempty"`
 }
 
-// A Field is one difference that a change was to mend.
-type Field struct {
-	Name string `json:"name"`
-	From string `json:"from"`
-	To   string `json:"to"`
-}
+func (l Ledger) changesPrefix() string { return changePrefix + string(l.owner) + "\x00" }
 
-func (l Ledger) changesPrefix() string { return changePrefix + string(l.declarer) + "\x00" }
-
-// noting adds an intent to what its step has changed before.
-func (l Ledger) noting(intent Intent) []edit {
+// changeEdits adds an intent to what its step has changed before.
+func (l Ledger) changeEdits(intent Intent) []edit {
 	next := *intent.Change
 	key := l.changesPrefix() + next.Address
 	known := decode[Change](l.db.records[key])
@@ -62,15 +55,11 @@ func (l Ledger) noting(intent Intent) []edit {
 	}
 	known.Kind, known.Target, known.Refresh = next.Kind, next.Target, known.Refresh && next.Refresh
 	known.Things, known.Causes = union(known.Things, next.Things), union(known.Causes, intent.Causes)
-	known.Notify, known.Chores = union(known.Notify, intent.Notify), union(known.Chores, intent.Chores)
-	for _, field := range next.Fields {
-		if !slices.ContainsFunc(known.Fields, func(f Field) bool { return f.Name == field.Name }) {
-			known.Fields = append(known.Fields, field)
-		}
-	}
+	known.Notify, known.Triggers = union(known.Notify, intent.Notify), union(known.Triggers, intent.Triggers)
+	known.Undo = union(known.Undo, next.Undo)
 	edits := []edit{{key, encode(known)}}
-	if intent.OwesLifeline {
-		edits = append(edits, edit{unaskedPrefix + string(l.declarer), "owed"})
+	if intent.NeedsProbe {
+		edits = append(edits, edit{needsProbePrefix + string(l.owner), "owed"})
 	}
 	return edits
 }
@@ -97,30 +86,30 @@ func (l Ledger) Changes() []Change {
 	return all
 }
 
-// OwesLifeline reports whether a new revision has changed the host since the
+// NeedsProbe reports whether a new revision has changed the host since the
 // source last answered.
-func (l Ledger) OwesLifeline() bool { return l.db.records[unaskedPrefix+string(l.declarer)] != "" }
+func (l Ledger) NeedsProbe() bool { return l.db.records[needsProbePrefix+string(l.owner)] != "" }
 
-// SettleLifeline ends that debt.
-func (l Ledger) SettleLifeline() error {
-	return l.db.commit(edit{key: unaskedPrefix + string(l.declarer)})
+// ProbeDone records that the source has been probed.
+func (l Ledger) ProbeDone() error {
+	return l.db.commit(edit{key: needsProbePrefix + string(l.owner)})
 }
 
 // Settle stores history, discards the changes and the undo journal, and stores
 // what undoing them owes, all in one commit. The journal stays if paths are postponed.
-func (l Ledger) Settle(history History, owed Intent) (History, error) {
+func (l Ledger) Settle(history History, owed Intent) error {
 	if len(history.Postponed.Paths) == 0 {
 		history.Journal++
 	}
-	owed.Declarer = l.declarer
-	return history, l.db.commit(append(slices.Concat(l.forgettingChanges(), (&Store{l.db}).owing(owed)), l.saving(history))...)
+	owed.Owner = l.owner
+	return l.db.commit(append(slices.Concat(l.dropChanges(), l.store.intentEdits(owed)), l.historyEdit(history))...)
 }
 
-func (l Ledger) forgettingChanges() []edit {
+func (l Ledger) dropChanges() []edit {
 	var edits []edit
-	prefix, unasked := l.changesPrefix(), unaskedPrefix+string(l.declarer)
+	prefix, needsProbe := l.changesPrefix(), needsProbePrefix+string(l.owner)
 	for key := range l.db.records {
-		if strings.HasPrefix(key, prefix) || key == unasked {
+		if strings.HasPrefix(key, prefix) || key == needsProbe {
 			edits = append(edits, edit{key: key})
 		}
 	}

@@ -40,7 +40,7 @@ func (d Dir) LockDaemon() (unlock func(), err error) {
 	if err := d.create(); err != nil {
 		return nil, err
 	}
-	if _, err := d.checkFormat(); err != nil {
+	if _, err := d.readFormat(); err != nil {
 		return nil, err
 	}
 	// The run's lock marks the directory as in use, which a daemon that only plans needs too.
@@ -66,7 +66,7 @@ func (d Dir) LockDaemon() (unlock func(), err error) {
 }
 
 // SaveDaemon is for the holder of the daemon's lock.
-func (d Dir) SaveDaemon(daemon Daemon) error { return d.jot(daemonFile, daemon) }
+func (d Dir) SaveDaemon(daemon Daemon) error { return d.saveDisposable(daemonFile, daemon) }
 
 // Daemon needs no lock.
 func (d Dir) Daemon() (Daemon, error) {
@@ -74,7 +74,7 @@ func (d Dir) Daemon() (Daemon, error) {
 	if !d.isLocked(daemonLockFile) {
 		return daemon, nil
 	}
-	err := d.readAccount(daemonFile, &daemon)
+	err := d.readDisposable(daemonFile, &daemon)
 	daemon.Running = true
 	return daemon, err
 }
@@ -88,7 +88,7 @@ type KeptConfig struct {
 // KeptConfig returns the zero value if there is none.
 func (d Dir) KeptConfig() (KeptConfig, error) {
 	var kept KeptConfig
-	err := d.readAccount(keptConfigFile, &kept)
+	err := d.readDisposable(keptConfigFile, &kept)
 	return kept, err
 }
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -29,7 +28,7 @@ const (
 // A database is a set of text records, all held in memory, so that a run that
 // changes nothing reads the file once and commits nothing.
 type database struct {
-	// file is nil when changes are only imagined, as in a plan.
+	// file is nil in a dry run.
 	file    *bbolt.DB
 	records map[string]string
 	sum     uint64
@@ -37,10 +36,10 @@ type database struct {
 	// before, if set, must succeed before each transaction.
 	before func() error
 
-	// log is the path of jottedFile, jotted what it holds, and transaction the
+	// log is the path of walFile, logged what it holds, and transaction the
 	// number of the file's last.
 	log         string
-	jotted      map[string]string
+	logged      map[string]string
 	transaction int
 }
 
@@ -56,20 +55,20 @@ func checksum(key, value string) uint64 {
 
 // openDatabase returns nil if there has never been one.
 func (d Dir) openDatabase(readOnly bool) (*database, error) {
-	used, err := d.checkFormat()
+	found, err := d.readFormat()
 	if err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(d.path(databaseFile))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && !used:
+	case errors.Is(err, fs.ErrNotExist) && found == 0:
 		return nil, nil //nolint:nilnil // documented above
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, d.damaged(databaseFile, errors.New("it is gone"))
 	case err == nil && info.Size() == 0:
 		return nil, d.damaged(databaseFile, errors.New("it is empty"))
 	}
-	db := &database{records: map[string]string{}, log: d.path(jottedFile), jotted: map[string]string{}}
+	db := &database{records: map[string]string{}, log: d.path(walFile), logged: map[string]string{}}
 	err = db.load(d.path(databaseFile), readOnly)
 	if err != nil || readOnly {
 		db.close()
@@ -79,12 +78,6 @@ func (d Dir) openDatabase(readOnly bool) (*database, error) {
 	}
 	if err != nil {
 		return nil, d.damaged(databaseFile, err)
-	}
-	if !used && !readOnly {
-		if err := d.write("format", []byte(strconv.Itoa(format)+"\n")); err != nil {
-			db.close()
-			return nil, err
-		}
 	}
 	return db, nil
 }
@@ -109,9 +102,9 @@ func (db *database) load(path string, readOnly bool) (err error) {
 		defer flock.Unlock(opened) // bbolt only closes a reader's file
 	}
 	return db.file.View(func(tx *bbolt.Tx) error {
-		bucket, err := recordsIn(tx)
-		if err != nil {
-			return err
+		bucket := tx.Bucket([]byte(recordBucket))
+		if bucket == nil {
+			return errors.New("it holds no records")
 		}
 		cursor := bucket.Cursor()
 		for k, v := cursor.First(); k != nil; k, v = cursor.Next() {
@@ -126,7 +119,7 @@ func (db *database) load(path string, readOnly bool) (err error) {
 		if stored := bucket.Get([]byte(checksumKey)); len(stored) != 8 || binary.BigEndian.Uint64(stored) != db.sum {
 			return errors.New("its records do not match their checksum")
 		}
-		db.readJotted(tx)
+		db.replayLog(tx)
 		return nil
 	})
 }
@@ -179,7 +172,7 @@ func (db *database) commit(edits ...edit) error {
 	return nil
 }
 
-// store makes one transaction of what was jotted and what has changed since.
+// store makes one transaction of what is in the log and what has changed since.
 func (db *database) store(changed map[string]string, sum uint64) error {
 	if db.before != nil {
 		if err := db.before(); err != nil {
@@ -189,14 +182,14 @@ func (db *database) store(changed map[string]string, sum uint64) error {
 	var transaction int
 	err := db.file.Update(func(tx *bbolt.Tx) error {
 		transaction = tx.ID()
-		return errors.Join(put(tx, db.jotted, sum), put(tx, changed, sum))
+		return errors.Join(put(tx, db.logged, sum), put(tx, changed, sum))
 	})
 	if err != nil {
 		return fmt.Errorf("cannot write the state in %s: %w", db.file.Path(), err)
 	}
 	db.written, db.transaction = true, transaction
-	if len(db.jotted) > 0 {
-		clear(db.jotted)
+	if len(db.logged) > 0 {
+		clear(db.logged)
 		_ = os.Remove(db.log) // its lines no longer count
 	}
 	return nil
@@ -224,12 +217,12 @@ func (db *database) close() {
 	if db.file == nil {
 		return
 	}
-	if len(db.jotted) > 0 && !db.file.IsReadOnly() {
+	if len(db.logged) > 0 && !db.file.IsReadOnly() {
 		_ = db.store(nil, db.sum) // or else the next run does
 	}
 	// When its newest header is damaged, bbolt silently takes the one before.
 	// An empty commit makes the two say the same.
-	if db.written && len(db.jotted) == 0 {
+	if db.written && len(db.logged) == 0 {
 		_ = db.file.Update(func(*bbolt.Tx) error { return nil })
 	}
 	_ = db.file.Close() // every commit was synced

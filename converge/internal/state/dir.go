@@ -1,6 +1,8 @@
-// Package state owns the state directory: its lock, its format number, the
-// database of what earlier runs did, and the JSON files that need no lock. It
-// knows nothing of configs or of step kinds.
+// Package state owns the state directory: its lock, its format number, and what
+// earlier runs left in it. All that decides what a run does is in one database, and
+// changes in transactions. Pauses, which another process writes, have their own file.
+// The other files only inform people, and are made again if they are lost.
+// The package knows nothing of configs or of step kinds.
 package state
 
 import (
@@ -16,8 +18,11 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
-// format is the newest layout that this version reads, and the one it writes.
-const format = 1
+const (
+	// format is the newest layout that this version reads, and the one it writes.
+	format     = 2
+	formatFile = "format"
+)
 
 // A Dir is the absolute path of a state directory. It may not exist yet.
 type Dir string
@@ -36,15 +41,11 @@ func (d Dir) Backups() string { return d.path("backups") }
 // Written is where hostfs records what the agent left at each path.
 func (d Dir) Written() string { return d.path("written") }
 
-// Trail is the file that says where a killed run may have left staged copies.
-func (d Dir) Trail() string { return d.path("trail") }
+// TempIndex is the file that says where a killed run may have left staged copies.
+func (d Dir) TempIndex() string { return d.path("trail") }
 
 // CommandStatus is where running commands leave their exit status.
 func (d Dir) CommandStatus() string { return d.path("commands") }
-
-// Verified is where the source records the last revision that passed [verify].
-// It lies outside the cache, which may be removed at any time.
-func (d Dir) Verified() string { return d.path("verified.json") }
 
 // Scratch returns an empty folder for whoever holds the lock.
 func (d Dir) Scratch() (string, error) {
@@ -82,24 +83,24 @@ func (d Dir) create() error {
 	return nil
 }
 
-// checkFormat reports whether the directory has a format number, which it gets
-// once its database exists, and refuses one from a newer version.
-func (d Dir) checkFormat() (bool, error) {
-	text, err := os.ReadFile(d.path("format"))
+// readFormat returns the directory's format number, which is 0 until its database
+// exists. It refuses one from a newer version.
+func (d Dir) readFormat() (int, error) {
+	text, err := os.ReadFile(d.path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return 0, nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("cannot read the state: %w", err)
+		return 0, fmt.Errorf("cannot read the state: %w", err)
 	}
 	found, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil || found < 1 {
-		return false, d.damaged("format", errors.New("it holds no format number"))
+		return 0, d.damaged(formatFile, errors.New("it holds no format number"))
 	}
 	if found > format {
-		return false, fmt.Errorf("the state in %s has format %d, from a newer hpt-agent, and this one reads up to %d; upgrade hpt-agent", d, found, format)
+		return 0, fmt.Errorf("the state in %s has format %d, from a newer hpt-agent, and this one reads up to %d; upgrade hpt-agent", d, found, format)
 	}
-	return true, nil
+	return found, nil
 }
 
 func (d Dir) damaged(name string, cause error) error {
@@ -108,13 +109,13 @@ func (d Dir) damaged(name string, cause error) error {
 }
 
 func (d Dir) write(name string, data []byte) error {
-	host := hostfs.FS{TempIndex: d.Trail()}
+	host := hostfs.FS{TempIndex: d.TempIndex()}
 	defer host.InvalidateCache()
 	return host.Write(d.path(name), bytes.NewReader(data), hostfs.WriteOptions{NewPerms: 0o600})
 }
 
 // Readable returns why this version cannot use the directory, or nil. It needs no lock.
 func (d Dir) Readable() error {
-	_, err := d.checkFormat()
+	_, err := d.readFormat()
 	return err
 }

@@ -15,20 +15,20 @@ import (
 )
 
 const (
-	// historyPrefix and a declarer give a History.
+	// historyPrefix and an owner give a History.
 	historyPrefix = "history/"
 	journalsDir   = "undo"
 	maxListed     = 100
 )
 
-// History is what one declarer's revisions have come to on this host.
+// History is what one owner's revisions have come to on this host.
 type History struct {
 	rollback.History
 	// Journal numbers the undo journal. Counting it up discards the old one in
 	// the same commit that records why.
 	Journal int `json:"journal,omitempty"`
-	// Aftermath is that of rolling back History.Rejected.
-	Aftermath Aftermath `json:"aftermath,omitzero"`
+	// Summary is that of rolling back History.Rejected.
+	Summary RollbackSummary `json:"aftermath,omitzero"`
 	// Postponed is what that rollback had no room for.
 	Postponed Postponed `json:"postponed,omitzero"`
 }
@@ -39,88 +39,89 @@ type Postponed struct {
 	Paths []string `json:"paths,omitempty"`
 	// Steps are the addresses of those that may have changed them.
 	Steps []string `json:"steps,omitempty"`
-	// The rest is owed once they are back, as in Intent and Aftermath.
-	Causes []step.Thing `json:"causes,omitempty"`
-	Notify []string     `json:"notify,omitempty"`
-	Chores []string     `json:"chores,omitempty"`
-	Strays []string     `json:"strays,omitempty"`
+	// The rest is owed once they are back, as in Intent and RollbackSummary.
+	Causes            []step.Thing `json:"causes,omitempty"`
+	Notify            []string     `json:"notify,omitempty"`
+	Triggers          []string     `json:"chores,omitempty"`
+	OrphanedRefreshes []string     `json:"strays,omitempty"`
 }
 
-// Aftermath is what a rollback did and left.
-type Aftermath struct {
-	Undone []string `json:"undone,omitempty"`
-	Left   []Left   `json:"left,omitempty"`
-	// Strays are the targets of refreshes that only the rejected revision declares.
-	Strays []string `json:"strays,omitempty"`
+// RollbackSummary is what a rollback did and left.
+type RollbackSummary struct {
+	Undone      []string      `json:"undone,omitempty"`
+	NotReverted []NotReverted `json:"left,omitempty"`
+	// OrphanedRefreshes are the targets of refreshes that only the rejected revision declares.
+	OrphanedRefreshes []string `json:"strays,omitempty"`
 }
 
-// After adds what an earlier try of the same revision left for good, such as a
+// Merge adds what an earlier try of the same revision left for good, such as a
 // command that ran only then, and cuts both lists to size.
-func (a Aftermath) After(earlier Aftermath) Aftermath {
-	for _, left := range earlier.Left {
-		if !slices.ContainsFunc(a.Left, func(l Left) bool { return l.What == left.What }) && !slices.Contains(a.Undone, left.What) {
-			a.Left = append(a.Left, left)
+func (a RollbackSummary) Merge(earlier RollbackSummary) RollbackSummary {
+	for _, left := range earlier.NotReverted {
+		if !slices.ContainsFunc(a.NotReverted, func(l NotReverted) bool { return l.What == left.What }) && !slices.Contains(a.Undone, left.What) {
+			a.NotReverted = append(a.NotReverted, left)
 		}
 	}
 	if more := len(a.Undone) - maxListed; more > 0 {
 		a.Undone = append(a.Undone[:maxListed], fmt.Sprintf("%d more paths", more))
 	}
-	if more := len(a.Left) - maxListed; more > 0 {
-		a.Left = append(a.Left[:maxListed], Left{What: "further changes", Why: fmt.Sprintf("%d are not listed", more)})
+	if more := len(a.NotReverted) - maxListed; more > 0 {
+		a.NotReverted = append(a.NotReverted[:maxListed], NotReverted{What: "further changes", Why: fmt.Sprintf("%d are not listed", more)})
 	}
 	return a
 }
 
-// A Left is a change that is still in effect.
-type Left struct {
+// A NotReverted is a change that is still in effect.
+type NotReverted struct {
 	What string `json:"what"`
 	Why  string `json:"why"`
-	// Mendable says that What is a step, whose namesake in the good revision may
+	// Recoverable says that What is a step, whose namesake in the good revision may
 	// yet set it right.
-	Mendable bool `json:"mendable,omitempty"`
+	Recoverable bool `json:"mendable,omitempty"`
 	// Refresh says that the step only refreshed, which another refresh sets right.
 	Refresh bool `json:"refresh,omitempty"`
 }
 
-// History returns the declarer's history.
+// History returns the owner's history.
 func (l Ledger) History() History {
-	return decode[History](l.db.records[historyPrefix+string(l.declarer)])
+	return decode[History](l.db.records[historyPrefix+string(l.owner)])
 }
 
 // SaveHistory stores it. If it is as it was, nothing is written.
-func (l Ledger) SaveHistory(history History) error { return l.db.commit(l.saving(history)) }
+func (l Ledger) SaveHistory(history History) error { return l.db.commit(l.historyEdit(history)) }
 
-func (l Ledger) saving(history History) edit {
-	return edit{historyPrefix + string(l.declarer), encode(history)}
+func (l Ledger) historyEdit(history History) edit {
+	return edit{historyPrefix + string(l.owner), unlessEmpty(encode(history))}
 }
 
-// Journal returns the folder of a declarer's undo journal.
-func (d Dir) Journal(declarer Declarer, history History) string {
-	sum := sha256.Sum256([]byte(declarer))
+// Journal returns the folder of an owner's undo journal.
+func (d Dir) Journal(owner Owner, history History) string {
+	sum := sha256.Sum256([]byte(owner))
 	return filepath.Join(d.path(journalsDir), fmt.Sprintf("%x-%d", sum[:8], history.Journal))
 }
 
-// TrimHistories drops the histories of the declarers that enforce nothing any
+// TrimHistories drops the histories of the owners that enforce nothing any
 // more, and every discarded journal. It returns the revisions that a rollback
 // may still need.
-func (d Dir) TrimHistories(store *Store, enforced []Enforced) (needed []string, err error) {
+func (s *Store) TrimHistories() (needed []string, err error) {
+	d, enforced := s.dir, s.Revisions().Enforced
 	var edits []edit
 	var journals []string
-	for key := range store.db.records {
+	for key := range s.db.records {
 		name, ok := strings.CutPrefix(key, historyPrefix)
 		if !ok {
 			continue
 		}
-		ledger := store.Ledger(Declarer(name))
-		if !slices.ContainsFunc(enforced, func(e Enforced) bool { return e.Declarer == ledger.declarer }) {
-			edits = append(append(edits, edit{key: key}), ledger.forgettingChanges()...)
+		ledger := s.Ledger(Owner(name))
+		if !slices.ContainsFunc(enforced, func(e Enforced) bool { return e.Owner == ledger.owner }) {
+			edits = append(append(edits, edit{key: key}), ledger.dropChanges()...)
 			continue
 		}
 		history := ledger.History()
 		needed = append(needed, history.Good.ID, history.Rejected.Revision.ID)
-		journals = append(journals, d.Journal(ledger.declarer, history))
+		journals = append(journals, d.Journal(ledger.owner, history))
 	}
-	err = store.db.commit(edits...)
+	err = s.db.commit(edits...)
 	found, readErr := os.ReadDir(d.path(journalsDir))
 	if !errors.Is(readErr, fs.ErrNotExist) {
 		err = errors.Join(err, readErr)
@@ -133,23 +134,26 @@ func (d Dir) TrimHistories(store *Store, enforced []Enforced) (needed []string, 
 	return slices.DeleteFunc(needed, func(id string) bool { return id == "" }), err
 }
 
-// ForgetRejections lets a cloned machine judge revisions for itself. A rollback
+// ForgetMachine lets a cloned machine soak and judge revisions for itself. A rollback
 // that was under way is still finished, since the disk is as that left it. The
 // caller has not opened the store.
-func (d Dir) ForgetRejections() error {
-	db, err := d.openDatabase(false)
-	if db == nil {
+func (d Dir) ForgetMachine() error {
+	if !d.Exists() {
+		return nil
+	}
+	store, err := d.Open()
+	if err != nil {
 		return err
 	}
-	defer db.close()
-	var edits []edit
-	for key, record := range db.records {
-		if name, ok := strings.CutPrefix(key, historyPrefix); ok {
+	defer store.Close()
+	edits := []edit{{key: rolloutKey}}
+	for key, record := range store.db.records {
+		if owner, ok := strings.CutPrefix(key, historyPrefix); ok {
 			if history := decode[History](record); history.Phase == rollback.Steady {
-				history.Rejected, history.Aftermath = rollback.Rejection{}, Aftermath{}
-				edits = append(edits, Ledger{db, Declarer(name)}.saving(history))
+				history.Rejected, history.Summary = rollback.Rejection{}, RollbackSummary{}
+				edits = append(edits, store.Ledger(Owner(owner)).historyEdit(history))
 			}
 		}
 	}
-	return db.commit(edits...)
+	return store.db.commit(edits...)
 }

@@ -32,7 +32,7 @@ func (d Dir) Lock(ctx context.Context, waiting func()) (unlock func(), err error
 	}
 	unlock = func() { flock.Release(file) }
 	if err = d.acquire(ctx, file, waiting); err == nil {
-		_, err = d.checkFormat()
+		_, err = d.readFormat()
 	}
 	if err != nil {
 		unlock()

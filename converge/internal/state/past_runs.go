@@ -50,7 +50,7 @@ func (r PastRun) like(other PastRun) bool {
 // History returns the past runs, newest first. It needs no lock.
 func (d Dir) History() ([]PastRun, error) {
 	runs := []PastRun{}
-	err := d.readAccount(historyFile, &runs)
+	err := d.readDisposable(historyFile, &runs)
 	return runs, err
 }
 
@@ -87,7 +87,7 @@ type Tally struct {
 // Tally needs no lock. With an error, it is one to start afresh from.
 func (d Dir) Tally() (Tally, error) {
 	var tally Tally
-	err := d.readAccount(tallyFile, &tally)
+	err := d.readDisposable(tallyFile, &tally)
 	if err != nil || tally.Runs == nil {
 		tally = Tally{Runs: map[string]int{}}
 	}
@@ -95,4 +95,4 @@ func (d Dir) Tally() (Tally, error) {
 }
 
 // SaveTally is for the holder of the lock.
-func (d Dir) SaveTally(tally Tally) error { return d.jot(tallyFile, tally) }
+func (d Dir) SaveTally(tally Tally) error { return d.saveDisposable(tallyFile, tally) }

@@ -63,7 +63,7 @@ func (d Dir) EditPauses(now time.Time, edit func([]Pause) ([]Pause, error)) (int
 	if err := d.create(); err != nil {
 		return 0, err
 	}
-	if _, err := d.checkFormat(); err != nil {
+	if _, err := d.readFormat(); err != nil {
 		return 0, err
 	}
 	unlock, err := d.LockBriefly()

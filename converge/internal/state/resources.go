@@ -9,7 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// AllPrunables returns one record for each thing of any declarer, the last
+// AllPrunables returns one record for each thing of any owner, the last
 // declared first. Where several have a thing, it has the protections and the
 // dependencies of them all.
 func (s *Store) AllPrunables() []Prunable {
@@ -30,12 +30,12 @@ func (s *Store) AllPrunables() []Prunable {
 	})
 }
 
-// CreatedByAny reports whether the agent created thing, for whichever declarer.
+// CreatedByAny reports whether the agent created thing, for whichever owner.
 func (s *Store) CreatedByAny(thing step.Thing) bool {
 	return s.db.records[createdPrefix+thing.String()] != ""
 }
 
-// Drop forgets, for every declarer, a thing that has been destroyed.
+// Drop forgets, for every owner, a thing that has been destroyed.
 func (s *Store) Drop(thing step.Thing) error {
 	edits := []edit{{key: createdPrefix + thing.String()}, {key: notificationPrefix + thing.String()}}
 	for key := range s.db.records {

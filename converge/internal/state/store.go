@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ const (
 	digestKey          = "digest-key"
 	memoPrefix         = "memo/"
 	notificationPrefix = "notification/"
-	chorePrefix        = "chore/"
+	triggerPrefix      = "chore/"
 )
 
 // A notification outlives its step by this long, in case the step comes back.
@@ -22,6 +23,8 @@ const notificationLife = 30 * 24 * time.Hour
 // A Store is what earlier runs left for this one.
 type Store struct {
 	db *database
+	// dir is empty for a dry run.
+	dir Dir
 }
 
 // Open opens the store for a run, and creates it on first use. The caller
@@ -36,27 +39,47 @@ func (d Dir) Open() (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db}, nil
+	store := &Store{db: db, dir: d}
+	if err := d.upgrade(db); err != nil {
+		store.Close()
+		return nil, err
+	}
+	// A kill or a full disk may have left the copy behind.
+	store.copyRevisions()
+	return store, nil
 }
 
-// Imagine returns a copy of the store, for a plan: nothing done to it is saved.
-func (d Dir) Imagine() (*Store, error) {
+// OpenDryRun returns a copy of the store, for a plan: nothing done to it is saved.
+func (d Dir) OpenDryRun() (*Store, error) {
 	db, err := d.openDatabase(true)
 	if err != nil {
 		return nil, err
 	}
 	if db == nil {
-		db = &database{records: map[string]string{digestKey: string(secret.NewKey())}}
+		db = EmptyDryRun().db
 	}
-	return &Store{db}, nil
+	if err := d.migrate(db); err != nil {
+		return nil, err
+	}
+	return &Store{db: db}, nil
+}
+
+// EmptyDryRun returns a store that holds nothing, and saves nothing.
+func EmptyDryRun() *Store {
+	return &Store{db: &database{records: map[string]string{digestKey: string(secret.NewKey())}}}
+}
+
+// DryRun returns a copy of an open store: nothing done to the copy is saved.
+func (s *Store) DryRun() *Store {
+	return &Store{db: &database{records: maps.Clone(s.db.records), sum: s.db.sum}}
 }
 
 // Close releases the store.
 func (s *Store) Close() { s.db.close() }
 
-// Follows has sync called before anything is stored for good, so that the store is
+// SyncFirst has sync called before anything is stored for good, so that the store is
 // never ahead of the host on disk.
-func (s *Store) Follows(sync func() error) { s.db.before = sync }
+func (s *Store) SyncFirst(sync func() error) { s.db.before = sync }
 
 // Key returns this host's key for digests.
 func (s *Store) Key() secret.Key { return secret.Key(s.db.records[digestKey]) }
@@ -81,18 +104,18 @@ type Intent struct {
 	Causes []step.Thing
 	// Notify names the targets that are owed a refresh.
 	Notify []string
-	// Chores names the kinds whose chore is owed.
-	Chores []string
-	// Creates are the things that it creates, for Declarer.
-	Creates  []step.Thing
-	Declarer Declarer
+	// Triggers names the kinds whose trigger must run.
+	Triggers []string
+	// Creates are the things that it creates, for Owner.
+	Creates []step.Thing
+	Owner   Owner
 	// Prunable, if set, is what it declares under Scope.
 	Prunable *Prunable
 	Scope    Scope
-	// Change, if set, is kept for a rollback. OwesLifeline says that the source is
-	// then to be asked again.
-	Change       *Change
-	OwesLifeline bool
+	// Change, if set, is kept for a rollback. NeedsProbe records that the source
+	// must be probed after the run.
+	Change     *Change
+	NeedsProbe bool
 }
 
 // A Notification is a refresh that is owed.
@@ -104,7 +127,7 @@ type Notification struct {
 // Begin stores an intent. The change may start only once it has. If it turns
 // out to have changed nothing, withdraw takes the intent back.
 func (s *Store) Begin(intent Intent) (withdraw func() error, err error) {
-	edits := s.owing(intent)
+	edits := s.intentEdits(intent)
 	before := make([]edit, len(edits))
 	for i, e := range edits {
 		before[i] = edit{e.key, s.db.records[e.key]}
@@ -112,12 +135,12 @@ func (s *Store) Begin(intent Intent) (withdraw func() error, err error) {
 	withdraw = func() error { return s.db.commit(before...) }
 	if len(edits) == len(intent.Creates) {
 		// A thing that is not known to be the agent's is only spared by pruning.
-		return withdraw, s.db.jot(edits...)
+		return withdraw, s.db.append(edits...)
 	}
 	return withdraw, s.db.commit(edits...)
 }
 
-func (s *Store) owing(intent Intent) []edit {
+func (s *Store) intentEdits(intent Intent) []edit {
 	var edits []edit
 	for _, target := range intent.Notify {
 		owed, ok := s.Notification(target)
@@ -127,17 +150,17 @@ func (s *Store) owing(intent Intent) []edit {
 		owed.Causes = union(owed.Causes, intent.Causes)
 		edits = append(edits, edit{notificationPrefix + target, encode(owed)})
 	}
-	for _, kind := range intent.Chores {
-		edits = append(edits, edit{chorePrefix + kind, "owed"})
+	for _, kind := range intent.Triggers {
+		edits = append(edits, edit{triggerPrefix + kind, "owed"})
 	}
 	for _, thing := range intent.Creates {
-		edits = append(edits, edit{createdPrefix + thing.String(), string(intent.Declarer)})
+		edits = append(edits, edit{createdPrefix + thing.String(), string(intent.Owner)})
 	}
 	if intent.Prunable != nil {
-		edits = append(edits, s.Ledger(intent.Declarer).keeping(intent.Scope, *intent.Prunable)...)
+		edits = append(edits, s.Ledger(intent.Owner).prunableEdits(intent.Scope, *intent.Prunable)...)
 	}
 	if intent.Change != nil {
-		edits = append(edits, s.Ledger(intent.Declarer).noting(intent)...)
+		edits = append(edits, s.Ledger(intent.Owner).changeEdits(intent)...)
 	}
 	return edits
 }
@@ -168,8 +191,8 @@ func (s *Store) ExpireNotifications(now time.Time, declared func(target string) 
 	return s.db.commit(edits...)
 }
 
-// ChoreOwed reports whether the chore of a kind is still to be done.
-func (s *Store) ChoreOwed(kind string) bool { return s.db.records[chorePrefix+kind] != "" }
+// TriggerPending reports whether the trigger of a kind has yet to run.
+func (s *Store) TriggerPending(kind string) bool { return s.db.records[triggerPrefix+kind] != "" }
 
-// ChoreDone clears the chore of a kind.
-func (s *Store) ChoreDone(kind string) error { return s.db.commit(edit{key: chorePrefix + kind}) }
+// TriggerDone clears the trigger of a kind.
+func (s *Store) TriggerDone(kind string) error { return s.db.commit(edit{key: triggerPrefix + kind}) }

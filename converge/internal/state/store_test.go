@@ -48,24 +48,24 @@ func TestAnIntentIsKeptUntilItIsPaid(t *testing.T) {
 	dir := locked(t)
 	a, b := step.Thing{Type: step.PathThing, Name: "/a"}, step.Thing{Type: step.PathThing, Name: "/b"}
 	with(t, dir.Open, func(s *Store) {
-		begin(t, s, Intent{Causes: []step.Thing{a}, Notify: []string{"web"}, Chores: []string{"service"}, Creates: []step.Thing{a}, Declarer: Applied})
+		begin(t, s, Intent{Causes: []step.Thing{a}, Notify: []string{"web"}, Triggers: []string{"service"}, Creates: []step.Thing{a}, Owner: Applied})
 		begin(t, s, Intent{Causes: []step.Thing{a, b}, Notify: []string{"web"}})
-		must(t, begin(t, s, Intent{Causes: []step.Thing{{Name: "withdrawn"}}, Notify: []string{"web"}, Creates: []step.Thing{a}, Declarer: Configured})())
+		must(t, begin(t, s, Intent{Causes: []step.Thing{{Name: "withdrawn"}}, Notify: []string{"web"}, Creates: []step.Thing{a}, Owner: Configured})())
 	})
-	with(t, dir.Imagine, func(s *Store) { must(t, s.Refreshed("web")) })
+	with(t, dir.OpenDryRun, func(s *Store) { must(t, s.Refreshed("web")) })
 	with(t, dir.Open, func(s *Store) {
 		owed, _ := s.Notification("web")
-		if diff := cmp.Diff([]step.Thing{a, b}, owed.Causes); diff != "" || !s.ChoreOwed("service") {
+		if diff := cmp.Diff([]step.Thing{a, b}, owed.Causes); diff != "" || !s.TriggerPending("service") {
 			t.Errorf("the intent was lost: %s", diff)
 		}
 		if !s.Ledger(Applied).Created(a) || s.Ledger(Configured).Created(a) {
 			t.Error("the creator of /a was lost")
 		}
 		must(t, s.Refreshed("web"))
-		must(t, s.ChoreDone("service"))
+		must(t, s.TriggerDone("service"))
 	})
 	with(t, dir.Open, func(s *Store) {
-		if _, owed := s.Notification("web"); owed || s.ChoreOwed("service") {
+		if _, owed := s.Notification("web"); owed || s.TriggerPending("service") {
 			t.Error("what was paid is still owed")
 		}
 	})

@@ -8,14 +8,20 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/hpt-agent/hpt-agent/"
 
+// promised matches the lines for the agent's fields, running, planning and the report.
+var promised = regexp.MustCompile(`^converge\.(Agent( |\.(RunOnce|Apply|Plan) |\.\w+ field )|` +
+	`(Report|StepReport|FieldChange|Diagnostic|Rollback|Hold|Progress|Converged|Failed|Planned|Paused|RolledBack)[ .])`)
+
 func TestGoAPIIsKept(t *testing.T) {
-	packages := load(t, module+"converge", module+"source", module+"hieradata", module+"steps")
+	packages := load(t, module+"converge")
 	list := apiList{names: map[types.Type]string{}}
 	for _, name := range exported(packages) {
 		if _, isType := name.(*types.TypeName); isType {
@@ -25,7 +31,7 @@ func TestGoAPIIsKept(t *testing.T) {
 	for _, name := range exported(packages) {
 		list.declare(name)
 	}
-	keepsLines(t, "api.txt", list.lines)
+	keepsLines(t, "api.txt", slices.DeleteFunc(list.lines, func(line string) bool { return !promised.MatchString(line) }))
 }
 
 // load reads what the compiler has made of packages.

@@ -23,6 +23,8 @@ func GroupKind() *step.Kind {
 		Prune: func(left step.Leftover) step.Step {
 			return &groupRemoval{name: left.Thing.Name, pruning: true, adopted: !left.Created}
 		},
+
+		Rollback: step.Rollback{Policy: step.KeepsAccounts},
 	}
 }
 

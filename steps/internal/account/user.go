@@ -16,6 +16,8 @@ func UserKind() *step.Kind {
 		Doc:   "Keeps an account, its groups, its home and its SSH keys.",
 		New:   func() step.Step { return new(User) },
 		Prune: pruneUser,
+
+		Rollback: step.Rollback{Policy: step.KeepsAccounts},
 	}
 }
 

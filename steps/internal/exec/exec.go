@@ -21,7 +21,17 @@ func Kind() *step.Kind {
 		Doc:     "Runs a command: once for each definition, unless a guard, always or refresh_only says when.",
 		New:     func() step.Step { return new(Exec) },
 		Unnamed: true,
+
+		Rollback: step.Rollback{RefreshOnly: refreshOnly},
 	}
+}
+
+// refreshOnly returns nil for a command that may not be meant to run twice.
+func refreshOnly(s step.Step) step.Step {
+	if !s.(*Exec).RefreshOnly {
+		return nil
+	}
+	return s
 }
 
 // Exec runs a command when it is due.

@@ -18,6 +18,7 @@ func DirectoryKind() *step.Kind {
 		Name:      "directory",
 		Doc:       "Keeps a folder, its mode and its owner, and can mirror a tree into it.",
 		New:       func() step.Step { return new(Directory) },
+		Rollback:  step.Rollback{Policy: step.Journaled},
 		Prune:     pruneAs(fs.ModeDir),
 		SyncsLate: true,
 	}

@@ -21,6 +21,7 @@ func Kind() *step.Kind {
 		Name:      "file",
 		Doc:       "Keeps a file's content, mode and owner.",
 		New:       func() step.Step { return new(File) },
+		Rollback:  step.Rollback{Policy: step.Journaled},
 		Prune:     pruneAs(0),
 		Tidy:      func(_ context.Context, host *step.Host) { host.FS.Tidy() },
 		SyncsLate: true,

@@ -20,6 +20,7 @@ func LineKind() *step.Kind {
 		Name:      "line",
 		Doc:       "Keeps one line in a file, and leaves every other byte as it is.",
 		New:       func() step.Step { return new(Line) },
+		Rollback:  step.Rollback{Policy: step.Journaled},
 		Unnamed:   true,
 		Prune:     pruneLine,
 		SyncsLate: true,

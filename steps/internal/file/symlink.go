@@ -18,6 +18,7 @@ func SymlinkKind() *step.Kind {
 		Name:      "symlink",
 		Doc:       "Keeps a symbolic link pointing at a target.",
 		New:       func() step.Step { return new(Symlink) },
+		Rollback:  step.Rollback{Policy: step.Journaled},
 		Prune:     pruneAs(fs.ModeSymlink),
 		SyncsLate: true,
 	}

@@ -36,6 +36,7 @@ func Kind() *step.Kind {
 		New:      func() step.Step { return new(Node) },
 		Data:     func() step.DataSource { return new(NodeData) },
 		Resource: true, Prune: pruneNode, Survey: surveyOf[*Node], Substrates: substrates(), Tidy: tidy,
+		Rollback: step.Rollback{Policy: step.HoldsData},
 	}
 }
 
@@ -54,6 +55,7 @@ func SSHAccessKind() *step.Kind {
 		Name: "sysbox_ssh_access", Doc: "Key-only SSH into a node.",
 		New:      func() step.Step { return new(SSHAccess) },
 		Resource: true, Prune: pruneAccess, Survey: surveyAccess,
+		Rollback: step.Rollback{Policy: step.GrantsAccess},
 	}
 }
 

@@ -14,7 +14,7 @@ func carryOut(ctx context.Context, host *step.Host, todo plan) error {
 	if !putsOff(host, todo) {
 		return perform(ctx, host, todo.job, todo.unit)
 	}
-	host.Afterwards(func(ctx context.Context, succeeded bool) error {
+	host.Defer(func(ctx context.Context, succeeded bool) error {
 		if todo.job == stop && !succeeded {
 			return nil // no push could mend the host, and the next run finds the unit running
 		}
@@ -46,5 +46,5 @@ func queueOwn(ctx context.Context, host *step.Host, todo plan) error {
 // whatever name, the agent's own unit is the one whose start it belongs to.
 func putsOff(host *step.Host, todo plan) bool {
 	own := todo.unit.invocation != "" && hex.EncodeToString([]byte(todo.unit.invocation)) == os.Getenv("INVOCATION_ID")
-	return own && host.Afterwards != nil && todo.job != start && !todo.unit.down()
+	return own && host.Defer != nil && todo.job != start && !todo.unit.down()
 }

@@ -17,7 +17,7 @@ func TestJobsOnTheAgentsOwnUnit(t *testing.T) {
 	f.write(etc+"own.service", sleeper+"ExecStop=/bin/sleep infinity\n")
 	t.Setenv("INVOCATION_ID", f.Sh("systemctl start own; systemctl show --value -p InvocationID own"))
 	var putOff []func(context.Context, bool) error
-	f.Afterwards = func(work func(context.Context, bool) error) { putOff = append(putOff, work) }
+	f.Defer = func(work step.Deferred) { putOff = append(putOff, work) }
 	f.changes(Service{Name: "own", Running: new(false)}, step.Turn{}, "state: running -> stopped")
 	f.changes(Service{Name: "own"}, notified(), "state: running -> restarted")
 	stop, restart := putOff[0], putOff[1]

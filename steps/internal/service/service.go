@@ -18,6 +18,8 @@ func Kind() *step.Kind {
 		New:   func() step.Step { return &Service{} },
 		Chore: &step.Chore{OwedBy: inUnitFolder, Do: rereadUnitFiles},
 		Prune: func(left step.Leftover) step.Step { return leftover(left.Thing.Name) },
+
+		Rollback: step.Rollback{Policy: step.Reverts, Revert: revert, RefreshOnly: refreshOnly, Condemns: true},
 	}
 }
 
@@ -81,6 +83,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	change := step.Change{
 		Action: step.Update,
 		Diffs:  diffs,
+		Undo:   todo.undoRecord(),
 		Fresh:  todo.job.refreshes() && !todo.unit.startingUnder(todo.job),
 		Apply:  func(ctx context.Context) error { return s.apply(ctx, host, turn, todo) },
 	}

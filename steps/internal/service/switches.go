@@ -94,7 +94,7 @@ func (name leftover) Check(ctx context.Context, host *step.Host, turn step.Turn)
 	}
 	// Even if the unit is off already the note must go, or it would speak for a later step.
 	diffs := append(undo.Diffs, step.Diff{Field: "by the agent", From: on.String()})
-	return step.Change{Action: step.Remove, Diffs: diffs, Apply: func(ctx context.Context) error {
+	return step.Change{Action: step.Remove, Diffs: diffs, Undo: undo.Undo, Apply: func(ctx context.Context) error {
 		if undo.Apply != nil {
 			if err := undo.Apply(ctx); err != nil {
 				return err

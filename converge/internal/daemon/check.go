@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+)
+
+// Check returns why a daemon of this version should not take over: it refuses the agent
+// config, the state or the enforced revision, or the source does not answer it. It
+// changes nothing and waits for no run, so a step may ask it too.
+func Check(ctx context.Context, options runenv.Options) error {
+	dir, err := options.State()
+	if err != nil {
+		return err
+	}
+	configs, err := loadConfigs(options, dir)
+	if err == nil {
+		err = dir.Readable()
+	}
+	if err != nil {
+		return err
+	}
+	check := func(config *settings.Settings) error {
+		env := runenv.New(options, config, dir)
+		defer env.Close()
+		if err := revision.PeekSource(env).Probe(ctx); err != nil {
+			return fmt.Errorf("cannot reach the source: %w", err)
+		}
+		return compileEnforced(ctx, env)
+	}
+	err = check(configs.current)
+	if proven := configs.proven; err != nil && proven != nil && !proven.SameAccess(configs.current) {
+		return check(proven)
+	}
+	return err
+}
+
+// compileEnforced passes a host whose last run enforced nothing either. Holding that
+// host back would protect nothing, and could keep it from the version that it needs.
+func compileEnforced(ctx context.Context, env *runenv.Env) error {
+	tree, err := revision.EnforcedTree(env)
+	if err != nil || enforcedNothing(env.State) {
+		return nil //nolint:nilerr // there is no revision to lose
+	}
+	scope, err := env.ReadScope(ctx)
+	if err != nil {
+		return err
+	}
+	if compiled := env.Compile(ctx, tree, scope, runenv.ToRun); compiled.Desired == nil {
+		return fmt.Errorf("cannot compile the enforced revision %.12s: %s", tree.Revision, env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)))
+	}
+	return nil
+}
+
+func enforcedNothing(dir state.Dir) bool {
+	status, _ := report.ReadStatus(dir, nil)
+	return status.LastRun != nil && status.LastRun.Status == report.Failed && status.LastRun.Passes == 0
+}

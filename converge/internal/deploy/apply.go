@@ -1,0 +1,63 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/converge/internal/undo"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// applied is what Apply returns.
+type applied struct {
+	outcome engine.Outcome
+	// changed says that a step has changed the host, or that a run before this one
+	// that was cut short may have.
+	changed bool
+}
+
+// apply is the Apply stage. It has the engine run the target's steps, with a journal if
+// they may have to be taken back. An interruption is its error.
+func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
+	if !t.compiles() {
+		return applied{}, nil
+	}
+	history, taken := d.ledger.History(), t.record.Snapshot()
+	pruning, err := d.pruning(ctx, t, history)
+	if err != nil {
+		return applied{}, err
+	}
+	options := engineOptions(ctx, d.env, d.store, d.owner(), t.compiled, d.mode)
+	options.Steps, options.Only, options.Pruning = t.compiled.Desired.Steps, t.only, pruning
+	options.Proven, options.Restoring = taken == history.Good, history.Phase == rollback.Restoring
+	options.Host.Fallback = options.Proven && history.Rejected != (rollback.Rejection{})
+	options.Hold = d.holds(ctx, options.Host, taken, history)
+	if d.mode != Plan {
+		options.Stop = d.interrupts.Check
+	}
+	if d.mode == Enforce && history.CanUndo(taken) {
+		options.Undoable, options.NeedsProbe = true, t.sourceAnswered
+		options.Journal = d.undoer().Journal(history)
+	}
+	changedBefore := d.ledger.NeedsProbe()
+	outcome := engine.Run(ctx, options)
+	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption
+}
+
+// holds says which steps are kept from running: by a pause, by a rollback, or by the
+// daemon's back-off.
+func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.Revision, history state.History) func(*desired.Step, []step.Thing) engine.Hold {
+	return func(s *desired.Step, things []step.Thing) engine.Hold {
+		why := d.interrupts.StepPaused(s)
+		if why == "" && taken == history.Good {
+			why = undo.WhyHeld(ctx, host, history.Held, s, things)
+		}
+		if why != "" || history.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
+			return engine.Hold{Reason: why}
+		}
+		return d.memory.Failing[string(s.Address)]
+	}
+}

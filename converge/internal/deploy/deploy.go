@@ -1,0 +1,126 @@
+// Package deploy is a run, as a row of stages. Each takes values and returns one:
+//
+//	Resolve -> Compile -> Apply -> Evaluate -> Roll back -> Report
+//
+// What must outlast a kill is in the state before the next stage begins. The package
+// knows nothing of the daemon, which calls it and reads its result.
+package deploy
+
+import (
+	"context"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A Mode says what a run may change.
+type Mode int
+
+const (
+	// Enforce changes the host.
+	Enforce Mode = iota
+	// Observe is a run under mode = "report". It only plans, but it obeys pauses, is
+	// recorded and is published like any other.
+	Observe
+	// Plan is the plan command, which leaves nothing behind but caches.
+	Plan
+)
+
+// Memory is what a caller that makes run after run carries over. The zero value is
+// for a single run.
+type Memory struct {
+	// Parsed holds the files that earlier runs have parsed.
+	Parsed *config.Parsed
+	// Poll may leave out the pull of a source that keeps failing.
+	Poll revision.Poll
+	// Failing has a hold for each step that failed in the earlier runs of FailingRevision.
+	Failing         map[string]engine.Hold
+	FailingRevision string
+	// StaleConfig says that the run goes by an earlier agent config, since the one
+	// on disk does not work.
+	StaleConfig bool
+	// Stop, once closed, ends the run after the current step.
+	Stop <-chan struct{}
+	// RollingBack, if set, is told of a rollback as it begins.
+	RollingBack func(failed, good string)
+}
+
+// A Result is how a run went.
+type Result struct {
+	Report *report.Report
+	// Outcome is that of the revision in the report.
+	Outcome engine.Outcome
+	// Abandoned says that the run was stopped before it had done anything, which says
+	// nothing about the host.
+	Abandoned bool
+	// Recorded says that status and history now show the run.
+	Recorded bool
+}
+
+// Run pulls the source and converges the host to it, or plans to.
+func Run(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) Result {
+	started := time.Now()
+	if mode == Enforce && env.Settings.ReportOnly {
+		mode = Observe
+	}
+	d, err := open(ctx, env, mode, memory)
+	var done stages
+	if err == nil {
+		done, err = d.converge(ctx)
+	}
+	return d.report(ctx, started, done, err)
+}
+
+// stages holds what each stage has returned. One that was not reached left its zero value.
+type stages struct {
+	candidate revision.Candidate
+	// newest is the try of the newest revision that the host may take, and good that
+	// of the good revision after a rollback.
+	newest, good attempt
+	// undone is the work that the steps of a rollback have deferred.
+	undone []step.Deferred
+}
+
+// An attempt is one revision on its way through Compile, Apply and Evaluate.
+type attempt struct {
+	target  target
+	applied applied
+	verdict verdict
+}
+
+// converge is the outline of a run. An error, or an interruption, ends it early.
+func (d *deployment) converge(ctx context.Context) (done stages, err error) {
+	// A rollback that was cut short comes first, since what it has left may be in the way of the pull.
+	if done.undone, err = d.rollBack(ctx, runenv.Compiled{}); err != nil {
+		return done, err
+	}
+
+	done.candidate = d.resolve(ctx)
+	done.newest.target = d.compile(ctx, done.candidate)
+	if err := d.take(done.candidate, done.newest.target); err != nil || !done.newest.target.compiles() {
+		return done, err
+	}
+	if done.newest.applied, err = d.apply(ctx, done.newest.target); err != nil {
+		return done, err
+	}
+	if done.newest.verdict, err = d.evaluate(ctx, done.newest.target, done.newest.applied); err != nil || !done.newest.verdict.rejected {
+		return done, err
+	}
+
+	// The revision has failed. Its changes are taken back, and the good one runs in its place.
+	undone, err := d.rollBack(ctx, done.newest.target.compiled)
+	if done.undone = append(done.undone, undone...); err != nil {
+		return done, err
+	}
+	done.good.target = d.compileGood(ctx)
+	if done.good.applied, err = d.apply(ctx, done.good.target); err != nil {
+		return done, err
+	}
+	done.good.verdict, err = d.evaluate(ctx, done.good.target, done.good.applied)
+	return done, err
+}

@@ -1,0 +1,99 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/converge/internal/undo"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+// A deployment is what the stages of one run work with. No field changes after open.
+type deployment struct {
+	env    *runenv.Env
+	mode   Mode
+	memory Memory
+	// store is what the stages read and write, and ledger is the source's part of it.
+	// Under Observe it is a copy of durable, which takes only what is true without a change.
+	store, durable *state.Store
+	ledger         state.Ledger
+	source         *revision.Source
+	compiler       *runenv.Compiler
+	interrupts     *runenv.Interrupts
+	member         *fleet.Member
+}
+
+// open takes the lock, and reads the state, the facts and the pauses. With an error,
+// the deployment is still good for the report.
+func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*deployment, error) {
+	durable, storeErr := openStore(ctx, env, mode)
+	if storeErr != nil {
+		durable = state.EmptyDryRun()
+	}
+	var scope hieradata.Scope
+	var scopeErr error
+	if storeErr == nil || env.Locked() {
+		scope, scopeErr = env.ReadScope(ctx)
+	}
+	d := &deployment{
+		env: env, mode: mode, memory: memory, store: durable, durable: durable,
+		source:     revision.NewSource(env, durable.Revisions()),
+		compiler:   env.NewCompiler(scope, memory.Parsed),
+		interrupts: env.WatchInterrupts(memory.Stop),
+		member:     fleet.Join(env, scope, durable.Rollout()),
+	}
+	if mode == Observe {
+		d.store = durable.DryRun()
+	}
+	d.ledger = d.store.Ledger(d.owner())
+	if err := cmp.Or(storeErr, scopeErr); err != nil {
+		return d, err
+	}
+	if err := cmp.Or(d.interrupts.ReadPauses(), d.source.Required()); err != nil {
+		return d, err
+	}
+	if mode != Plan && d.interrupts.Paused("") != "" {
+		return d, runenv.ErrPaused
+	}
+	return d, nil
+}
+
+func openStore(ctx context.Context, env *runenv.Env, mode Mode) (*state.Store, error) {
+	if mode == Plan {
+		return env.OpenDryRun(ctx)
+	}
+	return env.OpenStore(ctx)
+}
+
+func (d *deployment) owner() state.Owner { return d.source.Identity().Owner }
+
+// resolve is the Resolve stage.
+func (d *deployment) resolve(ctx context.Context) revision.Candidate {
+	poll := d.memory.Poll
+	if poll == nil {
+		poll = func(pull func() error) error { return pull() }
+	}
+	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
+	return d.source.Resolve(ctx, d.ledger.Position(), d.compiler, poll, gate)
+}
+
+// rollBack is the Roll back stage. It does nothing unless the state says that a
+// rollback is due. rejected is the failed revision, if this run has compiled it.
+func (d *deployment) rollBack(ctx context.Context, rejected runenv.Compiled) ([]step.Deferred, error) {
+	if d.mode != Enforce {
+		return nil, nil
+	}
+	if rejected.Desired != nil && d.memory.RollingBack != nil {
+		d.memory.RollingBack(rejected.Tree.Revision, d.ledger.History().Good.ID)
+	}
+	return d.undoer().Run(ctx, rejected)
+}
+
+func (d *deployment) undoer() undo.Rollback {
+	return undo.Rollback{Env: d.env, Store: d.store, Owner: d.owner(), Compiler: d.compiler, Interrupts: d.interrupts}
+}

@@ -1,0 +1,89 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+)
+
+const (
+	// recoveryTime is how long the source gets to answer again after a rollback. If it
+	// does, the revision was the cause. If not, the server is down, and the revision is
+	// tried again later.
+	recoveryTime = 30 * time.Second
+
+	minProbeTime  = 5 * time.Second
+	maxProbeDelay = 5 * time.Second
+	stopPoll      = 250 * time.Millisecond
+)
+
+// lifeline probes the source if the run calls for it, and adds what came of that.
+// patience is the revision's hpt::lifeline.
+func (d *deployment) lifeline(ctx context.Context, history state.History, run rollback.Run, patience time.Duration) (rollback.Run, error) {
+	switch {
+	case history.AwaitsAnswer(run):
+		silence, interruption := d.awaitSource(ctx, min(patience, recoveryTime))
+		run.Answered = silence == nil
+		return run, interruption
+	case patience == 0 || !history.NeedsLifeline(run) || !d.ledger.NeedsProbe():
+		return run, nil
+	case history.OnlyFailedAgain(run):
+		return run, d.ledger.ProbeDone()
+	}
+	silence, interruption := d.awaitSource(ctx, patience)
+	switch {
+	case interruption != nil:
+		return run, interruption
+	case silence == nil:
+		return run, d.ledger.ProbeDone()
+	}
+	run.Cause = rollback.Lifeline
+	run.Reason = d.env.Secrets.Redact(fmt.Sprintf("after its changes the source was out of reach for %s: %v", patience, silence))
+	return run, nil
+}
+
+// awaitSource probes until the source answers or patience is spent. silence is the
+// last failure, or nil for an answer.
+func (d *deployment) awaitSource(ctx context.Context, patience time.Duration) (silence, interruption error) {
+	d.env.Options.Announce("lifeline", patience+revision.MaxProbeTime)
+	end := time.Now().Add(patience)
+	for delay := stopPoll; ; delay = min(2*delay, maxProbeDelay) {
+		silence = d.probe(ctx, max(time.Until(end), minProbeTime))
+		if ctx.Err() != nil {
+			return silence, fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
+		}
+		if silence == nil || !time.Now().Before(end) {
+			return silence, nil
+		}
+		if delay == stopPoll {
+			d.env.Options.Notify(fmt.Sprintf("The source does not answer; asking again for up to %s.", patience))
+		}
+		for left := min(delay, time.Until(end)); left > 0 && ctx.Err() == nil; left -= stopPoll {
+			if err := d.interrupts.Check(); err != nil {
+				return silence, err
+			}
+			time.Sleep(min(left, stopPoll))
+		}
+	}
+}
+
+// probe asks as the next agent to start would: with the config that is on disk now.
+// One that was broken before the run is no fault of the revision's.
+func (d *deployment) probe(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if d.memory.StaleConfig {
+		return d.source.Probe(ctx)
+	}
+	next, err := runenv.Open(d.env.Options)
+	if err != nil {
+		return err
+	}
+	defer next.Close()
+	return revision.NewSource(next, state.Revisions{}).Probe(ctx)
+}

@@ -1,0 +1,62 @@
+package deploy
+
+import (
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+)
+
+// take stores, in one transaction, which revision the host now enforces and all that led
+// there. It comes before Apply: a run that is cut short must be finished by this
+// revision, not undone by the one before.
+func (d *deployment) take(candidate revision.Candidate, t target) error {
+	position := candidate.Position
+	position.Rollout = d.member.Memory()
+	if t.compiles() {
+		position.Revisions = position.Revisions.Enforcing(t.record)
+		position.History = d.begin(position.History, t)
+	}
+	err := d.ledger.SavePosition(position)
+	if d.mode == Observe {
+		err = d.durable.SaveRevisions(candidate.Position.Revisions)
+	}
+	if err != nil {
+		if t.compiles() && t.record != candidate.Running {
+			return err
+		}
+		// A full disk must not stop the repair of drift.
+		d.env.Warn("cannot save the state: " + err.Error())
+	}
+	if d.mode != Plan && candidate.SourceErr == nil {
+		keep := append(position.Rollout.Snapshots(), candidate.Tip, candidate.Offer.Tree.Revision)
+		if err := revision.Trim(d.env, d.durable, keep); err != nil {
+			d.env.Warn(err.Error())
+		}
+	}
+	return nil
+}
+
+// begin returns the history as it must be before the target changes anything.
+func (d *deployment) begin(history state.History, t target) state.History {
+	taken := t.record.Snapshot()
+	history.History = history.Begin(taken, t.compiled.Desired.Rollback && d.hasWayBack(history, taken))
+	if history.Rejected == (rollback.Rejection{}) {
+		history.Summary = state.RollbackSummary{}
+	}
+	if taken != history.Good {
+		history.Postponed.Paths = nil // they are in the journal, which this revision takes over
+	}
+	return history
+}
+
+// hasWayBack reports whether the good revision's snapshot is there, if it may be needed.
+func (d *deployment) hasWayBack(history state.History, taken rollback.Revision) bool {
+	if !history.CanUndo(taken) {
+		return true
+	}
+	_, err := revision.Cached(d.env, history.Good)
+	if err != nil {
+		d.env.Warn("this revision cannot be rolled back, since the last good one is gone: " + err.Error())
+	}
+	return err == nil
+}

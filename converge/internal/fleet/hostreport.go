@@ -1,0 +1,112 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/proc"
+)
+
+const (
+	// maxCauses and maxCauseLength bound what a host's report says of failures and holds.
+	maxCauses      = 20
+	maxCauseLength = 300
+)
+
+// hostReport says what the bucket may know of a run: no diff, and no output.
+func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runenv.Interrupts) rollout.Report {
+	own := rollout.Report{
+		Result: run.Status(), Revision: run.Revision, Working: run.Verdict == report.Good, ReportOnly: run.ReportOnly,
+		Held: run.Held, Rejected: m.rejection(run), Time: run.Started.UTC().Truncate(time.Second), Scope: m.redactedJSON(cty.ObjectVal(scope.Vars)),
+	}
+	if run.Paused {
+		own.Result = rollout.Paused // even if a step had failed before the pause
+	}
+	if own.ReportOnly {
+		own.Drift, own.Working = run.Changed(), run.Revision != "" && run.Outcome.Count(engine.Failed) == 0
+	}
+	add := func(causes *[]rollout.Cause, subject, message string) {
+		if message != "" && len(*causes) < maxCauses {
+			*causes = append(*causes, rollout.Cause{Subject: m.causeLine(subject), Message: m.causeLine(message)})
+		}
+	}
+	add(&own.Failures, rollout.SubjectSource, run.SourceError)
+	if own.Rejected == nil || !own.Working {
+		add(&own.Failures, rollout.SubjectRun, run.ErrorText())
+	}
+	inForce, _ := m.env.State.Pauses(time.Now())
+	for _, pause := range inForce {
+		add(&own.Holds, cmp.Or(pause.Address, rollout.SubjectHost), cmp.Or(pauses.Paused(pause.Address), "paused"))
+	}
+	for _, s := range run.Outcome.Steps {
+		switch {
+		case s.Result == engine.Failed:
+			// The time of the daemon's next try would keep equal failures apart in fleet.
+			add(&own.Failures, s.Address, cmp.Or(run.Outcome.BackedOff[s.Address], s.Error, "failed"))
+		case s.Result == engine.Held && pauses.Paused(s.Address) != "":
+			own.StepsPaused = true
+		case s.Result == engine.Held:
+			add(&own.Holds, s.Address, s.Error)
+		}
+	}
+	return own
+}
+
+// rejection returns the newer revision that the host has given up. A source that
+// fell silent counts against it only once a rollback has brought the source back.
+func (m *Member) rejection(run report.Run) *rollout.Rejection {
+	undone, compileError := run.History.Rejected, runenv.FirstError(run.Diagnostics)
+	switch {
+	case m.offered != "" && m.offered != run.Revision && m.offered != undone.Revision.ID && compileError != "":
+		return &rollout.Rejection{Revision: m.offered, Cause: m.causeLine("does not compile: " + compileError)}
+	case run.AvoidsRevision() && (undone.Cause != rollback.Lifeline || undone.CutOffs > 0):
+		return &rollout.Rejection{Revision: undone.Revision.ID, Cause: m.causeLine("rolled back: " + undone.Reason), WillRetry: !undone.Condemned}
+	}
+	return nil
+}
+
+// causeLine leaves out what a program printed, and later lines, which may quote a file.
+func (m *Member) causeLine(message string) string {
+	line, _, _ := strings.Cut(proc.WithoutQuote(m.env.Secrets.Redact(message)), "\n")
+	return report.Clip(line, maxCauseLength)
+}
+
+// reportedFacts leaves out facts that would make the report too large to be read.
+func (m *Member) reportedFacts(scope hieradata.Scope) json.RawMessage {
+	if scope.Facts.IsNull() {
+		return nil
+	}
+	facts := m.redactedJSON(scope.Facts)
+	if len(facts) > maxReportBytes/2 {
+		m.env.Warn("the facts are left out of this host's report, since they take more than 2 MiB")
+		return nil
+	}
+	return facts
+}
+
+// redactedJSON hides what is a secret elsewhere in the run, such as a token that
+// a fact repeats.
+func (m *Member) redactedJSON(value cty.Value) json.RawMessage {
+	redacted, _ := cty.Transform(value, func(_ cty.Path, v cty.Value) (cty.Value, error) {
+		if v.Type() == cty.String {
+			v = doubt.Strip(v)
+		}
+		if v.Type() == cty.String && !v.IsMarked() && v.IsKnown() && !v.IsNull() {
+			return cty.StringVal(m.env.Secrets.Redact(v.AsString())), nil
+		}
+		return v, nil
+	})
+	return jsonvalue.Encode(redacted)
+}

@@ -1,0 +1,42 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+)
+
+// Publish counts a finished run towards the soak, and tells the report bucket of it. It
+// fails only for a host that has a ring and no bucket: a later run makes up for an outage.
+func (m *Member) Publish(ctx context.Context, finished report.Run, scope hieradata.Scope, pauses *runenv.Interrupts) error {
+	memory, compiled := m.host.Memory, finished.Desired != nil
+	run := rollout.Run{Paused: finished.Paused, ReportOnly: finished.ReportOnly}
+	if compiled {
+		run.Revision, run.Policy = finished.Revision, finished.Desired.Rollout
+	} else {
+		memory.Policy = cmp.Or(m.policy, memory.Policy)
+	}
+	if m.host.Bucket == nil && run.Policy.IsZero() && (compiled || memory.Policy.IsZero()) {
+		*memory = rollout.Memory{} // the host is in no fleet
+		return nil
+	}
+	own := m.hostReport(finished, scope, pauses)
+	run.At, run.Working, run.StepsPaused = monotonicNow(), own.Working, own.StepsPaused
+	run.Pauses, _ = m.env.State.PauseSerial() // a damaged file has failed the run already
+	if own.Rejected != nil {
+		run.Rejected = own.Rejected.Revision
+	}
+	if err := m.host.Publish(ctx, run, own, func() json.RawMessage { return m.reportedFacts(scope) }); err != nil {
+		m.env.Warn("the report bucket: " + err.Error() + "; a later run makes up for it")
+	}
+	if m.host.Bucket == nil && compiled {
+		return fmt.Errorf("this host has %s, but %w", rollout.Key, rollout.ErrNoBucket)
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+// Package inspect holds the commands that show what a config, Hiera or the facts come
+// to: validate, render, lookup and facts. None takes the lock or changes anything.
+package inspect
+
+import (
+	"context"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+)
+
+// A Validation says whether configs compile.
+type Validation struct {
+	Valid bool `json:"valid"`
+	// Error is what kept them from being compiled at all.
+	Error string `json:"error"`
+	// Steps counts the steps; for saved hosts, those of all the hosts together.
+	Steps       int                 `json:"step_count"`
+	Diagnostics []config.Diagnostic `json:"diagnostics"`
+	// Hosts has an entry for each saved host.
+	Hosts    []HostValidation `json:"hosts,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+}
+
+// A HostValidation says whether configs compile for one saved host.
+type HostValidation struct {
+	// Host is the name of the host's file, less its extension.
+	Host        string              `json:"host"`
+	Valid       bool                `json:"valid"`
+	Diagnostics []config.Diagnostic `json:"diagnostics"`
+}
+
+// Validate compiles config files or one repository, with no keys and no
+// secrets. With no paths it reads the --source if there is one, and else the working
+// directory. If hostsDir is set, it compiles for each host that is saved there
+// instead of for this one.
+func Validate(ctx context.Context, options runenv.Options, paths []string, hostsDir string) *Validation {
+	v := &Validation{Valid: true, Diagnostics: []config.Diagnostic{}}
+	env, err := runenv.Open(options)
+	if err == nil {
+		defer env.Close()
+		err = v.compile(ctx, env, paths, hostsDir)
+		v.Warnings = env.Warnings()
+	}
+	if err != nil {
+		v.Valid, v.Error = false, err.Error()
+	}
+	return v
+}
+
+func (v *Validation) compile(ctx context.Context, env *runenv.Env, paths []string, hostsDir string) error {
+	tree, err := treeToValidate(ctx, env, paths)
+	if err != nil {
+		return err
+	}
+	own, err := env.ReadScope(ctx)
+	if err != nil {
+		return err
+	}
+	if hostsDir == "" {
+		v.add(env.Compile(ctx, tree, own, runenv.ToShow))
+		return nil
+	}
+	hosts, err := fleet.SavedHosts(ctx, env, hostsDir)
+	if err != nil {
+		return err
+	}
+	for _, host := range hosts {
+		scope, err := host.Scope(own.Vars)
+		if err != nil {
+			return err
+		}
+		compiled := env.Compile(ctx, tree, scope, runenv.ToShow)
+		v.add(compiled)
+		v.Hosts = append(v.Hosts, HostValidation{host.Name, compiled.Desired != nil, append([]config.Diagnostic{}, compiled.Diagnostics...)})
+	}
+	return nil
+}
+
+func treeToValidate(ctx context.Context, env *runenv.Env, paths []string) (runenv.Tree, error) {
+	switch {
+	case len(paths) > 0:
+		return env.LocalTree(paths)
+	case env.Options.Source != "":
+		return revision.PeekSource(env).Pull(ctx)
+	}
+	return env.LocalTree([]string{"."})
+}
+
+func (v *Validation) add(compiled runenv.Compiled) {
+	if compiled.Desired == nil {
+		v.Valid = false
+	} else {
+		v.Steps += len(compiled.Desired.Steps)
+	}
+	v.Diagnostics = runenv.AddDiagnostics(v.Diagnostics, compiled.Diagnostics)
+}

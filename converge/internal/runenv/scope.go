@@ -1,0 +1,105 @@
+package runenv
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/input"
+)
+
+// ReadScope gathers what the config and Hiera may know about the host. With an
+// error, the scope still has what the agent config says.
+func (e *Env) ReadScope(ctx context.Context) (scope hieradata.Scope, err error) {
+	scope = hieradata.Scope{Host: e.Settings.Host, Vars: maps.Clone(e.Settings.Scope)}
+	if e.Options.FactsFile == "" {
+		scope.Facts, err = hieradata.GatherFacts(ctx, e.Settings.FactsDir())
+	} else {
+		scope.Facts, err = ReadObject(e.Options.FactsFile)
+	}
+	if err != nil {
+		return scope, fmt.Errorf("cannot read the facts: %w", err)
+	}
+	if e.Options.ScopeFile != "" {
+		extra, err := ReadObject(e.Options.ScopeFile)
+		if err != nil {
+			return scope, fmt.Errorf("cannot read the scope: %w", err)
+		}
+		maps.Copy(scope.Vars, extra.AsValueMap())
+	}
+	return scope, nil
+}
+
+// ReadObject reads a file of facts or of scope.
+func ReadObject(path string) (cty.Value, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	defer file.Close()
+	text, err := input.Read(path, file)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	return hieradata.ParseFacts(path, text)
+}
+
+// SavedScope reads a saved host: its facts, or an object with its "facts" and
+// perhaps its "scope" and "host". shared stands in for a scope that it lacks.
+func SavedScope(saved cty.Value, shared map[string]cty.Value) hieradata.Scope {
+	fields := saved.AsValueMap()
+	for _, name := range []string{"facts", "scope", "host"} {
+		if field, ok := fields[name]; ok {
+			fields[name], _ = doubt.Split(field)
+		}
+	}
+	if facts, ok := fields["facts"]; !ok || !facts.Type().IsObjectType() {
+		return hieradata.Scope{Facts: saved, Vars: shared}
+	}
+	scope := hieradata.Scope{Facts: fields["facts"], Vars: shared}
+	if own, ok := fields["scope"]; ok && own.Type().IsObjectType() {
+		scope.Vars = own.AsValueMap()
+	}
+	if host, ok := fields["host"]; ok && host.Type() == cty.String && !host.IsNull() {
+		scope.Host = host.AsString()
+	}
+	return scope
+}
+
+// ScopeText writes a scope as a saved host.
+func ScopeText(scope hieradata.Scope) string {
+	return string(jsonvalue.Encode(cty.ObjectVal(map[string]cty.Value{
+		"facts": scope.Facts, "scope": cty.ObjectVal(scope.Vars), "host": cty.StringVal(scope.Host),
+	})))
+}
+
+// StableScopeText is ScopeText without the measurements that differ in every run.
+func StableScopeText(scope hieradata.Scope) string {
+	for _, path := range [][]string{{"memory", "system"}, {"memory", "swap"}} {
+		scope.Facts = without(scope.Facts, path, "available", "available_bytes", "used", "used_bytes", "capacity")
+	}
+	scope.Facts = without(scope.Facts, []string{"processors"}, "speed")
+	return ScopeText(scope)
+}
+
+func without(object cty.Value, path []string, names ...string) cty.Value {
+	object, _ = doubt.Split(object)
+	if object.IsNull() || !object.Type().IsObjectType() {
+		return object
+	}
+	fields := object.AsValueMap()
+	if len(path) == 0 {
+		for _, name := range names {
+			delete(fields, name)
+		}
+	} else if inner, ok := fields[path[0]]; ok {
+		fields[path[0]] = without(inner, path[1:], names...)
+	}
+	return cty.ObjectVal(fields)
+}

@@ -1,0 +1,46 @@
+package runenv
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A Tree is the configs to compile: a repository, or files with the folder of
+// the first as their root.
+type Tree struct {
+	FS  fs.FS
+	Dir string
+	// Files is nil for a repository, and Revision is empty unless that was pulled.
+	Files    []string
+	Revision string
+}
+
+// LocalTree opens what a user named: config files, or one repository.
+func (e *Env) LocalTree(paths []string) (Tree, error) {
+	local := Tree{Dir: filepath.Dir(paths[0]), Files: paths}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			return Tree{}, fmt.Errorf("cannot read the config: %w", err)
+		case info.IsDir() && len(paths) > 1:
+			return Tree{}, fmt.Errorf("%s is a folder; name either config files or one repository", path)
+		case info.IsDir():
+			local = Tree{Dir: path}
+		}
+	}
+	dir, err := filepath.Abs(local.Dir)
+	if err != nil {
+		return Tree{}, err
+	}
+	// No link leads out of a root.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return Tree{}, err
+	}
+	e.OnClose(func() { _ = root.Close() })
+	local.Dir, local.FS = dir, root.FS()
+	return local, nil
+}

@@ -1,0 +1,93 @@
+package undo
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/step"
+)
+
+const (
+	heldForAccess = "a revision that was rolled back changed it, and a rollback never grants access again"
+	heldForData   = "a revision that was rolled back changed it, and going back could lose its data"
+)
+
+// WhyHeld says why a step of the good revision must not run, or returns "". held is
+// rollback.History.Held, and things are those that the step claims or edits.
+func WhyHeld(ctx context.Context, host *step.Host, held []string, s *desired.Step, things []step.Thing) string {
+	switch {
+	case len(held) == 0 || !managesAny(ctx, host, held, s, things):
+		return ""
+	case s.Kind.Rollback.Policy == step.HoldsData:
+		return heldForData
+	}
+	return heldForAccess
+}
+
+func managesAny(ctx context.Context, host *step.Host, held []string, s *desired.Step, things []step.Thing) bool {
+	keeper, _ := s.Impl.(step.Keeper)
+	for _, thing := range things {
+		if slices.Contains(held, thing.String()) {
+			return true
+		}
+		if thing.Type != step.PathThing {
+			continue
+		}
+		resolved, err := host.FS.RealPath(thing.Name)
+		if err != nil {
+			resolved = thing.Name
+		}
+		for _, name := range held {
+			file, isFile := strings.CutPrefix(name, pathThing("").String())
+			if isFile && hostfs.Within(file, resolved) &&
+				(file == resolved || keeper != nil && keeper.Keeps(ctx, host, pathThing(thing.Name+file[len(resolved):]))) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func pathThing(name string) step.Thing { return step.Thing{Type: step.PathThing, Name: name} }
+
+// AccessDigests sums up what the steps say about each thing that grants access.
+func AccessDigests(steps []*desired.Step, key secret.Key) map[string]string {
+	digests := map[string]string{}
+	for _, s := range steps {
+		claimer, ok := s.Impl.(step.Claimer)
+		if !ok {
+			continue
+		}
+		claims := claimer.Claims()
+		if len(claims) == 0 || !grantsAccess(s, claims) {
+			continue
+		}
+		var parts []string
+		for _, attribute := range s.Attributes {
+			value, _ := attribute.Value.UnmarkDeep()
+			parts = append(parts, attribute.Name, string(jsonvalue.Encode(value)))
+		}
+		digests[claims[0].String()] = key.Digest(parts...)
+	}
+	return digests
+}
+
+// grantsAccess counts a step that writes a file of keys too. The journal cannot
+// tell what became of that file if an account step or a command took it over.
+func grantsAccess(s *desired.Step, things []step.Thing) bool {
+	if policy := s.Kind.Rollback.Policy; policy == step.GrantsAccess || policy == step.KeepsAccounts {
+		return true
+	}
+	if editor, ok := s.Impl.(step.Editor); ok {
+		things = slices.Concat(things, editor.Edits())
+	}
+	return slices.ContainsFunc(things, func(thing step.Thing) bool {
+		return thing.Type == step.PathThing && rollback.Regrants(thing.Name, false)
+	})
+}
