@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 	"sync"
@@ -37,8 +38,12 @@ type Known struct {
 	shortest   int
 }
 
-// Add records a secret, and its single lines.
+// Add records a secret and its single lines. If it is text in base64, that text is
+// a secret too.
 func (k *Known) Add(text string) {
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && len(decoded) >= minLineLength && utf8.Valid(decoded) {
+		k.Add(string(decoded))
+	}
 	text = strings.TrimSpace(text)
 	// The "*" that stands for no password hides nothing, and is in many messages.
 	if len(text) <= 2 && strings.Trim(text, "*!") == "" {
@@ -47,6 +52,7 @@ func (k *Known) Add(text string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.add(text)
+	k.add(strings.Join(strings.Fields(text), " ")) // as an unquoted $VARIABLE, or a one-line message, shows it
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); len(line) >= minLineLength {
 			k.add(line)

@@ -16,6 +16,8 @@ func TestRedact(t *testing.T) {
 		"without its end":    {[]string{"tiger\n"}, "got tiger.", "got (sensitive)."},
 		"quoted":             {[]string{`a"b`}, `"a\"b"`, `"(sensitive)"`},
 		"one of its lines":   {[]string{"{\n  first line\n}"}, "> first line {", "> (sensitive) {"},
+		"with spaces joined": {[]string{"open  the\tdoor\nnow"}, "<open the door now>", "<(sensitive)>"},
+		"decoded":            {[]string{"YXBwOmh1bnRlcjI=\n"}, "as app:hunter2.", "as (sensitive)."},
 		"short":              {[]string{"e", "42"}, "never e, pin=42, 1420", "never (sensitive), pin=(sensitive), 1420"},
 		"nothing is no text": {[]string{"", " ", "*"}, "a * b", "a * b"},
 	} {
