@@ -64,6 +64,9 @@ func invocationOf(words []string) invocation {
 		if slices.Contains([]string{"sh", "dash", "bash", "ash", "ksh", "mksh", "zsh", shellVariable}, name) {
 			return shellInvocation(words, at)
 		}
+		if isInterpreter(name) && (at+1 == len(words) || words[at+1] == "-" || name == "php" && words[at+1] == "--") {
+			return invocation{shell: name, input: fromStdin}
+		}
 		if name == "su" || name == "runuser" && !slices.Contains(words[at:], "-u") {
 			return suInvocation(words, at)
 		}
@@ -78,6 +81,12 @@ func invocationOf(words []string) invocation {
 		at = next
 	}
 	return invocation{}
+}
+
+// isInterpreter reports whether a program, like a shell, runs its standard input
+// and succeeds if that is empty. A version may follow its name.
+func isInterpreter(name string) bool {
+	return slices.Contains([]string{"python", "perl", "ruby", "node", "php"}, strings.TrimRight(name, "0123456789."))
 }
 
 // command returns the index of the command that the launcher at words[at] runs,

@@ -95,6 +95,7 @@ func TestWhichScriptsAreRewritten(t *testing.T) {
 	for _, script := range []string{
 		"x | sudo bash", "x | sudo -E bash -s --", "x | sudo -E bash -", "x | sudo -Hu app A=1 sh", "x | sudo --user app -- /usr/bin/env bash",
 		"x | sudo -i", "x | sudo su -", "x | su - app", "x | runuser -u app -- sh", "x | doas sh", "x | busybox sh", "x | zsh", "x | chroot /mnt sh",
+		"x | python3 -", "x | sudo python3.11 - --version 2", "x | perl", "x | php -- --quiet",
 		"su - app -c 'x | sh'", "sudo -u app bash -lc 'x | sh'", "#!/bin/bash\nx | sh", "#!/usr/bin/env bash\nx | sh", "#! /bin/sh -eu\nx | sh",
 	} {
 		if got := CheckFeeds(script); got == script || strings.Count(got, "\n") != strings.Count(script, "\n") {
@@ -105,7 +106,7 @@ func TestWhichScriptsAreRewritten(t *testing.T) {
 		"yes | x", "yes | sh install.sh", "yes | bash -e ./install.sh -s", "yes | sh -c 'read a'", "yes | sudo apt-get install zsh", "x | sudo tee /bin/sh",
 		"yes | su app -c x", "x | sudo -u sh y", "x | sha256sum", "x | grep bash", "x || sh", "sh | x", "yes | sh <file", "echo 'x | sh'", "# x | sh",
 		"cat >f <<EOF\nx | sh\nEOF", `sh "$(which x)"`, `eval "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
-		"#!/usr/bin/python3\nx | sh", "#!/bin/zsh\nx | sh", "#!\nx | sh",
+		"x | python3 -m json.tool", "x | perl -pe 1", "yes | python3 setup.py", "#!/usr/bin/python3\nx | sh", "#!/bin/zsh\nx | sh", "#!\nx | sh",
 	} {
 		if got := CheckFeeds(script); got != script {
 			t.Errorf("%q became %q", script, got)
