@@ -63,7 +63,11 @@ func (s *site) fillAtPoints(t *testing.T, count int, folder string, full func(ca
 			s.wantRecovery(t, "--retry")
 		})
 	}
-	if t.Logf("%d runs found the disk full, %d of them first in the rollback", failed, inRollback); failed == 0 || s.name == rollback.name && folder == s.host && inRollback == 0 {
+	t.Logf("%d runs found the disk full, %d of them first in the rollback", failed, inRollback)
+	if testing.Short() {
+		return // only some points were asked for
+	}
+	if failed == 0 || s.name == rollback.name && folder == s.host && inRollback == 0 {
 		t.Error("that is too few to show anything")
 	}
 }
@@ -97,12 +101,14 @@ func refuse(c call) verdict {
 func needsRoom(c call) bool { return !c.byCommand && c.effect != removes && c.effect != alters }
 
 func TestNoRoomForAnyCallLosesNothing(t *testing.T) {
+	t.Parallel()
 	onEachDisk(t, memoryDir, func(t *testing.T, s *site, folder string) {
 		s.fillAtPoints(t, 9, folder, refuse, func() {})
 	})
 }
 
 func TestARollbackThatAwaitsRoomYieldsToAFix(t *testing.T) {
+	t.Parallel()
 	s := siteIn(memoryDir(t), story{"fixed", "old", "bad", "new", oldHost, newHost, newHost, "converged", update.log}).open(t)
 	full := false
 	judge := func(c call) verdict {
@@ -122,6 +128,7 @@ func TestARollbackThatAwaitsRoomYieldsToAFix(t *testing.T) {
 }
 
 func TestADiskThatFillsLosesNothing(t *testing.T) {
+	t.Parallel()
 	if !testhost.Enter(t, testhost.Container, testhost.WithAgent) {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
@@ -34,41 +35,60 @@ func (s *site) runKilled(t *testing.T, point int) (made course) {
 }
 
 func TestAKillAtAnyPointLosesNothing(t *testing.T) {
-	const wanted, leastInPhase = 500, 10
-	random := rand.New(rand.NewPCG(9, 500))
-	kills, total := map[phase]int{}, 0
+	t.Parallel()
+	var mu sync.Mutex
+	kills := map[phase]int{}
+	count := func(in phase) {
+		mu.Lock()
+		defer mu.Unlock()
+		kills[in]++
+	}
+	t.Cleanup(func() { wantEnoughKills(t, kills) })
 	for _, plan := range []struct {
 		story
 		points int
-	}{{firstRun, 90}, {update, 160}, {overtaken, 90}, {rollback, 170}} {
-		s := siteIn(memoryDir(t), plan.story).open(t)
-		whole := s.rehearse(t)
-		t.Logf("%s makes %d calls", s.name, len(whole))
-		for _, point := range s.pick(random, whole, testhost.Rounds(plan.points), isKillPoint) {
-			again := random.IntN(5 * len(whole))
-			t.Run(fmt.Sprintf("%s/%d", s.name, point), func(t *testing.T) {
-				s.rewind(t)
-				if made := s.runKilled(t, point); made != nil {
-					kills[s.phaseOf(made)]++
-					defer logIfFailed(t, made)
-				}
-				s.wantWhole(t)
-				// Some runs that recover are killed in their turn.
-				if again < len(whole)/2 {
-					s.runKilled(t, again)
-					s.wantWhole(t)
-				}
-				// The report errs toward caution: it may name what the killed run had set right.
-				left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool { return strings.HasPrefix(what, "archive.") })
-				if want := []string{"exec.migrate: a command cannot be taken back"}; s.name == rollback.name && !slices.Equal(left, want) {
-					t.Errorf("not undone: got %q, want %q", left, want)
-				}
-			})
-		}
+	}{{rollback, 170}, {update, 160}, {firstRun, 90}, {overtaken, 90}} {
+		t.Run(plan.name, func(t *testing.T) {
+			t.Parallel()
+			siteIn(memoryDir(t), plan.story).open(t).killAtPoints(t, testhost.Rounds(plan.points), count)
+		})
 	}
-	if strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
+}
+
+// killAtPoints plays the story once for each point, and tells count where each kill fell.
+func (s *site) killAtPoints(t *testing.T, points int, count func(phase)) {
+	random := rand.New(rand.NewPCG(9, 500))
+	whole := s.rehearse(t)
+	t.Logf("%s makes %d calls", s.name, len(whole))
+	for _, point := range s.pick(random, whole, points, isKillPoint) {
+		again := random.IntN(5 * len(whole))
+		t.Run(fmt.Sprint(point), func(t *testing.T) {
+			s.rewind(t)
+			if made := s.runKilled(t, point); made != nil {
+				count(s.phaseOf(made))
+				defer logIfFailed(t, made)
+			}
+			s.wantWhole(t)
+			// Some runs that recover are killed in their turn.
+			if again < len(whole)/2 {
+				s.runKilled(t, again)
+				s.wantWhole(t)
+			}
+			// The report errs toward caution: it may name what the killed run had set right.
+			left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool { return strings.HasPrefix(what, "archive.") })
+			if want := []string{"exec.migrate: a command cannot be taken back"}; s.name == rollback.name && !slices.Equal(left, want) {
+				t.Errorf("not undone: got %q, want %q", left, want)
+			}
+		})
+	}
+}
+
+func wantEnoughKills(t *testing.T, kills map[phase]int) {
+	if testing.Short() || strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
 		return // only some points were asked for
 	}
+	const wanted, leastInPhase = 500, 10
+	total := 0
 	for _, in := range []phase{pulling, applying, refreshing, pruning, rollingBack, recording} {
 		if total += kills[in]; kills[in] < leastInPhase {
 			t.Errorf("only %d kills fell in the phase %s", kills[in], in)

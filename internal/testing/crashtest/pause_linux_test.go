@@ -25,6 +25,7 @@ func (s *site) pause(t *testing.T) (wait func() error) {
 }
 
 func TestARollbackThatIsPausedEndsAfterResume(t *testing.T) {
+	t.Parallel()
 	s := siteIn(memoryDir(t), rollback).open(t)
 	whole := s.rehearse(t)
 	// Points count no call in the state, where a fetch writes as its data happens to arrive.
@@ -71,7 +72,7 @@ func TestARollbackThatIsPausedEndsAfterResume(t *testing.T) {
 			s.wantRecovery(t)
 		})
 	}
-	if stopped == 0 {
+	if stopped == 0 && !testing.Short() {
 		t.Error("no pause stopped the rollback")
 	}
 }

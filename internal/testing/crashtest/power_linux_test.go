@@ -46,6 +46,7 @@ WantedBy=multi-user.target
 )
 
 func TestAPowerCutLosesNothing(t *testing.T) {
+	t.Parallel()
 	publish := testhost.WithFiles(func(dir string) {
 		for _, cut := range cuts {
 			s := siteIn("/srv/"+string(cut.phase), cut.story)
