@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 
-.PHONY: help build package test lint demo bench bench-peers tools
+.PHONY: help build package quick test race lint demo bench fuzz bench-peers tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -23,8 +23,21 @@ build: ## Build the static binary, bin/hpt-agent
 package: $(TOOLS)/nfpm ## Build the .deb and .rpm packages into dist/ (ARCHES=amd64 FORMATS=deb)
 	packaging/build.sh '$(DIST)' '$(VERSION)' '$(ARCHES)' '$(FORMATS)'
 
+quick: ## Run the tests that need no test host (PKGS=./source/...)
+	go test -short -count=1 -vet=off -p 4 -parallel 4 $(PKGS)
+
 test: ## Run every test that this machine allows, and name the rest (PKGS=./source/...)
 	go run ./internal/testing/testhost/summary -count=1 -timeout=20m $(PKGS)
+
+# The packages that start goroutines or share state between them.
+CONCURRENT = $(sort ./converge/ ./hieradata/ $(dir $(shell grep -rlE '^\s*go |\.Go\b|sync\.(RW)?Mutex' \
+	--include='*.go' --exclude='*_test.go' --exclude-dir=testing --exclude-dir='*test' --exclude-dir=cmd .)))
+
+race: export CGO_ENABLED := 1
+race: export GORACE := halt_on_error=1 atexit_sleep_ms=0
+race: ## Run concurrent packages and the real daemon under the race detector; needs a C compiler
+	go test -race -short -count=1 -vet=off $(CONCURRENT)
+	go test -race -short -count=1 -vet=off -run 'Daemon|Sigterm|Watchdog' ./cmd/hpt-agent
 
 lint: $(TOOLS)/golangci-lint ## Lint code and tests (PKGS=./source/...)
 	$(TOOLS)/golangci-lint run $(PKGS)
@@ -35,7 +48,6 @@ demo: build ## Show the agent at work in a temporary folder
 bench: ## Measure whole runs
 	go test -run '^$$' -bench . -benchtime 5s -timeout 1h -p 1 ./cmd/hpt-agent ./steps/internal/node
 
-.PHONY: fuzz
 fuzz: ## Fuzz each parser in turn (FUZZTIME=30s PKGS=./source/...)
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 	  for target in $$(grep -shoE '^func Fuzz[A-Za-z0-9]+' "$$dir"/*_test.go | cut -c6-); do \

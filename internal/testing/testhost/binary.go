@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -21,7 +22,8 @@ var (
 )
 
 // Binary returns the path of the real, static hpt-agent, built once for the
-// test process. Inside a host it needs the option WithAgent.
+// test process. Inside a host it needs the option WithAgent. Under go test -race,
+// the agent has the race detector too.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if inside(t) != "" {
@@ -44,9 +46,14 @@ func buildAgent() (string, error) {
 	}
 	// Unlike go build, go run keeps what it has linked in Go's cache, where the
 	// tests of the next package find it. This runs: cp PROGRAM PATH.
-	return build("hpt-agent", filepath.Join(root, "cmd", "hpt-agent"), func(path string) []string {
+	return build("hpt-agent", filepath.Join(root, "cmd", "hpt-agent"), detectsRaces(), func(path string) []string {
 		return []string{"run", "-buildvcs=false", "-exec=cp", ".", path}
 	})
+}
+
+func detectsRaces() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // staticTestBinary returns the running test binary, or a static build of it if
@@ -64,13 +71,13 @@ func staticTestBinary() (string, error) {
 	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		return self, nil
 	}
-	return build("static.test", packageDir, func(path string) []string {
+	return build("static.test", packageDir, false, func(path string) []string {
 		return []string{"test", "-c", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "."}
 	})
 }
 
 // build puts its result beside the test binary, where go test cleans up.
-func build(name, dir string, args func(path string) []string) (string, error) {
+func build(name, dir string, race bool, args func(path string) []string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -85,6 +92,9 @@ func build(name, dir string, args func(path string) []string) (string, error) {
 	cmd := exec.Command("go", args(staged)...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	if race {
+		cmd.Args, cmd.Env = slices.Insert(cmd.Args, 2, "-race"), append(cmd.Env, "CGO_ENABLED=1")
+	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build %s: %w\n%s", name, err, output)
 	}

@@ -75,6 +75,7 @@ func Enter(t testing.TB, kind Kind, options ...Option) bool {
 
 func supported(t testing.TB) {
 	t.Helper()
+	SkipIfShort(t)
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
 		Skip(t, "test hosts need linux/amd64")
 	}

@@ -67,7 +67,7 @@ func relayBenchmark(b *testing.B, output string) {
 // testFlags selects just the current test, as this process was asked to run it.
 func testFlags(t testing.TB) []string {
 	given := func(name string) string { return flag.Lookup("test." + name).Value.String() }
-	flags := []string{"-test.v", "-test.skip=" + given("skip"), "-test.short=" + given("short")}
+	flags := []string{"-test.v", "-test.skip=" + given("skip")}
 	if test, ok := t.(*testing.T); ok {
 		if deadline, ok := test.Deadline(); ok {
 			// Time out first inside, where the stack traces say what hung.

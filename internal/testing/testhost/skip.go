@@ -16,6 +16,14 @@ func Skip(t testing.TB, why string) {
 	t.Skip(why)
 }
 
+// SkipIfShort ends a test that needs a host, a guest or Docker, under go test -short.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out what needs a test host")
+	}
+}
+
 // Need calls Skip unless all the programs are on PATH.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()

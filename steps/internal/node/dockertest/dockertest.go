@@ -24,6 +24,7 @@ import (
 // Need skips the test unless it is root on a machine with Docker and BusyBox.
 func Need(t testing.TB) {
 	t.Helper()
+	testhost.SkipIfShort(t)
 	testhost.Need(t, "docker", "busybox")
 	if _, err := os.Stat("/var/run/docker.sock"); err != nil || os.Geteuid() != 0 {
 		testhost.Skip(t, "tests of containers need root and a running Docker engine")
