@@ -24,7 +24,7 @@ type capture struct {
 	writer *os.File
 	reader *os.File
 	// Closing stop tells our own reader to finish; closing release hands the
-	// pipe to the keeper.
+	// pipe to the drainer.
 	stop, release *os.File
 	done          chan struct{}
 	tail          []byte
@@ -41,7 +41,7 @@ func newCapture(outlivesAgent bool) (*capture, error) {
 		stopped, c.stop, err = os.Pipe()
 	}
 	if err == nil && outlivesAgent {
-		err = c.startKeeper()
+		err = c.startDrainer()
 	}
 	if err != nil {
 		closeFiles([]*os.File{c.reader, c.writer, stopped, c.stop, c.release})
@@ -51,17 +51,17 @@ func newCapture(outlivesAgent bool) (*capture, error) {
 	return c, nil
 }
 
-// startKeeper starts a process that discards the output once we stop reading
+// startDrainer starts a process that discards the output once we stop reading
 // it, or die. Without one, the next line that a background child prints would
-// end it with SIGPIPE. The keeper ends with the last process that can write.
-func (c *capture) startKeeper() error {
+// end it with SIGPIPE. The drainer ends with the last process that can write.
+func (c *capture) startDrainer() error {
 	released, release, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer released.Close()
 	c.release = release
-	keeper := &exec.Cmd{
+	drainer := &exec.Cmd{
 		Path:        "/bin/sh",
 		Args:        []string{"sh", "-c", "read -r _ <&3 || exec cat"},
 		Dir:         "/",
@@ -70,14 +70,14 @@ func (c *capture) startKeeper() error {
 		ExtraFiles:  []*os.File{released},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := keeper.Start(); err != nil {
+	if err := drainer.Start(); err != nil {
 		return err
 	}
-	go func() { _ = keeper.Wait() }()
+	go func() { _ = drainer.Wait() }()
 	return nil
 }
 
-// read polls, since the keeper needs the pipe that we share to be blocking.
+// read polls, since the drainer needs the pipe that we share to be blocking.
 func (c *capture) read(stopped *os.File) {
 	defer close(c.done)
 	defer stopped.Close()
@@ -95,14 +95,14 @@ func (c *capture) read(stopped *os.File) {
 			c.ended = err == nil
 			return
 		}
-		c.keep(chunk[:n])
+		c.appendTail(chunk[:n])
 		if events[1].Revents != 0 {
 			afterStop += n
 		}
 	}
 }
 
-func (c *capture) keep(chunk []byte) {
+func (c *capture) appendTail(chunk []byte) {
 	c.tail = append(c.tail, chunk...)
 	if extra := len(c.tail) + len(cutNotice) - maxOutput; extra > 0 {
 		c.tail = c.tail[:copy(c.tail, c.tail[extra:])]
@@ -115,7 +115,7 @@ func (c *capture) finish() string {
 	closeFiles([]*os.File{c.writer, c.stop})
 	<-c.done
 	if c.ended && c.release != nil {
-		_, _ = c.release.WriteString("\n") // the keeper has nothing to keep, which it would also find by itself
+		_, _ = c.release.WriteString("\n") // the drainer has nothing to discard, which it would also find by itself
 	}
 	closeFiles([]*os.File{c.reader, c.release})
 	if c.cut {

@@ -15,7 +15,7 @@ const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 // environment holds nothing of the agent's own but its proxy settings. Of two
 // entries with one name, the later counts.
 func (r *Runner) environment(command Command) []string {
-	name, home := whoRuns(command.User)
+	name, home := accountOf(command.User)
 	env := []string{"PATH=" + standardPath, "HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"}
 	getenv := r.Getenv
 	if getenv == nil {
@@ -31,7 +31,7 @@ func (r *Runner) environment(command Command) []string {
 	return slices.Concat(env, r.Env, command.Env)
 }
 
-func whoRuns(as *User) (name, home string) {
+func accountOf(as *User) (name, home string) {
 	if as != nil {
 		return as.Name, as.Home
 	}

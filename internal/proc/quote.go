@@ -5,7 +5,7 @@ import "strings"
 const quoteStart = " (it said: "
 
 // Quote returns what a program printed as the end of an error's message, or ""
-// if it printed nothing. Only output that is quoted so can be kept on the host.
+// if it printed nothing. WithoutQuote removes it before a message leaves the host.
 func Quote(printed string) string {
 	if printed = strings.Join(strings.Fields(printed), " "); printed == "" {
 		return ""

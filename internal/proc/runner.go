@@ -57,7 +57,7 @@ type Command struct {
 	// that Run returns.
 	Stdout io.Writer
 	// Started, if set, makes this a command that may outlive the agent. It is
-	// called before the command does anything, and an error calls it off. The
+	// called before the command does anything, and an error cancels it. The
 	// command and its children can go on writing output after the agent is gone.
 	// Its parent is a shell, which reports a signal as 128 and its number.
 	Started func(ID) error
@@ -93,7 +93,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	if command.Started == nil {
 		err = cmd.Start()
 	} else {
-		err = r.startWatched(cmd, command)
+		err = r.startWrapped(cmd, command)
 	}
 	if err != nil {
 		output.finish()
@@ -101,7 +101,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	}
 	code, err := wait(ctx, cmd)
 	if command.Started != nil && code < 0 && ctx.Err() == nil {
-		endGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
+		terminateGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
 	}
 	text := output.finish()
 	if err != nil {
@@ -190,9 +190,9 @@ func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
 		}
 		return cmd.ProcessState.ExitCode(), result
 	case <-ctx.Done():
-		endGroup(cmd.Process.Pid)
+		terminateGroup(cmd.Process.Pid)
 		<-done
-		return -1, context.Cause(ctx) // a status chosen on being told to stop is no answer
+		return -1, context.Cause(ctx) // the exit status after TERM says nothing about the command's work
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 
 func script(text string) Command { return Command{Script: []byte(text)} }
 
-// watched returns command as one that may outlive the agent.
-func watched(command Command) Command {
+// wrapped returns command as one that may outlive the agent.
+func wrapped(command Command) Command {
 	command.Started = func(ID) error { return nil }
 	return command
 }
@@ -68,7 +68,7 @@ func TestEnvironmentIsClean(t *testing.T) {
 	runner := &Runner{Env: []string{"HPT_REPO=/r", "A=runner"}}
 	command := script(`echo "${AWS_SECRET_ACCESS_KEY-none} $https_proxy $HPT_REPO $A $PATH $PWD $(cat)."`)
 	command.Env = []string{"A=command"}
-	for _, command := range []Command{command, watched(command)} {
+	for _, command := range []Command{command, wrapped(command)} {
 		got, err := runner.Run(t.Context(), command)
 		if want := "none http://proxy.invalid /r command " + standardPath + " / .\n"; err != nil || got != want {
 			t.Errorf("got %q and %v, want %q", got, err, want)
@@ -78,7 +78,7 @@ func TestEnvironmentIsClean(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	var exit *ExitError
-	_, err := new(Runner).Run(t.Context(), watched(script("echo out; echo err >&2; (exit 3); echo on")))
+	_, err := new(Runner).Run(t.Context(), wrapped(script("echo out; echo err >&2; (exit 3); echo on")))
 	if !errors.As(err, &exit) || exit.Code != 3 || exit.Output() != "out\nerr\n" {
 		t.Errorf("got %#v", err)
 	}
@@ -88,7 +88,7 @@ func TestScripts(t *testing.T) {
 		"exec 3>&1 4>&1 5>&1\necho own >&3":                                           "own",
 		"cat /proc/$$/cmdline /proc/$PPID/cmdline | grep -c 'hunte[r]2' || : hunter2": "0",
 	} {
-		if got := mustRun(t, watched(script(text))); got != want {
+		if got := mustRun(t, wrapped(script(text))); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -119,7 +119,7 @@ func TestEndOfContextEndsTheWholeGroup(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			command := watched(script(text))
+			command := wrapped(script(text))
 			command.Dir = t.TempDir()
 			ctx, cancel := context.WithCancel(t.Context())
 			done := make(chan error, 1)
@@ -142,7 +142,7 @@ func TestRunAsUser(t *testing.T) {
 	}
 	command := script(`echo $(id -u) $(id -G) $USER $HOME >/dev/stderr; ! echo x 2>/dev/null >>/dev/fd/3`)
 	command.User = &User{Name: "app", UID: 1234, GID: 50, Groups: []int{50, 4}, Home: "/srv/app"}
-	for _, command := range []Command{command, watched(command)} {
+	for _, command := range []Command{command, wrapped(command)} {
 		if got, want := mustRun(t, command), "1234 50 4 app /srv/app"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

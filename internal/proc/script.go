@@ -26,7 +26,7 @@ func interpreter(script []byte) []string {
 }
 
 func scriptFile(script []byte) (*os.File, error) {
-	file, err := namelessFile()
+	file, err := anonymousFile()
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (r *Runner) createStatus(name string) (*os.File, error) {
 	}
 	file, err := os.OpenFile(filepath.Join(r.StatusDir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {
-		// This takes the room now, in case the command fills the disk. It may also be what frees it.
+		// Reserve a block, in case the command fills the disk. Failing is no error: the command may be what frees space.
 		_, _ = file.WriteAt([]byte("\n"), 0)
 	}
 	return file, err

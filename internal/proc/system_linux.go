@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func namelessFile() (*os.File, error) {
+func anonymousFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("script", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return nil, err
@@ -54,9 +54,9 @@ func parentOf(pid string) string {
 	return ""
 }
 
-// groupRuns reports whether a process group has a member that has not ended.
+// groupIsRunning reports whether a process group has a member that has not ended.
 // A signal would also find those that init has yet to reap.
-func groupRuns(pgid int) bool {
+func groupIsRunning(pgid int) bool {
 	if unix.Kill(-pgid, 0) != nil {
 		return false
 	}
@@ -69,9 +69,9 @@ func groupRuns(pgid int) bool {
 	return err != nil
 }
 
-// birth returns the boot and the clock tick at which a process started, or ""
+// startTime returns the boot and the clock tick at which a process started, or ""
 // if it has ended.
-func birth(pid int) string {
+func startTime(pid int) string {
 	fields := statFields(strconv.Itoa(pid))
 	if fields == nil {
 		return ""

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-func namelessFile() (*os.File, error) {
+func anonymousFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "hpt-script-")
 	if err != nil {
 		return nil, err
@@ -19,7 +19,7 @@ func seal(*os.File) error { return nil }
 
 func parentOf(string) string { return "" }
 
-func groupRuns(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
+func groupIsRunning(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
 
-// birth knows no process: only Linux hosts are managed.
-func birth(int) string { return "" }
+// startTime always returns "": only Linux hosts are managed.
+func startTime(int) string { return "" }

@@ -24,7 +24,7 @@ func (s *Settings) decodeDaemon(doc *document, text []byte) (err error) {
 			return wrong("splay", "cannot use the splay: %v", err)
 		}
 	}
-	s.Report = Report{Bucket: doc.Report.Bucket, MetricsListen: doc.Report.MetricsListen, MetricsTextfile: s.beside(doc.Report.MetricsTextfile)}
+	s.Report = Report{Bucket: doc.Report.Bucket, MetricsListen: doc.Report.MetricsListen, MetricsTextfile: s.resolve(doc.Report.MetricsTextfile)}
 	if name, ok := strings.CutPrefix(s.Report.Bucket, "s3://"); s.Report.Bucket != "" && (!ok || name == "" || name[0] == '/') {
 		return wrong("bucket", `the report bucket must be written as "s3://BUCKET" or "s3://BUCKET/PREFIX"`)
 	}

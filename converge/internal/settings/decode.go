@@ -67,23 +67,23 @@ func (s *Settings) decode(text []byte) error {
 	}
 	var doc document
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&doc); err != nil {
-		return s.located(err)
+		return s.withPosition(err)
 	}
 	if doc.Mode != "" && doc.Mode != "enforce" && doc.Mode != "report" {
 		return &input.Error{File: s.File, Line: lineOf(text, "mode"), Cause: fmt.Sprintf(`mode is %q; write "enforce" or "report"`, doc.Mode)}
 	}
 	s.Source, s.Ref, s.Host, s.ReportOnly = doc.Source, doc.Ref, doc.Host, doc.Mode == "report"
 	if !strings.Contains(s.Source, ":") {
-		s.Source = s.beside(s.Source)
+		s.Source = s.resolve(s.Source)
 	}
 	s.Path = path.Clean(cmp.Or(doc.Path, "."))
 	s.Auth = source.Auth{
-		Username: doc.Auth.Username, TokenFile: s.beside(doc.Auth.TokenFile), SSHKey: s.beside(doc.Auth.SSHKey),
-		KnownHosts: s.beside(doc.Auth.KnownHosts), CAFile: s.beside(doc.Auth.CAFile),
+		Username: doc.Auth.Username, TokenFile: s.resolve(doc.Auth.TokenFile), SSHKey: s.resolve(doc.Auth.SSHKey),
+		KnownHosts: s.resolve(doc.Auth.KnownHosts), CAFile: s.resolve(doc.Auth.CAFile),
 	}
 	s.Keys = hieradata.Keys{
-		AgeKey:          s.beside(doc.Secrets.AgeKey),
-		PKCS7PrivateKey: s.beside(doc.Secrets.PKCS7PrivateKey), PKCS7PublicKey: s.beside(doc.Secrets.PKCS7PublicKey),
+		AgeKey:          s.resolve(doc.Secrets.AgeKey),
+		PKCS7PrivateKey: s.resolve(doc.Secrets.PKCS7PrivateKey), PKCS7PublicKey: s.resolve(doc.Secrets.PKCS7PublicKey),
 	}
 	s.S3 = source.S3{Endpoint: doc.S3.Endpoint, Region: doc.S3.Region, InstanceRole: doc.S3.InstanceRole}
 	if err := s.decodeVerify(&doc, text); err != nil {
@@ -113,10 +113,10 @@ func (s *Settings) decodeVerify(doc *document, text []byte) error {
 	signers, keyring := doc.Verify.AllowedSigners, doc.Verify.GPGKeyring
 	s.Verify = source.Verify{AllowRewind: doc.Verify.AllowRewind}
 	if signers != nil {
-		s.Verify.AllowedSigners = s.beside(*signers)
+		s.Verify.AllowedSigners = s.resolve(*signers)
 	}
 	if keyring != nil {
-		s.Verify.GPGKeyring = s.beside(*keyring)
+		s.Verify.GPGKeyring = s.resolve(*keyring)
 	}
 	if !s.Verifies() && (signers != nil || keyring != nil || s.Verify.AllowRewind) {
 		return &input.Error{
@@ -130,8 +130,8 @@ func (s *Settings) decodeVerify(doc *document, text []byte) error {
 // Verifies reports whether a revision must be signed.
 func (s *Settings) Verifies() bool { return s.Verify.AllowedSigners != "" || s.Verify.GPGKeyring != "" }
 
-// located gives the decoder's errors their lines.
-func (s *Settings) located(err error) error {
+// withPosition gives the decoder's errors their lines.
+func (s *Settings) withPosition(err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var all []error
 		for _, fault := range unknown.Errors {

@@ -88,7 +88,7 @@ func (d *Draft) SetEnv(name, value string) error {
 	if old := regexp.MustCompile(`(?m)^[ \t]*(export +)?` + name + `[ \t]*=.*$`); old.Match(d.env) {
 		d.env = old.ReplaceAllLiteral(d.env, line)
 	} else {
-		d.env = slices.Concat([]byte(endingLine(string(d.env))), line, []byte("\n"))
+		d.env = slices.Concat([]byte(withFinalNewline(string(d.env))), line, []byte("\n"))
 	}
 	return nil
 }

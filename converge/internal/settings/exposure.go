@@ -77,7 +77,7 @@ func (s *Settings) CloseCredentials(host *hostfs.FS, hasDeclaredMode func(path s
 func (s *Settings) openFiles() []openFile {
 	files := s.openKeyFiles()
 	if s.envHoldsCredential() {
-		files = appendIfOpen(files, "the agent's variables", s.beside("env"))
+		files = appendIfOpen(files, "the agent's variables", s.resolve("env"))
 	}
 	if hasLoginInURL(s.Source) {
 		files = appendIfOpen(files, "a credential in the source's URL", s.File)

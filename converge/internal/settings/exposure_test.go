@@ -87,7 +87,7 @@ func TestOnlyOpenCredentialsAreClosed(t *testing.T) {
 		var host hostfs.FS
 		exposed := s.Exposures()
 		closed := s.CloseCredentials(&host, func(string) bool { return false })
-		host.Forget()
+		host.InvalidateCache()
 		info, err := os.Stat(path)
 		if err != nil || info.Mode() != c.after || len(closed) != len(exposed) || (len(closed) == 1) != (c.before != c.after) || s.Exposures() != nil {
 			t.Errorf("%+v: got mode %v, %v, exposed %q and closed %q", c, info.Mode(), err, exposed, closed)

@@ -19,8 +19,8 @@ func (s *Settings) SameAccess(other *Settings) bool {
 }
 
 // InPlaceOf returns s for use instead of a newer config that does not pull.
-// What that one forbids holds all the same: otherwise an unsigned revision,
-// by being refused, would switch off the [verify] that refused it.
+// The newer one's report mode and [verify] still apply. Otherwise, refusing an
+// unsigned revision would fall back to a config that accepts it.
 func (s *Settings) InPlaceOf(newer *Settings) *Settings {
 	older := *s
 	older.ReportOnly = s.ReportOnly || newer.ReportOnly

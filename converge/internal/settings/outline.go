@@ -13,19 +13,19 @@ import (
 // can be set and every other byte kept. Paths have dots between their levels.
 type outline struct {
 	text   string
-	values []placedValue
-	tables []placedTable // the first is the root
+	values []valueSpan
+	tables []tableSpan // the first is the root
 }
 
-// A placedValue spans from the end of its key to the end of its value.
-type placedValue struct {
+// A valueSpan spans from the end of its key to the end of its value.
+type valueSpan struct {
 	path, data string
 	quoted     bool
 	from, to   int
 }
 
-// A placedTable spans its lines below the header, or starts behind its brace.
-type placedTable struct {
+// A tableSpan spans its lines below the header, or starts behind its brace.
+type tableSpan struct {
 	prefix   string // its path and a dot
 	from, to int
 	inline   bool
@@ -34,8 +34,8 @@ type placedTable struct {
 }
 
 func outlineOf(text []byte) (*outline, error) {
-	o := &outline{text: endingLine(string(text))}
-	o.tables = []placedTable{{to: len(o.text)}}
+	o := &outline{text: withFinalNewline(string(text))}
+	o.tables = []tableSpan{{to: len(o.text)}}
 	var parser unstable.Parser
 	parser.Reset([]byte(o.text))
 	for current := 0; parser.NextExpression(); {
@@ -47,7 +47,7 @@ func outlineOf(text []byte) (*outline, error) {
 		path, end := keyOf(node)
 		o.tables[current].to = strings.LastIndexByte(o.text[:end], '\n') + 1
 		current = len(o.tables)
-		o.tables = append(o.tables, placedTable{prefix: path + ".", from: o.nextLine(end), to: len(o.text)})
+		o.tables = append(o.tables, tableSpan{prefix: path + ".", from: o.nextLine(end), to: len(o.text)})
 	}
 	return o, parser.Error()
 }
@@ -57,12 +57,12 @@ func (o *outline) addValue(table int, node *unstable.Node) {
 	value, to := node.Value(), int(node.Raw.Offset+node.Raw.Length)
 	path := o.tables[table].prefix + key
 	o.tables[table].last = to
-	o.values = append(o.values, placedValue{path, string(value.Data), value.Kind == unstable.String, from, to})
+	o.values = append(o.values, valueSpan{path, string(value.Data), value.Kind == unstable.String, from, to})
 	if value.Kind != unstable.InlineTable {
 		return
 	}
 	inner := len(o.tables)
-	o.tables = append(o.tables, placedTable{prefix: path + ".", from: int(value.Raw.Offset) + 1, inline: true})
+	o.tables = append(o.tables, tableSpan{prefix: path + ".", from: int(value.Raw.Offset) + 1, inline: true})
 	for children := value.Children(); children.Next(); {
 		o.addValue(inner, children.Node())
 	}
@@ -72,7 +72,7 @@ func keyOf(node *unstable.Node) (path string, end int) {
 	var levels []string
 	for key := node.Key(); key.Next(); {
 		level := key.Node()
-		// A dot inside quotes parts nothing.
+		// A dot inside quotes does not separate levels.
 		levels = append(levels, strings.ReplaceAll(string(level.Data), ".", "\x00"))
 		end = int(level.Raw.Offset + level.Raw.Length)
 	}
@@ -81,7 +81,7 @@ func keyOf(node *unstable.Node) (path string, end int) {
 
 // with returns the text with path set to value, which literal spells.
 func (o *outline) with(path, value, literal string) string {
-	if i := slices.IndexFunc(o.values, func(v placedValue) bool { return v.path == path }); i >= 0 {
+	if i := slices.IndexFunc(o.values, func(v valueSpan) bool { return v.path == path }); i >= 0 {
 		old := o.values[i]
 		if old.data == value && old.quoted == (literal != value) {
 			return o.text
@@ -113,18 +113,18 @@ func (o *outline) with(path, value, literal string) string {
 // dottedAtRoot reports whether a table is made by keys such as scope.role, and
 // so can have no header.
 func (o *outline) dottedAtRoot(table string) bool {
-	return slices.ContainsFunc(o.values, func(v placedValue) bool {
+	return slices.ContainsFunc(o.values, func(v valueSpan) bool {
 		return v.to <= o.tables[0].to && strings.HasPrefix(v.path, table+".")
 	})
 }
 
 // lineFor puts a new key below the comment that shows it, or else below the
 // table's other keys.
-func (o *outline) lineFor(table placedTable, key string) int {
+func (o *outline) lineFor(table tableSpan, key string) int {
 	example := regexp.MustCompile(`(?m)^#[ \t]*` + regexp.QuoteMeta(key) + `[ \t]*=`)
 	if found := example.FindStringIndex(o.text[table.from:table.to]); found != nil {
 		at := table.from + found[0]
-		if !slices.ContainsFunc(o.values, func(v placedValue) bool { return v.from < at && at < v.to }) {
+		if !slices.ContainsFunc(o.values, func(v valueSpan) bool { return v.from < at && at < v.to }) {
 			return o.nextLine(at)
 		}
 	}
@@ -136,7 +136,7 @@ func (o *outline) lineFor(table placedTable, key string) int {
 
 func (o *outline) nextLine(at int) int { return at + strings.IndexByte(o.text[at:], '\n') + 1 }
 
-func endingLine(text string) string {
+func withFinalNewline(text string) string {
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return text
 	}

@@ -68,12 +68,12 @@ func Load(path string) (*Settings, error) {
 	return Restore(file, text)
 }
 
-// Restore reads text as if it stood in file. The variables are today's.
+// Restore reads text as if it stood in file. The env file is read from disk.
 func Restore(file string, text []byte) (*Settings, error) {
 	s := &Settings{File: file, Path: ".", Scope: map[string]cty.Value{}, text: text}
 	err := s.decode(text)
 	if err == nil {
-		s.env, err = readEnv(s.beside("env"))
+		s.env, err = readEnv(s.resolve("env"))
 	}
 	if err != nil {
 		return nil, err
@@ -81,11 +81,11 @@ func Restore(file string, text []byte) (*Settings, error) {
 	return s, nil
 }
 
-// Vet judges the staged copy of a file that a step is about to write to dest.
+// Vet validates the staged copy of a file that a step is about to write to dest.
 // A broken agent config or env file would stop every later run, and with them
-// the push that mends it.
+// the push that would fix it.
 func (s *Settings) Vet(dest, staged string) error {
-	if dest != s.File && dest != s.beside("env") {
+	if dest != s.File && dest != s.resolve("env") {
 		return nil
 	}
 	text, err := readText(staged)
@@ -115,7 +115,7 @@ func defaultDir(forRoot, variable, inHome string) string {
 }
 
 // FactsDir returns the folder of the host's own facts.
-func (s *Settings) FactsDir() string { return s.beside("facts.d") }
+func (s *Settings) FactsDir() string { return s.resolve("facts.d") }
 
 // LookupEnv looks in the environment, and then in the env file.
 func (s *Settings) LookupEnv(name string) (string, bool) {
@@ -130,7 +130,7 @@ func (s *Settings) LookupEnv(name string) (string, bool) {
 	return value, ok
 }
 
-// Getenv is LookupEnv for those to whom unset and empty are the same.
+// Getenv is LookupEnv, with "" for a variable that is not set.
 func (s *Settings) Getenv(name string) string {
 	value, _ := s.LookupEnv(name)
 	return value
@@ -139,14 +139,14 @@ func (s *Settings) Getenv(name string) string {
 // Paths returns the files that later runs need in order to pull and compile.
 func (s *Settings) Paths() []string {
 	paths := []string{
-		s.File, s.beside("env"), s.FactsDir(), s.Auth.TokenFile, s.Auth.SSHKey, s.Auth.KnownHosts, s.Auth.CAFile,
+		s.File, s.resolve("env"), s.FactsDir(), s.Auth.TokenFile, s.Auth.SSHKey, s.Auth.KnownHosts, s.Auth.CAFile,
 		s.Keys.AgeKey, s.Keys.PKCS7PrivateKey, s.Keys.PKCS7PublicKey, s.Verify.AllowedSigners, s.Verify.GPGKeyring,
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
-// beside resolves a path against the config's folder.
-func (s *Settings) beside(path string) string {
+// resolve makes a path absolute, starting at the config's folder.
+func (s *Settings) resolve(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}

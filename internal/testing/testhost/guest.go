@@ -32,7 +32,7 @@ func Guest(t testing.TB) string {
 	dir := filepath.Join(cacheDir(t), "guest-"+guestKey())
 	ensure(t, "guest", func() bool { return exists(dir) }, func() error {
 		Need(t, "mke2fs", "qemu-img")
-		return cook(t, dir, guestRecipe, base)
+		return runRecipe(t, dir, guestRecipe, base)
 	})
 	return dir
 }

@@ -27,13 +27,13 @@ func baseImage(t testing.TB) string {
 	dir := filepath.Join(cacheDir(t), recipeKey())
 	ensure(t, "base", func() bool { return exists(dir) }, func() error {
 		Need(t, "debootstrap")
-		return cook(t, dir, recipe)
+		return runRecipe(t, dir, recipe)
 	})
 	return dir
 }
 
-// cook runs a recipe in a new folder, which becomes dir if it succeeds.
-func cook(t testing.TB, dir, script string, args ...string) error {
+// runRecipe runs a recipe in a new folder, which becomes dir if it succeeds.
+func runRecipe(t testing.TB, dir, script string, args ...string) error {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		Skip(t, "building a test host needs root")

@@ -75,7 +75,7 @@ func (e *Exec) environment() []string {
 
 // command returns the command, once all that it needs to start is there.
 func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, error) {
-	command, err := e.setting(ctx, host)
+	command, err := e.baseCommand(ctx, host)
 	if err != nil {
 		return command, err
 	}
@@ -83,7 +83,7 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 	if err != nil {
 		return command, err
 	}
-	warnOfPrivateRepo(host, command.User, text)
+	warnIfRepoIsUnreadable(host, command.User, text)
 	if e.isArgv() {
 		command.Argv = append([]string{text}, e.Args...)
 	} else {
@@ -111,9 +111,9 @@ func checkFeeds(command proc.Command) proc.Command {
 	return command
 }
 
-// warnOfPrivateRepo explains in advance why a script will not find a pulled
-// repository's files. A guard would otherwise just answer no.
-func warnOfPrivateRepo(host *step.Host, as *proc.User, script string) {
+// warnIfRepoIsUnreadable warns when a script that runs as another user mentions
+// $HPT_REPO. A guard that cannot read it would otherwise fail with no explanation.
+func warnIfRepoIsUnreadable(host *step.Host, as *proc.User, script string) {
 	if as == nil || as.UID == os.Geteuid() || !strings.Contains(script, "HPT_REPO") {
 		return
 	}
@@ -122,8 +122,8 @@ func warnOfPrivateRepo(host *step.Host, as *proc.User, script string) {
 	}
 }
 
-// setting returns what the command shares with its guards.
-func (e *Exec) setting(ctx context.Context, host *step.Host) (proc.Command, error) {
+// baseCommand returns what the command shares with its guards.
+func (e *Exec) baseCommand(ctx context.Context, host *step.Host) (proc.Command, error) {
 	command := proc.Command{Dir: e.Cwd, Env: e.environment()}
 	if e.User != "" {
 		accounts, err := passwd.Load(host)
@@ -147,8 +147,8 @@ func (e *Exec) setting(ctx context.Context, host *step.Host) (proc.Command, erro
 	return command, err
 }
 
-// isFolder follows a user's links only for a command that has dropped its
-// rights, which it does before it enters the folder.
+// isFolder follows a user's links only for a command that does not run as root.
+// Such a command drops its privileges before it enters the folder.
 func isFolder(host *step.Host, path string, as *proc.User) (bool, error) {
 	if as != nil && as.UID != 0 {
 		info, err := os.Stat(path)

@@ -86,7 +86,7 @@ func isVariableName(name string) bool {
 // Check decides whether the command is due. It runs the guards, and no more.
 func (e *Exec) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	past := loadHistory(turn)
-	if past.outlived(host, turn) {
+	if past.isOrphaned(host, turn) {
 		return e.change(turn, "started by an earlier run", "finish", func(ctx context.Context) error { return e.finish(ctx, host, turn) }), nil
 	}
 	if turn.Applied && !turn.Notified {
@@ -114,8 +114,8 @@ func (e *Exec) change(turn step.Turn, from, to string, apply func(context.Contex
 	return step.Change{Action: action, Diffs: []step.Diff{{Field: e.attribute(), From: from, To: to}}, Fresh: true, Apply: apply}
 }
 
-// finish sees through a command that an earlier agent started, then runs it
-// again if it is still due: it began before any notification that is now stored.
+// finish waits for a command that an earlier agent started, and runs it again if it
+// is still due. A pending notification makes it due, since the command began before that.
 func (e *Exec) finish(ctx context.Context, host *step.Host, turn step.Turn) error {
 	awaited := loadHistory(turn).process.Running()
 	past, err := await(ctx, host, turn)

@@ -19,12 +19,12 @@ func (e *Exec) due(ctx context.Context, host *step.Host, turn step.Turn, past hi
 		return "", err
 	}
 	if e.OnlyIf != "" {
-		if holds, err := e.ask(ctx, host, "only_if", e.OnlyIf); err != nil || !holds {
+		if succeeded, err := e.runGuard(ctx, host, "only_if", e.OnlyIf); err != nil || !succeeded {
 			return "", err
 		}
 	}
 	if e.Unless != "" {
-		if holds, err := e.ask(ctx, host, "unless", e.Unless); err != nil || holds {
+		if succeeded, err := e.runGuard(ctx, host, "unless", e.Unless); err != nil || succeeded {
 			return "", err
 		}
 	}
@@ -65,7 +65,8 @@ func (e *Exec) trigger(ctx context.Context, host *step.Host, turn step.Turn, pas
 	return "changed back", nil
 }
 
-// verify fails a command that ran and is still wanted, as it would be for ever.
+// verify fails if creates or unless is still unmet after the command ran, since
+// the command would then run again in every run.
 func (e *Exec) verify(ctx context.Context, host *step.Host) error {
 	if e.Creates != "" {
 		if exists, err := e.created(); err != nil {
@@ -77,8 +78,8 @@ func (e *Exec) verify(ctx context.Context, host *step.Host) error {
 	if e.Unless == "" {
 		return nil
 	}
-	holds, err := e.ask(ctx, host, "unless", e.Unless)
-	if err == nil && !holds {
+	succeeded, err := e.runGuard(ctx, host, "unless", e.Unless)
+	if err == nil && !succeeded {
 		return errors.New("the command ran, but unless still fails; make unless test what the command does")
 	}
 	return err
@@ -91,7 +92,7 @@ func (e *Exec) createsPath() string {
 	return path.Join("/", e.Cwd, e.Creates)
 }
 
-// created may follow anyone's links, since it learns only that a path exists.
+// created follows any user's links. That is safe, since it only tests that a path exists.
 func (e *Exec) created() (bool, error) {
 	_, err := os.Stat(e.createsPath())
 	if hostfs.IsAbsent(err) {
@@ -103,14 +104,14 @@ func (e *Exec) created() (bool, error) {
 	return true, nil
 }
 
-// ask runs a guard, and reports whether it succeeded. One that did not reach
-// its own end has given no answer, and guessing could run the command wrongly.
-func (e *Exec) ask(ctx context.Context, host *step.Host, attribute, script string) (bool, error) {
-	command, err := e.setting(ctx, host)
+// runGuard reports whether a guard succeeded. One that was killed or could not
+// start is an error, since guessing its answer could run the command wrongly.
+func (e *Exec) runGuard(ctx context.Context, host *step.Host, attribute, script string) (bool, error) {
+	command, err := e.baseCommand(ctx, host)
 	if err != nil {
 		return false, err
 	}
-	warnOfPrivateRepo(host, command.User, script)
+	warnIfRepoIsUnreadable(host, command.User, script)
 	command.Script = []byte(script)
 	_, err = host.Proc.Run(ctx, command)
 	var exit *proc.ExitError

@@ -59,9 +59,9 @@ func (h history) store(turn step.Turn) error {
 	return nil
 }
 
-// outlived reports whether a try that nobody saw end is running or succeeded.
+// isOrphaned reports whether a try that nobody saw end is running or succeeded.
 // Any other is simply one that failed.
-func (h history) outlived(host *step.Host, turn step.Turn) bool {
+func (h history) isOrphaned(host *step.Host, turn step.Turn) bool {
 	if h.process == "" {
 		return false
 	}
@@ -91,7 +91,7 @@ func (e *Exec) run(ctx context.Context, host *step.Host, turn step.Turn, command
 	} else if err != nil {
 		return err // it never began
 	}
-	return errors.Join(err, conclude(host, turn, err == nil))
+	return errors.Join(err, recordResult(host, turn, err == nil))
 }
 
 // await waits for the last try and records how it ended. Only a failure that is
@@ -108,11 +108,11 @@ func await(ctx context.Context, host *step.Host, turn step.Turn) (history, error
 	if err == nil && known && code != 0 {
 		err = fmt.Errorf("the command that an earlier run started failed: exit status %d", code)
 	}
-	err = errors.Join(err, conclude(host, turn, err == nil && known))
+	err = errors.Join(err, recordResult(host, turn, err == nil && known))
 	return loadHistory(turn), err
 }
 
-func conclude(host *step.Host, turn step.Turn, success bool) error {
+func recordResult(host *step.Host, turn step.Turn, success bool) error {
 	past := loadHistory(turn)
 	past.failed, past.process = !success, ""
 	if success {

@@ -11,7 +11,7 @@ import (
 
 func TestBackgroundChildOutlivesTheAgent(t *testing.T) {
 	if dir := os.Getenv("PASSING_AGENT"); dir != "" {
-		command := watched(script(`nohup sleep 60 & echo $! >quiet
+		command := wrapped(script(`nohup sleep 60 & echo $! >quiet
 			for i in $(seq 3000); do echo tick; echo >>ticks; sleep 0.02; done & echo $! >chatty`))
 		command.Dir = dir
 		mustRun(t, command)
@@ -56,7 +56,7 @@ func TestStatusIsOfTheLastStart(t *testing.T) {
 		code  int
 		known bool
 	}{{"exit 7", 7, true}, {"trap '' TERM; kill 0", 0, true}, {"kill -9 0", 0, false}} {
-		command := watched(script(c.text))
+		command := wrapped(script(c.text))
 		command.StatusName = "job"
 		_, _ = runner.Run(t.Context(), command)
 		if code, known := runner.Status("job"); code != c.code || known != c.known {
@@ -66,7 +66,7 @@ func TestStatusIsOfTheLastStart(t *testing.T) {
 }
 
 func TestCommandDoesNotSurviveItsWatcher(t *testing.T) {
-	output, err := new(Runner).Run(t.Context(), watched(script("echo $$; kill -9 $PPID; exec sleep 60")))
+	output, err := new(Runner).Run(t.Context(), wrapped(script("echo $$; kill -9 $PPID; exec sleep 60")))
 	number, _, _ := strings.Cut(output, "\n")
 	if err == nil || child(t, number).Running() {
 		t.Errorf("got %v, or the command still runs", err)

@@ -19,18 +19,18 @@ const (
 	pollDelay = 20 * time.Millisecond
 )
 
-// An ID names one process for all time: after a reboot, or once its number is
-// given to another, it names none. It is meant to be stored.
+// An ID is a PID with the process's start time and boot, so that it can be stored:
+// it matches no other process after a reboot, or when the PID is reused.
 type ID string
 
 func idOf(pid int) ID {
-	return ID(strconv.Itoa(pid) + " " + birth(pid))
+	return ID(strconv.Itoa(pid) + " " + startTime(pid))
 }
 
 func (id ID) pid() (pid int, running bool) {
-	number, born, _ := strings.Cut(string(id), " ")
+	number, started, _ := strings.Cut(string(id), " ")
 	pid, err := strconv.Atoi(number)
-	return pid, err == nil && pid > 1 && born != "" && born == birth(pid)
+	return pid, err == nil && pid > 1 && started != "" && started == startTime(pid)
 }
 
 // Running reports whether the process is still there.
@@ -51,21 +51,21 @@ func (id ID) Await(ctx context.Context) error {
 		case <-time.After(pollDelay):
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				endGroup(pid)
+				terminateGroup(pid)
 			}
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// watcher is the shell that a command which may outlive the agent runs under.
-// It waits for a line at the gate, runs the command, and writes its status. It
-// sits out the signals that are meant for the command.
-const watcher = `read -r _ <&%[1]d || exit; trap : HUP INT TERM; "$@" %[1]d<&- %[2]d>&-; set -- $?; echo $1 >&%[2]d; exit $1`
+// wrapper is the shell that a command which may outlive the agent runs under.
+// It waits for a line on the gate pipe, runs the command, and writes its exit
+// status. It survives the signals that are meant for the command.
+const wrapper = `read -r _ <&%[1]d || exit; trap : HUP INT TERM; "$@" %[1]d<&- %[2]d>&-; set -- $?; echo $1 >&%[2]d; exit $1`
 
-// startWatched starts cmd under the watcher, and opens the gate once Started
+// startWrapped starts cmd under the wrapper, and opens the gate once Started
 // has returned. If the agent dies before that, the command never runs.
-func (r *Runner) startWatched(cmd *exec.Cmd, command Command) error {
+func (r *Runner) startWrapped(cmd *exec.Cmd, command Command) error {
 	status, err := r.createStatus(command.StatusName)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (r *Runner) startWatched(cmd *exec.Cmd, command Command) error {
 	defer closeFiles([]*os.File{gate, open})
 	fd := 3 + len(cmd.ExtraFiles)
 	cmd.ExtraFiles = append(cmd.ExtraFiles, gate, status)
-	cmd.Args = slices.Concat([]string{"sh", "-c", fmt.Sprintf(watcher, fd, fd+1), "sh", cmd.Path}, cmd.Args[1:])
+	cmd.Args = slices.Concat([]string{"sh", "-c", fmt.Sprintf(wrapper, fd, fd+1), "sh", cmd.Path}, cmd.Args[1:])
 	cmd.Path = "/bin/sh"
 	if err := cmd.Start(); err != nil {
 		return err
@@ -93,13 +93,13 @@ func (r *Runner) startWatched(cmd *exec.Cmd, command Command) error {
 	return err
 }
 
-// endGroup ends every process in a group: politely, and then for certain.
-func endGroup(pgid int) {
+// terminateGroup sends a process group TERM, and then KILL if it is still running.
+func terminateGroup(pgid int) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		_ = syscall.Kill(-pgid, signal)
 		_ = syscall.Kill(-pgid, syscall.SIGCONT) // a stopped process cannot act on TERM
 		for deadline := time.Now().Add(killDelay); time.Now().Before(deadline); time.Sleep(pollDelay) {
-			if !groupRuns(pgid) {
+			if !groupIsRunning(pgid) {
 				return
 			}
 		}
