@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -32,7 +31,7 @@ func decoded(t *testing.T, decode func(*tree.File, []byte) (*tree.Value, error),
 	return v
 }
 
-func addYAML(f *testing.F) {
+func FuzzYAML(f *testing.F) {
 	for _, seed := range []string{
 		"a: &a {b: [1, 0x1f, 0o7, 1_000, 1:30, -.5e+3, .inf, ~, yes, :sym]}\nc:\n  <<: *a\n  ? [d]\n  : |+2\n    text\n",
 		"%YAML 1.1\n---\n- !!binary YQ==\n- !!float 1\n- !ruby/sym a\n- \"\\u00e9\" # c\n- >\n  x\n...\n",
@@ -40,26 +39,7 @@ func addYAML(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-}
-
-func FuzzYAML(f *testing.F) {
-	addYAML(f)
 	f.Fuzz(func(t *testing.T, data []byte) { decoded(t, YAML, data) })
-}
-
-// The outline may refuse only what the parser would.
-func FuzzYAMLOutline(f *testing.F) {
-	addYAML(f)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		text, ok := fuzztest.Text(data)
-		if !ok || bytes.ContainsAny(text, "\r\u0085\u2028\u2029\ufeff") {
-			return
-		}
-		got := measureOutline(string(text))
-		if want, valid := measureParsed(string(text)); valid && (got.depth > want.depth || got.copies > want.copies) {
-			t.Fatalf("measured %v, and the parser %v", got, want)
-		}
-	})
 }
 
 func FuzzJSON(f *testing.F) {

@@ -8,11 +8,10 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sort"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 	"github.com/hpt-agent/hpt-agent/internal/input"
@@ -36,11 +35,6 @@ type yamlReader struct {
 }
 
 func (r *yamlReader) read(text []byte) (*tree.Value, error) {
-	if len(text) > minOutlined {
-		if err := checkOutline(r.file, text); err != nil {
-			return nil, err
-		}
-	}
 	document, err := parseYAML(text)
 	if err != nil {
 		return nil, r.syntaxError(text, err)
@@ -52,15 +46,20 @@ func (r *yamlReader) read(text []byte) (*tree.Value, error) {
 	return r.value(document.Content[0], 0)
 }
 
+// parseYAML returns the first document. The parser stops at the limit of depth,
+// but counts blocks and brackets apart and follows no alias, so value counts again.
 func parseYAML(text []byte) (*yaml.Node, error) {
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(input.MaxDepth))))
+	if err != nil {
+		return nil, err
+	}
 	var document yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+	if err := loader.Load(&document); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	// A line to the left of the first one ends the document, and all that follows
 	// would be lost. What follows a --- or ... is ignored on purpose.
-	err := decoder.Decode(new(yaml.Node))
+	err = loader.Load(new(yaml.Node))
 	if err != nil && strings.Contains(err.Error(), strayText) && !bytes.Contains(text, []byte("\n...")) {
 		return nil, err
 	}
@@ -70,49 +69,35 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 // strayText is in the parser's error for text between documents.
 const strayText = "<document start>"
 
-// Above this size, finding the true line of a syntax error would take too long.
-const maxBisected = 256 << 10
-
-// syntaxError places a parser's error. The parser names the start of the
-// enclosing block or no line at all, so the line is found as the shortest
-// beginning of the file that fails in the same way.
-func (r *yamlReader) syntaxError(text []byte, failure error) error {
+// syntaxError places a parser's error, and adds the likely way out.
+func (r *yamlReader) syntaxError(text []byte, err error) error {
 	at := tree.Place{File: r.file, Line: 1}
-	cause := strings.TrimPrefix(failure.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		number, after, _ := strings.Cut(rest, ": ")
-		at.Line, _ = strconv.Atoi(number)
-		cause = after
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return at.Errorf("invalid YAML: %v", err)
 	}
-	if strings.HasPrefix(cause, "exceeded max depth") {
+	at.Line = max(failure.Mark.Line, 1)
+	cause := failure.Message
+	switch {
+	case strings.HasPrefix(cause, "exceeded max depth"):
 		return tooDeep(at)
-	}
-	if len(text) <= maxBisected {
-		lines := bytes.SplitAfter(text, []byte("\n"))
-		at.Line = 1 + sort.Search(len(lines)-1, func(last int) bool {
-			_, err := parseYAML(slices.Concat(lines[:last+1]...))
-			return err != nil && err.Error() == failure.Error()
-		})
-	}
-	if strings.Contains(cause, "cannot start any token") {
+	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and quote a value that starts with %, @ or `"
-	}
-	if strings.Contains(cause, strayText) {
+	case strings.Contains(cause, strayText):
 		cause = "this line is outside the data above it; start all top-level keys in the same column"
-	}
-	if strings.HasPrefix(cause, "unknown anchor") {
+	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out: it may be a password that starts with a star.
 		cause = "an alias has no anchor above it; quote a value that starts with *"
+	case failure.ContextMark.Line > 0 && !strings.Contains(failure.ContextMsg, "a block") && !strings.Contains(failure.ContextMsg, "plain scalar"):
+		// An open quote or bracket, or a key without a colon, is noticed only later.
+		at.Line = failure.ContextMark.Line
 	}
+	at.Line = min(at.Line, input.LineAt(text, len(text)))
 	return syntaxFault(at, text, "YAML", cause)
 }
 
 func tooDeep(at tree.Place) error {
 	return at.Errorf("the data is nested deeper than the limit of %d levels; flatten it", input.MaxDepth)
-}
-
-func tooManyCopies(at tree.Place, limit error) error {
-	return at.Errorf("YAML aliases expand past %v; use fewer", limit)
 }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (v *tree.Value, err error) {
@@ -143,7 +128,7 @@ func (r *yamlReader) alias(node *yaml.Node, at tree.Place, depth int) (*tree.Val
 		return nil, at.Errorf("the alias *%s is inside its own anchor; move it out", node.Value)
 	}
 	if err := r.copies.Spend(v, depth); err != nil {
-		return nil, tooManyCopies(at, err)
+		return nil, at.Errorf("YAML aliases expand past %v; use fewer", err)
 	}
 	return v, nil
 }

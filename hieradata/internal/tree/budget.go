@@ -13,9 +13,6 @@ const (
 	maxBytes = 2 * input.MaxSize
 )
 
-// ErrTooManyNodes names the limit MaxNodes.
-var ErrTooManyNodes = errors.New("the limit of a million nodes")
-
 // A Budget counts copies. Values are shared, so a small file can stand for a
 // tree that nothing could print; counting stops as soon as a limit is passed.
 type Budget struct{ nodes, bytes int }
@@ -26,7 +23,7 @@ func (b *Budget) Spend(v *Value, depth int) error {
 	b.bytes += len(v.Text)
 	switch {
 	case b.nodes > MaxNodes:
-		return ErrTooManyNodes
+		return errors.New("the limit of a million nodes")
 	case b.bytes > maxBytes:
 		return fmt.Errorf("the limit of %d MiB of text", maxBytes>>20)
 	case depth >= input.MaxDepth && (v.Kind == List || v.Kind == Hash):
