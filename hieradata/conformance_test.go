@@ -17,8 +17,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
-// A suite is a folder with hiera.yaml, its data, facts.json, scope.json and
-// cases.json. Every answer in it was given by Puppet 7.23.
+// A suiteCase is one entry of cases.json, which testdata/README.md describes.
 type suiteCase struct {
 	Name, Key   string
 	Merge, Want json.RawMessage
@@ -26,7 +25,7 @@ type suiteCase struct {
 	Error       bool
 }
 
-func TestRules(t *testing.T) {
+func TestLookupGivesPuppetsAnswers(t *testing.T) {
 	archives, err := filepath.Glob("testdata/*.txtar")
 	if err != nil || len(archives) == 0 {
 		t.Fatalf("no suites: %v", err)
@@ -37,26 +36,11 @@ func TestRules(t *testing.T) {
 			must(t, err)
 			dir := t.TempDir()
 			must(t, txtar.Write(archive, dir))
-			runSuite(t, dir)
-		})
-	}
-}
-
-func TestConformance(t *testing.T) {
-	suites, err := filepath.Glob("../../shared/hiera-conformance/*/cases.json")
-	must(t, err)
-	if len(suites) == 0 {
-		testhost.Skip(t, "there is no shared/hiera-conformance beside the checkout")
-	}
-	for _, cases := range suites {
-		t.Run(filepath.Base(filepath.Dir(cases)), func(t *testing.T) {
-			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(filepath.Dir(cases))))
-			t.Chdir(dir)
+			t.Chdir(dir) // Puppet reads relative key paths from the working directory
 			if _, err := os.Stat("data/secrets.eyaml.in"); err == nil {
 				command(t, "", "eyaml", "createkeys")
-				sealed := command(t, "", "eyaml", "encrypt", "--eyaml", "data/secrets.eyaml.in")
-				must(t, os.WriteFile("data/secrets.eyaml", []byte(sealed), 0o600))
+				encrypted := command(t, "", "eyaml", "encrypt", "--eyaml", "data/secrets.eyaml.in")
+				must(t, os.WriteFile("data/secrets.eyaml", []byte(encrypted), 0o600))
 			}
 			runSuite(t, dir)
 		})

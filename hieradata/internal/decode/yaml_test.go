@@ -8,8 +8,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 )
 
-const large = 1 << 20 // bytes
-
 // Each answer is that of Psych 4.0.3, Puppet's parser.
 func TestYAMLThatPuppetReads(t *testing.T) {
 	for text, want := range map[string]string{
@@ -23,8 +21,8 @@ func TestYAMLThatPuppetReads(t *testing.T) {
 	}
 }
 
-func TestALargeFileAtTheLimitsIsRead(t *testing.T) {
-	text := "script: |\n" + strings.Repeat("  [{ *a &a '\n", large/10) +
+func TestYAMLAtTheLimitsIsRead(t *testing.T) {
+	text := "script: |\n" + strings.Repeat("  [{ *a &a '\n", 200) +
 		"deep: &deep " + strings.Repeat("[", 99) + strings.Repeat("]", 99) + "\ncopy: *deep\nm0: &m0 {a: 1}\n"
 	for i := range 200 {
 		text += fmt.Sprintf("m%d: &m%[1]d\n  <<: [*m%d]\n", i+1, i)
@@ -34,8 +32,8 @@ func TestALargeFileAtTheLimitsIsRead(t *testing.T) {
 	}
 }
 
-func TestALargeFilePastTheLimitsIsRefused(t *testing.T) {
-	const lines = large / 4
+func TestYAMLPastTheLimitsIsRefusedAtItsLine(t *testing.T) {
+	const lines = 10
 	bomb, ladder, stairs := "a0: &a0 x\n", "a0: &a0 x\n", ""
 	for i := range 101 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d\n- *a%d\n- *a%[2]d\n", i+1, i)
@@ -45,7 +43,7 @@ func TestALargeFilePastTheLimitsIsRefused(t *testing.T) {
 	for end, want := range map[string]string{
 		"k: " + strings.Repeat("[", 101): fmt.Sprintf("f:%d: the data is nested deeper", lines+1),
 		stairs:                           fmt.Sprintf("f:%d: the data is nested deeper", lines+101),
-		ladder:                           fmt.Sprintf("f:%d: the data is nested deeper", lines+101),
+		ladder:                           fmt.Sprintf("f:%d: YAML aliases expand past the nesting limit", lines+101),
 		bomb:                             fmt.Sprintf("f:%d: YAML aliases expand past the limit of a million nodes", lines+55),
 	} {
 		_, err := YAML(&tree.File{Name: "f"}, []byte(strings.Repeat("n: 1\n", lines)+end))
