@@ -24,6 +24,7 @@ func wantWarning(t *testing.T, h *hieradata.Hiera, place, cause string) {
 }
 
 func TestDoubtfulDataGivesPuppetsAnswerWithAWarning(t *testing.T) {
+	const knockouts = "{strategy: deep, knockout_prefix: --}"
 	common := func(text string) files { return files{"data/common.yaml": text} }
 	merging := func(strategy, host, common string) files {
 		return files{"data/host.yaml": host, "data/common.yaml": common + "\nlookup_options: {k: {merge: " + strategy + "}}"}
@@ -51,7 +52,19 @@ func TestDoubtfulDataGivesPuppetsAnswerWithAWarning(t *testing.T) {
 		"unset the 2nd time": {common("k: \"%{lookup('b')}\"\nb: \"%{literal('%')}{h}\""), `""`, "data/common.yaml:2", "%{h} is unset"},
 		"another scheme":     {common("k: a ENC[GPG,YWJj]"), `"a ENC[GPG,YWJj]"`, "data/common.yaml:1", "does not decrypt"},
 		"ciphertext, pulled": {files{"data/host.yaml": "k: \"%{lookup('b')}\"", "data/common.yaml": "b: ENC[AGE,YWJj]"}, `"ENC[AGE,YWJj]"`, "data/common.yaml:1", "does not decrypt"},
+		"above <<":           {common("k:\n a: 1\n b: 1\n <<: {a: 2, b: 1}"), `{"a":2,"b":1}`, "data/common.yaml:2", "the << on line 4 overrides"},
+		"no as text":         {common("k: \"%{lookup('b')}\"\nb: no"), `"false"`, "data/common.yaml:2", "no is read as the boolean false"},
+		"no as a boolean":    {common("k: no"), "false", "", ""},
+		"not a hash":         {files{"data/host.yaml": "k:2", "data/common.yaml": "k: 1"}, "1", "data/host.yaml:1", "holds a string, not a hash"},
+		"only in a list":     {common("- k: 1"), "null", "data/common.yaml:1", "holds a list, not a hash"},
+		"an empty list":      {files{"data/host.yaml": "[]", "data/common.yaml": "k: 1"}, "1", "", ""},
+		"a second document":  {common("k: 1\n---\nk: 2"), "1", "data/common.yaml:3", "second YAML document"},
+		"only in the third":  {common("---\n---\n---\nk: 2"), "null", "data/common.yaml:4", "second YAML document"},
+		"options in another": {common("k: 1\n---\nlookup_options: {}"), "1", "data/common.yaml:3", "second YAML document"},
+		"others in another":  {common("k: 1\n---\nb: 2\n---\n"), "1", "", ""},
 
+		"a knockout first":     {merging(knockouts, "k: {a: {b: [--x, y, z]}}", "k: {c: 1}"), `{"a":{"b":["z"]},"c":1}`, "data/host.yaml:1", "drops other items"},
+		"a knockout last":      {merging(knockouts, "k: {a: {b: [y, z, --x]}}", "k: {c: 1}"), `{"a":{"b":["y","z"]},"c":1}`, "", ""},
 		"under a deep merge":   {merging("deep", "k: {a: [1]}", "k:\n a: [2]\n a: []"), `{"a":[1]}`, "data/common.yaml:3", "twice"},
 		"null on top":          {merging("deep", "k:\n a: 1\n a:", "k: {a: 2}"), `{"a":2}`, "data/host.yaml:3", "twice"},
 		"under a hash merge":   {merging("hash", "k: {a: 1}", "k: {b: 1}\nk: {}"), `{"a":1}`, "data/common.yaml:2", "twice"},

@@ -40,6 +40,7 @@ func TestParseFacts(t *testing.T) {
 func TestBrokenFacts(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.yaml:2", "a: 1\nb: c: d\n", "invalid YAML"},
+		{"a.yaml:4", "---\na: 1\n---\nrole: web\n", "second YAML document"},
 		{"a.yaml:1", "role=web", "names with values"},
 		{"a.json:3", "{\n\"a\": 1,\n}", "invalid JSON"},
 		{"a.json:1", "", "invalid JSON"},

@@ -42,7 +42,7 @@ type Options struct {
 // once, and is safe for concurrent use.
 type Hiera struct {
 	options Options
-	parsed  *hierarchy.Parsed
+	cache   *hierarchy.Cache
 
 	mu       sync.Mutex
 	engine   lookup.Engine
@@ -58,17 +58,17 @@ type question struct {
 }
 
 // Open reads the configuration. Data files are read when first needed.
-func Open(options Options) (*Hiera, error) { return open(options, &hierarchy.Parsed{}) }
+func Open(options Options) (*Hiera, error) { return open(options, &hierarchy.Cache{}) }
 
 // For returns the same data for another scope, without reading a file again.
 func (h *Hiera) For(scope Scope) (*Hiera, error) {
 	options := h.options
 	options.Scope = scope
-	return open(options, h.parsed)
+	return open(options, h.cache)
 }
 
-func open(options Options, parsed *hierarchy.Parsed) (*Hiera, error) {
-	h := &Hiera{options: options, parsed: parsed, results: map[question]Result{}, warned: map[input.Error]bool{}}
+func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
+	h := &Hiera{options: options, cache: cache, results: map[question]Result{}, warned: map[input.Error]bool{}}
 	h.engine = lookup.Engine{Hierarchy: &hierarchy.Hierarchy{}, Fingerprints: options.Fingerprints, OnSecret: options.OnSecret}
 	if options.Config == "" {
 		return h, nil
@@ -78,7 +78,7 @@ func open(options Options, parsed *hierarchy.Parsed) (*Hiera, error) {
 		h.engine.Keyring = keyrings(options)
 	}
 	var err error
-	if h.engine.Hierarchy, err = hierarchy.Open(options.FS, options.Config, options.Dir, parsed, &h.engine, h.warn); err != nil {
+	if h.engine.Hierarchy, err = hierarchy.Open(options.FS, options.Config, options.Dir, cache, &h.engine); err != nil {
 		return nil, err
 	}
 	for _, level := range h.engine.Hierarchy.Levels {
@@ -122,6 +122,9 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d := h.engine.Hierarchy.Skipped(key); d != nil && h.options.Strict {
+		return nil, d.Explain(false)
+	}
 	var results []Result
 	for _, list := range slices.Backward(lists) {
 		if d := list.FirstDoubt(); d != nil && h.options.Strict {
@@ -145,9 +148,9 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 	return results, nil
 }
 
-// Warnings returns what the lookups so far have met and carried on past: a data
-// file that holds no hash, text that had to be normalized and, unless Strict is
-// set, doubtful data and what CheckScope finds. Each names its file and line.
+// Warnings returns the warnings of the lookups so far: text that had to be
+// normalized and, unless Strict is set, doubtful data and what CheckScope finds.
+// Each names its file and line.
 func (h *Hiera) Warnings() []error {
 	var warnings []error
 	if !h.options.Strict {

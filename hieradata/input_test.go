@@ -68,6 +68,7 @@ func TestFaultsInConfig(t *testing.T) {
 	const level = "version: 5\nhierarchy:\n  - name: a\n"
 	for _, c := range []struct{ text, line, cause string }{
 		{"", ":1", "version: 5"},
+		{"version: 5\n---\nhierarchy: []", ":3", "second YAML document"},
 		{"version: '5'", ":1", "without quotes"},
 		{":backends: [yaml]", ":1", "version: 5"},
 		{"version: 5\nlevels: []", ":2", "hierarchy"},
@@ -89,18 +90,13 @@ func TestFaultsInConfig(t *testing.T) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
-	h := open(t, files{"data/host.yaml": "k=1", "data/common.yaml": "\nk: e\u0301"}.options())
+func TestComposedTextIsReportedOnce(t *testing.T) {
+	h := open(t, files{"data/common.yaml": "\nk: e\u0301"}.options())
 	for range 2 {
 		_, err := h.Gather("k")
 		must(t, err)
 	}
-	warnings := h.Warnings()
-	if len(warnings) != 2 {
-		t.Fatalf("got %v", warnings)
-	}
-	wantFault(t, warnings[0], "data/host.yaml:1", "skipped")
-	wantFault(t, warnings[1], "data/common.yaml:2", "NFC")
+	wantWarning(t, h, "data/common.yaml:2", "NFC")
 }
 
 // chain returns first and then count lines, each with its number and the one before.

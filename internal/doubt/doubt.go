@@ -25,6 +25,8 @@ const (
 	Null
 	// A Number is safe as a number, but prints otherwise than it was written.
 	Number
+	// A Bool is written as yes, no, on or off, but prints as true or false.
+	Bool
 	// JSON is the text of a value that holds doubts.
 	JSON
 )
@@ -40,11 +42,11 @@ type Doubt struct {
 
 	// Cause and Advice describe a Misread value.
 	Cause, Advice string
-	// Written is a Null or a Number as the file spells it.
+	// Written is a Null, Number or Bool as the file spells it.
 	Written string
-	// Puppet is a Number as Puppet prints it.
+	// Puppet is a Number or Bool as Puppet prints it.
 	Puppet string
-	// Text is a Number as cty prints it, or the text of JSON.
+	// Text is a Number or Bool as cty prints it, or the text of JSON.
 	Text string
 	// Decoded is the value that JSON stands for.
 	Decoded cty.Value
@@ -66,20 +68,23 @@ func (e *Error) Unwrap() error {
 	return &input.Error{File: e.File, Line: e.Line, Cause: e.Cause + ". " + e.Advice}
 }
 
-// Explain words d. If the value is a secret, it quotes no part of it.
+// Explain returns the error for d. If the value is a secret, it quotes no part of it.
 func (d *Doubt) Explain(isSecret bool) *Error {
 	e := &Error{File: d.File, Line: d.Line, Cause: d.Cause, Advice: d.Advice, Null: d.Kind == Null}
 	switch {
 	case d.Kind == Null:
 		e.Cause = "the value is null, as when a list's last item is deleted"
 		e.Advice = "Give it a value, such as [] for an empty list. If null is meant to unset an attribute, write X == null ? null : X in the config."
-	case isSecret && d.Kind == Number:
-		e.Cause, e.Advice = "a secret number would become other text than is written", "Put it in quotes."
+	case isSecret && (d.Kind == Number || d.Kind == Bool):
+		e.Cause, e.Advice = "a secret would become other text than is written", "Put it in quotes."
 	case isSecret:
 		e.Cause = "a secret is misread, and the details are hidden"
 		e.Advice = "Look for a key that is written twice, an unquoted number, an ENC[...] outside an eyaml level, or a %{...} that is unset; a literal % is written %{literal('%')}."
-	case d.Kind == Number:
+	case d.Kind == Number || d.Kind == Bool:
 		e.Cause = fmt.Sprintf("%s is read as the number %s", d.Written, d.Puppet)
+		if d.Kind == Bool {
+			e.Cause = fmt.Sprintf("the word %s is read as the boolean %s", d.Written, d.Puppet)
+		}
 		e.Advice = fmt.Sprintf("Write %q in quotes to keep it as text, or write %s.", d.Written, d.Puppet)
 	}
 	return e

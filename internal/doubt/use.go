@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -15,7 +16,7 @@ type Use uint8
 
 // The uses. A Misread value is refused for all of them.
 const (
-	// AsText refuses null, and a number whose text would not be the one written.
+	// AsText refuses null, and a number or boolean whose text would not be the one written.
 	AsText Use = iota
 	// AsNumber refuses null. It also serves where a bool is wanted.
 	AsNumber
@@ -31,10 +32,11 @@ func Settle(v cty.Value, use Use) (cty.Value, *Error) {
 	return s.first(s.settle(v, false))
 }
 
-// Check returns every doubt in v that forbids its use as text.
+// Check returns every doubt in v that forbids its use as text, except for
+// booleans, which are seldom used as text.
 func Check(v cty.Value) []*Error {
 	s := settler{use: AsText}
-	s.settle(v, false)
+	s.settle(Drop(v, func(d *Doubt) bool { return d.Kind == Bool }), false)
 	return s.errors
 }
 
@@ -98,6 +100,7 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 		case d.Kind == JSON:
 			s.settleJSON(d.Decoded, isSecret)
 		case d.Kind == Null && (s.use == Compared || s.use == encoded):
+		case d.Kind == Bool && (s.use == AsNumber || s.use != AsText && v.Type() == cty.Bool):
 		case d.Kind == Number && (s.use == AsNumber || s.use == Compared && v.Type() == cty.Number):
 		case d.Kind != Number || d.Written != d.Puppet:
 			s.errors = append(s.errors, d.Explain(isSecret))
@@ -144,6 +147,8 @@ func (d *Doubt) isAbout(v cty.Value) bool {
 		return d.Kind == Null && v.IsNull()
 	case v.Type() == cty.Number:
 		return v.AsBigFloat().Text('f', -1) == d.Text
+	case v.Type() == cty.Bool:
+		return strconv.FormatBool(v.True()) == d.Text
 	}
 	return v.Type() == cty.String && v.AsString() == d.Text
 }

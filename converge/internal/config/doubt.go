@@ -18,7 +18,7 @@ func (s setting) settle(value cty.Value) (cty.Value, hcl.Diagnostics) {
 	case s.field.Nullable, s.field.Type == schema.Block:
 	case s.field.Type == schema.Any:
 		value, refusal = doubt.Open(value)
-	case s.field.Type == schema.Number:
+	case s.field.Type == schema.Number, s.field.Type == schema.Bool:
 		value, refusal = doubt.Settle(value, doubt.AsNumber)
 	case s.field.Type == schema.Perms && isNoMode(s.field, value):
 		value = doubt.Strip(value) // the conversion explains why

@@ -34,6 +34,7 @@ base: &base {a: 1, b: 1}
 merged: {<<: *base, <<: {c: 1}, b: 2}
 alias: "%{alias('none')}"
 pin: 0123
+ssh: {root: no, pam: On, dns: False}
 lookup_options: {pin: {convert_to: Sensitive}}
 `
 
@@ -190,7 +191,7 @@ func TestANumberKeepsItsTextOrIsRefused(t *testing.T) {
 		`"n${hiera("hex")}"`:                 "data/common.yaml:9: error: 0x1F is read as the number 31",
 		`keys(hiera("keyed"))`:               "data/common.yaml:17: error: 1.10 is read",
 		`lookup(hiera("keyed"), "1.10", "")`: "data/common.yaml:17: error: 1.10 is read",
-		`"n${hiera("pin")}"`:                 "data/common.yaml:25: error: a secret number would become other text",
+		`"n${hiera("pin")}"`:                 "data/common.yaml:25: error: a secret would become other text",
 	}))
 	user := func(site ...string) repo { return withDoubts(hclSite(strings.Join(site, "\n"))) }
 	tell(t, []story{
@@ -199,6 +200,43 @@ func TestANumberKeepsItsTextOrIsRefused(t *testing.T) {
 		{name: "for_each", repo: user(resource("group", "g", `for_each = [hiera("eight")]`, `name = "g${each.value}"`)), steps: lines(`group.g["8.0"] name="g8.0"`)},
 		{name: "a data source", repo: user(`data "hiera5" "d" { key = "eight" }`, `output "o" { value = data.hiera5.d.value }`), steps: lines(`output o="8.0"`)},
 		{name: "a string variable", diags: lines(tenthIsRead), repo: user("variable \"v\" {\ntype = string\ndefault = hiera(\"tenth\")\n}", `output "o" { value = var.v }`)},
+	})
+}
+
+func TestYesAndNoAreBooleansButNoText(t *testing.T) {
+	const noIsRead = `data/common.yaml:26: error: the word no is read as the boolean false...Write "no" in quotes`
+	tell(t, computing(map[string]string{
+		`[!hiera("ssh.root"), hiera("ssh.pam") && true, hiera("ssh.root") == false, hiera("ssh.pam") ? 1 : 2]`: "[true,true,true,1]",
+		`[anytrue(values(hiera("ssh"))), tobool(hiera("ssh.root")), contains(values(hiera("ssh")), true)]`:     "[true,false,true]",
+		`[[for k, v in hiera("ssh") : k if v], "${join(",", keys(hiera("ssh")))}!"]`:                           `[["pam"],"dns,pam,root!"]`,
+		`"${jsonencode(merge(hiera("ssh"), {}))} ${hiera("ssh.dns")} ${format("%t", hiera("ssh.root"))}"`:      `"{\"dns\":false,\"pam\":true,\"root\":false} false false"`,
+		`hiera("ssh")`: `{"dns":false,"pam":true,"root":false}`,
+
+		`"PermitRootLogin ${hiera("ssh.root")}"`:        noIsRead,
+		`format("%v", hiera("ssh").root)`:               noIsRead,
+		`"a${coalesce(hiera("ssh.root"), "yes")}"`:      noIsRead,
+		`[for k, v in hiera("ssh") : "${k} ${v}" if v]`: "data/common.yaml:26: error: ...On is read as the boolean true",
+		`true ? hiera("ssh.root") : "without-password"`: noIsRead,
+	}))
+	site := func(blocks ...string) repo { return withDoubts(hclSite(strings.Join(blocks, "\n"))) }
+	tell(t, []story{
+		{name: "when", repo: site(resource("group", "a", `when = hiera("ssh.pam")`), resource("group", "b", `when = hiera("ssh.root")`)), steps: lines("group.a")},
+		{name: "a nested block", repo: site(resource("group", "a", `lifecycle = {prevent_destroy = hiera("ssh.root")}`)), steps: lines(`group.a lifecycle={"prevent_destroy":false}`)},
+		{name: "a data source", repo: site(`data "hiera5_bool" "d" { key = "ssh.pam" }`, resource("group", "a", "when = data.hiera5_bool.d.value")), steps: lines("group.a")},
+		{name: "a map of strings", repo: site(resource("exec", "e", `cmd = "true"`, `env = {ROOT = hiera("ssh.root")}`)), diags: lines(noIsRead)},
+	})
+}
+
+func TestSkippedDataFailsTheCompileThatNeedsIt(t *testing.T) {
+	site := func(data string) repo {
+		return repo{"site.hcl": resource("user", "u", `shell = hiera("shell", "/bin/sh")`), "data/common.yaml": data}
+	}
+	tell(t, []story{
+		{name: "no hash", repo: site("shell=/bin/false"), diags: lines("data/common.yaml:1: error: the file holds a string, not a hash")},
+		{name: "a later key", repo: site("a: 1\n---\nshell: /bin/false"), diags: lines(`data/common.yaml:3: error: the key "shell" is in a second YAML document`)},
+		{name: "later configs", repo: site("a: 1\n---\nhpt::configs: [a.toml]"), diags: lines(`data/common.yaml:3: error: the key "hpt::configs" is in a second`)},
+		{name: "later overrides", repo: site("a: 1\n---\nhpt::overrides: {}"), diags: lines(`data/common.yaml:3: error: the key "hpt::overrides" is in a second`)},
+		{name: "an unused key", repo: site("a: 1\n---\nb: 1"), steps: lines(`user.u shell="/bin/sh"`)},
 	})
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
-	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
@@ -40,14 +39,8 @@ func (set *overrideSet) read(h *hierarchy) {
 	if h.diags != nil {
 		return
 	}
-	deep, _ := hieradata.ParseMerge(cty.StringVal("deep")) // a known name
-	found, err := h.Lookup("hpt::overrides", deep)
-	if err != nil {
-		set.diags.Report(hieraError(err))
-		return
-	}
-	h.inputs.addHieraKey("hpt::overrides", found.Found)
-	if !found.Found {
+	found, diags := h.find("hpt::overrides", cty.StringVal("deep"))
+	if set.diags.Report(diags); !found.Found {
 		return
 	}
 	all, misread := openOverride(found.Marked)

@@ -6,6 +6,7 @@ package decode
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -17,14 +18,28 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// YAML reads the first document of text as Puppet does. An empty one is null.
+// YAML reads text as Puppet does, but refuses keys in a second document. An empty
+// document is null.
 func YAML(file *tree.File, text []byte) (*tree.Value, error) {
-	return (&yamlReader{file: file}).read(text)
+	return oneDocument((&yamlReader{file: file}).read(text))
 }
 
 // FactsYAML is YAML, except that dates and :symbols are the text they look like.
 func FactsYAML(file *tree.File, text []byte) (*tree.Value, error) {
-	return (&yamlReader{file: file, scalars: scalarReader{lenient: true}}).read(text)
+	return oneDocument((&yamlReader{file: file, scalars: scalarReader{lenient: true}}).read(text))
+}
+
+// DataYAML returns the first document, which is all that Puppet reads, and the
+// top-level keys of the later ones.
+func DataYAML(file *tree.File, text []byte) (first *tree.Value, laterKeys []*tree.Value, err error) {
+	return (&yamlReader{file: file}).read(text)
+}
+
+func oneDocument(first *tree.Value, laterKeys []*tree.Value, err error) (*tree.Value, error) {
+	if len(laterKeys) > 0 {
+		return nil, laterKeys[0].Errorf("this key is in a second YAML document, which is not read; remove the --- above it")
+	}
+	return first, err
 }
 
 type yamlReader struct {
@@ -34,36 +49,43 @@ type yamlReader struct {
 	copies  tree.Budget
 }
 
-func (r *yamlReader) read(text []byte) (*tree.Value, error) {
-	document, err := parseYAML(text)
-	if err != nil {
-		return nil, r.syntaxError(text, err)
-	}
-	if len(document.Content) == 0 {
-		return &tree.Value{Place: tree.Place{File: r.file}}, nil
-	}
-	r.anchors = map[*yaml.Node]*tree.Value{}
-	return r.value(document.Content[0], 0)
-}
-
-// parseYAML returns the first document. The parser stops at the limit of depth,
-// but counts blocks and brackets apart and follows no alias, so value counts again.
-func parseYAML(text []byte) (*yaml.Node, error) {
+func (r *yamlReader) read(text []byte) (first *tree.Value, laterKeys []*tree.Value, err error) {
+	// The parser counts blocks and brackets apart and follows no alias, so value checks the depth again.
 	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(input.MaxDepth))))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var document yaml.Node
 	if err := loader.Load(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, nil, r.syntaxError(text, err)
 	}
 	// A line to the left of the first one ends the document, and all that follows
-	// would be lost. What follows a --- or ... is ignored on purpose.
-	err = loader.Load(new(yaml.Node))
-	if err != nil && strings.Contains(err.Error(), strayText) && !bytes.Contains(text, []byte("\n...")) {
-		return nil, err
+	// would be lost. Other errors after a --- or ... are ignored, as in Puppet.
+	laterKeys, err = r.laterKeys(loader)
+	if strings.Contains(err.Error(), strayText) && !bytes.Contains(text, []byte("\n...")) {
+		return nil, nil, r.syntaxError(text, err)
 	}
-	return &document, nil
+	if len(document.Content) == 0 {
+		return &tree.Value{Place: tree.Place{File: r.file}}, laterKeys, nil
+	}
+	r.anchors = map[*yaml.Node]*tree.Value{}
+	first, err = r.value(document.Content[0], 0)
+	return first, laterKeys, err
+}
+
+// laterKeys reads documents until it gets an error, which is io.EOF at the end.
+func (r *yamlReader) laterKeys(loader *yaml.Loader) (keys []*tree.Value, err error) {
+	for {
+		var document yaml.Node
+		if err := loader.Load(&document); err != nil {
+			return keys, err
+		}
+		if len(document.Content) > 0 && document.Content[0].Kind == yaml.MappingNode {
+			for pair := range slices.Chunk(document.Content[0].Content, 2) {
+				keys = append(keys, tree.Text(pair[0].Value).At(tree.Place{File: r.file, Line: pair[0].Line}))
+			}
+		}
+	}
 }
 
 // strayText is in the parser's error for text between documents.
@@ -147,6 +169,7 @@ func (r *yamlReader) list(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Value, error) {
 	hash := &tree.Value{Place: at, Kind: tree.Hash}
 	written := hash // without the entries that << brings in
+	mergeLine := 0
 	for pair := range slices.Chunk(node.Content, 2) {
 		if err := checkSpaces(r.file, pair[0], pair[1]); err != nil {
 			return nil, err
@@ -169,12 +192,16 @@ func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 				hash.SetAll(written)
 			}
 			if mergeKey(hash, item, pair[1]) {
+				mergeLine = key.Line
 				continue
 			}
 		}
 		if written.Add(key, item); written != hash {
 			hash.Set(key, written.Items[written.Find(key.Kind, key.Text)])
 		}
+	}
+	if mergeLine > 0 {
+		markOverridden(hash, written, mergeLine)
 	}
 	return hash, nil
 }
@@ -193,4 +220,16 @@ func mergeKey(hash, item *tree.Value, written *yaml.Node) bool {
 		hash.SetAll(source)
 	}
 	return true
+}
+
+// markOverridden puts a doubt on each entry of hash in which the << at line has
+// replaced a written one. Other YAML readers let the written one win.
+func markOverridden(hash, written *tree.Value, line int) {
+	for i, key := range written.Keys {
+		j := hash.Find(key.Kind, key.Text)
+		if hash.Items[j] != written.Items[i] && hash.Items[j].Identity() != written.Items[i].Identity() {
+			cause := fmt.Sprintf("the value of %q is lost, because the << on line %d overrides the keys above it", key.Text, line)
+			hash.Items[j] = hash.Items[j].Doubted(key.Misread(cause, "Move the << above this key, or remove the key."))
+		}
+	}
 }

@@ -1,11 +1,12 @@
 package hierarchy
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
-	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // A File is one place where a level looks. It is read at most once.
@@ -14,60 +15,101 @@ type File struct {
 	Level   *Level
 	Pattern string // as written
 
-	store  store
-	path   string
-	json   bool
-	parsed *Parsed
-	warn   func(*input.Error)
-	read   bool
-	data   *tree.Value
-	err    error
+	store   store
+	path    string
+	json    bool
+	cache   *Cache
+	read    bool
+	content content
+	err     error
+}
+
+// content is a parsed data file. It is zero if there is no such file.
+type content struct {
+	data *tree.Value // a hash
+	// notAHash is set if the file holds something else, which Puppet skips.
+	notAHash *doubt.Doubt
+	// laterKeys holds the keys in YAML documents after the first, which Puppet skips too.
+	laterKeys map[string]tree.Place
 }
 
 // Data returns the hash that the file holds, or nil if there is no such file.
 func (f *File) Data() (*tree.Value, error) {
 	if !f.read {
 		f.read = true
-		f.data, f.err = f.load()
+		f.content, f.err = f.load()
 	}
-	return f.data, f.err
+	return f.content.data, f.err
 }
 
-func (f *File) load() (*tree.Value, error) {
-	if f.store.forbids(f.path) {
-		return nil, nil
+// Skipped returns a doubt if a file may hold key in a part that lookups skip.
+func (h *Hierarchy) Skipped(key string) *doubt.Doubt {
+	var found *doubt.Doubt
+	for _, level := range h.Levels {
+		for _, file := range level.Files {
+			found = cmp.Or(found, file.skipped(key))
+		}
 	}
-	key := parsedKey{f.File, f.json}
-	if data := f.parsed.data(key); data != nil {
-		return data, nil
+	return found
+}
+
+func (f *File) skipped(key string) *doubt.Doubt {
+	_, _ = f.Data() // a lookup reports the error
+	if at, ok := f.content.laterKeys[key]; ok {
+		return at.Misread(fmt.Sprintf("the key %q is in a second YAML document, which is not read", key), "Remove the --- above it, or the whole document.")
+	}
+	return f.content.notAHash
+}
+
+func (f *File) load() (content, error) {
+	if f.store.forbids(f.path) {
+		return content{}, nil
+	}
+	key := cacheKey{f.File, f.json}
+	if cached, ok := f.cache.get(key); ok {
+		return cached, nil
 	}
 	text, exists, err := f.store.read(f.path)
 	if err != nil || !exists {
-		return nil, err
+		return content{}, err
 	}
-	reader := decode.YAML
+	parse := parseYAML
 	if f.json {
-		reader = readJSON
+		parse = parseJSON
 	}
-	data, err := reader(&key.file, text)
-	if err != nil {
-		return nil, err
+	parsed, err := parse(&key.file, text)
+	if err == nil {
+		f.cache.put(key, parsed)
 	}
-	if data.Kind == tree.Hash {
-		f.parsed.keep(key, data)
-		return data, nil
-	}
-	if data.Kind != tree.Null {
-		f.warn(&input.Error{File: f.Name, Line: data.Line, Cause: fmt.Sprintf(
-			`the file holds %s, not a hash, so it is skipped; write "key: value" lines`, data.Kind)})
-	}
-	return &tree.Value{Kind: tree.Hash}, nil
+	return parsed, err
 }
 
-func readJSON(file *tree.File, text []byte) (*tree.Value, error) {
-	v, err := decode.JSON(file, text)
-	if err == nil && v.Kind != tree.Hash {
-		return nil, v.Errorf("a data file must hold an object, not %s", v.Kind)
+func parseYAML(file *tree.File, text []byte) (content, error) {
+	data, laterKeys, err := decode.DataYAML(file, text)
+	if err != nil {
+		return content{}, err
 	}
-	return v, err
+	c := content{data: data, laterKeys: map[string]tree.Place{}}
+	for _, key := range laterKeys {
+		c.laterKeys[key.Text] = key.Place
+	}
+	if data.Kind != tree.Hash {
+		c.data = &tree.Value{Kind: tree.Hash}
+		if isEmpty := data.Text == "" && len(data.Items) == 0; !isEmpty {
+			c.notAHash = data.Misread(fmt.Sprintf("the file holds %s, not a hash, so none of it is read", data.Kind),
+				`Write "key: value" lines, with a space after each colon, or keep the file out of the hierarchy.`)
+		}
+	}
+	return c, nil
+}
+
+func parseJSON(file *tree.File, text []byte) (content, error) {
+	data, err := decode.JSON(file, text)
+	if err != nil {
+		return content{}, err
+	}
+	if data.Kind != tree.Hash {
+		return content{}, data.Errorf("a data file must hold an object, not %s", data.Kind)
+	}
+	return content{data: data}, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/decode"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
-	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // A Scope gives the variables that a hiera.yaml may use.
@@ -32,7 +31,7 @@ type Hierarchy struct {
 	Doubt *doubt.Doubt
 
 	files      store
-	parsed     *Parsed
+	cache      *Cache
 	invocation api.Invocation
 	providers  []api.DataProvider
 }
@@ -47,23 +46,23 @@ type Level struct {
 
 // Open reads the hiera.yaml called name in fsys. dir is the root of fsys on the
 // host, or empty if no file outside fsys may be read.
-func Open(fsys fs.FS, name, dir string, parsed *Parsed, scope Scope, warn func(*input.Error)) (*Hierarchy, error) {
+func Open(fsys fs.FS, name, dir string, cache *Cache, scope Scope) (*Hierarchy, error) {
 	files, err := newStore(fsys, dir)
 	if err != nil {
 		return nil, err
 	}
 	name = files.name(files.absolute(name))
-	parsed.once.Do(func() {
-		if parsed.config, parsed.err = readConfig(files, name); parsed.err == nil {
-			parsed.loaded, parsed.err = load(parsed.config, path.Dir(files.absolute(name)))
+	cache.once.Do(func() {
+		if cache.config, cache.err = readConfig(files, name); cache.err == nil {
+			cache.loaded, cache.err = load(cache.config, path.Dir(files.absolute(name)))
 		}
 	})
-	if parsed.err != nil {
-		return nil, parsed.err
+	if cache.err != nil {
+		return nil, cache.err
 	}
-	c := parsed.config
-	h := &Hierarchy{files: files, parsed: parsed, invocation: newInvocation()}
-	entries, doubtful, err := resolve(c, parsed.loaded, h.invocation, scope)
+	c := cache.config
+	h := &Hierarchy{files: files, cache: cache, invocation: newInvocation()}
+	entries, doubtful, err := resolve(c, cache.loaded, h.invocation, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +78,7 @@ func Open(fsys fs.FS, name, dir string, parsed *Parsed, scope Scope, warn func(*
 			return nil, err
 		}
 		for _, file := range level.Files {
-			file.Level, file.Rank, file.warn, file.parsed = level, rank, warn, parsed
+			file.Level, file.Rank, file.cache = level, rank, cache
 			rank++
 		}
 		h.Levels = append(h.Levels, level)

@@ -17,13 +17,13 @@ type Pattern struct {
 
 // Patterns returns where the hierarchy would look under another scope. It reads no file.
 func (h *Hierarchy) Patterns(scope Scope) ([]Pattern, error) {
-	if h.parsed == nil {
+	if h.cache == nil {
 		return nil, nil
 	}
-	entries, _, err := resolve(h.parsed.config, h.parsed.loaded, h.invocation, scope)
+	entries, _, err := resolve(h.cache.config, h.cache.loaded, h.invocation, scope)
 	var patterns []Pattern
 	for i, entry := range entries {
-		level := h.parsed.config.levels[i]
+		level := h.cache.config.levels[i]
 		for _, location := range entry.Locations() {
 			patterns = append(patterns, Pattern{level.at, h.files.name(location.Resolved()), strings.HasPrefix(level.locationKey, "glob"), h.files})
 		}

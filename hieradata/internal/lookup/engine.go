@@ -56,8 +56,8 @@ type search struct {
 	inConfig bool // in hiera.yaml, where functions are not allowed
 }
 
-// Lookup returns the value of key, or nil and any doubt about the hash that lacks
-// it. trace may be nil.
+// Lookup returns the value of key, or nil and any doubt that it is really
+// missing. trace may be nil.
 func (e *Engine) Lookup(key string, strategy merge.Strategy, trace *Trace) (*tree.Value, *doubt.Doubt, error) {
 	return (&search{Engine: e}).lookup(key, strategy, trace)
 }
@@ -103,10 +103,14 @@ func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tre
 		trace.Strategy, trace.Options = strategy, chosenAt
 		trace.conceal(conversion)
 	}
-	if err != nil || v == nil {
+	if err != nil {
 		return nil, nil, err
 	}
-	v, lost, err := dig(v.Doubted(options.FirstDoubt()), segments[1:])
+	skipped := s.Hierarchy.Skipped(root)
+	if v == nil {
+		return nil, skipped, nil
+	}
+	v, lost, err := dig(v.Doubted(skipped).Doubted(options.FirstDoubt()), segments[1:])
 	if v != nil {
 		v, err = s.convert(v, conversion)
 	}

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -57,12 +58,13 @@ func (s *search) readOptions() (*optionTable, error) {
 		return nil, err
 	}
 	defer s.leave()
-	table := &optionTable{}
+	table := &optionTable{doubt: s.Hierarchy.Skipped(optionsKey)}
 	all, err := s.root(request{optionsKey, merge.Strategy{Name: merge.Hash}}, nil)
 	if err != nil || all == nil {
 		return table, err
 	}
-	if table.doubt = all.Doubt; all.Kind == tree.Null {
+	table.doubt = cmp.Or(table.doubt, all.Doubt)
+	if all.Kind == tree.Null {
 		return table, nil
 	}
 	if all.Kind != tree.Hash {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // deepMerge gives the results of Ruby's deep_merge gem, which Puppet uses.
@@ -100,8 +101,8 @@ func (d *deepMerge) withItself(v *tree.Value, inPlace bool) *tree.Value {
 		}
 		return d.sorted(merged)
 	case v.Kind == tree.List && inPlace:
-		v = v.With(d.knockOutInPlace(v.Items))
-		return d.sorted(v.With(distinct(v.Items)))
+		kept := distinct(d.knockOutInPlace(v.Items))
+		return d.sorted(v.With(kept)).Doubted(d.doubtIfDropped(v, kept))
 	}
 	return d.values(v, v)
 }
@@ -144,6 +145,19 @@ func (d *deepMerge) knockOutInPlace(items []*tree.Value) []*tree.Value {
 		})
 	}
 	return items[:min(kept, len(items))]
+}
+
+// doubtIfDropped returns a doubt if kept lacks an item of list that no knockout names.
+func (d *deepMerge) doubtIfDropped(list *tree.Value, kept []*tree.Value) *doubt.Doubt {
+	if !slices.ContainsFunc(list.Items, d.knocksOut) {
+		return nil
+	}
+	_, wanted := d.applyKnockouts(slices.DeleteFunc(slices.Clone(list.Items), d.clears), slices.DeleteFunc(slices.Clone(list.Items), d.knocksOut))
+	if len(distinct(slices.Concat(kept, wanted))) == len(kept) {
+		return nil
+	}
+	return list.Misread("a knockout in this list has nothing under it, and drops other items of the list as it does in Puppet",
+		"Remove the knockout, or put one that names an item last.")
 }
 
 func (d *deepMerge) lists(upper, lower *tree.Value) *tree.Value {

@@ -27,16 +27,18 @@ func (v *Value) Cty(changed func(*Value)) (cty.Value, error) {
 	return out, nil
 }
 
-// scalarDoubt returns the doubt about a null, or about a number that cty would
-// print otherwise than it is written.
+// scalarDoubt returns the doubt about a null, or about a number or boolean that
+// cty would print otherwise than it is written.
 func (v *Value) scalarDoubt(converted cty.Value) *doubt.Doubt {
 	switch {
 	case v.File == nil:
 	case v.Kind == Null:
 		return v.locate(doubt.Doubt{Kind: doubt.Null, Written: v.Written})
+	case v.Kind == Bool && v.Written != "":
+		return v.spellingDoubt(v.Text)
 	case v.Kind == Float || v.Kind == Int && v.Written != "":
 		if text := converted.AsBigFloat().Text('f', -1); text != cmp.Or(v.Written, v.Text) {
-			return v.numberDoubt(text)
+			return v.spellingDoubt(text)
 		}
 	}
 	return nil
@@ -136,7 +138,7 @@ func FromCty(v cty.Value) *Value {
 	for _, d := range doubts {
 		if d.Kind == doubt.Misread {
 			out.Doubt = d
-		} else if d.Kind == doubt.Number {
+		} else if d.Kind == doubt.Number || d.Kind == doubt.Bool {
 			out.Place, out.Text = Place{&File{Name: d.File}, d.Line}, d.Puppet
 			if out.Spelled(d.Written); strings.Contains(d.Puppet, ".") {
 				out.Kind = Float

@@ -3,6 +3,7 @@ package tree
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
@@ -60,23 +61,27 @@ func repeated(firstKey, first, key, second *Value) *doubt.Doubt {
 	return key.Misread(fmt.Sprintf("%s is written twice, so its value on line %d is lost", name, firstKey.Line), "Join the two, or remove one.")
 }
 
-// respelled returns the doubt about a number that is about to become Ruby's text
-// for it, or nil if that is the text that was written.
-func (v *Value) respelled() *doubt.Doubt {
-	if v.Written == "" || v.Kind != Int && v.Kind != Float {
+// doubtAsText returns a doubt if v would print otherwise than it is written.
+func (v *Value) doubtAsText() *doubt.Doubt {
+	if v.Written == "" || v.Kind == Null {
 		return nil
 	}
-	worded := v.numberDoubt("").Explain(v.Secret)
-	return v.Misread(worded.Cause, worded.Advice)
+	explained := v.spellingDoubt("").Explain(v.Secret)
+	return v.Misread(explained.Cause, explained.Advice)
 }
 
-func (v *Value) numberDoubt(text string) *doubt.Doubt {
-	return v.locate(doubt.Doubt{Kind: doubt.Number, Written: cmp.Or(v.Written, v.Text), Puppet: v.Text, Text: text})
+// spellingDoubt returns the doubt about a number or boolean that cty prints as text.
+func (v *Value) spellingDoubt(text string) *doubt.Doubt {
+	kind := doubt.Number
+	if v.Kind == Bool {
+		kind = doubt.Bool
+	}
+	return v.locate(doubt.Doubt{Kind: kind, Written: cmp.Or(v.Written, v.Text), Puppet: v.Text, Text: text})
 }
 
-// Spelled records how the number or null v is written, while v is being built.
+// Spelled records how the scalar v is written, while v is being built.
 func (v *Value) Spelled(written string) *Value {
-	if written != v.Text && (v.Kind == Int || v.Kind == Float || v.Kind == Null) {
+	if written != v.Text && (v.Kind == Int || v.Kind == Float || v.Kind == Null) || v.Kind == Bool && !strings.EqualFold(written, v.Text) {
 		v.Written = written
 	}
 	return v

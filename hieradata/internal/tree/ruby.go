@@ -46,7 +46,7 @@ func (v *Value) Float() float64 {
 // Printed returns the string that v becomes inside a text: Ruby's to_s. It is
 // secret or unknown if any part of v is.
 func (v *Value) Printed() *Value {
-	out := &Value{Place: v.Place, Kind: String, Text: v.Text, Secret: v.Secret, Verbatim: v.Verbatim, Doubt: cmp.Or(v.Doubt, v.respelled())}
+	out := &Value{Place: v.Place, Kind: String, Text: v.Text, Secret: v.Secret, Verbatim: v.Verbatim, Doubt: cmp.Or(v.Doubt, v.doubtAsText())}
 	if v.Kind == List || v.Kind == Hash || !v.Known() {
 		var text strings.Builder
 		v.inspect(&text, out)
@@ -58,7 +58,7 @@ func (v *Value) Printed() *Value {
 func (v *Value) inspect(text *strings.Builder, out *Value) {
 	out.Secret = out.Secret || v.Secret
 	out.Verbatim = out.Verbatim || v.Verbatim
-	out.Doubt = cmp.Or(out.Doubt, v.Doubt, v.respelled())
+	out.Doubt = cmp.Or(out.Doubt, v.Doubt, v.doubtAsText())
 	switch v.Kind {
 	case Null:
 		text.WriteString("nil")

@@ -68,7 +68,7 @@ type Value struct {
 	Secret   bool         // holds for everything inside it too
 	Verbatim bool         // a string that is never interpolated again
 	Text     string       // a scalar as Ruby prints it
-	Written  string       // a null or a number as the file spells it, if that is not Text
+	Written  string       // a null, number or boolean as the file spells it, if that is not Text
 	Doubt    *doubt.Doubt // why the value is probably not what was meant
 	Keys     []*Value     // of a hash
 	Items    []*Value     // of a list, or one for each key

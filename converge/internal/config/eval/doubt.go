@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -119,7 +121,7 @@ func (p *preparer) settleArguments(expr *hclsyntax.FunctionCallExpr) {
 			}
 		case expr.Name == "compact":
 			expr.Args[i] = operand{around(arg), compacted}
-		case param.Type.Equals(cty.Number) || param.Type.Equals(cty.List(cty.Number)):
+		case slices.ContainsFunc([]cty.Type{cty.Number, cty.List(cty.Number), cty.Bool, cty.List(cty.Bool)}, param.Type.Equals):
 			expr.Args[i] = settled(arg, doubt.AsNumber)
 		default:
 			expr.Args[i] = settled(arg, doubt.AsText)

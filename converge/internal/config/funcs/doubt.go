@@ -57,7 +57,7 @@ func prepareArgument(name string, args []cty.Value, i int) (cty.Value, *doubt.Er
 		return doubt.Settle(arg, formatUse(plainText(args[0]), i))
 	case name == "shellquote", name == "tostring" && !arg.IsNull():
 		return doubt.Settle(arg, doubt.AsText)
-	case name == "tonumber" && !arg.IsNull():
+	case (name == "tonumber" || name == "tobool") && !arg.IsNull():
 		return doubt.Settle(arg, doubt.AsNumber)
 	case name == "length", name == "templatefile", name == "jsonencode", name == "yamlencode":
 		return doubt.Open(arg)
