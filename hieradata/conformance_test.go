@@ -113,12 +113,12 @@ func asJSON(t *testing.T, v cty.Value) string {
 func command(t *testing.T, stdin, program string, args ...string) string {
 	t.Helper()
 	testhost.Need(t, program)
-	var complaints strings.Builder
+	var stderr strings.Builder
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &complaints
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, &complaints)
+		t.Fatalf("%s: %v\n%s", program, err, &stderr)
 	}
 	return string(out)
 }

@@ -17,7 +17,7 @@ func wantWarning(t *testing.T, h *hieradata.Hiera, place, cause string) {
 	switch warnings := h.Warnings(); {
 	case place == "" && len(warnings) == 0:
 	case place != "" && len(warnings) == 1:
-		wantFault(t, warnings[0], place, cause)
+		wantError(t, warnings[0], place, cause)
 	default:
 		t.Errorf("got the warnings %v, want %s: %s", warnings, place, cause)
 	}
@@ -98,7 +98,7 @@ func TestDoubtsInFactsFiles(t *testing.T) {
 		if found := doubt.Check(facts); len(found) != 1 {
 			t.Errorf("%s has the doubts %v", name, found)
 		} else {
-			wantFault(t, found[0], name+":"+c.line, c.cause)
+			wantError(t, found[0], name+":"+c.line, c.cause)
 		}
 	}
 }

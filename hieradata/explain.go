@@ -41,7 +41,7 @@ type ExplainedFile struct {
 func (h *Hiera) Explain(key string, how Merge) (Explanation, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	trace := lookup.Trace{Gave: map[*hierarchy.File]*tree.Value{}}
+	trace := lookup.Trace{Values: map[*hierarchy.File]*tree.Value{}}
 	v, lost, err := h.engine.Lookup(key, how.strategy, &trace)
 	if err != nil {
 		return Explanation{}, err
@@ -71,8 +71,8 @@ func (h *Hiera) Explain(key string, how Merge) (Explanation, error) {
 
 func explainFile(file *hierarchy.File, trace lookup.Trace) ExplainedFile {
 	e := ExplainedFile{Path: file.Name, Pattern: file.Pattern, Outcome: "no key"}
-	v, searched := trace.Gave[file]
-	data, _ := file.Data() // any fault has already failed the lookup
+	v, searched := trace.Values[file]
+	data, _ := file.Data() // any error has already failed the lookup
 	switch {
 	case data == nil:
 		e.Outcome = "no file"

@@ -21,7 +21,7 @@ func TestParseFacts(t *testing.T) {
 		{"a.txt", "n=1\nrôle=\"web\"\n"},
 		{"a.txt", "n='1'\t# it's '2' soon\nrôle=\"web\" # checked\n"},
 	} {
-		for how, save := range savings() {
+		for how, save := range saveStyles() {
 			for _, name := range []string{c[0], "no-extension"} {
 				v, err := hieradata.ParseFacts(name, []byte(save(c[1])))
 				if err != nil || asJSON(t, v) != want {
@@ -63,7 +63,7 @@ func TestBrokenFacts(t *testing.T) {
 		name, _, _ := strings.Cut(c[0], ":")
 		dir := files{name: c[1]}.write(t)
 		_, err := hieradata.GatherFacts(t.Context(), dir)
-		wantFault(t, err, filepath.Join(dir, c[0]), c[2])
+		wantError(t, err, filepath.Join(dir, c[0]), c[2])
 	}
 }
 
@@ -107,7 +107,7 @@ func TestFailingFactsPrograms(t *testing.T) {
 	for _, c := range []struct {
 		script, cause string
 		mode          os.FileMode
-		patience      time.Duration
+		timeout       time.Duration
 	}{
 		{"echo a=1; echo no disk >&2; exit 3", "no disk", 0o755, time.Minute},
 		{"echo a=1; sleep 60", "in time", 0o755, 100 * time.Millisecond},
@@ -116,7 +116,7 @@ func TestFailingFactsPrograms(t *testing.T) {
 	} {
 		dir := files{"probe": "#!/bin/sh\n" + c.script}.write(t)
 		must(t, os.Chmod(dir+"/probe", c.mode))
-		ctx, cancel := context.WithTimeout(t.Context(), c.patience)
+		ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
 		_, err := hieradata.GatherFacts(ctx, dir)
 		cancel()
 		if err == nil || !strings.HasPrefix(err.Error(), dir+"/probe") || !strings.Contains(err.Error(), c.cause) {

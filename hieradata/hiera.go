@@ -2,7 +2,7 @@
 // owns facts, the scope made from them, Hiera 5 lookups as Puppet performs
 // them, and encrypted values. It knows nothing of steps, configs or sources.
 //
-// Values are objects, tuples and primitives, with secrets marked. A fault in a
+// Values are objects, tuples and primitives, with secrets marked. An error in a
 // file is an error that names the file and line.
 package hieradata
 
@@ -32,9 +32,9 @@ type Options struct {
 	// Fingerprints, with Offline, makes an encrypted value a marked text that
 	// differs whenever the ciphertext does.
 	Fingerprints bool
-	OnSecret     func(string) // told each secret text as it is read
-	// Strict is for a caller that refuses doubtful data itself, by Hiera.Doubt and
-	// Result.Marked. Other callers are warned of it.
+	OnSecret     func(string) // called with each secret as it is read
+	// Strict leaves misread data out of Warnings. The caller then refuses it itself,
+	// using Hiera.Doubt and Result.Marked.
 	Strict bool
 }
 
@@ -47,12 +47,12 @@ type Hiera struct {
 	mu       sync.Mutex
 	engine   lookup.Engine
 	searched []string
-	results  map[question]Result
+	results  map[resultKey]Result
 	warnings []error
 	warned   map[input.Error]bool
 }
 
-type question struct {
+type resultKey struct {
 	key   string
 	merge Merge
 }
@@ -68,7 +68,7 @@ func (h *Hiera) For(scope Scope) (*Hiera, error) {
 }
 
 func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
-	h := &Hiera{options: options, cache: cache, results: map[question]Result{}, warned: map[input.Error]bool{}}
+	h := &Hiera{options: options, cache: cache, results: map[resultKey]Result{}, warned: map[input.Error]bool{}}
 	h.engine = lookup.Engine{Hierarchy: &hierarchy.Hierarchy{}, Fingerprints: options.Fingerprints, OnSecret: options.OnSecret}
 	if options.Config == "" {
 		return h, nil
@@ -98,7 +98,7 @@ func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
 func (h *Hiera) Lookup(key string, merge Merge) (Result, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if result, ok := h.results[question{key, merge}]; ok {
+	if result, ok := h.results[resultKey{key, merge}]; ok {
 		return result, nil
 	}
 	v, lost, err := h.engine.Lookup(key, merge.strategy, nil)
@@ -107,7 +107,7 @@ func (h *Hiera) Lookup(key string, merge Merge) (Result, error) {
 	}
 	result, err := h.result(v, lost)
 	if err == nil {
-		h.results[question{key, merge}] = result
+		h.results[resultKey{key, merge}] = result
 	}
 	return result, err
 }
@@ -135,7 +135,7 @@ func (h *Hiera) Gather(key string) ([]Result, error) {
 			return nil, list.Errorf(`%s must be a list, not a hash; start each item with "- "`, key)
 		case tree.List, tree.Null:
 		default:
-			list = list.With([]*tree.Value{list})
+			list = list.WithItems([]*tree.Value{list})
 		}
 		for i := range list.Items {
 			result, err := h.result(list.Item(i), nil)

@@ -73,8 +73,8 @@ func wantValue(t *testing.T, options hieradata.Options, key, want string) hierad
 	return result
 }
 
-// wantFault checks that err is an *input.Error that starts with place and mentions cause.
-func wantFault(t *testing.T, err error, place, cause string) {
+// wantError checks that err is an *input.Error that starts with place and mentions cause.
+func wantError(t *testing.T, err error, place, cause string) {
 	t.Helper()
 	if !errors.As(err, new(*input.Error)) || !strings.HasPrefix(err.Error(), place+": ") || !strings.Contains(err.Error(), cause) {
 		t.Errorf("got %v\nwant %s: ...%s...", err, place, cause)
@@ -127,7 +127,7 @@ func TestGather(t *testing.T) {
 		t.Error(diff)
 	}
 	_, err = h.Gather("bad")
-	wantFault(t, err, "data/host.yaml:2", "must be a list")
+	wantError(t, err, "data/host.yaml:2", "must be a list")
 }
 
 func TestExplain(t *testing.T) {
@@ -172,7 +172,7 @@ hierarchy:
 	}
 	options.Dir = ""
 	_, err := lookup(options, "a")
-	wantFault(t, err, "hiera.yaml:3", "outside the repository")
+	wantError(t, err, "hiera.yaml:3", "outside the repository")
 }
 
 func TestRepositoryDataStaysInside(t *testing.T) {

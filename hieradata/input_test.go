@@ -14,7 +14,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"data/été.yaml": "clé:\n  text: |\n    a\n    b\n  from: \"%{lookup('j')}\"\n",
 		"data/j.json":   "{\n\"j\": \"ü\"\n}\n",
 	}
-	for name, save := range savings() {
+	for name, save := range saveStyles() {
 		t.Run(name, func(t *testing.T) {
 			saved := files{}
 			for name, text := range clean {
@@ -25,7 +25,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func savings() map[string]func(string) string {
+func saveStyles() map[string]func(string) string {
 	return map[string]func(string) string{
 		"clean":           func(s string) string { return s },
 		"byte-order mark": func(s string) string { return "\uFEFF" + s },
@@ -34,7 +34,7 @@ func savings() map[string]func(string) string {
 	}
 }
 
-func TestFaultsInData(t *testing.T) {
+func TestErrorsInDataNameTheirLine(t *testing.T) {
 	for _, c := range []struct{ text, line, cause string }{
 		{"a: 1\nk:\n  b: 1\n c: 2\nd: 3\n", ":4", "invalid YAML"},
 		{"a: 1\nk:\n\tb: 1\n", ":3", "not tabs"},
@@ -60,11 +60,11 @@ func TestFaultsInData(t *testing.T) {
 		{"a: 1\nk: caf\xe9", ":2", "UTF-8"},
 	} {
 		_, err := lookup(files{"data/common.yaml": c.text}.options(), "k")
-		wantFault(t, err, "data/common.yaml"+c.line, c.cause)
+		wantError(t, err, "data/common.yaml"+c.line, c.cause)
 	}
 }
 
-func TestFaultsInConfig(t *testing.T) {
+func TestErrorsInHieraYAMLNameTheirLine(t *testing.T) {
 	const level = "version: 5\nhierarchy:\n  - name: a\n"
 	for _, c := range []struct{ text, line, cause string }{
 		{"", ":1", "version: 5"},
@@ -86,7 +86,7 @@ func TestFaultsInConfig(t *testing.T) {
 		{level + "    glob: '" + strings.Repeat("{a,b}", 40) + "'", ":3", "too many"},
 	} {
 		_, err := lookup(files{"hiera.yaml": c.text}.options(), "k")
-		wantFault(t, err, "hiera.yaml"+c.line, c.cause)
+		wantError(t, err, "hiera.yaml"+c.line, c.cause)
 	}
 }
 
@@ -109,10 +109,10 @@ func chain(first, line string, count int) string {
 	return text.String() + fmt.Sprintf("k: \"%%{alias('k%d')}\"\n", count)
 }
 
-type excess struct{ name, text, cause string }
+type oversized struct{ name, text, cause string }
 
-func excesses() []excess {
-	return []excess{
+func oversizedInputs() []oversized {
+	return []oversized{
 		{"size", strings.Repeat("#", input.MaxSize+1), "32 MiB"},
 		{"depth", "k: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "100 levels"},
 		{"endless brackets", "k: " + strings.Repeat("[", 30<<20), "100 levels"},
@@ -129,7 +129,7 @@ func excesses() []excess {
 }
 
 func TestLimits(t *testing.T) {
-	for _, c := range excesses() {
+	for _, c := range oversizedInputs() {
 		_, err := lookup(files{"data/common.yaml": c.text}.options(), "k")
 		if err == nil || !strings.HasPrefix(err.Error(), "data/common.yaml") || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%s: %.200v", c.name, err)
@@ -142,7 +142,7 @@ func TestLimits(t *testing.T) {
 }
 
 func BenchmarkRefusals(b *testing.B) {
-	for _, c := range excesses() {
+	for _, c := range oversizedInputs() {
 		options := files{"data/common.yaml": c.text}.options()
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()

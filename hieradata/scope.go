@@ -126,7 +126,7 @@ func ParseScopeValue(v cty.Value) (cty.Value, error) {
 	if text == "" || !strings.ContainsAny(text[:1], `{['"`) {
 		return v, nil
 	}
-	literal, err := decode.PDialect(text)
+	literal, err := decode.PuppetLiteral(text)
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("cannot read the scope value: %w; write it like {name=>'text', list=>[1, 2]}", err)
 	}

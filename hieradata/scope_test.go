@@ -42,7 +42,7 @@ func TestSecretInScope(t *testing.T) {
 	}
 	options.FS = files{"hiera.yaml": "version: 5\nhierarchy: [{name: a, path: '%{db.pin}'}]"}.options().FS
 	_, err := lookup(options, "k")
-	wantFault(t, err, "hiera.yaml:2", "secret")
+	wantError(t, err, "hiera.yaml:2", "secret")
 }
 
 func TestParseScopeValue(t *testing.T) {

@@ -62,15 +62,15 @@ func GenerateKey() (keyFile, recipient string, err error) { return crypt.Generat
 
 // Encrypt returns plain as ENC[AGE,...] for recipients, which are age or SSH public keys.
 func Encrypt(plain []byte, recipients []string) (string, error) {
-	var sealed string
+	var encrypted string
 	parsed, err := crypt.ParseRecipients(recipients)
 	if err == nil {
-		sealed, err = parsed.Encrypt(plain)
+		encrypted, err = parsed.Encrypt(plain)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot encrypt: %w", err)
 	}
-	return sealed, nil
+	return encrypted, nil
 }
 
 // Decrypt returns the exact bytes of one ENC[...] value. Space around it is ignored.

@@ -22,14 +22,14 @@ func newAgeKey(t *testing.T) (hieradata.Keys, string) {
 
 func encrypt(t *testing.T, plain string, recipients ...string) string {
 	t.Helper()
-	sealed, err := hieradata.Encrypt([]byte(plain), recipients)
+	encrypted, err := hieradata.Encrypt([]byte(plain), recipients)
 	must(t, err)
-	return sealed
+	return encrypted
 }
 
-func wantPlain(t *testing.T, sealed string, keys hieradata.Keys, want string) {
+func wantPlain(t *testing.T, encrypted string, keys hieradata.Keys, want string) {
 	t.Helper()
-	if plain, err := hieradata.Decrypt(sealed, keys); string(plain) != want || err != nil {
+	if plain, err := hieradata.Decrypt(encrypted, keys); string(plain) != want || err != nil {
 		t.Errorf("got %q, %v; want %q", plain, err, want)
 	}
 }
@@ -62,18 +62,18 @@ func TestAgreesWithTheAgeProgram(t *testing.T) {
 func TestAgeInData(t *testing.T) {
 	keys, recipient := newAgeKey(t)
 	_, stranger := newAgeKey(t)
-	sealed := encrypt(t, "p%{w}\n", recipient)
+	encrypted := encrypt(t, "p%{w}\n", recipient)
 	options := files{
-		"data/host.yaml": "exact: " + sealed + "\nfolded: >\n  " + sealed[:50] + "\n  " + sealed[50:] +
-			"\nblock: |\n  " + sealed[:50] + "\n  " + sealed[50:] + "\ndb: {user: app, pin: '" + sealed + "'}" +
-			"\nforeign: " + encrypt(t, "x", stranger) + "\ncut: " + sealed[:60] + "\ngpg: ENC[GPG,YQ==]" +
+		"data/host.yaml": "exact: " + encrypted + "\nfolded: >\n  " + encrypted[:50] + "\n  " + encrypted[50:] +
+			"\nblock: |\n  " + encrypted[:50] + "\n  " + encrypted[50:] + "\ndb: {user: app, pin: '" + encrypted + "'}" +
+			"\nforeign: " + encrypt(t, "x", stranger) + "\ncut: " + encrypted[:60] + "\ngpg: ENC[GPG,YQ==]" +
 			"\nbinary: " + encrypt(t, "\xff", recipient) + "\ndecomposed: " + encrypt(t, "e\u0301", recipient),
 		"data/common.yaml": `url: "x:%{lookup('exact')}"`,
 	}.options()
 	options.Keys = hieradata.Keys{AgeKey: "/dev/null/absent"}
 	wantValue(t, options, "nothing", "null")
 	_, err := lookup(options, "exact")
-	wantFault(t, err, "data/host.yaml:1", "cannot read the key")
+	wantError(t, err, "data/host.yaml:1", "cannot read the key")
 
 	var told []string
 	options.Keys, options.OnSecret = keys, func(text string) { told = append(told, text) }
@@ -93,7 +93,7 @@ func TestAgeInData(t *testing.T) {
 		"binary": {"12", "binary"}, "decomposed": {"13", "NFC"},
 	} {
 		_, err := lookup(options, key)
-		wantFault(t, err, "data/host.yaml:"+fault[0], fault[1])
+		wantError(t, err, "data/host.yaml:"+fault[0], fault[1])
 	}
 
 	options.Keys, options.Offline = hieradata.Keys{AgeKey: "/dev/null/absent"}, true
@@ -103,7 +103,7 @@ func TestAgeInData(t *testing.T) {
 		}
 	}
 	_, err = lookup(options, "cut")
-	wantFault(t, err, "data/host.yaml:10", "cut short")
+	wantError(t, err, "data/host.yaml:10", "cut short")
 }
 
 func TestSensitiveSpreads(t *testing.T) {
@@ -137,14 +137,14 @@ func TestPKCS7(t *testing.T) {
 
 	options := files{"data/host.yaml": "nested: ENC[PKCS7," + nested + "]\n" + loop + block}.options()
 	_, err := lookup(options, "k")
-	wantFault(t, err, "data/host.yaml:3", "set pkcs7_private_key")
+	wantError(t, err, "data/host.yaml:3", "set pkcs7_private_key")
 	options.Keys = hieradata.Keys{PKCS7PrivateKey: dir + "/keys/private_key.pkcs7.pem", PKCS7PublicKey: dir + "/keys/public_key.pkcs7.pem"}
 	if !wantValue(t, options, "k", `"hush production\n"`).Value.IsMarked() {
 		t.Error("the value is not a secret")
 	}
 	wantPlain(t, strings.TrimPrefix(block, "k: >"), options.Keys, "hush %{environment}\n")
 	_, err = lookup(options, "nested")
-	wantFault(t, err, "data/host.yaml:1", "damaged")
+	wantError(t, err, "data/host.yaml:1", "damaged")
 	if _, err = lookup(options, "loop"); err == nil || strings.Contains(err.Error(), "hush") {
 		t.Errorf("a fault inside a secret: %v", err)
 	}
@@ -178,9 +178,9 @@ func TestRekey(t *testing.T) {
 	wantPlain(t, b, newKeys, "two")
 
 	_, _, err = hieradata.Rekey("f", out, oldKeys, []string{newRecipient})
-	wantFault(t, err, "f:3", "not encrypted for")
+	wantError(t, err, "f:3", "not encrypted for")
 	_, _, err = hieradata.Rekey("f", []byte("a\x00:\x00"), oldKeys, []string{newRecipient})
-	wantFault(t, err, "f:1", "UTF-16")
+	wantError(t, err, "f:1", "UTF-16")
 }
 
 func TestPrivateKeyAsRecipientIsNotRepeated(t *testing.T) {

@@ -31,7 +31,7 @@ func (h *Hiera) checkCase() *doubt.Doubt {
 	if !scope.hasCapitals() {
 		return nil
 	}
-	patterns, _ := h.engine.Hierarchy.Patterns(&lookup.Engine{Variables: scope.variables(ownCase)}) // Open has reported any fault
+	patterns, _ := h.engine.Hierarchy.Patterns(&lookup.Engine{Variables: scope.variables(ownCase)}) // Open has reported any error
 	for _, pattern := range patterns {
 		for _, file := range pattern.Matches() {
 			if !h.engine.Hierarchy.Reads(file) {
@@ -64,7 +64,7 @@ func (h *Hiera) CheckScope() []error {
 	if values == nil {
 		return nil
 	}
-	patterns, _ := h.engine.Hierarchy.Patterns(&lookup.Engine{Variables: scope.variables(strings.ToLower)}) // Open has reported any fault
+	patterns, _ := h.engine.Hierarchy.Patterns(&lookup.Engine{Variables: scope.variables(strings.ToLower)}) // Open has reported any error
 	var warnings []error
 	for _, value := range values {
 		if warning := value.check(patterns, values); warning != nil {

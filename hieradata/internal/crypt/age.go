@@ -53,8 +53,8 @@ func ParseRecipients(keys []string) (Recipients, error) {
 
 // Encrypt returns plain as ENC[AGE,...], on one line.
 func (r Recipients) Encrypt(plain []byte) (string, error) {
-	var sealed bytes.Buffer
-	w, err := age.Encrypt(&sealed, r...)
+	var encrypted bytes.Buffer
+	w, err := age.Encrypt(&encrypted, r...)
 	if err != nil {
 		return "", err
 	}
@@ -64,24 +64,24 @@ func (r Recipients) Encrypt(plain []byte) (string, error) {
 	if err := w.Close(); err != nil {
 		return "", err
 	}
-	return opening + Age + "," + base64.StdEncoding.EncodeToString(sealed.Bytes()) + "]", nil
+	return opening + Age + "," + base64.StdEncoding.EncodeToString(encrypted.Bytes()) + "]", nil
 }
 
 func (k *Keyring) decryptAge(data []byte) ([]byte, error) {
 	if err := k.loadIdentities(); err != nil {
 		return nil, err
 	}
-	var sealed io.Reader = bytes.NewReader(data)
+	var encrypted io.Reader = bytes.NewReader(data)
 	if bytes.HasPrefix(data, []byte(armor.Header)) {
-		sealed = armor.NewReader(sealed)
+		encrypted = armor.NewReader(encrypted)
 	}
-	opened, err := age.Decrypt(sealed, k.identities...)
+	opened, err := age.Decrypt(encrypted, k.identities...)
 	if noMatch := new(age.NoIdentityMatchError); errors.As(err, &noMatch) {
-		held := "the key in " + k.AgeKey
+		tried := "the key in " + k.AgeKey
 		if k.AgeKey == "" {
-			held = "this host's SSH keys, and no age_key is set in [secrets]"
+			tried = "this host's SSH keys, and no age_key is set in [secrets]"
 		}
-		return nil, fmt.Errorf("the value was not encrypted for %s; add the recipient with `hpt-agent secret rekey`", held)
+		return nil, fmt.Errorf("the value was not encrypted for %s; add the recipient with `hpt-agent secret rekey`", tried)
 	}
 	if err == nil {
 		if plain, err := io.ReadAll(opened); err == nil {
@@ -131,7 +131,7 @@ func readIdentities(path string) ([]age.Identity, error) {
 // Rekey encrypts each age value in the file called name anew, and counts them.
 // Every other byte stays.
 func (k *Keyring) Rekey(name string, file []byte, recipients Recipients) ([]byte, int, error) {
-	// In another encoding no value would be found, and the old keys would still open them all.
+	// In another encoding no value would be found, and the old keys would still decrypt them all.
 	if _, err := input.Read(name, bytes.NewReader(file)); err != nil {
 		return nil, 0, err
 	}
@@ -145,11 +145,11 @@ func (k *Keyring) Rekey(name string, file []byte, recipients Recipients) ([]byte
 		if err != nil {
 			return nil, 0, &input.Error{File: name, Line: input.LineAt(file, token.Start), Cause: "cannot decrypt: " + err.Error()}
 		}
-		sealed, err := recipients.Encrypt(plain)
+		encrypted, err := recipients.Encrypt(plain)
 		if err != nil {
 			return nil, 0, fmt.Errorf("cannot encrypt: %w", err)
 		}
-		out = append(append(out, file[copied:token.Start]...), sealed...)
+		out = append(append(out, file[copied:token.Start]...), encrypted...)
 		copied, count = token.End, count+1
 	}
 	return append(out, file[copied:]...), count, nil

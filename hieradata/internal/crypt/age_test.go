@@ -26,16 +26,16 @@ func TestSSHHostKeys(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sealed, err := recipients.Encrypt([]byte("hush"))
+		encrypted, err := recipients.Encrypt([]byte("hush"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, ring := range []*Keyring{{SSHDir: dir}, {AgeKey: key}} {
-			if plain, err := ring.Decrypt(Scan(sealed)[0]); string(plain) != "hush" {
+			if plain, err := ring.Decrypt(Scan(encrypted)[0]); string(plain) != "hush" {
 				t.Errorf("%s: got %q, %v", kind, plain, err)
 			}
 		}
-		if _, err := (&Keyring{SSHDir: t.TempDir()}).Decrypt(Scan(sealed)[0]); err == nil || !strings.Contains(err.Error(), "age_key") {
+		if _, err := (&Keyring{SSHDir: t.TempDir()}).Decrypt(Scan(encrypted)[0]); err == nil || !strings.Contains(err.Error(), "age_key") {
 			t.Errorf("with no key: %v", err)
 		}
 	}

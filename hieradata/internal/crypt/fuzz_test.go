@@ -44,12 +44,12 @@ func FuzzDecrypt(f *testing.F) {
 	keys := Keyring{identities: []age.Identity{identity}, private: private, certificate: &x509.Certificate{
 		SerialNumber: big.NewInt(1), RawIssuer: []byte{0x30, 0}, PublicKey: &private.PublicKey,
 	}}
-	sealed, ageErr := Recipients{identity.Recipient()}.Encrypt([]byte(plain))
+	encrypted, ageErr := Recipients{identity.Recipient()}.Encrypt([]byte(plain))
 	envelope, rsaErr := pkcs7.Encrypt([]byte(plain), []*x509.Certificate{keys.certificate})
 	if err := errors.Join(ageErr, rsaErr); err != nil {
 		f.Fatal(err)
 	}
-	aged, _ := Scan(sealed)[0].Ciphertext()
+	aged, _ := Scan(encrypted)[0].Ciphertext()
 	f.Add(aged)
 	f.Add(envelope)
 	f.Add(bytes.Repeat([]byte{0x30, 0x80}, 900))

@@ -15,7 +15,7 @@ func (k *Keyring) decryptPKCS7(data []byte) (plain []byte, err error) {
 		return nil, err
 	}
 	damaged := errors.New("the value is damaged or is not PKCS7; encrypt it again with eyaml")
-	if !shallow(data) {
+	if !isShallow(data) {
 		return nil, damaged
 	}
 	// The library indexes and unpads without checking lengths.
@@ -34,9 +34,9 @@ func (k *Keyring) decryptPKCS7(data []byte) (plain []byte, err error) {
 	return plain, nil
 }
 
-// shallow reports whether BER data has few enough containers to be an
+// isShallow reports whether BER data has few enough containers to be an
 // envelope. The library parses by recursion, and a stack overflow is fatal.
-func shallow(data []byte) bool {
+func isShallow(data []byte) bool {
 	const maxContainers, constructed, longTag, longLength = 1000, 0x20, 0x1f, 0x80
 	for containers := 0; len(data) >= 2; {
 		tag, length := data[0], int(data[1])

@@ -1,6 +1,6 @@
-// Package crypt owns ENC[SCHEME,...] values: finding them in text, the keys
-// that open them, and making new ones. It knows nothing of lookups. No error
-// of its holds any part of a key or of a plain text.
+// Package crypt owns ENC[SCHEME,...] values: finding them in text, decrypting
+// them, and making new ones. It knows nothing of lookups. Its errors never
+// contain any part of a key or of a plain text.
 package crypt
 
 import (
@@ -28,7 +28,7 @@ type Token struct {
 	Start, End int
 	Scheme     string
 	Body       string // base64, perhaps over several lines
-	Broken     bool   // it names a scheme of ours but does not end as a value does
+	Broken     bool   // it names a supported scheme, but lacks a body or its closing bracket
 }
 
 // Scan returns the encrypted values in text. With no scheme, one is PKCS7.
@@ -59,7 +59,7 @@ func Scan(text string) []Token {
 	}
 }
 
-// Ciphertext returns the bytes of t. It needs no key, so it can judge a value anywhere.
+// Ciphertext returns the bytes of t. It needs no key, so validate can check a value too.
 func (t Token) Ciphertext() ([]byte, error) {
 	if t.Scheme != Age && t.Scheme != PKCS7 {
 		return nil, fmt.Errorf("ENC[%s,...] is not supported; encrypt the value with PKCS7 or age", t.Scheme)

@@ -78,23 +78,23 @@ func FuzzKeyValue(f *testing.F) {
 	})
 }
 
-func FuzzPDialect(f *testing.F) {
+func FuzzPuppetLiteral(f *testing.F) {
 	f.Add(`{zone=>'a\'', "ids\n"=>[1, 0x2, 2.5, undef, true, word,], 1=>{}}`)
 	f.Add("[[a")
 	f.Fuzz(func(t *testing.T, text string) {
 		var v *tree.Value
 		var err error
-		fuzztest.Bounded(t, 4<<20, 1000, len(text), func() { v, err = PDialect(text) })
+		fuzztest.Bounded(t, 4<<20, 1000, len(text), func() { v, err = PuppetLiteral(text) })
 		if err != nil || !utf8.ValidString(text) {
 			return
 		}
 		// Ruby prints escapes that this notation lacks, and nil for undef.
-		printed := (&tree.Value{Kind: tree.List, Items: []*tree.Value{v}}).Printed().Text
+		printed := (&tree.Value{Kind: tree.List, Items: []*tree.Value{v}}).ToString().Text
 		printed = printed[1 : len(printed)-1]
 		if strings.Contains(printed, `\`) || strings.Contains(printed, "nil") {
 			return
 		}
-		if again, err := PDialect(printed); err != nil || again.Identity() != v.Identity() {
+		if again, err := PuppetLiteral(printed); err != nil || again.Identity() != v.Identity() {
 			t.Fatalf("%s reads as another value: %v", printed, err)
 		}
 	})

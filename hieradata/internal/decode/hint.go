@@ -12,10 +12,10 @@ import (
 
 const noBreakSpace = "\u00a0"
 
-// syntaxFault reports a parser's error, with any cause near it that the parser
+// syntaxErrorAt reports a parser's error, with any cause near it that the parser
 // does not name. It never quotes the text, which may hold secrets.
-func syntaxFault(at tree.Place, text []byte, format, cause string) error {
-	// A parser may notice a fault only on the next line.
+func syntaxErrorAt(at tree.Place, text []byte, format, cause string) error {
+	// A parser may notice an error only on the next line.
 	var near []byte
 	number := 0
 	for line := range bytes.Lines(text) {

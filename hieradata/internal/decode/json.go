@@ -21,7 +21,7 @@ func JSON(file *tree.File, text []byte) (*tree.Value, error) {
 	if err := json.Unmarshal(text, new(json.RawMessage)); errors.As(err, &syntax) {
 		offset := max(int(syntax.Offset)-1, 0)
 		at := tree.Place{File: file, Line: input.LineAt(text, offset)}
-		return nil, syntaxFault(at, text, "JSON", err.Error()+jsonHint(text, offset))
+		return nil, syntaxErrorAt(at, text, "JSON", err.Error()+jsonHint(text, offset))
 	}
 	r := jsonReader{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), at: tree.Place{File: file, Line: 1}}
 	r.tokens.UseNumber()
@@ -56,9 +56,9 @@ func (r *jsonReader) value() (*tree.Value, error) {
 		if strings.ContainsAny(v.Text, ".eE") {
 			setFloat(v, v.Float())
 		}
-		v.Spelled(token.String())
+		v.SetWritten(token.String())
 	case nil:
-		v.Spelled("null")
+		v.SetWritten("null")
 	case json.Delim:
 		v.Kind = tree.List
 		if token == '{' {

@@ -64,7 +64,7 @@ func (r *scalarReader) read(node *yaml.Node, at tree.Place) (*tree.Value, error)
 		if err != nil {
 			return nil, at.Errorf("the !!float value is not a number")
 		}
-		return tree.Number(f).At(at).Spelled(node.Value), nil
+		return tree.Number(f).At(at).SetWritten(node.Value), nil
 	case tag == "ruby/sym", tag == "ruby/symbol":
 		v.Kind = tree.Symbol
 		return v, nil
@@ -76,7 +76,7 @@ func (r *scalarReader) read(node *yaml.Node, at tree.Place) (*tree.Value, error)
 
 // plain gives the string v the type that it has when it is not quoted.
 func (r *scalarReader) plain(v *tree.Value) error {
-	defer v.Spelled(v.Text)
+	defer v.SetWritten(v.Text)
 	if len(v.Text) <= len("false") && word(v) {
 		return nil
 	}

@@ -29,15 +29,15 @@ func TOML(file *tree.File, text []byte) (*tree.Value, error) {
 			return nil, at.Errorf("invalid TOML: %v", err)
 		}
 		at.Line = input.LineAt(text, syntax.Position.Start)
-		return nil, syntaxFault(at, text, "TOML", syntax.Message)
+		return nil, syntaxErrorAt(at, text, "TOML", syntax.Message)
 	}
 	root := fromTOML(document, at)
-	respell(root, "", numbersIn(text))
+	setSpellings(root, "", numbersIn(text))
 	return root, nil
 }
 
-// A tomlNumber is a number with the last part of its key. Two that are alike in
-// both are taken to be spelled alike.
+// A tomlNumber identifies a number by its value and the last part of its key.
+// Numbers that agree in both are assumed to have the same spelling.
 type tomlNumber struct{ key, text string }
 
 // numbersIn finds the spelling and line of numbers, which the decoder does not keep.
@@ -65,7 +65,7 @@ func numbersIn(text []byte) map[tomlNumber]*tree.Value {
 			if n, err := strconv.ParseInt(string(node.Data), 0, 64); err == nil {
 				number = tree.Integer(n)
 			}
-			number.Spelled(string(node.Data)).Line = line
+			number.SetWritten(string(node.Data)).Line = line
 			if name := (tomlNumber{key, number.Text}); numbers[name] == nil || number.Written != "" {
 				numbers[name] = number
 			}
@@ -78,7 +78,7 @@ func numbersIn(text []byte) map[tomlNumber]*tree.Value {
 	return numbers
 }
 
-func respell(v *tree.Value, key string, numbers map[tomlNumber]*tree.Value) {
+func setSpellings(v *tree.Value, key string, numbers map[tomlNumber]*tree.Value) {
 	if number := numbers[tomlNumber{key, v.Text}]; number != nil && number.Kind == v.Kind {
 		v.Written, v.Line = number.Written, number.Line
 	}
@@ -86,7 +86,7 @@ func respell(v *tree.Value, key string, numbers map[tomlNumber]*tree.Value) {
 		if v.Kind == tree.Hash {
 			key = v.Keys[i].Text
 		}
-		respell(item, key, numbers)
+		setSpellings(item, key, numbers)
 	}
 }
 

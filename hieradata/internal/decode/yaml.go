@@ -62,7 +62,7 @@ func (r *yamlReader) read(text []byte) (first *tree.Value, laterKeys []*tree.Val
 	// A line to the left of the first one ends the document, and all that follows
 	// would be lost. Other errors after a --- or ... are ignored, as in Puppet.
 	laterKeys, err = r.laterKeys(loader)
-	if strings.Contains(err.Error(), strayText) && !bytes.Contains(text, []byte("\n...")) {
+	if strings.Contains(err.Error(), textBetweenDocuments) && !bytes.Contains(text, []byte("\n...")) {
 		return nil, nil, r.syntaxError(text, err)
 	}
 	if len(document.Content) == 0 {
@@ -88,8 +88,8 @@ func (r *yamlReader) laterKeys(loader *yaml.Loader) (keys []*tree.Value, err err
 	}
 }
 
-// strayText is in the parser's error for text between documents.
-const strayText = "<document start>"
+// textBetweenDocuments is in the parser's error for text between documents.
+const textBetweenDocuments = "<document start>"
 
 // syntaxError places a parser's error, and adds the likely way out.
 func (r *yamlReader) syntaxError(text []byte, err error) error {
@@ -105,7 +105,7 @@ func (r *yamlReader) syntaxError(text []byte, err error) error {
 		return tooDeep(at)
 	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and quote a value that starts with %, @ or `"
-	case strings.Contains(cause, strayText):
+	case strings.Contains(cause, textBetweenDocuments):
 		cause = "this line is outside the data above it; start all top-level keys in the same column"
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out: it may be a password that starts with a star.
@@ -115,7 +115,7 @@ func (r *yamlReader) syntaxError(text []byte, err error) error {
 		at.Line = failure.ContextMark.Line
 	}
 	at.Line = min(at.Line, input.LineAt(text, len(text)))
-	return syntaxFault(at, text, "YAML", cause)
+	return syntaxErrorAt(at, text, "YAML", cause)
 }
 
 func tooDeep(at tree.Place) error {
@@ -149,7 +149,7 @@ func (r *yamlReader) alias(node *yaml.Node, at tree.Place, depth int) (*tree.Val
 	if v == nil {
 		return nil, at.Errorf("the alias *%s is inside its own anchor; move it out", node.Value)
 	}
-	if err := r.copies.Spend(v, depth); err != nil {
+	if err := r.copies.Count(v, depth); err != nil {
 		return nil, at.Errorf("YAML aliases expand past %v; use fewer", err)
 	}
 	return v, nil
@@ -229,7 +229,7 @@ func markOverridden(hash, written *tree.Value, line int) {
 		j := hash.Find(key.Kind, key.Text)
 		if hash.Items[j] != written.Items[i] && hash.Items[j].Identity() != written.Items[i].Identity() {
 			cause := fmt.Sprintf("the value of %q is lost, because the << on line %d overrides the keys above it", key.Text, line)
-			hash.Items[j] = hash.Items[j].Doubted(key.Misread(cause, "Move the << above this key, or remove the key."))
+			hash.Items[j] = hash.Items[j].WithDoubt(key.Misread(cause, "Move the << above this key, or remove the key."))
 		}
 	}
 }

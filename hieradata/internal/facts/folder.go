@@ -127,7 +127,7 @@ func run(ctx context.Context, path string) (cty.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, programTimeout)
 	defer cancel()
 	printed := &limitedOutput{stop: cancel}
-	complaints, err := new(proc.Runner).Run(ctx, proc.Command{Argv: []string{program}, Stdout: printed})
+	stderr, err := new(proc.Runner).Run(ctx, proc.Command{Argv: []string{program}, Stdout: printed})
 	if err == nil || printed.text.Len() > input.MaxSize {
 		return parse(path+" (output)", printed.text.Bytes(), decode.PrintedKeyValue)
 	}
@@ -135,8 +135,8 @@ func run(ctx context.Context, path string) (cty.Value, error) {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		cause = fmt.Sprintf("the program did not finish in time; the limit is %v", programTimeout)
 	}
-	complaints = strings.TrimSpace(complaints)
-	cause += proc.Quote(complaints[strings.LastIndexByte(complaints, '\n')+1:])
+	stderr = strings.TrimSpace(stderr)
+	cause += proc.Quote(stderr[strings.LastIndexByte(stderr, '\n')+1:])
 	return cty.NilVal, &input.Error{File: path, Cause: cause}
 }
 

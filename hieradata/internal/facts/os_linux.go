@@ -74,8 +74,8 @@ func (id osRelease) name() string {
 }
 
 func (id osRelease) family() string {
-	for kin := range strings.FieldsSeq(id["ID"] + " " + id["ID_LIKE"]) {
-		switch kin, _, _ = strings.Cut(kin, "-"); kin {
+	for related := range strings.FieldsSeq(id["ID"] + " " + id["ID_LIKE"]) {
+		switch related, _, _ = strings.Cut(related, "-"); related {
 		case "debian", "ubuntu":
 			return "Debian"
 		case "rhel", "fedora", "centos", "amzn", "ol":

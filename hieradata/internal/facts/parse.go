@@ -44,18 +44,18 @@ func parse(name string, data []byte, pairs format) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	facts, err := v.Cty(nil)
-	facts, _ = doubt.Split(facts) // an odd name casts no doubt on the other facts
+	facts, _ = doubt.Split(facts) // a doubt about one name must not apply to the other facts
 	return facts, err
 }
 
-// checkEntries refuses names that are no text, and marks ciphertexts as doubtful.
+// checkEntries refuses names that are not strings or numbers, and marks ciphertexts as doubtful.
 func checkEntries(v *tree.Value) error {
 	for i, item := range v.Items {
 		if v.Kind == tree.Hash && v.Keys[i].Kind != tree.String && v.Keys[i].Kind != tree.Int && v.Keys[i].Kind != tree.Float {
 			return v.Keys[i].Errorf("a name must be a string or a number, and YAML reads this one as %s; quote it", v.Keys[i].Kind)
 		}
 		if item.Kind == tree.String && crypt.HoldsCiphertext(item.Text) {
-			v.Items[i] = item.Doubted(item.Misread("the value is encrypted, but facts are never decrypted", "Move it to an eyaml level of Hiera."))
+			v.Items[i] = item.WithDoubt(item.Misread("the value is encrypted, but facts are never decrypted", "Move it to an eyaml level of Hiera."))
 		}
 		if err := checkEntries(item); err != nil {
 			return err
@@ -78,7 +78,7 @@ func byExtension(name string) format {
 	return nil
 }
 
-// byContent tells the format from the first line that says anything.
+// byContent detects the format from the first line that is not blank or a comment.
 func byContent(file *tree.File, text []byte, pairs format) (*tree.Value, error) {
 	if bytes.HasPrefix(text, []byte("#!")) {
 		return nil, tree.Place{File: file, Line: 1}.Errorf("this is a script, but it is not executable; set its mode to 755")
@@ -108,8 +108,8 @@ func byContent(file *tree.File, text []byte, pairs format) (*tree.Value, error) 
 	return pairs(file, text)
 }
 
-// hasTOMLStructure tells broken TOML, whose lists must not pass for text, from
-// name = value lines.
+// hasTOMLStructure reports whether text has a TOML table or list. If so, a syntax
+// error is reported, rather than the text read as name = value lines.
 func hasTOMLStructure(text []byte) bool {
 	return bytes.Contains(text, []byte("\n[")) || bytes.Contains(text, []byte(" = [")) || bytes.Contains(text, []byte(" = {"))
 }

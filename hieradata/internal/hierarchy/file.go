@@ -62,7 +62,7 @@ func (f *File) skipped(key string) *doubt.Doubt {
 }
 
 func (f *File) load() (content, error) {
-	if f.store.forbids(f.path) {
+	if f.store.isOutside(f.path) {
 		return content{}, nil
 	}
 	key := cacheKey{f.File, f.json}

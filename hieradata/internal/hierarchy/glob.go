@@ -43,7 +43,7 @@ func (g *globber) step() error {
 }
 
 func (g *globber) walk(at string, segments []string) error {
-	if err := g.step(); err != nil || g.store.forbids(at) {
+	if err := g.step(); err != nil || g.store.isOutside(at) {
 		return err
 	}
 	if len(segments) == 0 {

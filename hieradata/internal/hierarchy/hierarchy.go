@@ -94,7 +94,7 @@ func newInvocation() api.Invocation {
 }
 
 func readConfig(files store, name string) (config, error) {
-	if files.forbids(name) {
+	if files.isOutside(name) {
 		return config{}, fmt.Errorf("cannot read %s: it is outside the repository", path.Base(name))
 	}
 	text, exists, err := files.read(name)
@@ -119,7 +119,7 @@ func (s store) expand(entry api.Entry, written section, datadir string) ([]*File
 		names := []string{s.name(location.Resolved())}
 		pattern := location.Original()
 		// An unset fact at the start of "%{role}/x.yaml" also leads outside, and is just no file.
-		if s.forbids(names[0]) && (leavesAsWritten(pattern) || leavesAsWritten(datadir)) {
+		if s.isOutside(names[0]) && (pointsOutside(pattern) || pointsOutside(datadir)) {
 			return nil, written.at.Errorf("level %q reads outside the repository; keep its datadir and paths inside", written.name)
 		}
 		if strings.HasPrefix(written.locationKey, "glob") {
@@ -135,6 +135,6 @@ func (s store) expand(entry api.Entry, written section, datadir string) ([]*File
 	return files, nil
 }
 
-func leavesAsWritten(pattern string) bool {
+func pointsOutside(pattern string) bool {
 	return path.IsAbs(pattern) || strings.Contains("/"+pattern+"/", "/../")
 }

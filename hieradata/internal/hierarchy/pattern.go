@@ -37,7 +37,7 @@ func (p Pattern) String() string { return p.files.display(p.Path) }
 // Matches returns the files that exist. One that cannot be read is left out,
 // since a lookup reports that.
 func (p Pattern) Matches() []Pattern {
-	if p.files.forbids(p.Path) {
+	if p.files.isOutside(p.Path) {
 		return nil
 	}
 	names := []string{p.Path}
@@ -62,7 +62,7 @@ func (p Pattern) With(placeholder, value string) Pattern {
 // Choices returns the values with which placeholder would select a file.
 func (p Pattern) Choices(placeholder string) []string {
 	before, after, found := strings.Cut(p.Path, placeholder)
-	if !found || p.files.forbids(p.Path) {
+	if !found || p.files.isOutside(p.Path) {
 		return nil
 	}
 	split := strings.LastIndexByte(before, '/') + 1

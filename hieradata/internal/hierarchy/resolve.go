@@ -21,9 +21,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// library guards the types that lyraproj/hiera checks a config against. They
+// libraryMu guards the types that lyraproj/hiera checks a config against. They
 // are its globals, and it writes to them as it checks.
-var library sync.Mutex
+var libraryMu sync.Mutex
 
 // resolve has the library apply the defaults and the scope to each level of c. It
 // also returns any doubt about a variable that went into a path.
@@ -44,9 +44,9 @@ func resolve(c config, loaded api.Config, base api.Invocation, scope Scope) (ent
 	return entries, in.doubt, nil
 }
 
-// load hands c, which lies in the absolute folder dir, to the library. That
-// takes only the name of a file on the host. A pipe has such a name, and needs
-// no disk that could be full.
+// load passes c, from the absolute folder dir, to the library. The library reads
+// a config only from a path on the host, so c goes through a pipe, which has a
+// path and works on a full disk.
 func load(c config, dir string) (_ api.Config, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -77,8 +77,8 @@ func load(c config, dir string) (_ api.Config, err error) {
 	if runtime.GOOS != "linux" {
 		descriptors = "/dev/fd"
 	}
-	library.Lock()
-	defer library.Unlock()
+	libraryMu.Lock()
+	defer libraryMu.Unlock()
 	loaded := lyra.New(fmt.Sprintf("%s/%d", descriptors, r.Fd()))
 	if loaded.Path() == "" {
 		return nil, fmt.Errorf("%s is missing; mount it", descriptors)
@@ -171,7 +171,7 @@ func (r *resolver) InterpolateInScope(name string, _ bool) dgo.Value {
 		}
 	case v.Kind == tree.Hash:
 		for i, key := range v.Keys {
-			items = append(items, boxed{tree: v.With([]*tree.Value{key, v.Item(i)})})
+			items = append(items, boxed{tree: v.WithItems([]*tree.Value{key, v.Item(i)})})
 		}
 	default:
 		panic(fmt.Errorf("mapped_paths needs a list or a string, and %s is %s", name, v.Kind))

@@ -10,8 +10,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// The library joins and tests paths on the host. A repository is given a root
-// under which nothing can exist, so that only its FS ever answers.
+// lyraproj/hiera checks paths on the host. A repository gets a root under which
+// nothing can exist, so that its files are only ever read through its FS.
 const repositoryRoot = "/dev/null/repository"
 
 // A store holds the files. A name in it is a path in fsys, or an absolute path
@@ -37,7 +37,7 @@ func (s store) name(absolute string) string {
 	return absolute
 }
 
-func (s store) forbids(name string) bool { return s.dir == "" && filepath.IsAbs(name) }
+func (s store) isOutside(name string) bool { return s.dir == "" && filepath.IsAbs(name) }
 
 func (s store) display(name string) string {
 	if filepath.IsAbs(name) {

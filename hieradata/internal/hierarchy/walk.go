@@ -20,7 +20,7 @@ func (h *Hierarchy) Merge(strategy merge.Strategy, find func(*File) (*tree.Value
 		return nil, w.err
 	}
 	// Puppet also folds over its global and module layers, which are empty here.
-	return strategy.Among(v), nil
+	return strategy.FoldFirst(v), nil
 }
 
 // A walk is one search. The library passes it back both as the key, to the
@@ -74,7 +74,7 @@ func (p *provider) LookupKey(key api.Key, _ api.Invocation, at api.Location) dgo
 	var v *tree.Value
 	if v, w.err = w.find(place.file); v != nil && len(p.locations) == 1 {
 		// The library bypasses the strategy for a level with one file.
-		v = w.strategy.Alone(v)
+		v = w.strategy.FoldOnly(v)
 	}
 	return box(v)
 }

@@ -37,8 +37,8 @@ func (s *search) convert(v, conversion *tree.Value) (*tree.Value, error) {
 	var out *tree.Value
 	switch {
 	case name == sensitive:
-		s.tell(v)
-		return v.Concealed(), nil
+		s.reportSecrets(v)
+		return v.AsSecret(), nil
 	case !slices.Contains([]string{"Array", "Hash", "String", "Boolean", "Integer", "Float", "Numeric"}, name):
 		return nil, conversion.Errorf("cannot convert_to %q; use Sensitive, Array, Hash, String, Boolean, Integer, Float or Numeric", name)
 	case len(conversion.Items) > 2 || argument != "" && name != "Array" && name != "Integer":
@@ -51,7 +51,7 @@ func (s *search) convert(v, conversion *tree.Value) (*tree.Value, error) {
 	if out == nil {
 		return nil, v.Errorf("cannot convert %s to %s, as lookup_options asks; change the value or convert_to", v.Kind, name)
 	}
-	out = out.At(v.Place).Doubted(v.Doubt)
+	out = out.At(v.Place).WithDoubt(v.Doubt)
 	out.Secret = out.Secret || v.Secret
 	return out, nil
 }
@@ -67,7 +67,7 @@ func convertTo(name, argument string, v *tree.Value) *tree.Value {
 		if v.Kind == tree.List || v.Kind == tree.Hash {
 			return nil
 		}
-		return v.Printed()
+		return v.ToString()
 	case "Boolean":
 		return toBool(v)
 	case "Integer":
@@ -96,7 +96,7 @@ func toList(v *tree.Value, wrap bool) *tree.Value {
 		items = append(items, v)
 	case v.Kind == tree.Hash:
 		for i, key := range v.Keys {
-			items = append(items, v.With([]*tree.Value{key, v.Items[i]}))
+			items = append(items, v.WithItems([]*tree.Value{key, v.Items[i]}))
 		}
 	case v.Kind == tree.String && len(v.Text) <= tree.MaxNodes:
 		for _, r := range v.Text {
@@ -109,7 +109,7 @@ func toList(v *tree.Value, wrap bool) *tree.Value {
 	default:
 		return nil
 	}
-	return v.With(items)
+	return v.WithItems(items)
 }
 
 // toHash takes a hash, a list of pairs, or a list of keys and values in turn.

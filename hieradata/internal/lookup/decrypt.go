@@ -45,7 +45,7 @@ func (s *search) decrypt(v *tree.Value, level *hierarchy.Level, depth int) (*tre
 		return nil, err
 	}
 	out.Verbatim = out.Verbatim || verbatim
-	s.tell(out)
+	s.reportSecrets(out)
 	return out, nil
 }
 
@@ -59,7 +59,7 @@ func undecrypted(v *tree.Value, level *hierarchy.Level) *doubt.Doubt {
 		`In hiera.yaml, give the level "lookup_key: eyaml_lookup_key" in place of any data_hash. If the ciphertext itself is meant, start it with ENC%{}[.`)
 }
 
-// leaveEncrypted finds every fault in v that needs no key.
+// leaveEncrypted returns a stand-in for v, after every check that needs no key.
 func (s *search) leaveEncrypted(v *tree.Value, tokens []crypt.Token, depth int) (*tree.Value, error) {
 	for _, token := range tokens {
 		if _, err := token.Ciphertext(); err != nil {
@@ -71,11 +71,11 @@ func (s *search) leaveEncrypted(v *tree.Value, tokens []crypt.Token, depth int) 
 		return nil, err
 	}
 	if s.Fingerprints {
-		// With a space in it, it cannot pass for a path.
+		// The space keeps it from being mistaken for a path.
 		text := fmt.Sprintf("secret %x", sha256.Sum256([]byte(whole.Text)))
 		return &tree.Value{Place: v.Place, Kind: tree.String, Text: text, Secret: true, Doubt: whole.Doubt}, nil
 	}
-	// The text only tells one unknown from another.
+	// The digest only makes different unknowns compare as different.
 	identity := fmt.Sprintf("%x", sha256.Sum256([]byte(v.Text)))
 	return &tree.Value{Place: v.Place, Kind: tree.UnknownString, Text: identity, Secret: true, Doubt: whole.Doubt}, nil
 }
@@ -92,16 +92,16 @@ func (s *search) plainText(token crypt.Token, level *hierarchy.Level) (string, e
 		s.plain = map[string]string{}
 	}
 	s.plain[token.Body] = string(plain)
-	s.tell(tree.Text(string(plain)))
+	s.reportSecrets(tree.Text(string(plain)))
 	return string(plain), nil
 }
 
-// tell reports every string and number in v as a secret.
-func (s *search) tell(v *tree.Value) {
+// reportSecrets reports every string and number in v as a secret.
+func (s *search) reportSecrets(v *tree.Value) {
 	if s.OnSecret != nil && (v.Kind == tree.String || v.Kind == tree.Int || v.Kind == tree.Float) {
 		s.OnSecret(v.Text)
 	}
 	for _, item := range v.Items {
-		s.tell(item)
+		s.reportSecrets(item)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// An Engine answers lookups and remembers what it has worked out. It is not
+// An Engine answers lookups and caches their results. It is not
 // safe for concurrent use.
 type Engine struct {
 	Hierarchy *hierarchy.Hierarchy
@@ -43,14 +43,14 @@ type request struct {
 type Trace struct {
 	Strategy merge.Strategy
 	Options  tree.Place // of the lookup_options entry, if that chose the strategy
-	// Gave holds each file that was searched, with nil if it lacked the key.
-	Gave map[*hierarchy.File]*tree.Value
+	// Values holds each file that was searched, with nil if it lacked the key.
+	Values map[*hierarchy.File]*tree.Value
 }
 
-// A search is one lookup from outside, with all those that it leads to.
+// A search is one caller's lookup, with the nested lookups that interpolation makes.
 type search struct {
 	*Engine
-	open     []string // the keys and variables being resolved, outermost first
+	stack    []string // the keys and variables being resolved, outermost first
 	budget   tree.Budget
 	locals   *tree.Value
 	inConfig bool // in hiera.yaml, where functions are not allowed
@@ -64,7 +64,7 @@ func (e *Engine) Lookup(key string, strategy merge.Strategy, trace *Trace) (*tre
 
 // Each returns the value of the root key in every file that has it, most specific first.
 func (e *Engine) Each(root string) ([]*tree.Value, error) {
-	s := &search{Engine: e, open: []string{root}}
+	s := &search{Engine: e, stack: []string{root}}
 	var values []*tree.Value
 	_, err := e.Hierarchy.Merge(merge.Strategy{}, func(file *hierarchy.File) (*tree.Value, error) {
 		v, err := s.inFile(file, root)
@@ -101,7 +101,7 @@ func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tre
 	v, err := s.root(request{root, strategy}, trace)
 	if trace != nil {
 		trace.Strategy, trace.Options = strategy, chosenAt
-		trace.conceal(conversion)
+		trace.markSecrets(conversion)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -110,33 +110,33 @@ func (s *search) lookup(key string, strategy merge.Strategy, trace *Trace) (*tre
 	if v == nil {
 		return nil, skipped, nil
 	}
-	v, lost, err := dig(v.Doubted(skipped).Doubted(options.FirstDoubt()), segments[1:])
+	v, lost, err := dig(v.WithDoubt(skipped).WithDoubt(options.FirstDoubt()), segments[1:])
 	if v != nil {
 		v, err = s.convert(v, conversion)
 	}
 	return v, lost, err
 }
 
-func (t *Trace) conceal(conversion *tree.Value) {
-	for file, v := range t.Gave {
+func (t *Trace) markSecrets(conversion *tree.Value) {
+	for file, v := range t.Values {
 		if v != nil && conversionName(conversion) == sensitive {
-			t.Gave[file] = v.Concealed()
+			t.Values[file] = v.AsSecret()
 		}
 	}
 }
 
 func (s *search) enter(name string) error {
-	if first := slices.Index(s.open, name); first >= 0 {
-		return fmt.Errorf("interpolation goes in a circle: %s -> %s; break it", strings.Join(s.open[first:], " -> "), name)
+	if first := slices.Index(s.stack, name); first >= 0 {
+		return fmt.Errorf("interpolation goes in a circle: %s -> %s; break it", strings.Join(s.stack[first:], " -> "), name)
 	}
-	if len(s.open) > input.MaxDepth {
+	if len(s.stack) > input.MaxDepth {
 		return fmt.Errorf("interpolation is nested deeper than the limit of %d levels; shorten the chain", input.MaxDepth)
 	}
-	s.open = append(s.open, name)
+	s.stack = append(s.stack, name)
 	return nil
 }
 
-func (s *search) leave() { s.open = s.open[:len(s.open)-1] }
+func (s *search) leave() { s.stack = s.stack[:len(s.stack)-1] }
 
 // root returns the merged value of a root key.
 func (s *search) root(r request, trace *Trace) (*tree.Value, error) {
@@ -146,7 +146,7 @@ func (s *search) root(r request, trace *Trace) (*tree.Value, error) {
 	v, err := s.Hierarchy.Merge(r.strategy, func(file *hierarchy.File) (*tree.Value, error) {
 		v, err := s.inFile(file, r.root)
 		if trace != nil {
-			trace.Gave[file] = v
+			trace.Values[file] = v
 		}
 		return v, err
 	})
@@ -177,7 +177,7 @@ func (s *search) inFile(file *hierarchy.File, root string) (*tree.Value, error) 
 	return v.At(data.Keys[i].Place), nil
 }
 
-// dig follows segments into v. A doubt about a hash or list on the way holds for
+// dig follows segments into v. A doubt about a hash or list on the way applies to
 // the result too. Where the segments lead nowhere, it returns nil and that doubt.
 func dig(v *tree.Value, segments []*tree.Value) (*tree.Value, *doubt.Doubt, error) {
 	for _, segment := range segments {
@@ -188,7 +188,7 @@ func dig(v *tree.Value, segments []*tree.Value) (*tree.Value, *doubt.Doubt, erro
 		if item == nil {
 			return nil, v.Doubt, err
 		}
-		v = item.Doubted(v.Doubt)
+		v = item.WithDoubt(v.Doubt)
 	}
 	return v, nil, nil
 }
@@ -214,8 +214,8 @@ func child(v, segment *tree.Value) (*tree.Value, error) {
 	return nil, nil
 }
 
-// placed gives an error that has no place yet the place at.
-func placed(err error, at tree.Place) error {
+// withPlace adds the file and line at to an error that has none.
+func withPlace(err error, at tree.Place) error {
 	if err == nil || errors.As(err, new(*input.Error)) {
 		return err
 	}

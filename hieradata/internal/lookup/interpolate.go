@@ -31,7 +31,7 @@ func (s *search) expand(v *tree.Value, level *hierarchy.Level, depth int) (*tree
 		if level != nil && level.Encrypted {
 			return s.decrypt(v, level, depth)
 		}
-		return s.interpolate(v.Doubted(undecrypted(v, level)), depth)
+		return s.interpolate(v.WithDoubt(undecrypted(v, level)), depth)
 	case tree.Symbol:
 		return nil, v.Errorf("an unquoted value that starts with a colon is a Ruby symbol; quote it")
 	case tree.List, tree.Hash:
@@ -72,7 +72,7 @@ func (s *search) interpolate(subject *tree.Value, depth int) (*tree.Value, error
 	if err != nil && subject.Secret {
 		return nil, subject.Errorf("cannot interpolate a %%{...} inside a secret; write a literal %% as %%{literal('%%')}")
 	}
-	return v, placed(err, subject.Place)
+	return v, withPlace(err, subject.Place)
 }
 
 func (s *search) substitute(subject *tree.Value, depth int) (*tree.Value, error) {
@@ -94,12 +94,12 @@ func (s *search) substitute(subject *tree.Value, depth int) (*tree.Value, error)
 			return nil, err
 		}
 		if v == nil || v.Kind == tree.Null && function != "alias" {
-			v = tree.Text("").Doubted(s.unset(subject, function, argument))
+			v = tree.Text("").WithDoubt(s.unset(subject, function, argument))
 		}
 		if function == "alias" {
 			return aliasOf(v, subject), nil
 		}
-		piece := v.Printed()
+		piece := v.ToString()
 		out.Doubt = cmp.Or(out.Doubt, piece.Doubt)
 		out.Secret, out.Verbatim = out.Secret || piece.Secret, out.Verbatim || piece.Verbatim
 		if !piece.Known() {
@@ -174,7 +174,7 @@ func (s *search) evaluate(function, argument string, depth int) (v *tree.Value, 
 	if err != nil || v == nil {
 		return nil, err
 	}
-	if err := s.budget.Spend(v, depth); err != nil {
+	if err := s.budget.Count(v, depth); err != nil {
 		return nil, fmt.Errorf("interpolation expands past %w; refer to less", err)
 	}
 	if function == "alias" {
@@ -204,7 +204,7 @@ func (s *search) variable(name string) (*tree.Value, error) {
 	}
 	v, lost, err := dig(s.Variables.find(strings.TrimPrefix(segments[0].Text, "::"), segments[1:]))
 	if v == nil && lost != nil {
-		v = tree.Text("").Doubted(lost)
+		v = tree.Text("").WithDoubt(lost)
 	}
 	return v, err
 }

@@ -50,7 +50,7 @@ func (s *search) optionsFor(root string) (*tree.Value, error) {
 	if options.Kind != tree.Hash {
 		return nil, options.Errorf("the lookup_options of %q must be a hash, such as {merge: deep}, not %s", root, options.Kind)
 	}
-	return options.Doubted(s.options.doubt), nil
+	return options.WithDoubt(s.options.doubt), nil
 }
 
 func (s *search) readOptions() (*optionTable, error) {
@@ -77,7 +77,7 @@ func (s *search) readOptions() (*optionTable, error) {
 			}
 			continue
 		}
-		// Ruby's spellings of what Go also has.
+		// Translate the Ruby escapes that Go spells differently.
 		spelled := strings.NewReplacer(`\\`, `\\`, `\Z`, `\z`, `\h`, `[[:xdigit:]]`).Replace(key.Text)
 		pattern, err := regexp.Compile(spelled)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 type deepMerge struct {
 	Strategy
 	knockout *regexp.Regexp // nil without a prefix
-	err      error          // the first fault
+	err      error          // the first error
 	scanned  int            // items that knockOutInPlace has looked at
 }
 
@@ -32,11 +32,11 @@ func (s Strategy) deep(upper, lower *tree.Value) (*tree.Value, error) {
 	return merged, d.err
 }
 
-// values keeps the doubt of each side that has a part in the result.
+// values merges two values, and keeps the doubt of each that contributes to the result.
 func (d *deepMerge) values(upper, lower *tree.Value) *tree.Value {
-	merged := d.combine(upper, lower).Doubted(upper.Doubt)
+	merged := d.combine(upper, lower).WithDoubt(upper.Doubt)
 	if upper.Kind == tree.Hash || upper.Kind == tree.List {
-		return merged.Doubted(lower.Doubt)
+		return merged.WithDoubt(lower.Doubt)
 	}
 	return merged
 }
@@ -52,8 +52,8 @@ func (d *deepMerge) combine(upper, lower *tree.Value) *tree.Value {
 	case upper.Kind == tree.Hash && len(upper.Keys) == 0:
 		return lower
 	case upper.Kind == tree.Hash:
-		// In the gem, the first entry replaces lower and the others then meet themselves.
-		return d.entriesWithThemselves(upper, 1)
+		// In the gem, the first entry replaces lower and each other entry is merged with itself.
+		return d.selfMergeEntries(upper, 1)
 	case upper.Kind == tree.List:
 		return d.lists(upper, lower)
 	case d.knocksOut(upper):
@@ -77,41 +77,41 @@ func (d *deepMerge) hashes(upper, lower *tree.Value) *tree.Value {
 		over := upper.Items[i]
 		switch j := lower.Find(key.Kind, key.Text); {
 		case j < 0 || falsy(lower.Items[j]):
-			merged.Set(key, d.withItself(over, false))
+			merged.Set(key, d.selfMerge(over, false))
 		case over.Kind != tree.Null:
 			merged.Set(key, d.values(over, lower.Items[j]))
 		default:
-			merged.Set(lower.Keys[j], lower.Items[j].Doubted(over.Doubt))
+			merged.Set(lower.Keys[j], lower.Items[j].WithDoubt(over.Doubt))
 		}
 	}
 	return merged
 }
 
-// withItself merges v with itself, as the gem does with a value that has nothing
+// selfMerge merges v with itself, as the gem does with a value that has nothing
 // under it. That sorts it, and drops its duplicates and knockouts. The gem copies
 // only the outermost value, and works on those inside it in place.
-func (d *deepMerge) withItself(v *tree.Value, inPlace bool) *tree.Value {
+func (d *deepMerge) selfMerge(v *tree.Value, inPlace bool) *tree.Value {
 	switch {
 	case v.Kind == tree.Hash:
-		return d.entriesWithThemselves(v, 0)
+		return d.selfMergeEntries(v, 0)
 	case v.Kind == tree.List && d.MergeHashArrays && allHashes(v.Items):
-		merged := v.With(nil)
+		merged := v.WithItems(nil)
 		for _, item := range v.Items {
-			merged.Items = append(merged.Items, d.withItself(item, true))
+			merged.Items = append(merged.Items, d.selfMerge(item, true))
 		}
 		return d.sorted(merged)
 	case v.Kind == tree.List && inPlace:
 		kept := distinct(d.knockOutInPlace(v.Items))
-		return d.sorted(v.With(kept)).Doubted(d.doubtIfDropped(v, kept))
+		return d.sorted(v.WithItems(kept)).WithDoubt(d.doubtIfDropped(v, kept))
 	}
 	return d.values(v, v)
 }
 
-func (d *deepMerge) entriesWithThemselves(hash *tree.Value, from int) *tree.Value {
+func (d *deepMerge) selfMergeEntries(hash *tree.Value, from int) *tree.Value {
 	merged := hash.Empty()
 	for i, item := range hash.Items {
 		if i >= from {
-			item = d.withItself(item, true)
+			item = d.selfMerge(item, true)
 		}
 		merged.Set(hash.Keys[i], item)
 	}
@@ -124,7 +124,7 @@ func (d *deepMerge) knockOutInPlace(items []*tree.Value) []*tree.Value {
 	if d.knockout == nil {
 		return items
 	}
-	if slices.ContainsFunc(items, d.clears) {
+	if slices.ContainsFunc(items, d.isBarePrefix) {
 		return nil
 	}
 	items = slices.Clone(items)
@@ -152,7 +152,7 @@ func (d *deepMerge) doubtIfDropped(list *tree.Value, kept []*tree.Value) *doubt.
 	if !slices.ContainsFunc(list.Items, d.knocksOut) {
 		return nil
 	}
-	_, wanted := d.applyKnockouts(slices.DeleteFunc(slices.Clone(list.Items), d.clears), slices.DeleteFunc(slices.Clone(list.Items), d.knocksOut))
+	_, wanted := d.applyKnockouts(slices.DeleteFunc(slices.Clone(list.Items), d.isBarePrefix), slices.DeleteFunc(slices.Clone(list.Items), d.knocksOut))
 	if len(distinct(slices.Concat(kept, wanted))) == len(kept) {
 		return nil
 	}
@@ -163,9 +163,9 @@ func (d *deepMerge) doubtIfDropped(list *tree.Value, kept []*tree.Value) *doubt.
 func (d *deepMerge) lists(upper, lower *tree.Value) *tree.Value {
 	over, under := d.applyKnockouts(upper.Items, lower.Items)
 	if lower.Kind != tree.List {
-		return upper.With(over)
+		return upper.WithItems(over)
 	}
-	merged := upper.With(nil)
+	merged := upper.WithItems(nil)
 	merged.Secret = upper.Secret || lower.Secret
 	if d.MergeHashArrays && allHashes(over) && allHashes(under) {
 		merged.Items = slices.Concat(under, over[min(len(under), len(over)):])
@@ -185,8 +185,8 @@ func (d *deepMerge) sorted(fresh *tree.Value) *tree.Value {
 	return fresh
 }
 
-// clears reports whether v is the bare prefix, which knocks out everything.
-func (d *deepMerge) clears(v *tree.Value) bool {
+// isBarePrefix reports whether v is the bare prefix, which knocks out everything.
+func (d *deepMerge) isBarePrefix(v *tree.Value) bool {
 	return v.Kind == tree.String && v.Text == d.KnockoutPrefix
 }
 
@@ -196,19 +196,19 @@ func (d *deepMerge) applyKnockouts(over, under []*tree.Value) (keptOver, keptUnd
 	if d.knockout == nil {
 		return over, under
 	}
-	gone := map[string]bool{}
+	removed := map[string]bool{}
 	for _, item := range over {
 		switch {
-		case d.clears(item):
+		case d.isBarePrefix(item):
 			under = nil
 		case d.knocksOut(item):
-			gone[item.Text], gone[d.knockout.ReplaceAllString(item.Text, "")] = true, true
+			removed[item.Text], removed[d.knockout.ReplaceAllString(item.Text, "")] = true, true
 		default:
 			keptOver = append(keptOver, item)
 		}
 	}
 	return keptOver, slices.DeleteFunc(slices.Clone(under), func(v *tree.Value) bool {
-		return v.Kind == tree.String && gone[v.Text]
+		return v.Kind == tree.String && removed[v.Text]
 	})
 }
 

@@ -101,8 +101,8 @@ func (s Strategy) Options() []string {
 
 func knockout(prefix string) (*regexp.Regexp, error) { return regexp.Compile("(?m)^" + prefix) }
 
-// Fold merges what find gives for 0 to count-1, most specific first, and asks
-// no further than it must. A nil value is "not found".
+// Fold merges what find gives for 0 to count-1, most specific first, and stops
+// at the first value if the strategy is First. A nil value is "not found".
 //
 // Puppet folds the files of each level, then the levels, then its layers. The
 // grouping shows in the result, so callers must keep it.
@@ -117,9 +117,9 @@ func (s Strategy) Fold(count int, find func(int) (*tree.Value, error)) (*tree.Va
 		case s.Name == First || s.Name == "":
 			return v, nil
 		case count == 1:
-			return s.Alone(v), nil
+			return s.FoldOnly(v), nil
 		case merged == nil:
-			merged = s.Among(v)
+			merged = s.FoldFirst(v)
 		default:
 			if merged, err = s.pair(merged, v); err != nil {
 				return nil, err
@@ -129,16 +129,16 @@ func (s Strategy) Fold(count int, find func(int) (*tree.Value, error)) (*tree.Va
 	return merged, nil
 }
 
-// Alone returns what v folds to when there is no other place to look.
-func (s Strategy) Alone(v *tree.Value) *tree.Value {
+// FoldOnly returns the result of a fold over one place, which gave v.
+func (s Strategy) FoldOnly(v *tree.Value) *tree.Value {
 	if s.Name == Unique && v.Kind == tree.List {
-		return v.With(distinct(v.Items))
+		return v.WithItems(distinct(v.Items))
 	}
 	return v
 }
 
-// Among returns what v folds to when the other places give nothing.
-func (s Strategy) Among(v *tree.Value) *tree.Value {
+// FoldFirst returns the result of a fold over several places, of which only one gave v.
+func (s Strategy) FoldFirst(v *tree.Value) *tree.Value {
 	if s.Name == Unique {
 		return &tree.Value{Place: v.Place, Kind: tree.List, Doubt: listDoubt(v), Items: flatten(nil, v)}
 	}
@@ -161,7 +161,7 @@ func (s Strategy) pair(upper, lower *tree.Value) (*tree.Value, error) {
 		}
 	}
 	if s.Name == Unique {
-		return upper.With(distinct(flatten(flatten(nil, upper), lower))).Doubted(listDoubt(upper)).Doubted(listDoubt(lower)), nil
+		return upper.WithItems(distinct(flatten(flatten(nil, upper), lower))).WithDoubt(listDoubt(upper)).WithDoubt(listDoubt(lower)), nil
 	}
 	merged := upper.Empty()
 	merged.SetAll(lower)
@@ -225,9 +225,9 @@ func distinct(items []*tree.Value) []*tree.Value {
 			seen[id] = len(out)
 			out = append(out, item)
 		} else if item.Doubt != nil || item.Written != "" && out[i].Doubt == nil {
-			// 1.10 must not hide behind 1.1.
+			// Of 1.1 and 1.10, keep the one that a compile refuses.
 			if out[i].Secret {
-				item = item.Concealed()
+				item = item.AsSecret()
 			}
 			out[i] = item
 		}

@@ -13,12 +13,12 @@ const (
 	maxBytes = 2 * input.MaxSize
 )
 
-// A Budget counts copies. Values are shared, so a small file can stand for a
-// tree that nothing could print; counting stops as soon as a limit is passed.
+// A Budget limits how much aliases and interpolation may copy. Values are shared,
+// so a small file can expand to a tree that is too large to print.
 type Budget struct{ nodes, bytes int }
 
-// Spend counts one copy of v, placed inside depth containers.
-func (b *Budget) Spend(v *Value, depth int) error {
+// Count adds one copy of v, placed inside depth containers. It stops at the first limit passed.
+func (b *Budget) Count(v *Value, depth int) error {
 	b.nodes++
 	b.bytes += len(v.Text)
 	switch {
@@ -31,7 +31,7 @@ func (b *Budget) Spend(v *Value, depth int) error {
 	}
 	for _, children := range [][]*Value{v.Keys, v.Items} {
 		for _, child := range children {
-			if err := b.Spend(child, depth+1); err != nil {
+			if err := b.Count(child, depth+1); err != nil {
 				return err
 			}
 		}

@@ -140,7 +140,7 @@ func FromCty(v cty.Value) *Value {
 			out.Doubt = d
 		} else if d.Kind == doubt.Number || d.Kind == doubt.Bool {
 			out.Place, out.Text = Place{&File{Name: d.File}, d.Line}, d.Puppet
-			if out.Spelled(d.Written); strings.Contains(d.Puppet, ".") {
+			if out.SetWritten(d.Written); strings.Contains(d.Puppet, ".") {
 				out.Kind = Float
 			}
 		}

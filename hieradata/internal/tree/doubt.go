@@ -8,7 +8,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
-// Misread returns a doubt about what is written at p.
+// Misread returns a doubt about the value at p: a mark that makes lookup warn, and
+// a compile that uses the value fail.
 func (p Place) Misread(cause, advice string) *doubt.Doubt {
 	return p.locate(doubt.Doubt{Kind: doubt.Misread, Cause: cause, Advice: advice})
 }
@@ -20,8 +21,8 @@ func (p Place) locate(d doubt.Doubt) *doubt.Doubt {
 	return &d
 }
 
-// Doubted returns v with the doubt d, unless d is nil or v has one.
-func (v *Value) Doubted(d *doubt.Doubt) *Value {
+// WithDoubt returns v with the doubt d, unless d is nil or v has one.
+func (v *Value) WithDoubt(d *doubt.Doubt) *Value {
 	if d == nil || v.Doubt != nil {
 		return v
 	}
@@ -43,7 +44,7 @@ func (v *Value) FirstDoubt() *doubt.Doubt {
 // with another value, the new one wins, as in Puppet, but has a doubt.
 func (v *Value) Add(key, item *Value) {
 	if i := v.Find(key.Kind, key.Text); i >= 0 {
-		item = item.Doubted(v.Items[i].Doubt).Doubted(repeated(v.Keys[i], v.Items[i], key, item))
+		item = item.WithDoubt(v.Items[i].Doubt).WithDoubt(repeated(v.Keys[i], v.Items[i], key, item))
 	}
 	v.Set(key, item)
 }
@@ -79,8 +80,8 @@ func (v *Value) spellingDoubt(text string) *doubt.Doubt {
 	return v.locate(doubt.Doubt{Kind: kind, Written: cmp.Or(v.Written, v.Text), Puppet: v.Text, Text: text})
 }
 
-// Spelled records how the scalar v is written, while v is being built.
-func (v *Value) Spelled(written string) *Value {
+// SetWritten records how the scalar v is written, while v is being built.
+func (v *Value) SetWritten(written string) *Value {
 	if written != v.Text && (v.Kind == Int || v.Kind == Float || v.Kind == Null) || v.Kind == Bool && !strings.EqualFold(written, v.Text) {
 		v.Written = written
 	}

@@ -43,9 +43,9 @@ func (v *Value) Float() float64 {
 	return f
 }
 
-// Printed returns the string that v becomes inside a text: Ruby's to_s. It is
+// ToString returns the string that v becomes inside a text: Ruby's to_s. It is
 // secret or unknown if any part of v is.
-func (v *Value) Printed() *Value {
+func (v *Value) ToString() *Value {
 	out := &Value{Place: v.Place, Kind: String, Text: v.Text, Secret: v.Secret, Verbatim: v.Verbatim, Doubt: cmp.Or(v.Doubt, v.doubtAsText())}
 	if v.Kind == List || v.Kind == Hash || !v.Known() {
 		var text strings.Builder

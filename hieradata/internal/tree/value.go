@@ -47,13 +47,13 @@ type File struct {
 	Rank int // its place in the search, from 0
 }
 
-// A Place is a line of a file. The zero Place is nowhere.
+// A Place is a line of a file. The zero Place is for a value that no file holds.
 type Place struct {
 	File *File
 	Line int
 }
 
-// Errorf returns a fault at p.
+// Errorf returns an error at p.
 func (p Place) Errorf(format string, args ...any) error {
 	if p.File == nil {
 		return fmt.Errorf(format, args...)
@@ -65,7 +65,7 @@ func (p Place) Errorf(format string, args ...any) error {
 type Value struct {
 	Place
 	Kind     Kind
-	Secret   bool         // holds for everything inside it too
+	Secret   bool         // also applies to everything inside it
 	Verbatim bool         // a string that is never interpolated again
 	Text     string       // a scalar as Ruby prints it
 	Written  string       // a null, number or boolean as the file spells it, if that is not Text
@@ -83,34 +83,34 @@ type scalar struct {
 // Hashes up to this size are searched faster than they are indexed.
 const smallHash = 8
 
-// Text returns a string that was written nowhere.
+// Text returns a string with no place.
 func Text(s string) *Value { return &Value{Kind: String, Text: s} }
 
-// Integer returns an integer that was written nowhere.
+// Integer returns an integer with no place.
 func Integer(n int64) *Value { return &Value{Kind: Int, Text: strconv.FormatInt(n, 10)} }
 
 // Known reports whether v itself is known, whatever is inside it.
 func (v *Value) Known() bool { return v.Kind != Unknown && v.Kind != UnknownString }
 
-// Empty returns a container like v with nothing in it yet.
+// Empty returns an empty container with the kind, place, secrecy and doubt of v.
 func (v *Value) Empty() *Value {
 	return &Value{Place: v.Place, Kind: v.Kind, Secret: v.Secret, Doubt: v.Doubt}
 }
 
-// With returns a list that stands where v does.
-func (v *Value) With(items []*Value) *Value {
+// WithItems returns a list of items with the place, secrecy and doubt of v.
+func (v *Value) WithItems(items []*Value) *Value {
 	return &Value{Place: v.Place, Kind: List, Secret: v.Secret, Doubt: v.Doubt, Items: items}
 }
 
-// At returns v as written at p.
+// At returns a copy of v with the place p.
 func (v *Value) At(p Place) *Value {
 	moved := *v
 	moved.Place = p
 	return &moved
 }
 
-// Concealed returns v as a secret.
-func (v *Value) Concealed() *Value {
+// AsSecret returns v as a secret.
+func (v *Value) AsSecret() *Value {
 	if v.Secret {
 		return v
 	}
@@ -122,7 +122,7 @@ func (v *Value) Concealed() *Value {
 // Item returns item i, which is a secret if v is.
 func (v *Value) Item(i int) *Value {
 	if v.Secret {
-		return v.Items[i].Concealed()
+		return v.Items[i].AsSecret()
 	}
 	return v.Items[i]
 }
@@ -150,7 +150,7 @@ func (v *Value) Get(key string) *Value {
 func (v *Value) Set(key, item *Value) {
 	v.Secret = v.Secret || key.Secret
 	if key.Doubt != nil || key.Written != "" {
-		v.Doubt = cmp.Or(v.Doubt, key.Printed().Doubt)
+		v.Doubt = cmp.Or(v.Doubt, key.ToString().Doubt)
 	}
 	if i := v.Find(key.Kind, key.Text); i >= 0 {
 		v.Keys[i], v.Items[i] = key, item
@@ -176,7 +176,7 @@ func (v *Value) SetAll(other *Value) {
 	}
 }
 
-// Identity is the same for two values exactly if Ruby's eql? holds for them.
+// Identity returns a string that two values share exactly if they are eql? in Ruby.
 func (v *Value) Identity() string {
 	tag := string(rune('a' + v.Kind))
 	if v.Kind != List && v.Kind != Hash {

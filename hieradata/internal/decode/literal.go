@@ -9,9 +9,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// PDialect reads a literal in Puppet's notation, such as {zone=>'a', ids=>[1, 2]}.
+// PuppetLiteral reads a literal in Puppet's notation, such as {zone=>'a', ids=>[1, 2]}.
 // Its errors give a position and never the text, which may be secret.
-func PDialect(text string) (*tree.Value, error) {
+func PuppetLiteral(text string) (*tree.Value, error) {
 	p := literal{text: text}
 	v, err := p.value(0)
 	if err == nil && !p.atEnd() {
