@@ -36,6 +36,7 @@ require (
 	github.com/zclconf/go-cty v1.19.0
 	github.com/zclconf/go-cty-yaml v1.2.0
 	go.etcd.io/bbolt v1.5.0
+	go.yaml.in/yaml/v3 v3.0.5
 	go.yaml.in/yaml/v4 v4.0.0
 	golang.org/x/crypto v0.60.0
 	golang.org/x/net v0.63.0
@@ -47,8 +48,6 @@ require (
 	mvdan.cc/sh/v3 v3.15.0
 	pgregory.net/rapid v1.3.0
 )
-
-require go.yaml.in/yaml/v3 v3.0.5 // indirect
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect

@@ -55,6 +55,12 @@ func TestDoubtfulDataGivesPuppetsAnswerWithAWarning(t *testing.T) {
 		"above <<":           {common("k:\n a: 1\n b: 1\n <<: {a: 2, b: 1}"), `{"a":2,"b":1}`, "data/common.yaml:2", "the << on line 4 overrides"},
 		"no as text":         {common("k: \"%{lookup('b')}\"\nb: no"), `"false"`, "data/common.yaml:2", "no is read as the boolean false"},
 		"no as a boolean":    {common("k: no"), "false", "", ""},
+		"curly quotes":       {common("k: “web”"), `"“web”"`, "data/common.yaml:1", "curly quotes"},
+		"a zero-width space": {common("k:\n- web\u200b"), "[\"web\u200b\"]", "data/common.yaml:2", "U+200B"},
+		"typography":         {common("k: [it’s “fine”, \"“a”\", 10\u00a0GB]"), "[\"it’s “fine”\",\"“a”\",\"10\u00a0GB\"]", "", ""},
+		"a tag":              {common("k: !vault |\n  6231\n  3365"), `"6231\n3365"`, "data/common.yaml:1", "read as a YAML tag"},
+		"saved as .yml":      {files{"data/host.yml": "k: 2", "data/common.yaml": "k: 1"}, "1", "data/host.yml", "looks for host.yaml"},
+		"both extensions":    {files{"hiera.yaml": "version: 5\nhierarchy: [{name: a, paths: [a.yaml, a.yml]}]", "data/a.yml": "k: 1"}, "1", "", ""},
 		"not a hash":         {files{"data/host.yaml": "k:2", "data/common.yaml": "k: 1"}, "1", "data/host.yaml:1", "holds a string, not a hash"},
 		"only in a list":     {common("- k: 1"), "null", "data/common.yaml:1", "holds a list, not a hash"},
 		"an empty list":      {files{"data/host.yaml": "[]", "data/common.yaml": "k: 1"}, "1", "", ""},
@@ -91,6 +97,7 @@ func TestDoubtsInFactsFiles(t *testing.T) {
 		"g.toml": {"a = 493\n\nmode = 0o755", "3", "0o755"},
 		"f.json": {"{\"a\": 1,\n\"b\": 2.50}", "2", "2.50"},
 		"f.txt":  {"role=web\nrole=db", "2", "twice"},
+		"g.txt":  {"a=\"“b”\"\nrole=‘web’", "2", "curly quotes"},
 		"f.yaml": {"a: 1\npassword: ENC[AGE,YWJj]", "2", "never decrypted"},
 	} {
 		facts, err := hieradata.ParseFacts(name, []byte(c.text))

@@ -3,14 +3,9 @@ package decode
 import (
 	"bytes"
 	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v4"
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 )
-
-const noBreakSpace = "\u00a0"
 
 // syntaxErrorAt reports a parser's error, with any cause near it that the parser
 // does not name. It never quotes the text, which may hold secrets.
@@ -28,10 +23,25 @@ func syntaxErrorAt(at tree.Place, text []byte, format, cause string) error {
 	switch {
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
 		cause = "the file starts with a Markdown fence; remove the lines with ```"
+	case conflictLine(text) > 0:
+		at.Line, cause = conflictLine(text), "the file has the markers of a merge conflict; resolve it"
+	case bytes.ContainsAny(near, curlyQuotes) && format != "YAML":
+		cause += "; this line or the one above has curly quotes, so retype them as straight ones"
 	case bytes.Contains(near, []byte(noBreakSpace)):
 		cause += "; this line or the one above has a no-break space (U+00A0), so retype its spaces"
 	}
 	return at.Errorf("invalid %s: %s", format, cause)
+}
+
+// conflictLine returns the line on which git's markers of a conflict start, or 0.
+func conflictLine(text []byte) int {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; bytes.HasPrefix(line, []byte("<<<<<<< ")) {
+			return number
+		}
+	}
+	return 0
 }
 
 // jsonHint explains what stands at the offset where JSON stops being valid.
@@ -51,24 +61,4 @@ func jsonHint(text []byte, offset int) string {
 		return "; JSON has only finite numbers, so write one or null"
 	}
 	return ""
-}
-
-// checkSpaces refuses an entry whose layout a no-break space has changed, as
-// in text copied from a web page. It is valid YAML, but never what was meant.
-func checkSpaces(file *tree.File, key, value *yaml.Node) error {
-	isPlain := func(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Style == 0 }
-	line := 0
-	if isPlain(value) && value.Line > key.Line {
-		word, _, found := strings.Cut(value.Value, noBreakSpace)
-		if found && !strings.Contains(word, " ") && (word == "-" || strings.HasSuffix(word, ":")) {
-			line = value.Line
-		}
-	}
-	if isPlain(key) && strings.HasPrefix(key.Value, noBreakSpace) {
-		line = key.Line
-	}
-	if line == 0 {
-		return nil
-	}
-	return tree.Place{File: file, Line: line}.Errorf("a no-break space (U+00A0) stands where YAML needs a plain one; retype the line's spaces, or quote the text")
 }

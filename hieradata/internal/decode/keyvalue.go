@@ -31,10 +31,18 @@ func keyValue(file *tree.File, text []byte, read func(string) (string, bool)) (*
 		if name = strings.TrimSpace(name); !ok || name == "" || strings.ContainsAny(name, " \t") {
 			return nil, at.Errorf("the line is not name=value; correct it, or start it with #")
 		}
-		if value, ok = read(strings.TrimSpace(value)); !ok {
+		if err := checkKey(at, name); err != nil {
+			return nil, err
+		}
+		written := strings.TrimSpace(value)
+		if value, ok = read(written); !ok {
 			return nil, at.Errorf("the # may start a comment or be part of the value; put the value in quotes, or the comment on its own line")
 		}
-		hash.Add(tree.Text(name).At(at), tree.Text(value).At(at))
+		item := tree.Text(value).At(at)
+		if value == written {
+			markPasted(item)
+		}
+		hash.Add(tree.Text(name).At(at), item)
 	}
 	return hash, nil
 }

@@ -44,7 +44,7 @@ func (r *scalarReader) read(node *yaml.Node, at tree.Place) (*tree.Value, error)
 		if node.Style != 0 {
 			return v, nil
 		}
-		return v, r.plain(v)
+		return v, r.plain(markPasted(v))
 	}
 	switch tag := strings.TrimLeft(node.Tag, "!"); {
 	case tag == "str":
@@ -70,6 +70,10 @@ func (r *scalarReader) read(node *yaml.Node, at tree.Place) (*tree.Value, error)
 		return v, nil
 	case strings.HasPrefix(tag, "ruby/"):
 		return nil, at.Errorf("the tag %s is not allowed in data; remove it", node.Tag)
+	case tag != "" && !strings.HasPrefix(node.Tag, "!!"):
+		// The tag is not shown: it may be the start of a password.
+		v.Doubt = v.Misread("the value starts with !, so its first word is read as a YAML tag and left out",
+			"Put the value in quotes, or remove the tag. Tags such as !vault and !include are not supported.")
 	}
 	return v, r.plain(v)
 }

@@ -5,6 +5,7 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,14 +51,13 @@ type yamlReader struct {
 }
 
 func (r *yamlReader) read(text []byte) (first *tree.Value, laterKeys []*tree.Value, err error) {
-	// The parser counts blocks and brackets apart and follows no alias, so value checks the depth again.
-	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(input.MaxDepth))))
-	if err != nil {
-		return nil, nil, err
-	}
-	var document yaml.Node
-	if err := loader.Load(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, nil, r.syntaxError(text, err)
+	document, loader, err := firstDocument(text)
+	for reparsed := 0; err != nil; document, loader, err = firstDocument(text) {
+		rewritten := rewriteForParser(text, err)
+		if rewritten == nil || reparsed > maxReparsed {
+			return nil, nil, r.syntaxError(text, err)
+		}
+		text, reparsed = rewritten, reparsed+len(text)
 	}
 	// A line to the left of the first one ends the document, and all that follows
 	// would be lost. Other errors after a --- or ... are ignored, as in Puppet.
@@ -71,6 +71,19 @@ func (r *yamlReader) read(text []byte) (first *tree.Value, laterKeys []*tree.Val
 	r.anchors = map[*yaml.Node]*tree.Value{}
 	first, err = r.value(document.Content[0], 0)
 	return first, laterKeys, err
+}
+
+// firstDocument also returns the loader, from which later documents can be read.
+func firstDocument(text []byte) (document yaml.Node, loader *yaml.Loader, err error) {
+	// The parser counts blocks and brackets apart and follows no alias, so value checks the depth again.
+	loader, err = yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(input.MaxDepth))))
+	if err != nil {
+		return document, nil, err
+	}
+	if err := loader.Load(&document); err != nil && !errors.Is(err, io.EOF) {
+		return document, nil, err
+	}
+	return document, loader, nil
 }
 
 // laterKeys reads documents until it gets an error, which is io.EOF at the end.
@@ -98,13 +111,20 @@ func (r *yamlReader) syntaxError(text []byte, err error) error {
 	if !ok {
 		return at.Errorf("invalid YAML: %v", err)
 	}
-	at.Line = max(failure.Mark.Line, 1)
+	// An error about a character has only a byte offset.
+	at.Line = cmp.Or(failure.Mark.Line, input.LineAt(text, failure.Mark.Index))
 	cause := failure.Message
 	switch {
 	case strings.HasPrefix(cause, "exceeded max depth"):
 		return tooDeep(at)
 	case strings.Contains(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, and quote a value that starts with %, @ or `"
+	case strings.Contains(cause, "unknown escape"):
+		cause += "; put text with a backslash in single quotes"
+	case strings.Contains(cause, "mapping values are not allowed"):
+		cause += `; check the indentation, and quote a value that holds ": "`
+	case strings.Contains(cause, "expected ':'"):
+		at.Line, cause = failure.ContextMark.Line, cause+"; put a colon after the key, and a space after the colon"
 	case strings.Contains(cause, textBetweenDocuments):
 		cause = "this line is outside the data above it; start all top-level keys in the same column"
 	case strings.HasPrefix(cause, "unknown anchor"):
@@ -171,7 +191,7 @@ func (r *yamlReader) hash(node *yaml.Node, at tree.Place, depth int) (*tree.Valu
 	written := hash // without the entries that << brings in
 	mergeLine := 0
 	for pair := range slices.Chunk(node.Content, 2) {
-		if err := checkSpaces(r.file, pair[0], pair[1]); err != nil {
+		if err := checkPasted(r.file, pair[0], pair[1]); err != nil {
 			return nil, err
 		}
 		key, err := r.value(pair[0], depth+1)

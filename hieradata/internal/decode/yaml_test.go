@@ -11,9 +11,13 @@ import (
 // Each answer is that of Psych 4.0.3, Puppet's parser.
 func TestYAMLThatPuppetReads(t *testing.T) {
 	for text, want := range map[string]string{
-		`{url: http://localhost/health?full=1}`: `{"url":"http://localhost/health?full=1"}`,
-		`[what?, a?b]`:                          `["what?","a?b"]`,
-		`k: "a\/b"`:                             `{"k":"a/b"}`,
+		`{url: http://localhost/health?full=1}`:         `{"url":"http://localhost/health?full=1"}`,
+		`[what?, a?b]`:                                  `["what?","a?b"]`,
+		"é: \"ü\"# one\nb: [1]#two\nc: |#three\n  '#\n": `{"é":"ü","b":[1],"c":"'#\n"}`,
+		`k: [é, -xf, -, "-]", -]`:                       `{"k":["é","-xf","-","-]","-"]}`,
+		"# ü\n%YAML 1.2\n---\nk: yes":                   `{"k":true}`,
+		"k: [\n\ta,\n]\nb:\t'c'\t\n":                    `{"k":["a"],"b":"c"}`,
+		`k: "a\/b"`:                                     `{"k":"a/b"}`,
 	} {
 		if v, err := YAML(&tree.File{Name: "f"}, []byte(text)); err != nil || string(v.AppendJSON(nil)) != want {
 			t.Errorf("%s: got %v, %v", text, v, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -24,7 +25,7 @@ func (h host) system() (group, error) {
 	family := id.family()
 	release := h.systemRelease(id, family)
 	distro := h.distro(id, family)
-	distro.group("release", release)
+	distro.group("release", withPatch(release, id))
 
 	system := group{}
 	system.text("name", cmp.Or(id.name(), h.kernel))
@@ -120,6 +121,12 @@ func (h host) systemRelease(id osRelease, family string) group {
 	case id["ID"] == "alpine":
 		version = cmp.Or(h.read("etc/alpine-release"), version)
 	case id["ID"] == "amzn":
+		// Facter asks rpm for a version such as 2023.4.20240319, which both of these repeat.
+		for word := range strings.FieldsSeq(h.releaseLine() + " " + id["PRETTY_NAME"]) {
+			if strings.HasPrefix(word, version+".") {
+				return dottedRelease(word)
+			}
+		}
 	case family == "RedHat":
 		_, after, _ := strings.Cut(h.releaseLine(), " release ")
 		number, _, _ := strings.Cut(after, " ")
@@ -132,6 +139,17 @@ func (h host) systemRelease(id osRelease, family string) group {
 	return dottedRelease(version)
 }
 
+// withPatch returns "os.distro.release", which on Amazon Linux also has a third number.
+func withPatch(release group, id osRelease) group {
+	if full, ok := release["full"]; ok && id["ID"] == "amzn" {
+		if numbers := strings.Split(full.AsString(), "."); len(numbers) > 2 {
+			release = maps.Clone(release)
+			release.text("patch", numbers[2])
+		}
+	}
+	return release
+}
+
 // releaseLine is like "Rocky Linux release 9.3 (Blue Onyx)".
 func (h host) releaseLine() string {
 	return cmp.Or(h.read("etc/system-release"), h.read("etc/redhat-release"))
@@ -140,7 +158,9 @@ func (h host) releaseLine() string {
 func (h host) distro(id osRelease, family string) group {
 	name, description := capitalized(id["ID"]), id["PRETTY_NAME"]
 	codename := cmp.Or(id["VERSION_CODENAME"], parenthesized(id["VERSION"]))
-	if family == "RedHat" {
+	if id["ID"] == "ol" {
+		codename = parenthesized(h.read("etc/redhat-release"))
+	} else if family == "RedHat" {
 		if product, _, ok := strings.Cut(h.releaseLine(), " release "); ok {
 			description = h.releaseLine()
 			name, codename = strings.ReplaceAll(strings.ReplaceAll(product, " Linux", ""), " ", ""), parenthesized(description)

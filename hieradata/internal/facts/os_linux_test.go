@@ -55,11 +55,7 @@ func TestOperatingSystems(t *testing.T) {
 			id, "NAME=\"Rocky Linux\"\nID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"", redhat, "Rocky Linux release 9.3 (Blue Onyx)"),
 		"AlmaLinux|RedHat|8.9|8|9|x86_64|AlmaLinux|Midnight Oncilla": hostWith(
 			id, "NAME=\"AlmaLinux\"\nID=\"almalinux\"\nID_LIKE=\"rhel\"", redhat, "AlmaLinux release 8.9 (Midnight Oncilla)"),
-		"OracleLinux|RedHat|9.3|9|3|x86_64|OracleServer|-": hostWith(
-			id, "NAME=\"Oracle Linux Server\"\nID=\"ol\"", "etc/system-release", "Oracle Linux Server release 9.3"),
-		"Fedora|RedHat|40|40|-|x86_64|Fedora|Forty": hostWith(id, "NAME=\"Fedora Linux\"\nID=fedora", redhat, "Fedora release 40 (Forty)"),
-		"Amazon|RedHat|2023|2023|-|x86_64|Amazon|Amazon Linux": hostWith(
-			id, "NAME=\"Amazon Linux\"\nID=\"amzn\"\nVERSION_ID=\"2023\"", "etc/system-release", "Amazon Linux release 2023.4.20240319 (Amazon Linux)"),
+		"Fedora|RedHat|40|40|-|x86_64|Fedora|Forty":         hostWith(id, "NAME=\"Fedora Linux\"\nID=fedora", redhat, "Fedora release 40 (Forty)"),
 		"SLES|Suse|15.5|15|5|x86_64|SUSE|-":                 hostWith(id, "NAME=\"SLES\"\nID=\"sles\"\nVERSION_ID=\"15.5\""),
 		"openSUSE|Suse|15.6|15|6|x86_64|Opensuse-leap|-":    hostWith(id, "NAME=\"openSUSE Leap\"\nID=\"opensuse-leap\"\nVERSION_ID=\"15.6\""),
 		"Alpine|Alpine|3.19.1|3|19|x86_64|Alpine|-":         hostWith(id, "NAME=\"Alpine Linux\"\nID=alpine", "etc/alpine-release", "3.19.1"),
@@ -68,6 +64,28 @@ func TestOperatingSystems(t *testing.T) {
 	} {
 		system, err := h.system()
 		got := show(system, "name family release.full release.major release.minor architecture distro.id distro.codename")
+		if got != want || err != nil {
+			t.Errorf("got %s, %v\nwant %s", got, err, want)
+		}
+	}
+}
+
+// The values follow Facter 4's rules for these systems, and FacterDB's record of Oracle Linux 9.
+func TestAmazonAndOracleLinux(t *testing.T) {
+	amazon := func(version, pretty, line string) host {
+		return hostWith("etc/system-release", line, "etc/os-release",
+			"NAME=\"Amazon Linux\"\nID=\"amzn\"\nID_LIKE=\"fedora\"\nVERSION_ID=\""+version+"\"\nPRETTY_NAME=\""+pretty+"\"")
+	}
+	for want, h := range map[string]host{
+		"Amazon|RedHat|2023.6.20241010|2023|6|-|2023.6.20241010|20241010|Amazon|Amazon Linux|Amazon Linux release 2023.6.20241010 (Amazon Linux)": amazon(
+			"2023", "Amazon Linux 2023.6.20241010", "Amazon Linux release 2023.6.20241010 (Amazon Linux)"),
+		"Amazon|RedHat|2|2|-|-|2|-|Amazon|Karoo|Amazon Linux release 2 (Karoo)": amazon("2", "Amazon Linux 2", "Amazon Linux release 2 (Karoo)"),
+		"OracleLinux|RedHat|9.5|9|5|-|9.5|-|Ol|Plow|Oracle Linux Server 9.5": hostWith(
+			"etc/os-release", "NAME=\"Oracle Linux Server\"\nID=\"ol\"\nID_LIKE=\"fedora\"\nVERSION_ID=\"9.5\"\nPRETTY_NAME=\"Oracle Linux Server 9.5\"",
+			"etc/system-release", "Oracle Linux Server release 9.5", "etc/redhat-release", "Red Hat Enterprise Linux release 9.5 (Plow)"),
+	} {
+		system, err := h.system()
+		got := show(system, "name family release.full release.major release.minor release.patch distro.release.full distro.release.patch distro.id distro.codename distro.description")
 		if got != want || err != nil {
 			t.Errorf("got %s, %v\nwant %s", got, err, want)
 		}

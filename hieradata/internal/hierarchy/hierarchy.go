@@ -84,7 +84,28 @@ func Open(fsys fs.FS, name, dir string, cache *Cache, scope Scope) (*Hierarchy, 
 		h.Levels = append(h.Levels, level)
 		h.providers = append(h.providers, newProvider(entry, level))
 	}
+	h.Doubt = cmp.Or(h.Doubt, h.checkExtensions())
 	return h, nil
+}
+
+// checkExtensions returns a doubt about a file that is saved as .yml where the
+// hierarchy looks for .yaml, or the other way round.
+func (h *Hierarchy) checkExtensions() *doubt.Doubt {
+	otherExtension := map[string]string{".yaml": ".yml", ".yml": ".yaml"}
+	for _, level := range h.Levels {
+		for _, file := range level.Files {
+			extension := path.Ext(file.path)
+			if otherExtension[extension] == "" {
+				continue
+			}
+			other := Pattern{Path: strings.TrimSuffix(file.path, extension) + otherExtension[extension], files: h.files}
+			if other.Matches() != nil && !h.Reads(other) && (Pattern{Path: file.path, files: h.files}).Matches() == nil {
+				at := tree.Place{File: &tree.File{Name: other.String()}}
+				return at.Misread("the file is never read, because the hierarchy looks for "+path.Base(file.path), "Rename it, or remove it.")
+			}
+		}
+	}
+	return nil
 }
 
 func newInvocation() api.Invocation {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/input"
