@@ -26,7 +26,7 @@ const (
 	// linkSuffix marks the backup of a link, which is a file that holds its target.
 	linkSuffix = ".link"
 
-	// Once there are manyBackups, Tidy lists them only every expiryInterval. The time
+	// Once there are manyBackups, expireBackups lists them only every expiryInterval. The time
 	// of expiryStamp says when it last did.
 	manyBackups    = 32
 	expiryInterval = time.Hour
@@ -116,11 +116,8 @@ func (f *FS) backup(path string) error {
 	return err
 }
 
-// Tidy stores what Adopt has noted, and deletes the backups that have expired.
-func (f *FS) Tidy() {
-	for realPath, r := range f.adopted {
-		f.setPathRecord(realPath, r)
-	}
+// expireBackups deletes those that are older than maxBackupAge, apart from originals.
+func (f *FS) expireBackups() {
 	if f.BackupDir == "" {
 		return
 	}

@@ -47,18 +47,18 @@ func TestBackupsExpireWhenNoneIsAdded(t *testing.T) {
 	f.plant("found", "original", 3*maxBackupAge)
 	f.plant("found", "stale", maxBackupAge+time.Hour)
 	f.plant("found", "recent", maxBackupAge-time.Hour)
-	f.nextRun().Tidy()
+	f.nextRun().EndRun()
 	f.expect(`ls written; cd "kept$PWD"; ls; cat found/*`, "found\noriginal\nrecent")
 }
 
 func TestManyBackupsAreListedOnlyHourly(t *testing.T) {
 	f := newManaged(t, fmt.Sprintf(`for n in $(seq %d); do mkdir -p kept/$n; touch kept/$n/%s; done`, manyBackups, ago(time.Hour)))
-	f.Tidy()
+	f.EndRun()
 	f.plant("f", "original", 3*maxBackupAge)
 	f.plant("f", "stale", 2*maxBackupAge)
-	f.nextRun().Tidy()
+	f.nextRun().EndRun()
 	f.expect(`cat "kept$PWD"/f/*; touch -d '2 hours ago' kept/`+expiryStamp, "original\nstale")
-	f.nextRun().Tidy()
+	f.nextRun().EndRun()
 	f.expect(`cat "kept$PWD"/f/*`, "original")
 }
 

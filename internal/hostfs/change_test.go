@@ -101,20 +101,20 @@ func TestRollbackRestoresWhatIsKnownOfAFile(t *testing.T) {
 	f.nextRun().withJournal().replace("f", "public")
 	f.must(f.Edit(f.dir+"/lines", []byte("a\nb\n"), newFile))
 	f.wantUndone()
-	if secret, _ := f.HoldsSecret(f.dir + "/f"); !secret || !f.Provenance(f.dir+"/f").Ours || !f.Provenance(f.dir+"/lines").Ours {
+	if secret := f.HoldsSecret(f.dir + "/f"); !secret || !f.Provenance(f.dir+"/f").Ours || !f.Provenance(f.dir+"/lines").Ours {
 		t.Errorf("secret is %t, and the files are %+v and %+v", secret, f.Provenance(f.dir+"/f"), f.Provenance(f.dir+"/lines"))
 	}
 }
 
-func TestAdoptWritesNothingUntilTidy(t *testing.T) {
+func TestAdoptWritesNothingUntilTheRunEnds(t *testing.T) {
 	f := newManaged(t, "echo a >f")
 	f.Adopt(f.dir+"/f", true, false)
 	f.expect("ls", "f")
-	f.Tidy()
+	f.EndRun()
 	before, err := os.Stat(f.WrittenDir)
 	f.must(err)
 	f.nextRun().Adopt(f.dir+"/f", true, false)
-	f.Tidy()
+	f.EndRun()
 	after, err := os.Stat(f.WrittenDir)
 	f.must(err)
 	if !f.Provenance(f.dir+"/f").Ours || !after.ModTime().Equal(before.ModTime()) {

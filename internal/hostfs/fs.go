@@ -45,7 +45,7 @@ type FS struct {
 	// deferSync is set within WithDeferredSync. unsynced holds the folders that still need a sync.
 	deferSync bool
 	unsynced  map[fileID]*dir
-	// recorded holds the names in WrittenDir, and adopted the records that Tidy is to store.
+	// recorded holds the names in WrittenDir, and adopted the records that EndRun is to store.
 	recorded map[string]bool
 	adopted  map[string]pathRecord
 	backups  *backups // nil until the first is made

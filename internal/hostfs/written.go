@@ -101,7 +101,7 @@ func (f *FS) hasPathRecord(realPath string) bool {
 
 // Adopt notes that a file or link is already as a step declares it. whole says that the
 // step declares all of its content, and secret that this holds one. Adopt writes
-// nothing, so a Check may call it; Tidy stores the note.
+// nothing, so a Check may call it; the end of the run stores the note.
 func (f *FS) Adopt(path string, whole, secret bool) {
 	if f.WrittenDir == "" {
 		return
@@ -147,15 +147,8 @@ func (f *FS) Provenance(path string) Provenance {
 }
 
 // HoldsSecret reports whether a step has put a secret in the file, and none has replaced
-// all of it since. known is false unless a step has declared the file's whole content.
-func (f *FS) HoldsSecret(path string) (secret, known bool) {
-	e, err := f.locate(path)
-	if err != nil {
-		return false, false
-	}
-	r := f.pathRecord(e.path())
-	return r.secret, r.secret || r.author == byAgent || r.author == asDeclared
-}
+// all of it since.
+func (f *FS) HoldsSecret(path string) bool { return f.pathRecord(f.realPathOr(path)).secret }
 
 // MarkPurged records that a purge has emptied folder of all that was there before the
 // agent. The backups of what turns up in it later expire.

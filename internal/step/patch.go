@@ -26,12 +26,11 @@ func (h *Host) Patch(old TextFile, text []byte) func() string {
 	return func() string { return UnifiedDiff(old, text) }
 }
 
-// MayShow reports whether a patch may quote what a file holds now. If no step has declared
-// its content, and not everyone can read it, a secret may be the reason.
+// MayShow reports whether a patch may quote what a file holds now. If not everyone can read
+// it, a secret may be the reason, unless it is still just as a step declared it.
 func (h *Host) MayShow(dest string, have hostfs.Info) bool {
 	const groupRead, worldRead = 0o040, 0o004
-	holdsSecret, known := h.FS.HoldsSecret(dest)
-	return !holdsSecret && (have.Perms&worldRead != 0 || known && have.Perms&groupRead != 0)
+	return !h.FS.HoldsSecret(dest) && (have.Perms&worldRead != 0 || have.Perms&groupRead != 0 && h.FS.Provenance(dest).Ours)
 }
 
 // UnifiedDiff compares a file with its new text. The caller has asked MayShow.

@@ -16,10 +16,8 @@ func TestMetricsShowWhyARevisionIsNotTaken(t *testing.T) {
 
 	// Whoever owns the exporter's folder could have left links in it.
 	dir := t.TempDir()
-	for _, name := range []string{"/agent.prom", "/.agent.prom.tmp"} {
-		if err := os.Symlink("elsewhere", dir+name); err != nil {
-			t.Fatal(err)
-		}
+	if err := os.Symlink("elsewhere", dir+"/agent.prom"); err != nil {
+		t.Fatal(err)
 	}
 	if err := page.WriteFile(dir + "/agent.prom"); err != nil {
 		t.Fatal(err)

@@ -169,7 +169,7 @@ func (e *Env) OpenStore(ctx context.Context) (*state.Store, error) {
 	if err := e.CheckMachine(); err != nil {
 		return nil, err
 	}
-	e.OnClose(e.FS.OpenTempIndex(e.State.TempIndex()))
+	e.OnClose(e.FS.BeginRun(e.State.TempIndex()))
 	store, err := e.State.Open()
 	if err == nil {
 		e.OnClose(store.Close)

@@ -23,7 +23,6 @@ func Kind() *step.Kind {
 		New:       func() step.Step { return new(File) },
 		Rollback:  step.Rollback{Policy: step.Journaled},
 		Prune:     pruneAs(0),
-		Tidy:      func(_ context.Context, host *step.Host) { host.FS.Tidy() },
 		SyncsLate: true,
 	}
 }
@@ -81,14 +80,12 @@ func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if f.Absent {
 		return removal(host, f.Dest, 0, fs.ModeSymlink)
 	}
-	meta, err := f.access().Resolve(ctx, host)
-	if err != nil {
-		return step.Change{}, err
-	}
 	have, err := host.FS.Lstat(f.Dest)
 	switch {
+	case hostfs.IsAbsent(err) && f.Create != nil && !*f.Create:
+		return step.Change{}, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return f.create(ctx, host, meta, turn.Sensitive)
+		return f.create(ctx, host, turn.Sensitive)
 	case err != nil:
 		return step.Change{}, err
 	case have.Type == fs.ModeSymlink:
@@ -96,12 +93,13 @@ func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	case have.Type != 0:
 		return step.Change{}, inTheWay(f.Dest, "a file", have)
 	}
-	return f.update(ctx, host, have, meta, turn.Sensitive)
+	return f.update(ctx, host, have, turn.Sensitive)
 }
 
-func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta, sensitive bool) (step.Change, error) {
-	if f.Create != nil && !*f.Create {
-		return step.Change{}, nil
+func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (step.Change, error) {
+	meta, err := f.access().Resolve(ctx, host)
+	if err != nil {
+		return step.Change{}, err
 	}
 	if !f.hasContent() && meta.Perms != nil && *meta.Perms&execPerms != 0 {
 		return step.Change{}, step.Missing(f.Dest, "with an executable mode and no content, this step would make an empty program. "+
@@ -128,7 +126,11 @@ func (f *File) create(ctx context.Context, host *step.Host, meta hostfs.Meta, se
 	}, nil
 }
 
-func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, meta hostfs.Meta, sensitive bool) (step.Change, error) {
+func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, sensitive bool) (step.Change, error) {
+	meta, err := f.access().Resolve(ctx, host)
+	if err != nil {
+		return step.Change{}, err
+	}
 	same, err := f.sameContent(ctx, host, have)
 	var private privacy
 	if err == nil && !same {

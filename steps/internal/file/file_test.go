@@ -125,6 +125,7 @@ func TestCreateFalseOnlyAdjusts(t *testing.T) {
 	h := steptest.NewHost(t)
 	f := &File{Dest: h.Repo + "/d/f", Content: text("new"), Perms: perms(0o750), Create: new(false)}
 	h.Converge(f, "")
+	h.Converge(&File{Dest: f.Dest, User: "of-a-missing-package", Create: new(false)}, "")
 	h.Expect("ls; mkdir d; echo old >d/f; chmod 644 d/f", "")
 	h.Converge(f, "update; content 4 bytes>3 bytes; perms 644>750")
 }

@@ -85,6 +85,26 @@ func TestAMirrorOpensNothingThatIsPrivate(t *testing.T) {
 	h.Expect("stat -c %a sensitive/open sensitive/run", "600\n700")
 }
 
+func TestANewMirrorIsNoMoreOpenThanItsFolderOnTheHost(t *testing.T) {
+	h := steptest.NewHost(t)
+	for mode, want := range map[string]string{"700": "700", "750": "750", "500": "700", "777": "755"} {
+		h.Sh("chmod 700 .; mkdir src$1; echo a >src$1/f; chmod $1 src$1", mode)
+		take(t, h, &Directory{Dest: h.Repo + "/d", Src: &content.Ref{Origin: content.Host, Path: h.Repo + "/src" + mode}}, step.Turn{})
+		h.Expect("stat -c %a d; rm -r d; chmod 700 src$1", want, mode)
+	}
+}
+
+func TestAPatchShowsNothingThatOthersPutInAClosedFile(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	f := &File{Dest: h.Repo + "/f", Content: text("a\n"), Perms: perms(0o640)}
+	take(t, h, f, step.Turn{})
+	h.Sh("echo login hunter2 >>f")
+	if change, err := h.Plan(f); err != nil || change.Diffs[0].Patch != nil {
+		t.Errorf("got %+v and %v, want a change with no patch", change, err)
+	}
+}
+
 func TestAPatchShowsNoSecretThatAFileHeld(t *testing.T) {
 	const old = "a\nlogin hunter2\n"
 	for name, c := range map[string]struct {

@@ -51,7 +51,7 @@ func (h *Host) KeepBackups() { h.FS.BackupDir, h.FS.WrittenDir = h.t.TempDir(), 
 
 // NextRun ends a run, after which the host knows of its files only what is on disk.
 func (h *Host) NextRun() {
-	h.FS.Tidy()
+	h.FS.EndRun()
 	h.InvalidateCache()
 	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir}
 }
