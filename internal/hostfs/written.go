@@ -148,7 +148,10 @@ func (f *FS) Provenance(path string) Provenance {
 
 // HoldsSecret reports whether a step has put a secret in the file, and none has replaced
 // all of it since.
-func (f *FS) HoldsSecret(path string) bool { return f.pathRecord(f.realPathOr(path)).secret }
+func (f *FS) HoldsSecret(path string) bool {
+	realPath, err := f.RealPath(path)
+	return err == nil && f.pathRecord(realPath).secret
+}
 
 // MarkPurged records that a purge has emptied folder of all that was there before the
 // agent. The backups of what turns up in it later expire.

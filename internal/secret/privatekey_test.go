@@ -3,6 +3,8 @@ package secret
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/asn1"
+	"encoding/base64"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +19,20 @@ func TestPrivateKeysAreToldFromTalkOfThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	inBase64 := func(label string) string {
+		return "tls.key: " + base64.StdEncoding.EncodeToString([]byte(pem(label, "")))
+	}
+	store := func(start string, entry ...int) string {
+		id, err := asn1.Marshal(asn1.ObjectIdentifier(entry))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return start + "\x00\x00\x00\x02" + string(id) + body
+	}
 	keys := []string{
+		inBase64("PRIVATE KEY"), inBase64("RSA PRIVATE KEY"), inBase64("EC PRIVATE KEY"), inBase64("OPENSSH PRIVATE KEY"),
+		store("\x30\x82", 1, 2, 840, 113549, 1, 12, 10, 1, 1), store("\x30\x82", 1, 2, 840, 113549, 1, 12, 10, 1, 2),
+		store("\xfe\xed\xfe\xed", 1, 3, 6, 1, 4, 1, 42, 2, 17, 1, 1), "\x05\x02\x00\x00\x00\x3c\x00\x01",
 		pem("PRIVATE KEY", ""), pem("EC PRIVATE KEY", ""), pem("ENCRYPTED PRIVATE KEY", ""), pem("OPENSSH PRIVATE KEY", ""),
 		pem("RSA PRIVATE KEY", "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n\n"),
 		pem("PGP PRIVATE KEY BLOCK", "Version: GnuPG v2\n\n"), pem("OpenVPN Static key V1", ""),
@@ -34,6 +49,8 @@ func TestPrivateKeysAreToldFromTalkOfThem(t *testing.T) {
 		string(der),
 	}
 	others := []string{
+		inBase64("CERTIFICATE"), inBase64("PUBLIC KEY"), inBase64("RSA PUBLIC KEY"),
+		store("\x30\x82", 1, 2, 840, 113549, 1, 12, 10, 1, 3), store("\xfe\xed\xfe\xed", 2, 5, 4, 3),
 		"", "0 is no key", pem("CERTIFICATE", ""), pem("PUBLIC KEY", ""), pem("PGP PUBLIC KEY BLOCK", "\n"),
 		"A key starts with -----BEGIN PRIVATE KEY----- and is secret.\n",
 		"-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----\n",

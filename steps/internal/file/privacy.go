@@ -58,6 +58,7 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 		return privacy{}, err
 	}
 	p.limit &= src.Perms | ownerPerms&readPerms
+	p.secret = p.secret || host.FS.HoldsSecret(origin.Path)
 	if src.Perms&worldRead == 0 {
 		p.secret = true
 		// The right was that of src's group, and does not pass to whichever the copy gets.

@@ -105,6 +105,16 @@ func TestAPatchShowsNothingThatOthersPutInAClosedFile(t *testing.T) {
 	}
 }
 
+func TestAPatchShowsNoCopyOfASecret(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.KeepBackups()
+	take(t, h, &File{Dest: h.Repo + "/f", Content: secretText("hunter2"), Perms: perms(0o644)}, step.Turn{})
+	change, err := h.Plan(&File{Dest: h.Repo + "/copy", Src: &content.Ref{Origin: content.Host, Path: h.Repo + "/f"}})
+	if err != nil || change.Diffs[0].Patch != nil {
+		t.Errorf("got %+v and %v, want a change with no patch", change, err)
+	}
+}
+
 func TestAPatchShowsNoSecretThatAFileHeld(t *testing.T) {
 	const old = "a\nlogin hunter2\n"
 	for name, c := range map[string]struct {
