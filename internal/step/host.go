@@ -24,6 +24,8 @@ type Host struct {
 	Declared func() []Thing
 	// StepAt returns the config's step at an address, or nil.
 	StepAt func(address string) Step
+	// ClaimedBy returns the first of the config's steps that claims a thing, or nil.
+	ClaimedBy func(Thing) Step
 	// StateDir and OwnFiles are the agent's own, and no step may sweep them away.
 	StateDir string
 	OwnFiles []string

@@ -97,6 +97,13 @@ func (r *run) stepAt(address string) step.Step {
 	return nil
 }
 
+func (r *run) claimedBy(thing step.Thing) step.Step {
+	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return slices.Contains(t.claims, thing) }); i >= 0 {
+		return r.tasks[i].Impl
+	}
+	return nil
+}
+
 func (r *run) tidy(ctx context.Context) {
 	r.current = &task{} // no step is there to be warned
 	for _, kind := range r.Kinds {

@@ -143,6 +143,7 @@ func newRun(options Options) *run {
 	})
 	r.Host.StepAt = r.stepAt
 	r.Host.Defer = func(work step.Deferred) { r.deferred = append(r.deferred, work) }
+	r.Host.ClaimedBy = r.claimedBy
 	return r
 }
 

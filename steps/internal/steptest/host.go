@@ -5,6 +5,7 @@ package steptest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -34,13 +35,14 @@ func NewHost(t testing.TB) *Host {
 	h := &Host{Repo: t.TempDir(), Memo: memo{}, t: t}
 	files := &hostfs.FS{}
 	h.Host = &step.Host{
-		FS:       files,
-		Proc:     &proc.Runner{StatusDir: t.TempDir()},
-		Content:  &content.Store{Repo: os.DirFS(h.Repo), Host: files},
-		Secrets:  &secret.Known{},
-		Declared: func() []step.Thing { return nil },
-		StepAt:   func(string) step.Step { return nil },
-		Warn:     func(message string) { h.Warnings = append(h.Warnings, message) },
+		FS:        files,
+		Proc:      &proc.Runner{StatusDir: t.TempDir()},
+		Content:   &content.Store{Repo: os.DirFS(h.Repo), Host: files},
+		Secrets:   &secret.Known{},
+		Declared:  func() []step.Thing { return nil },
+		ClaimedBy: func(step.Thing) step.Step { return nil },
+		StepAt:    func(string) step.Step { return nil },
+		Warn:      func(message string) { h.Warnings = append(h.Warnings, message) },
 	}
 	t.Cleanup(h.InvalidateCache)
 	return h
@@ -54,6 +56,20 @@ func (h *Host) NextRun() {
 	h.FS.EndRun()
 	h.InvalidateCache()
 	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir}
+}
+
+// Declare makes steps the config that the host tells other steps about.
+func (h *Host) Declare(steps ...step.Step) {
+	claims := map[step.Thing]step.Step{}
+	for _, s := range steps {
+		if claimer, ok := s.(step.Claimer); ok {
+			for _, thing := range claimer.Claims() {
+				claims[thing] = s
+			}
+		}
+	}
+	h.Declared = func() []step.Thing { return slices.Collect(maps.Keys(claims)) }
+	h.ClaimedBy = func(thing step.Thing) step.Step { return claims[thing] }
 }
 
 type memo map[string]string
