@@ -21,7 +21,8 @@ func (s *Snapshot) Revision() string { return s.tree.Revision() }
 func (s *Snapshot) Dir() string { return s.tree.Dir() }
 
 // FS returns the files, as an fs.StatFS, fs.ReadDirFS and fs.ReadLinkFS. No link
-// leads outside, and reading a submodule or a Git LFS pointer is an error.
+// leads outside, and reading a submodule, a Git LFS pointer or ciphertext of
+// git-crypt is an error.
 func (s *Snapshot) FS() fs.FS { return s.tree }
 
 // Sub returns a folder of s, or all of it for "", as a snapshot of the same

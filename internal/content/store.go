@@ -50,7 +50,8 @@ type Info struct {
 }
 
 // Open streams the content byte for byte. Content that is not there gives an
-// error that wraps fs.ErrNotExist. A digest is checked before Open returns.
+// error that wraps fs.ErrNotExist. A digest is checked before Open returns, and
+// an input.Placeholder is refused.
 func (s *Store) Open(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	return s.open(ctx, ref, anySize)
 }
@@ -72,7 +73,7 @@ func (s *Store) open(ctx context.Context, ref Ref, limit int64) (io.ReadCloser, 
 		if err != nil {
 			return nil, cannotFetch(ref, err)
 		}
-		return file, nil
+		return unlessPlaceholder(ref, file)
 	}
 	if ref.SHA256 == "" {
 		return s.openFile(ctx, ref)

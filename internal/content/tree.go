@@ -35,7 +35,10 @@ func (s *Store) openFile(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 		return nil, err
 	}
 	file, err := files.Open(name)
-	return file, nameOrigin(ref, err)
+	if err != nil {
+		return nil, nameOrigin(ref, err)
+	}
+	return unlessPlaceholder(ref, file)
 }
 
 func (s *Store) statFile(ctx context.Context, ref Ref) (Info, error) {

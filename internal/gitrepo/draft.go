@@ -9,17 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // In a revision's folder.
 const (
 	filesDir     = "tree"
 	manifestFile = "manifest.json"
-)
-
-const (
-	lfsSignature      = "version https://git-lfs.github.com/spec/v1"
-	maxLFSPointerSize = 1024
 )
 
 // A Draft is a tree that is being written. Missing folders are made as needed.
@@ -120,9 +117,9 @@ func (d *Draft) AddFile(name string, executable bool, content io.Reader) error {
 		return err
 	}
 	d.toSync = append(d.toSync, name)
-	start, err := io.ReadAll(io.LimitReader(content, maxLFSPointerSize))
-	if isLFSPointer(start) {
-		d.absent[name] = "it is a Git LFS pointer, and LFS content is not fetched; commit the file itself, or keep it in a bucket"
+	start, err := io.ReadAll(io.LimitReader(content, input.PlaceholderSize))
+	if placeholder := input.PlaceholderOf(start); placeholder != "" {
+		d.absent[name] = placeholder.Cause()
 	}
 	if err == nil {
 		_, err = io.Copy(file, io.MultiReader(bytes.NewReader(start), content))
@@ -139,8 +136,4 @@ func (d *Draft) AddHardLink(name, file string) error {
 		d.absent[name] = why
 	}
 	return d.root.Link(file, name)
-}
-
-func isLFSPointer(start []byte) bool {
-	return len(start) < maxLFSPointerSize && bytes.HasPrefix(start, []byte(lfsSignature)) && bytes.Contains(start, []byte("\noid sha256:"))
 }

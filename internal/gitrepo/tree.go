@@ -14,7 +14,7 @@ import (
 const maxLinkHops = 40
 
 // A Tree is one revision's files. As an fs.FS it follows no link to the
-// outside, and refuses to read a submodule or a Git LFS pointer.
+// outside, and refuses to read a submodule or an input.Placeholder.
 type Tree struct {
 	revision string
 	root     *os.Root
@@ -98,6 +98,25 @@ func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
 
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) { return fs.ReadLink(t.root.FS(), name) }
+
+// RefusePlaceholders returns the error that reading would give for name, or for
+// the first placeholder or submodule below it. It reads no file.
+func (t *Tree) RefusePlaceholders(name string) error {
+	if len(t.absent) == 0 {
+		return nil
+	}
+	reached, first := t.follow(name), ""
+	for other := range t.absent {
+		below := reached == "." || other == reached || strings.HasPrefix(other, reached+"/")
+		if below && (first == "" || other < first) {
+			first = other
+		}
+	}
+	if first == "" {
+		return nil
+	}
+	return fmt.Errorf("cannot read %s: %s", first, t.absent[first])
+}
 
 // explain keeps a file in a submodule from passing for one that does not exist.
 func (t *Tree) explain(name string, err error) error {

@@ -40,7 +40,8 @@ func TooLarge(name string) error {
 }
 
 // Read returns the text of the file called name as UTF-8 with LF line ends and
-// no byte-order mark. Any other encoding, or too large a file, is an *Error.
+// no byte-order mark. Any other encoding, too large a file or a Placeholder is
+// an *Error.
 func Read(name string, r io.Reader) ([]byte, error) {
 	data, err := readAll(r)
 	if err != nil {
@@ -48,6 +49,9 @@ func Read(name string, r io.Reader) ([]byte, error) {
 	}
 	if len(data) > MaxSize {
 		return nil, TooLarge(name)
+	}
+	if placeholder := PlaceholderOf(data); placeholder != "" {
+		return nil, &Error{File: name, Cause: placeholder.Cause()}
 	}
 	if encoding := wideEncoding(data); encoding != "" {
 		return nil, &Error{File: name, Line: 1, Cause: "the file is saved as " + encoding + "; save it as UTF-8"}

@@ -67,12 +67,25 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 	if diags != nil && chosen.field.Secret {
 		bd.options.Secrets.AddValue(secret.Mark(chosen.value)) // it may be the secret itself, taken for a path
 	}
+	if diags == nil && comesWithConfig(ref, text) && !bd.mayBeAbsent() {
+		diags = bd.files.refusePlaceholders(ref, chosen.Pos)
+	}
 	bd.fail(diags)
 	// A template that is read here counts by what it renders.
 	if bd.options.Offline && bd.self != nil && (chosen.field.Type != schema.Template || !comesWithConfig(ref, text)) {
 		bd.self.step.Reads = append(bd.self.step.Reads, desired.Read{Attribute: chosen.field.Name, Ref: ref, Secret: chosen.field.Secret || secret.In(chosen.value)})
 	}
 	return ref, diags == nil
+}
+
+// mayBeAbsent reports whether the step may remove its thing, and so need no content.
+func (bd *blockDecoder) mayBeAbsent() bool {
+	absent, set := findChoice(bd.siblings, "absent")
+	if !set {
+		return false
+	}
+	value, _ := absent.value.Unmark()
+	return !value.IsKnown() || value.RawEquals(cty.True)
 }
 
 // addLocatedRead adds to Step.Reads a text that only the kind knows to be a path,

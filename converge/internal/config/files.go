@@ -83,6 +83,15 @@ func (f *fileReader) mustExist(ref content.Ref, at syntax.Pos) hcl.Diagnostics {
 	return nil
 }
 
+// refusePlaceholders refuses Git LFS pointers and git-crypt's ciphertext. It logs
+// no input, because a step that opens such a file fails in any case.
+func (f *fileReader) refusePlaceholders(ref content.Ref, at syntax.Pos) hcl.Diagnostics {
+	if err := f.options.Content.RefusePlaceholders(f.ctx, ref); err != nil {
+		return f.unreadable(ref, err, at)
+	}
+	return nil
+}
+
 // inRepo is also true of a broken link or an unreadable file, which must fail
 // the compile rather than pass for absent.
 func (f *fileReader) inRepo(name string) bool {

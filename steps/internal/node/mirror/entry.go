@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // staged is outside what containers have mounted.
@@ -27,7 +29,7 @@ func (m Mirror) same(root *os.Root, e entry) (bool, error) {
 		target, _ := root.Readlink(e.name)
 		return target == want, err
 	}
-	original, err := m.Files.Open(e.original)
+	original, err := m.open(e)
 	if err != nil {
 		return false, err
 	}
@@ -44,6 +46,17 @@ func (m Mirror) same(root *os.Root, e entry) (bool, error) {
 	_, errA := io.Copy(a, original)
 	_, errB := io.Copy(b, io.LimitReader(duplicate, have.Size()))
 	return bytes.Equal(a.Sum(nil), b.Sum(nil)), errors.Join(errA, errB)
+}
+
+// open refuses a Git LFS pointer or git-crypt's ciphertext, also in a plain folder.
+func (m Mirror) open(e entry) (fs.File, error) {
+	file, err := m.Files.Open(e.original)
+	if seekable, ok := file.(io.ReaderAt); ok && err == nil {
+		if placeholder := input.ReadPlaceholder(seekable); placeholder != "" {
+			return nil, errors.Join(errors.New("cannot read "+e.original+": "+placeholder.Cause()), file.Close())
+		}
+	}
+	return file, err
 }
 
 // put syncs nothing: every run compares the copy before it starts a container.
@@ -76,7 +89,7 @@ func (m Mirror) put(root *os.Root, e entry) error {
 }
 
 func (m Mirror) write(root *os.Root, name string, e entry) error {
-	original, err := m.Files.Open(e.original)
+	original, err := m.open(e)
 	if err != nil {
 		return err
 	}
