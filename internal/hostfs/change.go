@@ -25,6 +25,8 @@ type ChangeOptions struct {
 	Warn func(message string)
 	// AsideIn is a folder above the path in which to set it aside, if its own will not stay.
 	AsideIn string
+	// NoRollback keeps the change out of the journal, as one that revokes a key must be.
+	NoRollback bool
 }
 
 // Replace gives the file at name a whole new content.
@@ -123,8 +125,10 @@ func (c *change) prepare(staged string, changed extent, text []byte) error {
 			return err
 		}
 	}
-	if err := c.fs.addToJournal(c.name, changed, text, &c.after.digest); err != nil {
-		return err
+	if !c.NoRollback {
+		if err := c.fs.addToJournal(c.name, changed, text, &c.after.digest); err != nil {
+			return err
+		}
 	}
 	if err := c.keepOld(); err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
 
-// A departure is the numbers of a user who was removed. They still own the
-// home, so they are kept for that user and from all others.
+// A departure is the numbers of a user who was removed. They may still own
+// files, so they are kept for that user and from all others.
 type departure struct {
 	UID int `json:"uid"`
 	GID int `json:"gid"`
@@ -109,7 +109,7 @@ func (c *userCheck) formerNumbers(ctx context.Context) (departure, error) {
 			former = departure{}
 		}
 		if other != name && c.want.UID != nil && gone.UID == *c.want.UID {
-			c.host.Warn(fmt.Sprintf("%s gets uid %d, and with it all the files that %s left", name, gone.UID, other))
+			c.host.Warn(fmt.Sprintf("%s gets uid %d, and with it all the files that %s left outside the home", name, gone.UID, other))
 		}
 	}
 	if former.UID == 0 {

@@ -25,7 +25,7 @@ func TestNumbersStayWithTheHome(t *testing.T) {
 	h.Converge(&User{Name: "bob"}, "create")
 	converge(t, h, &User{Name: "low", UID: new(500)})
 	converge(t, h, &User{Name: "next", System: true})
-	h.Expect("stat -c %U:%G /home/ada; ! getent passwd $1; test $(id -u next) -lt 1000", "UNKNOWN:UNKNOWN", systemUID)
+	h.Expect("stat -c %U:%G /home/ada; ! getent passwd $1; test $(id -u next) -lt 1000", "root:UNKNOWN", systemUID)
 
 	ada.Home = "/home/ada"
 	converge(t, h, ada)
@@ -54,9 +54,11 @@ func TestNobodyGetsAStrangersHome(t *testing.T) {
 	h := steptest.NewHost(t)
 	converge(t, h, &User{Name: "ada", UID: new(2000)})
 	converge(t, h, &User{Name: "ada", Absent: true})
-	h.Fails(&User{Name: "ada", UID: new(3000)}, "it belongs to uid 2000")
+	h.Fails(&User{Name: "bob", Home: "/home/ada"}, "the files of ada, who was removed")
 	converge(t, h, &User{Name: "bob", UID: new(2000)})
 	h.Warned("all the files that ada left")
+
+	h.Sh("chown 2000 /home/ada") // as a home that was never closed
 	h.Fails(&User{Name: "ada"}, "which bob has now")
 	h.Sh("! getent passwd ada; chown -R 3000:3000 /home/ada")
 	converge(t, h, &User{Name: "ada", UID: new(3000)})

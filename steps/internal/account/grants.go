@@ -93,7 +93,7 @@ func planKeyRemoval(p *plan, user passwd.User, names []string) error {
 	folder := path.Join(user.Home, ".ssh")
 	if slices.Contains(names, authorizedFile) && isUsersLink(p.host, folder) {
 		p.differs("keys", ".ssh as a link", "")
-		p.do(func(context.Context) error { return p.host.FS.Remove(folder) })
+		p.remove(folder)
 		return nil
 	}
 	var found []string
@@ -106,7 +106,7 @@ func planKeyRemoval(p *plan, user passwd.User, names []string) error {
 			return err
 		default:
 			found = append(found, name)
-			p.do(func(context.Context) error { return p.host.FS.Remove(file) })
+			p.remove(file)
 		}
 	}
 	if found != nil {

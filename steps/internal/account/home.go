@@ -41,6 +41,9 @@ func (c *userCheck) planHome(context.Context) error {
 	}
 	if c.have == nil {
 		preview.diffs = c.keys.creation()
+		if was, closed := findClosed(c.host, c.memo, c.want.usualHome(), owner); closed && was.User == c.want.Name {
+			c.differs("home", "closed", "open")
+		}
 	}
 	c.diffs = append(c.diffs, preview.diffs...)
 	c.do(c.applyHome)
@@ -58,6 +61,9 @@ func (c *userCheck) applyHome(ctx context.Context) error {
 		return err
 	}
 	work := &plan{host: c.host}
+	if owner.Local {
+		c.planMailbox(work, *owner)
+	}
 	if err := c.planFiles(work, *owner); err != nil {
 		return err
 	}
@@ -70,14 +76,15 @@ func (c *userCheck) applyHome(ctx context.Context) error {
 func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
 	owed := c.owed(homePart)
 	wanted := owed || c.want.Home != "" && !c.want.System
-	switch {
-	case isNoHome(owner.Home) || !path.IsAbs(owner.Home):
+	if isNoHome(owner.Home) || !path.IsAbs(owner.Home) {
 		if c.keys.any() {
 			return fmt.Errorf("cannot give keys to %s: %q is no home to keep them in; set home", owner.Name, owner.Home)
 		}
 		return nil
-	case !wanted && !c.keys.managed():
-		return nil
+	}
+	reopens, err := c.planReopening(p, owner)
+	if err != nil || !reopens && !wanted && !c.keys.managed() {
+		return err
 	}
 	meta := ownedBy(owner, privateDirPerms)
 	have, err := p.host.FS.Stat(owner.Home)
@@ -91,11 +98,27 @@ func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
 		return err
 	case have.Type != fs.ModeDir:
 		return fmt.Errorf("cannot use %s as a home: it is %s", owner.Home, have.What())
+	case reopens:
+		// Whose the keys in it are can be judged only once it is the user's again.
+		p.do(func(ctx context.Context) error {
+			keys := &plan{host: p.host}
+			if err := c.keys.plan(keys, owner); err != nil {
+				return err
+			}
+			return keys.apply(ctx)
+		})
+		return nil
 	case owed && have.UID == 0 && have.Perms == 0: // as useradd makes it, before it hands it over
 		p.differs("home", "unfinished", "created")
 		p.do(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, meta) })
-	case c.keys.managed():
-		if err := c.checkKeyHome(p, owner, have); err != nil {
+	default:
+		if owed {
+			err = c.planHandover(p, owner)
+		}
+		if err == nil && c.keys.managed() {
+			err = c.checkKeyHome(p, owner, have)
+		}
+		if err != nil {
 			return err
 		}
 	}

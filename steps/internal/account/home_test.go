@@ -64,7 +64,7 @@ func TestSharedHomeLocksNobodyOut(t *testing.T) {
 	}
 	h := steptest.NewHost(t)
 	keys := []string{newKey(h, "k")}
-	h.Sh("mkdir -p /srv/drop /root/.ssh; echo roots >/root/.ssh/authorized_keys; ln -s /root /home/admin; useradd -M -u 2000 admin")
+	h.Sh("mkdir -p /srv/drop /root/.ssh; useradd -M -d /srv/drop upload; echo roots >/root/.ssh/authorized_keys; ln -s /root /home/admin; useradd -M -u 2000 admin")
 	converge(t, h, &User{Name: "ada", Home: "/srv/drop", AuthorizedKeys: keys})
 	h.Fails(&User{Name: "bob", Home: "/srv/drop", AuthorizedKeys: []string{}}, "ada has the same home")
 	h.Expect(loginAsAda, "ada", "k", "no")

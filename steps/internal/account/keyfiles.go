@@ -128,7 +128,7 @@ func isUsersLink(host *step.Host, name string) bool {
 // go on working. What the link leads to is neither read nor changed.
 func (k keys) planAfresh(p *plan, folder string, owner passwd.User) {
 	p.differs("home", ".ssh as a link", ".ssh as a folder")
-	p.do(func(context.Context) error { return p.host.FS.Remove(folder) })
+	p.remove(folder)
 	p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, ownedBy(owner, privateDirPerms)) })
 	for _, file := range k.files(k.authorize("")) {
 		file.planWrite(p, path.Join(folder, file.name), owner, "")
@@ -160,7 +160,9 @@ func (f keyFile) plan(p *plan, name string, owner passwd.User) error {
 func (f keyFile) planWrite(p *plan, name string, owner passwd.User, from string) {
 	p.differs(f.attribute, from, f.shown)
 	p.do(func(context.Context) error {
-		return p.host.FS.Write(name, strings.NewReader(f.text), hostfs.WriteOptions{Meta: ownedBy(owner, f.perms)})
+		options := accessChange(p.host)
+		options.Meta, options.Secret = ownedBy(owner, f.perms), f.shown == secret.Placeholder
+		return p.host.FS.Replace(name, strings.NewReader(f.text), options)
 	})
 }
 

@@ -27,8 +27,8 @@ type idRange struct {
 
 func (r idRange) holds(id int) bool { return r.first <= id && id <= r.last }
 
-// readRange reads login.defs(5). The database is UID or GID.
-func readRange(database string, system bool) idRange {
+// readLoginDefs returns the numbers that login.defs(5) sets.
+func readLoginDefs() map[string]int {
 	text, _ := os.ReadFile("/etc/login.defs") // the tools also fall back on their defaults
 	defs := map[string]int{}
 	for line := range strings.Lines(string(text)) {
@@ -37,6 +37,18 @@ func readRange(database string, system bool) idRange {
 			defs[fields[0]] = int(number)
 		}
 	}
+	return defs
+}
+
+// newHomePerms returns the mode that useradd gives a home.
+func newHomePerms() uint32 {
+	defs := readLoginDefs()
+	return uint32(cmp.Or(defs["HOME_MODE"], 0o777&^cmp.Or(defs["UMASK"], 0o022)))
+}
+
+// readRange takes UID or GID for the database.
+func readRange(database string, system bool) idRange {
+	defs := readLoginDefs()
 	first := cmp.Or(defs[database+"_MIN"], 1000)
 	if system {
 		return idRange{cmp.Or(defs["SYS_"+database+"_MIN"], 101), cmp.Or(defs["SYS_"+database+"_MAX"], first-1), true}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -24,6 +25,17 @@ func (p *plan) differs(field, from, to string) {
 }
 
 func (p *plan) do(action func(context.Context) error) { p.actions = append(p.actions, action) }
+
+// remove adds the removal of a file or link, which is backed up first.
+func (p *plan) remove(name string) {
+	p.do(func(context.Context) error { return p.host.FS.Delete(name, accessChange(p.host)) })
+}
+
+// accessChange returns the options for changing a file that says who may log in
+// or use sudo. A rollback must not bring its old content back.
+func accessChange(host *step.Host) hostfs.ChangeOptions {
+	return hostfs.ChangeOptions{NoRollback: true, Warn: host.Warn}
+}
 
 // tool adds a run of an account tool on the account called name.
 func (p *plan) tool(program string, options []string, name string) {

@@ -40,7 +40,7 @@ func (g *Group) planSudo(p *plan) error {
 	case !*g.PasswordlessSudo:
 		if exists {
 			p.differs("passwordless_sudo", "true", "false")
-			p.do(func(context.Context) error { return p.host.Remove(g.sudoersPath()) })
+			p.remove(g.sudoersPath())
 		}
 		return nil
 	case !exists && p.creates:
@@ -64,7 +64,8 @@ func (g *Group) planGrant(p *plan, from string) error {
 		if err := p.host.FS.MkdirAll(sudoersDir, hostfs.Meta{Perms: new(uint32(sudoersDirPerms))}); err != nil {
 			return err
 		}
-		return p.host.WriteFile(g.sudoersPath(), strings.NewReader(g.sudoersRule()), step.WriteOptions{
+		options := accessChange(p.host)
+		options.WriteOptions = hostfs.WriteOptions{
 			Meta: hostfs.Meta{Perms: new(uint32(sudoersPerms)), UID: new(0), GID: new(0)},
 			Validate: func(staged string) error {
 				if _, err := p.host.Proc.Run(ctx, proc.Command{Argv: []string{"visudo", "-c", "-f", staged}}); err != nil {
@@ -72,7 +73,8 @@ func (g *Group) planGrant(p *plan, from string) error {
 				}
 				return nil
 			},
-		})
+		}
+		return p.host.FS.Replace(g.sudoersPath(), strings.NewReader(g.sudoersRule()), options)
 	})
 	return nil
 }

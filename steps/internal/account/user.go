@@ -36,7 +36,7 @@ type User struct {
 	AuthorizedKeys  []string        `hpt:"authorized_keys" doc:"The whole of ~/.ssh/authorized_keys, one line each; an empty list revokes every key."`
 	SSHPublicKey    *step.TextOrRef `hpt:"ssh_public_key" doc:"Public key, or a reference to it: becomes ~/.ssh/id_TYPE.pub, and is authorized."`
 	SSHPrivateKey   *step.TextOrRef `hpt:"ssh_private_key,secret" doc:"Private key, or a reference to it: becomes ~/.ssh/id_TYPE."`
-	Absent          bool            `hpt:"absent" doc:"End the user's access and processes, then delete the account; the home stays."`
+	Absent          bool            `hpt:"absent" doc:"End the user's access and processes, then delete the account; the home stays, closed to all but root."`
 }
 
 // Claims returns the user.
@@ -115,7 +115,7 @@ func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		return step.Change{}, err
 	}
 	c := &userCheck{plan: &plan{host: host, creates: have == nil}, want: u, have: have, keys: keys, accounts: accounts, memo: turn.Memo}
-	for _, part := range []func(context.Context) error{c.planCompletion, c.planEntry, c.planReturn, c.planGroups, c.planPassword, c.planHome} {
+	for _, part := range []func(context.Context) error{c.planCompletion, c.planNextHome, c.planEntry, c.planReturn, c.planGroups, c.planPassword, c.planHome} {
 		if err := part(ctx); err != nil {
 			return step.Change{}, err
 		}

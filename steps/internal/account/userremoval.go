@@ -105,6 +105,10 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 	if twin < 0 {
 		p.do(func(ctx context.Context) error { return logOut(ctx, p.host, user) })
 		p.do(removeKeys) // a process may have put some back
+		p.do(func(context.Context) error {
+			closeBelongings(p.host, memo, user, others)
+			return nil
+		})
 		p.tool("userdel", nil, user.Name)
 		// A login that was under way as the account expired may have got through.
 		p.do(func(ctx context.Context) error { return endProcesses(ctx, user.UID) })
@@ -140,7 +144,10 @@ func (r *userRemoval) removeKeys(ctx context.Context, host *step.Host, user pass
 	}
 	p := &plan{host: host}
 	err = planKeyRemoval(p, user, append([]string{authorizedFile, authorizedFile + "2"}, r.granted.Files...))
-	return errors.Join(err, p.apply(ctx))
+	for _, remove := range p.actions { // one that fails must not keep the others
+		err = errors.Join(err, remove(ctx))
+	}
+	return err
 }
 
 // unschedule stops what would start processes for a user who is not logged in.
@@ -149,7 +156,11 @@ func unschedule(host *step.Host, name string) error {
 	for _, spool := range []string{"/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"} {
 		crontab := path.Join(spool, name)
 		if have, err := host.FS.Lstat(crontab); err == nil && have.Type == 0 {
-			if err := os.Rename(crontab, path.Join(spool, "."+name+".removed")); err != nil {
+			aside := path.Join(spool, "."+name+".removed")
+			if err = host.FS.Delete(aside, accessChange(host)); err == nil { // that of an earlier removal
+				err = os.Rename(crontab, aside)
+			}
+			if err != nil {
 				return fmt.Errorf("cannot switch off the crontab of %s: %w", name, err)
 			}
 		}
