@@ -28,18 +28,19 @@ func Kind() *step.Kind {
 
 // Clone keeps a working copy of URL at Dest.
 type Clone struct {
-	URL        string          `hpt:"url,required" doc:"Repository to clone: https://, ssh://, user@host:path, file:// or an absolute path."`
-	Dest       string          `hpt:"dest,required,path,public" alias:"path" doc:"Folder of the working copy. It may exist if it is empty."`
-	Ref        string          `hpt:"ref,public" doc:"Branch, tag or commit to check out. The default is the remote's HEAD."`
-	Depth      int             `hpt:"depth" doc:"How many commits of history to fetch. The default is all."`
-	Submodules bool            `hpt:"submodules" doc:"Check out submodules too, and theirs."`
-	Update     *bool           `hpt:"update" default:"true" doc:"Keep following ref. If false, a clone that exists stays at its commit."`
-	Force      bool            `hpt:"force" doc:"Discard local edits and commits, and overwrite an untracked file that a commit adds."`
-	User       string          `hpt:"user,public" alias:"owner" doc:"Name or number of the user who owns the clone, and with whose rights it is made."`
-	SSHKey     *step.TextOrRef `hpt:"ssh_key,secret" doc:"Private key for SSH, as text or a reference. The default is the user's own in ~/.ssh."`
-	KnownHosts *step.TextOrRef `hpt:"known_hosts" doc:"The server's host keys, as text or a reference. The default is OpenSSH's known_hosts files."`
-	Token      string          `hpt:"token,secret" doc:"Token or password for HTTPS. It is never stored in the clone."`
-	Absent     bool            `hpt:"absent" doc:"Remove the clone; one that holds local work is an error, even with force."`
+	URL               string          `hpt:"url,required" doc:"Repository to clone: https://, ssh://, user@host:path, file:// or an absolute path."`
+	Dest              string          `hpt:"dest,required,path,public" alias:"path" doc:"Folder of the working copy. It may exist if it is empty."`
+	Ref               string          `hpt:"ref,public" doc:"Branch, tag or commit to check out. The default is the remote's HEAD."`
+	Depth             int             `hpt:"depth" doc:"How many commits of history to fetch. The default is all."`
+	Submodules        bool            `hpt:"submodules" doc:"Check out submodules too, and theirs."`
+	Update            *bool           `hpt:"update" default:"true" doc:"Keep following ref. If false, a clone that exists stays at its commit."`
+	Force             bool            `hpt:"force" doc:"Discard local edits and commits, and overwrite an untracked file that a commit adds; files are backed up first."`
+	AllowPlaceholders bool            `hpt:"allow_placeholders" doc:"Check out Git LFS pointers and files that git-crypt has encrypted as they are; without it, one is an error."`
+	User              string          `hpt:"user,public" alias:"owner" doc:"Name or number of the user who owns the clone, and with whose rights it is made."`
+	SSHKey            *step.TextOrRef `hpt:"ssh_key,secret" doc:"Private key for SSH, as text or a reference. The default is the user's own in ~/.ssh."`
+	KnownHosts        *step.TextOrRef `hpt:"known_hosts" doc:"The server's host keys, as text or a reference. The default is OpenSSH's known_hosts files."`
+	Token             string          `hpt:"token,secret" doc:"Token or password for HTTPS. It is never stored in the clone."`
+	Absent            bool            `hpt:"absent" doc:"Remove the clone; one that holds local work is an error, even with force."`
 }
 
 // Validate implements step.Validator.
@@ -91,16 +92,20 @@ func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 	if err != nil {
 		return step.Change{}, c.failure(err)
 	}
-	job.Settled = turn.Applied
+	job.Applied, job.Followed = turn.Applied, turn.Memo.Get(followedKey(c.Dest))
 	found, err := job.check(ctx, host)
 	for _, warning := range found.Warnings {
 		host.Warn(warning)
 	}
-	if err != nil || len(found.Diffs) == 0 {
+	if err != nil {
 		return step.Change{}, c.failure(err)
 	}
+	if len(found.Diffs) == 0 {
+		// A new ref may need no checkout, as when two tags name one commit.
+		return step.Change{Record: func() error { return job.recordFollowed(turn.Memo, found) }}, nil
+	}
 	change := step.Change{Action: step.Update, Apply: func(ctx context.Context) error {
-		return c.failure(job.apply(ctx, host, found.Warnings))
+		return c.failure(job.applyAndRecord(ctx, host, turn.Memo, found.Warnings))
 	}}
 	if found.New {
 		change.Action = step.Create

@@ -41,7 +41,17 @@ type site struct {
 	t        *testing.T
 	repo     *gittest.Repo
 	host     *step.Host
+	memo     memo
 	warnings []string
+}
+
+type memo map[string]string
+
+func (m memo) Get(key string) string { return m[key] }
+
+func (m memo) Set(key, value string) error {
+	m[key] = value
+	return nil
 }
 
 func newHost(warn func(string)) *step.Host {
@@ -51,9 +61,10 @@ func newHost(warn func(string)) *step.Host {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	s := &site{t: t, repo: gittest.New(t)}
+	s := &site{t: t, repo: gittest.New(t), memo: memo{}}
 	s.Clone = &Clone{URL: s.repo.Bare, Dest: filepath.Join(t.TempDir(), "opt", "app")}
 	s.host = newHost(func(message string) { s.warnings = append(s.warnings, message) })
+	s.host.FS.BackupDir = t.TempDir()
 	return s
 }
 
@@ -72,7 +83,7 @@ func eachTransport(t *testing.T, test func(*testing.T, *site)) {
 
 func run(ctx context.Context, c *Clone, host *step.Host) (step.Action, error) {
 	defer host.InvalidateCache()
-	change, err := c.Check(ctx, host, step.Turn{})
+	change, err := c.Check(ctx, host, step.Turn{Memo: memo{}})
 	if err != nil || change.Apply == nil {
 		return "", err
 	}
@@ -85,6 +96,7 @@ func (s *site) check(turn step.Turn) (step.Change, error) {
 	defer s.host.InvalidateCache()
 	around := filepath.Dir(filepath.Dir(s.Dest))
 	before := gittest.State(s.t, around)
+	turn.Memo = s.memo
 	change, err := s.Check(s.t.Context(), s.host, turn)
 	if gittest.State(s.t, around) != before {
 		s.t.Fatal("Check wrote something")
@@ -100,6 +112,9 @@ func (s *site) converges(want step.Action) {
 		s.t.Fatalf("got %q %v, want %q", change.Action, change.Diffs, want)
 	}
 	if want == "" {
+		if change.Record != nil {
+			must(s.t, change.Record())
+		}
 		return
 	}
 	must(s.t, change.Apply(s.t.Context()))
@@ -126,7 +141,11 @@ func (s *site) isPending(want string) {
 
 func (s *site) failure(want string) error {
 	s.t.Helper()
-	_, err := run(s.t.Context(), s.Clone, s.host)
+	change, err := s.Check(s.t.Context(), s.host, step.Turn{Memo: s.memo})
+	if err == nil && change.Apply != nil {
+		err = change.Apply(s.t.Context())
+	}
+	s.host.InvalidateCache()
 	if err == nil || !strings.Contains(err.Error(), want) {
 		s.t.Fatalf("got error %v, want one with %q", err, want)
 	}

@@ -17,6 +17,10 @@ type changes struct {
 	result []gitrepo.Entry
 	// What would be lost: tracked files that were changed, and untracked ones.
 	edited, inTheWay []string
+	// overwritten are those of them whose content is replaced or deleted, and is in no commit.
+	overwritten []string
+	// placeholders are among the files that are in place already.
+	placeholders []placeholder
 }
 
 // compare reads every tracked file. When resumed, the files may be anywhere on
@@ -40,6 +44,9 @@ func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, er
 		if !have.is(old) && have.isFile() {
 			result.edited = append(result.edited, old.Path)
 		}
+		if have.hasContentOtherThan(old) {
+			result.overwritten = append(result.overwritten, old.Path)
+		}
 	}
 	for _, entry := range to {
 		have, err := disk.look(entry.Path)
@@ -47,10 +54,16 @@ func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, er
 			return nil, err
 		}
 		if have.is(entry) {
+			if have.placeholder != "" {
+				result.placeholders = append(result.placeholders, placeholder{entry.Path, have.placeholder})
+			}
 			continue
 		}
 		result.write = append(result.write, entry)
 		old, wasTracked := tracked[entry.Path]
+		if have.hasContentOtherThan(old) && have.hasContentOtherThan(entry) {
+			result.overwritten = append(result.overwritten, entry.Path)
+		}
 		// A submodule's folder holds nothing of ours, and a path that changes type is briefly gone.
 		mayBeGone := old.Mode == filemode.Submodule || (resumed && old != entry)
 		if wasTracked && !have.is(old) && (have.mode != filemode.Empty || !mayBeGone) {

@@ -78,6 +78,9 @@ func (c *checkout) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.requireBackups(files); err != nil {
+		return err
+	}
 	return c.carryOut(ctx, *unfinished, files)
 }
 
@@ -94,6 +97,9 @@ func (c *checkout) advance(ctx context.Context, target gitrepo.Target) error {
 	next := c.moveTo(target)
 	files, err := c.plan(next)
 	if err != nil {
+		return err
+	}
+	if err := c.requireBackups(files); err != nil {
 		return err
 	}
 	if err := c.keepCommits(target); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // A sighting is what lies at a path of the working copy, in git's terms.
@@ -20,6 +21,8 @@ type sighting struct {
 	hash plumbing.Hash     // zero for a folder, a pipe or a device
 	// unconverted is the hash that the file has without the CRLF that git gave it.
 	unconverted plumbing.Hash
+	// placeholder is empty for a file that holds its own content.
+	placeholder input.Placeholder
 	// blocker is a file or link that stands where a parent folder should.
 	blocker string
 }
@@ -31,6 +34,11 @@ func (f sighting) is(entry gitrepo.Entry) bool {
 		return f.mode == filemode.Dir
 	}
 	return f.mode == entry.Mode && (f.hash == entry.Hash || f.unconverted == entry.Hash)
+}
+
+// hasContentOtherThan is false for a link, which holds nothing to back up.
+func (f sighting) hasContentOtherThan(entry gitrepo.Entry) bool {
+	return !f.hash.IsZero() && f.mode != filemode.Symlink && f.hash != entry.Hash && (f.unconverted.IsZero() || f.unconverted != entry.Hash)
 }
 
 // A disk reads a working copy as git does: never through a link.
@@ -109,8 +117,15 @@ func (d *disk) read(name string) (sighting, error) {
 	}
 	defer file.Close()
 	hasher := gitrepo.NewHasher(plumbing.BlobObject, info.Size())
-	_, err = io.CopyBuffer(hasher, io.LimitReader(file, info.Size()), d.buffer)
-	found := sighting{mode: filemode.Regular, hash: plumbing.Hash(hasher.Sum(nil))}
+	found := sighting{mode: filemode.Regular}
+	start := d.buffer[:min(info.Size(), int64(len(d.buffer)))]
+	n, err := io.ReadFull(file, start)
+	hasher.Write(start[:n])
+	found.placeholder = input.PlaceholderOf(start[:n])
+	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // one that has shrunk gets another hash
+		_, err = io.CopyBuffer(hasher, io.LimitReader(file, info.Size()-int64(n)), d.buffer)
+	}
+	found.hash = plumbing.Hash(hasher.Sum(nil))
 	if info.Mode()&0o100 != 0 {
 		found.mode = filemode.Executable
 	}

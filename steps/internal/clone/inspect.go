@@ -22,7 +22,7 @@ func (c *checkout) inspect(ctx context.Context) error {
 		_, err := c.plan(*unfinished)
 		return err
 	}
-	if _, pinned := gitrepo.Pinned(c.ref); c.head.Commit.IsZero() && (pinned || c.job.Hold) {
+	if _, pinned := gitrepo.Pinned(c.ref); c.head.Commit.IsZero() && (pinned || c.job.NoUpdate) {
 		c.report("url", "", c.url.String())
 		c.report("ref", "", cmp.Or(c.ref, "HEAD"))
 		return nil
@@ -51,7 +51,7 @@ func (c *checkout) survey(target gitrepo.Target) (mustMove bool, err error) {
 	if !c.isAt(target) {
 		c.report("ref", describe(c.head), cmp.Or(describe(target), c.ref))
 	}
-	if c.head.Commit.IsZero() || (c.job.Hold && !c.job.Force) {
+	if c.head.Commit.IsZero() || (c.job.NoUpdate && !c.job.Force) {
 		return !c.isAt(target), nil
 	}
 	if !c.job.Force {
@@ -66,6 +66,12 @@ func (c *checkout) survey(target gitrepo.Target) (mustMove bool, err error) {
 	files, err := compare(c.dir, entries, entries, false)
 	if err != nil {
 		return false, err
+	}
+	// A commit that is being left is not judged: the next one may be the fix.
+	if c.isAt(target) {
+		if err := c.refusePlaceholders(c.head.Commit, files); err != nil {
+			return false, err
+		}
 	}
 	edited := files.edited
 	if len(edited) == 0 {

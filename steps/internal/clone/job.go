@@ -20,11 +20,16 @@ type job struct {
 	URL, Dest, Ref    string
 	Depth             int
 	Submodules, Force bool
-	// Hold leaves a clone that exists at its commit.
-	Hold bool
-	// Settled says that the clone has moved in this run, so that a push in the
+	AllowPlaceholders bool
+	// NoUpdate leaves a clone that exists at its commit.
+	NoUpdate bool
+	// Applied says that the clone has moved in this run, so that a push in the
 	// meantime must not make it look unconverged.
-	Settled bool
+	Applied bool
+	// Followed is the stored note of the URL and ref that the clone last reached.
+	Followed string
+	// BackedUp holds the files that may be overwritten or deleted, from Dest.
+	BackedUp map[string]bool
 	// Remove makes it a job of taking the clone away.
 	Remove bool
 	// Seek makes it a job of finding out whether git tracks this path.
@@ -42,6 +47,10 @@ type findings struct {
 	New      bool
 	Diffs    []diff
 	Warnings []string
+	// Reached says that the ref was resolved, and not merely assumed to be HEAD.
+	Reached bool
+	// NeedBackup lists files, from Dest, that stopped the job with errNeedsBackup.
+	NeedBackup []string
 	// Spared says why the clone is not to be removed.
 	Spared string
 	// Tracked answers Seek.
@@ -51,7 +60,8 @@ type findings struct {
 type diff struct{ Field, From, To string }
 
 func (c *Clone) newJob(ctx context.Context, host *step.Host) (*job, error) {
-	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force, Hold: c.Update != nil && !*c.Update}
+	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force}
+	j.AllowPlaceholders, j.NoUpdate = c.AllowPlaceholders, c.Update != nil && !*c.Update
 	j.getenv = host.Proc.Getenv
 	var err error
 	if j.User, err = otherUser(ctx, host, c.User); err != nil {
@@ -94,17 +104,17 @@ func (j *job) check(ctx context.Context, host *step.Host) (findings, error) {
 }
 
 // apply passes on the warnings that the check did not already give.
-func (j *job) apply(ctx context.Context, host *step.Host, warned []string) error {
+func (j *job) apply(ctx context.Context, host *step.Host, warned []string) (findings, error) {
 	if err := prepareDest(host.FS, j.Dest, j.User); err != nil {
-		return err
+		return findings{}, err
 	}
-	found, err := j.applyAsOwner(ctx, host)
+	found, err := j.applyWithBackups(ctx, host)
 	for _, warning := range found.Warnings {
 		if !slices.Contains(warned, warning) {
 			host.Warn(warning)
 		}
 	}
-	return err
+	return found, err
 }
 
 func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (findings, error) {
@@ -135,6 +145,7 @@ func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
 	defer top.close()
 	top.found.New = top.head.Commit.IsZero()
 	err = top.inspect(ctx)
+	top.found.Reached = !top.staying
 	return *top.found, err
 }
 
@@ -148,6 +159,7 @@ func (j *job) convergeIn(ctx context.Context, dir *os.Root) (findings, error) {
 	}
 	defer top.close()
 	err = top.converge(ctx)
+	top.found.Reached = !top.staying
 	return *top.found, err
 }
 

@@ -67,6 +67,10 @@ func (c *checkout) plan(m move) (*changes, error) {
 		return nil, err
 	}
 	files, err := compare(c.dir, from, to, m.resumed)
+	// A move that has begun is finished, since half a checkout is worse, and would block the next.
+	if err == nil && !m.resumed {
+		err = c.refusePlaceholders(m.to, files)
+	}
 	switch {
 	case err != nil || c.job.Force:
 		return files, err

@@ -29,7 +29,7 @@ func prune(left step.Leftover) step.Step {
 }
 
 // Check implements step.Step.
-func (r *removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
+func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	have, err := host.FS.Lstat(r.dest)
 	switch {
 	case hostfs.IsAbsent(err):
@@ -64,10 +64,10 @@ func (r *removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 	}
 	change.Diffs[0].From = "a clone"
 	change.Apply = func(ctx context.Context) error {
-		if _, err := j.applyAsOwner(ctx, host); err != nil {
+		if _, err := j.applyWithBackups(ctx, host); err != nil {
 			return r.failure(err)
 		}
-		return r.removeFolder(host)
+		return errors.Join(r.removeFolder(host), turn.Memo.Set(followedKey(r.dest), ""))
 	}
 	return change, nil
 }
@@ -107,6 +107,9 @@ func (j *job) removeIn(ctx context.Context, dir *os.Root) (findings, error) {
 		err = errors.New(found.Spared)
 	}
 	if err != nil {
+		return found, err
+	}
+	if err := j.requireBackups(&found, ownGitFiles(dir, all)); err != nil {
 		return found, err
 	}
 	for _, name := range slices.Backward(all) {

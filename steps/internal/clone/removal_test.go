@@ -75,7 +75,7 @@ func TestLocalWorkIsNeverRemoved(t *testing.T) {
 
 			s.Absent, s.Force = true, true
 			s.fails(want)
-			change, err := prune(step.Leftover{Thing: s.Claims()[0], Created: true}).Check(t.Context(), s.host, step.Turn{})
+			change, err := prune(step.Leftover{Thing: s.Claims()[0], Created: true}).Check(t.Context(), s.host, step.Turn{Memo: s.memo})
 			if err != nil || change.Action != "" || !strings.Contains(strings.Join(s.warnings, ""), want) {
 				t.Errorf("pruning gave %q, %v and the warnings %q", change.Action, err, s.warnings)
 			}
@@ -113,7 +113,7 @@ func TestEmptyMountPointCountsAsRemoved(t *testing.T) {
 	h := steptest.NewHost(t)
 	h.Sh("mountpoint /dev/shm; git init -q -b main .; touch f; git add f; git -c user.name=t -c user.email=t@example.com commit -qm f")
 	c := &Clone{URL: h.Repo, Dest: "/dev/shm"}
-	if _, err := h.Take(t.Context(), c, step.Turn{}); err != nil {
+	if _, err := h.Take(t.Context(), c, h.Turn(c)); err != nil {
 		t.Fatal(err)
 	}
 	c.Absent = true

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strconv"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"golang.org/x/sys/unix"
@@ -131,6 +132,11 @@ func (s *stage) place(staged string, entry gitrepo.Entry) error {
 			return err
 		}
 	}
+	if exists && info.Mode().IsRegular() && entry.Mode != filemode.Symlink {
+		if err := s.keepPrivate(staged, entry, info); err != nil {
+			return err
+		}
+	}
 	from, err := s.dir.Open(".")
 	if err != nil {
 		return err
@@ -142,6 +148,24 @@ func (s *stage) place(staged string, entry gitrepo.Entry) error {
 	}
 	defer into.Close()
 	return unix.Renameat(int(from.Fd()), staged, int(into.Fd()), path.Base(entry.Path))
+}
+
+// keepPrivate passes on the owner and mode of a file that someone has closed to
+// others, so that a new commit does not open it. Git tracks neither.
+func (s *stage) keepPrivate(staged string, entry gitrepo.Entry, old fs.FileInfo) error {
+	stat, ok := old.Sys().(*syscall.Stat_t)
+	if !ok || old.Mode()&0o004 != 0 {
+		return nil
+	}
+	mode := 0o600 | old.Mode()&0o040
+	if entry.Mode == filemode.Executable {
+		mode |= mode & 0o440 >> 2
+	}
+	// Only root can give a file away. The group's right goes if the group does.
+	if s.dir.Chown(staged, int(stat.Uid), int(stat.Gid)) != nil && s.dir.Chown(staged, -1, int(stat.Gid)) != nil {
+		mode &= 0o700
+	}
+	return s.dir.Chmod(staged, mode)
 }
 
 func (s *stage) makeFolder(name string) error {

@@ -12,7 +12,7 @@ import (
 func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 	exists := !c.head.Commit.IsZero()
 	_, pinned := gitrepo.Pinned(c.ref)
-	if exists && (c.job.Hold || (c.job.Settled && !pinned)) {
+	if exists && (c.job.NoUpdate || (c.job.Applied && !pinned)) {
 		c.staying = true
 		return c.head, nil
 	}
@@ -27,6 +27,8 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 		return target, err
 	case !exists:
 		return target, curableError{err}
+	case !c.followsRefAlready():
+		return target, curableError{fmt.Errorf("%w; the clone is still at %s of %s, which is not what the step asks for", err, describe(c.head), c.originURL())}
 	}
 	c.found.Warnings = append(c.found.Warnings, fmt.Sprintf("%s stays at %s: %v", c.dir.Name(), describe(c.head), err))
 	c.staying = true
