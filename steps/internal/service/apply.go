@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -19,10 +20,10 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 			return err
 		}
 	}
-	switch todo.job {
-	case none:
+	switch {
+	case todo.job == none && len(todo.sockets) == 0:
 		return switchOver(ctx, host, turn.Memo, todo)
-	case stop:
+	case todo.job == stop:
 		// Once it is masked, systemd no longer knows how to stop it gently.
 		if err := carryOut(ctx, host, todo); err != nil {
 			return err
@@ -31,7 +32,7 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 	}
 	if s.Command != "" {
 		if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(s.Command)}); err != nil {
-			err = fmt.Errorf("cannot %s %s: validate failed: %w", todo.job, todo.unit.name, err)
+			err = fmt.Errorf("cannot %s %s: validate failed: %w", cmp.Or(todo.job, restart), todo.unit.name, err)
 			if unmasks {
 				return err
 			}
@@ -86,12 +87,20 @@ func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, 
 // bringUp starts or refreshes the unit, and notes what later runs must know.
 func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
 	u := todo.unit
+	if todo.job == none {
+		return refreshBehindSockets(ctx, host, turn, todo)
+	}
+	if u.isSocket() && turn.Notified { // a generator may have new settings for it
+		if err := rereadUnitFiles(ctx, host); err != nil {
+			return err
+		}
+	}
 	if s.running() == nil && todo.job != reload {
 		if err := interrupted.set(turn.Memo, u); err != nil {
 			return err
 		}
 	}
-	if err := carryOut(ctx, host, todo); err != nil {
+	if err := refreshBehindSockets(ctx, host, turn, todo); err != nil {
 		return err
 	}
 	if u.oneOff {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -44,7 +43,7 @@ func (j job) outcome() string {
 func perform(ctx context.Context, host *step.Host, j job, u *unit) error {
 	began := time.Now()
 	var err error
-	if j == restart && path.Ext(u.name) == ".socket" {
+	if j == restart && u.isSocket() {
 		err = restartSocket(ctx, host, u)
 	} else {
 		err = runJob(ctx, host, j, u.name)
@@ -60,33 +59,6 @@ func perform(ctx context.Context, host *step.Host, j job, u *unit) error {
 		return withJournal(ctx, host, u.name, began, fmt.Errorf("cannot %s %s: %w", j, u.name, err))
 	}
 	return nil
-}
-
-// restartSocket also restarts the socket's service, if that runs, because
-// systemd would close the socket and then refuse to open it again.
-func restartSocket(ctx context.Context, host *step.Host, socket *unit) error {
-	m, err := connect(ctx, host)
-	if err != nil {
-		return err
-	}
-	properties, err := m.GetUnitTypePropertiesContext(ctx, socket.name, "Socket")
-	if err != nil {
-		return err
-	}
-	if as[bool](properties["Accept"]) || len(socket.triggers) != 1 {
-		return runJob(ctx, host, restart, socket.name)
-	}
-	service, err := m.read(ctx, socket.triggers[0])
-	if err != nil {
-		return err
-	}
-	if service.down() {
-		return runJob(ctx, host, restart, socket.name)
-	}
-	// The socket goes first, or a client could start the service in between.
-	return errors.Join(
-		runJob(ctx, host, stop, socket.name), runJob(ctx, host, stop, service.name),
-		runJob(ctx, host, start, socket.name), runJob(ctx, host, start, service.name))
 }
 
 // runJob queues a job and waits for its end.

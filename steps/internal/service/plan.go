@@ -17,7 +17,9 @@ type plan struct {
 
 	mask, enable, disable bool
 	job                   job
-	warning               string
+	// sockets are those in front of a service that is refreshed, even if it is idle and so has no job.
+	sockets []*unit
+	warning string
 }
 
 func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (plan, error) {
@@ -39,11 +41,15 @@ func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (pl
 	if err := s.planBoot(host, &todo); err != nil {
 		return plan{}, err
 	}
+	if err := s.refuseActivators(ctx, host, u); err != nil {
+		return plan{}, err
+	}
 	todo.job = s.planJob(u, turn)
 	if todo.job == reload && !u.canReload {
 		return plan{}, fmt.Errorf(`cannot reload %s: it has no way to reload; set on_change = "restart"`, u.name)
 	}
-	return todo, nil
+	err = s.planSockets(ctx, host, turn, &todo)
+	return todo, err
 }
 
 // obstacle says why the unit can never be as the step wants it.
@@ -125,6 +131,11 @@ func (p plan) diffs() []step.Diff {
 	}
 	if p.job != none {
 		diffs = append(diffs, step.Diff{Field: "state", From: p.unit.state(), To: p.job.outcome()})
+	}
+	if p.job == none {
+		for _, socket := range p.sockets {
+			diffs = append(diffs, step.Diff{Field: "socket", From: socket.name, To: "refreshed"})
+		}
 	}
 	return diffs
 }

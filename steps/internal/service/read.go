@@ -75,9 +75,13 @@ func (m *manager) read(ctx context.Context, name string) (*unit, error) {
 		canReload:      as[bool](all["CanReload"]),
 		pulledIn:       anyListed(all, "WantedBy", "RequiredBy", "BoundBy", "UpheldBy"),
 		triggers:       as[[]string](all["Triggers"]),
+		triggeredBy:    as[[]string](all["TriggeredBy"]),
 		invocation:     string(as[[]byte](all["InvocationID"])),
 		jobID:          member[uint32](all["Job"], 0),
 		conditionUnmet: as[uint64](all["ConditionTimestamp"]) != 0 && !as[bool](all["ConditionResult"]),
+	}
+	if u.isSocket() && u.loadState == "loaded" {
+		return u, m.readSocket(ctx, u)
 	}
 	if u.up() || !u.isService() || u.loadState != "loaded" {
 		return u, nil
@@ -90,6 +94,18 @@ func (m *manager) read(ctx context.Context, name string) (*unit, error) {
 	u.succeeded = as[uint64](service["ExecMainExitTimestamp"]) != 0 && as[int32](service["ExecMainStatus"]) == 0
 	u.result = as[string](service["Result"])
 	return u, nil
+}
+
+func (m *manager) readSocket(ctx context.Context, u *unit) error {
+	socket, err := m.GetUnitTypePropertiesContext(ctx, u.name, "Socket")
+	if err != nil {
+		return fmt.Errorf("cannot ask systemd about %s: %w", u.name, err)
+	}
+	u.accepts = as[bool](socket["Accept"])
+	for _, line := range as[[][]any](socket["Listen"]) {
+		u.listens = append(u.listens, listen{kind: member[string](line, 0), address: member[string](line, 1)})
+	}
+	return nil
 }
 
 func anyListed(properties map[string]any, names ...string) bool {

@@ -33,6 +33,10 @@ type Service struct {
 	Command  string `hpt:"validate,script" doc:"Shell command that must succeed before any start, restart or reload, such as nginx -t."`
 	Status   string `hpt:"status,oneof=state" enum:"started,stopped,restarted" doc:"Older spelling of running; restarted also restarts the unit once per definition."`
 	Absent   bool   `hpt:"absent" doc:"Stop and disable the unit, whatever enabled and running say; its file stays."`
+
+	// undoes marks a step that only takes back what the agent did, in a rollback or
+	// a prune. It stops the unit once, whatever may start it again.
+	undoes bool
 }
 
 // Validate refuses a name that systemd would, and wishes that exclude each other.
@@ -51,9 +55,11 @@ func (s *Service) Claims() []step.Thing {
 	return []step.Thing{{Type: step.UnitThing, Name: s.unitName()}}
 }
 
-// Watches reports whether thing is the unit's file or one of its drop-ins.
+// Watches reports whether thing is the unit's file or one of its drop-ins, or one
+// of those of its socket.
 func (s *Service) Watches(thing step.Thing) bool {
-	return thing.Type == step.PathThing && definesUnit(thing.Name, s.unitName())
+	name := s.unitName()
+	return thing.Type == step.PathThing && definesUnit(thing.Name, name) || definesSocket(thing, socketName(name))
 }
 
 // Definition is what status = "restarted" restarts once for.
@@ -65,6 +71,10 @@ func (s *Service) Definition(context.Context, *step.Host) ([]string, error) {
 func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	if s.Absent {
 		return switchOff(ctx, host, turn, &Service{Name: s.Name, Enabled: new(false), Running: new(false), Masked: s.Masked})
+	}
+	turn, err := s.withoutSocketNotice(ctx, host, turn)
+	if err != nil {
+		return step.Change{}, err
 	}
 	todo, err := s.plan(ctx, host, turn)
 	if err != nil {
@@ -87,7 +97,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 		Fresh:  todo.job.refreshes() && !todo.unit.startingUnder(todo.job),
 		Apply:  func(ctx context.Context) error { return s.apply(ctx, host, turn, todo) },
 	}
-	if len(diffs) == 1 && todo.job.refreshes() && todo.unit.up() {
+	if len(diffs) == 1 && todo.job.refreshes() && todo.unit.up() || todo.job == none && len(diffs) == len(todo.sockets) {
 		change.Action = step.Refresh
 	}
 	return change, nil

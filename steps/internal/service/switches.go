@@ -81,7 +81,7 @@ func (name leftover) Check(ctx context.Context, host *step.Host, turn step.Turn)
 		host.Warn(fmt.Sprintf("%s stays as it is: a step still manages it, as %s", name, other))
 		return step.Change{}, nil
 	}
-	off := &Service{Name: u.name}
+	off := &Service{Name: u.name, undoes: true}
 	if on.enabled && u.fileState != "generated" && u.fileState != "transient" {
 		off.Enabled = new(false)
 	}

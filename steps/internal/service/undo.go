@@ -42,7 +42,7 @@ func revert(unit step.Thing, records []string) step.Reversal {
 		first = undoRecord{cmp.Or(first.Job, record.Job), cmp.Or(first.WasEnabled, record.WasEnabled), cmp.Or(first.WasMasked, record.WasMasked)}
 	}
 	var reversal step.Reversal
-	off, on := &Service{Name: unit.Name}, &Service{Name: unit.Name}
+	off, on := &Service{Name: unit.Name, undoes: true}, &Service{Name: unit.Name}
 	if first.Job == start {
 		off.Running, reversal.Before, reversal.Stops = new(false), off, true
 	}

@@ -17,11 +17,18 @@ type unit struct {
 	canReload bool
 	// pulledIn says that some other unit starts this one.
 	pulledIn bool
-	triggers []string
+	// triggers are the units that this one starts on demand, and triggeredBy the reverse.
+	triggers, triggeredBy []string
 	// invocation differs for every start.
 	invocation     string
 	jobID          uint32
 	conditionUnmet bool
+
+	// These are known only for a socket.
+
+	listens []listen
+	// accepts says that each connection gets an instance of a template.
+	accepts bool
 
 	// The rest is known only for a service that is not up.
 
