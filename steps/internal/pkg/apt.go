@@ -25,7 +25,7 @@ func (a apt) sourceFiles() []string {
 }
 
 // indexFiles leaves out the big lists of a repository that has a Release file,
-// which holds their digests.
+// which holds their digests. The machine's id decides when a phased update reaches it.
 func (apt) indexFiles() []string {
 	releases := glob("/var/lib/apt/lists/*Release")
 	bare := slices.DeleteFunc(glob("/var/lib/apt/lists/*_Packages*"), func(list string) bool {
@@ -33,7 +33,7 @@ func (apt) indexFiles() []string {
 			return strings.HasPrefix(list, release[:strings.LastIndexByte(release, '_')+1])
 		})
 	})
-	return slices.Concat(releases, bare, glob("/etc/apt/preferences", "/etc/apt/preferences.d/*", "/etc/apt/apt.conf", "/etc/apt/apt.conf.d/*"))
+	return slices.Concat(releases, bare, glob("/etc/machine-id", "/etc/apt/preferences", "/etc/apt/preferences.d/*", "/etc/apt/apt.conf", "/etc/apt/apt.conf.d/*"))
 }
 
 func (a apt) lockHolder() (int, string) {
@@ -101,14 +101,16 @@ func (a apt) dependents(ctx context.Context, names []string) ([]string, error) {
 func (a apt) alsoRemoved(ctx context.Context, options, words, asked []string) ([]string, error) {
 	rehearse := []string{"--simulate", "--allow-downgrades", "--allow-remove-essential", "--allow-change-held-packages", "install", "--"}
 	output, err := a.ask(ctx, nil, aptGet(slices.Concat(options, rehearse, words)...)...)
-	var others []string
+	return slices.DeleteFunc(simulated(output, "Remv"), func(name string) bool { return slices.Contains(asked, name) }), err
+}
+
+// simulated returns the packages to which a simulation does action: Inst or Remv.
+func simulated(output, action string) []string {
+	var names []string
 	for line := range strings.Lines(output) {
-		if rest, found := strings.CutPrefix(line, "Remv "); found {
-			name, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-			if name = withoutNativeArch(name); !slices.Contains(asked, name) {
-				others = append(others, name)
-			}
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == action {
+			names = append(names, withoutNativeArch(fields[1]))
 		}
 	}
-	return others, err
+	return names
 }

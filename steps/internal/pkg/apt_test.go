@@ -62,8 +62,7 @@ func TestOnlyTheTimeoutStopsATransaction(t *testing.T) {
 
 func TestPhasedVersionCanBePinned(t *testing.T) {
 	in(t, withApt, func(_ *testing.T, f fixture) {
-		f.Sh(`mkdir /srv/phased; cd /srv/phased; cp "$1" .; apt-ftparchive packages . | sed '1a Phased-Update-Percentage: 10' >Packages
-			echo 'deb [trusted=yes] file:/srv/phased ./' >/etc/apt/sources.list.d/phased.list`, f.repo.Build(built{Name: "t-app", Version: "2-1"}))
+		f.otherRepository("Phased-Update-Percentage: 10", "Codename: updates", built{Name: "t-app", Version: "2-1"})
 		f.repo.Publish(built{Name: "t-app", Version: "1-1"})
 		f.Converge(&Package{Name: "t-app", Version: "2-1"}, "create; version absent>2-1")
 		f.holds("t-app=2-1")

@@ -1,9 +1,11 @@
 package pkg
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync"
 )
 
 func (a apt) offers(ctx context.Context, packages []*Package) (map[string]offer, error) {
@@ -28,19 +30,29 @@ func (a apt) offers(ctx context.Context, packages []*Package) (map[string]offer,
 func (a apt) upgrades(ctx context.Context, installed *inventory) (string, error) {
 	names := slices.DeleteFunc(installed.names(), func(name string) bool { return !installed.find(name).present() })
 	policies, err := a.policies(ctx, writingNothing(), names)
+	// apt lists a phased version as the candidate on every host, and installs it on
+	// request. Only an upgrade of the whole host shows whether it is this host's turn.
+	due := sync.OnceValue(func() []string {
+		// On a host that apt cannot upgrade, phased versions wait.
+		output, _ := a.ask(ctx, nil, aptGet(append(writingNothing(), "--simulate", "--allow-downgrades", "dist-upgrade")...)...)
+		return simulated(output, "Inst")
+	})
 	var lines strings.Builder
 	for _, name := range names {
-		if candidate := policies[name].candidate; candidate != "" && candidate != installed.find(name).version {
-			lines.WriteString(name + " " + candidate + "\n")
+		p := policies[name]
+		if p.candidate != "" && p.candidate != installed.find(name).version && (!p.phased || slices.Contains(due(), name)) {
+			lines.WriteString(name + " " + p.candidate + "\n")
 		}
 	}
-	return lines.String(), err
+	return lines.String(), cmp.Or(err, context.Cause(ctx))
 }
 
 // A policy is apt's view of one name, with the host's pins taken into account.
 type policy struct {
 	candidate string
-	versions  []string
+	// phased says that the candidate is meant for only a share of all hosts so far.
+	phased   bool
+	versions []string
 }
 
 func (a apt) policies(ctx context.Context, options, names []string) (map[string]policy, error) {
@@ -56,7 +68,7 @@ func parsePolicies(output string) map[string]policy {
 	var name, unplaced string
 	for line := range strings.Lines(output) {
 		p := policies[name]
-		line, _, _ = strings.Cut(line, " (phased ")
+		line, _, phased := strings.Cut(line, " (phased ")
 		switch fields := strings.Fields(strings.Replace(line, "***", "", 1)); {
 		case len(fields) == 1 && line[0] != ' ':
 			name, p, unplaced = withoutNativeArch(strings.TrimSuffix(fields[0], ":")), policy{}, ""
@@ -65,6 +77,7 @@ func parsePolicies(output string) map[string]policy {
 			p.candidate = fields[1]
 		case len(fields) == 2 && only(fields[1], "-"+numerals) && only(fields[0][:1], numerals):
 			unplaced = fields[0]
+			p.phased = p.phased || phased && unplaced == p.candidate
 		case unplaced != "" && fields[1] != dpkgStatus:
 			p.versions, unplaced = append(p.versions, unplaced), ""
 		}

@@ -13,6 +13,8 @@ const (
 	showTable = "--setopt=debuglevel=2"
 )
 
+const skipAll = "--setopt=*.skip_if_unavailable=True"
+
 // dnf is the manager of the Red Hat family.
 type dnf struct{ *system }
 
@@ -38,17 +40,26 @@ func (d dnf) lockHolder() (int, string) {
 	return d.recordLockHolder("/run/dnf/rpmtransaction.lock", "/usr/lib/sysimage/rpm/.rpm.lock", "/var/lib/rpm/.rpm.lock")
 }
 
-// dnfCommand sets what would hide a failure or remove more, since the defaults
-// vary. A repository's own skip_if_unavailable still counts.
-func dnfCommand(args ...string) []string {
-	return append([]string{
-		"dnf", "--setopt=best=True", "--setopt=skip_if_unavailable=False", "--setopt=strict=True",
-		"--setopt=clean_requirements_on_remove=False", noColor,
-	}, args...)
+// argv sets what would hide a failure or remove more, since the defaults vary.
+// A repository's own skip_if_unavailable still counts.
+func (d dnf) argv(args ...string) []string {
+	skip := "--setopt=skip_if_unavailable=False"
+	if d.skipUnavailable {
+		skip = skipAll
+	}
+	return append([]string{"dnf", "--setopt=best=True", skip, "--setopt=strict=True", "--setopt=clean_requirements_on_remove=False", noColor}, args...)
 }
 
+// refresh needs a second try to get past a repository that fails. dnf either
+// stops at the first such, or skips it and reports success.
 func (d dnf) refresh(ctx context.Context) error {
-	return d.change(ctx, dnfCommand("-y", "--refresh", "makecache")...)
+	d.skipUnavailable = false
+	err := d.change(ctx, d.argv("-y", "--refresh", "makecache")...)
+	if outputOf(err) != "" {
+		d.skipUnavailable = true
+		_ = d.change(ctx, d.argv("-y", "--refresh", "makecache")...) // the first error names the repository
+	}
+	return err
 }
 
 // commit removes first, because dnf cannot do both in one command.
@@ -77,13 +88,13 @@ func (d dnf) remove(ctx context.Context, words []string) error {
 	} else if err != nil {
 		return notBegun(err)
 	}
-	return d.change(ctx, dnfCommand(append([]string{"-y", "remove"}, words...)...)...)
+	return d.change(ctx, d.argv(append([]string{"-y", "remove"}, words...)...)...)
 }
 
 // install also upgrades and downgrades, since it is given exact versions. The
 // verb is install or reinstall.
 func (d dnf) install(ctx context.Context, verb string, words []string) error {
-	output, err := d.ask(ctx, nil, dnfCommand(append([]string{showTable, "--assumeno", verb}, words...)...)...)
+	output, err := d.ask(ctx, nil, d.argv(append([]string{showTable, "--assumeno", verb}, words...)...)...)
 	if err != nil && !printed(err, "Operation aborted") {
 		return notBegun(err)
 	}
@@ -94,7 +105,7 @@ func (d dnf) install(ctx context.Context, verb string, words []string) error {
 	if err := d.noteOutgoing(ctx, rehearsal.exchanged); err != nil {
 		return notBegun(err)
 	}
-	err = d.change(ctx, dnfCommand(append([]string{"-y", verb}, words...)...)...)
+	err = d.change(ctx, d.argv(append([]string{"-y", verb}, words...)...)...)
 	if ctx.Err() != nil {
 		return err
 	}

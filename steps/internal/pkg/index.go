@@ -42,9 +42,22 @@ func (s *system) refreshIndex(ctx context.Context) error {
 		return err
 	}
 	if err := s.refresh(ctx); err != nil {
-		return fmt.Errorf("cannot refresh the package index: %w", err)
+		return fmt.Errorf("cannot refresh the package index: %w%s", err, refreshRemedy(err))
 	}
 	return s.memo.Set(sourcesNote, sources)
+}
+
+// refreshRemedy goes by what apt or dnf printed.
+func refreshRemedy(err error) string {
+	switch {
+	case outputOf(err) == "":
+		return ""
+	case printed(err, "' changed its '"):
+		return `; if you expect that change, run "apt-get update --allow-releaseinfo-change" in an exec step before the packages`
+	case printed(err, "NO_PUBKEY", "EXPKEYSIG", "Missing key", "GPG signature"):
+		return "; install the repository's current key in an earlier step"
+	}
+	return "; bring the repository back, or correct or remove its entry in an earlier step"
 }
 
 // refreshHourly only warns of a failure, and leaves a busy package manager to
@@ -61,7 +74,7 @@ func (s *system) refreshHourly(ctx context.Context) error {
 		return nil
 	}
 	if err := s.refreshIndex(ctx); err != nil && ctx.Err() == nil {
-		s.host.Warn(err.Error() + "; going by the old index for an hour")
+		s.host.Warn(err.Error() + "; going by the old index of that repository for an hour")
 	}
 	return context.Cause(ctx)
 }

@@ -31,6 +31,7 @@ type manager interface {
 	fileSuffix() string
 
 	// These write, if only to caches.
+	// refresh fails if any repository does, but refreshes the others all the same.
 	refresh(ctx context.Context) error
 	// repair finishes an interrupted transaction.
 	repair(ctx context.Context) error
@@ -52,6 +53,8 @@ type system struct {
 	digests    map[content.Ref]string
 	// looked says that the index's age has been judged.
 	looked bool
+	// skipUnavailable says that dnf has failed to refresh a repository.
+	skipUnavailable bool
 	// learned holds the notes that a check would have liked to store.
 	learned map[string]string
 }

@@ -98,7 +98,8 @@ func (s *system) unconverged(ctx context.Context, packages []*Package) ([]*Packa
 }
 
 // carryOut refreshes the index at most once: first if it is known to be stale,
-// or else when it proves to be.
+// or else when it proves to be. A repository that cannot be refreshed fails only
+// a transaction that cannot do without it.
 func (s *system) carryOut(ctx context.Context, packages []*Package) error {
 	packages, err := s.unconverged(ctx, packages)
 	if err != nil || len(packages) == 0 {
@@ -107,19 +108,8 @@ func (s *system) carryOut(ctx context.Context, packages []*Package) error {
 	defer os.RemoveAll(stagingDir)
 	installs := slices.ContainsFunc(packages, func(p *Package) bool { return !p.absent() })
 	refresh := installs && s.sourcesChanged() || slices.ContainsFunc(packages, (*Package).latest) && s.refreshDue()
-	for ; ; refresh = true {
-		if refresh {
-			if err := s.refreshIndex(ctx); err != nil {
-				return notBegun(err)
-			}
-		}
-		o, err := s.resolve(ctx, packages)
-		if err != nil {
-			err = notBegun(err)
-		} else {
-			err = s.commit(ctx, o)
-		}
-		if refresh || !installs || !suggestsStaleIndex(err) {
+	if !refresh {
+		if err = s.resolveAndCommit(ctx, packages); !installs || !suggestsStaleIndex(err) {
 			return err
 		}
 		// dnf may have done the removals already.
@@ -127,12 +117,33 @@ func (s *system) carryOut(ctx context.Context, packages []*Package) error {
 			return err
 		}
 	}
+	refreshErr := s.refreshIndex(ctx)
+	if refreshErr != nil && (ctx.Err() != nil || outputOf(refreshErr) == "") {
+		return notBegun(refreshErr)
+	}
+	err = s.resolveAndCommit(ctx, packages)
+	switch {
+	case refreshErr == nil:
+	case suggestsStaleIndex(err):
+		return fmt.Errorf("%w; that may be because of this: %w", err, refreshErr)
+	default:
+		s.host.Warn(refreshErr.Error())
+	}
+	return err
+}
+
+func (s *system) resolveAndCommit(ctx context.Context, packages []*Package) error {
+	o, err := s.resolve(ctx, packages)
+	if err != nil {
+		return notBegun(err)
+	}
+	return s.commit(ctx, o)
 }
 
 func suggestsStaleIndex(err error) bool {
 	return errors.Is(err, step.ErrMissing) ||
 		printed(err, "Failed to fetch", "not installable", "no installation candidate", "none of the choices are installable") || // apt 2 and 3
-		printed(err, "nothing provides", "Error downloading packages", "Failed to download packages") // dnf 4 and 5
+		printed(err, "nothing provides", "Error downloading packages", "Failed to download packages", "Failed to download metadata") // dnf 4 and 5
 }
 
 // resolve hands on only names that the index has, so that the manager never
