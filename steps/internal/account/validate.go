@@ -92,11 +92,26 @@ func validField(text string) error {
 // validHash never quotes its input, which may be a password pasted by mistake.
 func validHash(hash string) error {
 	hash = strings.TrimSpace(hash)
-	unlocked := strings.TrimLeft(hash, "!")
-	isLock := hash != "" && (unlocked == "" || unlocked == "*")
-	isCrypt := strings.HasPrefix(unlocked, "$") && strings.Count(unlocked, "$") >= 3 && strings.Trim(unlocked, wordChars+"$./=,+-") == ""
-	if !isLock && !isCrypt {
+	if unlocked := strings.TrimLeft(hash, "!"); !isLock(hash) && !isModularHash(unlocked) && !isDESHash(unlocked) {
 		return errors.New(`it must be a hash as "openssl passwd -6" or mkpasswd prints it, or "*" for no password`)
 	}
 	return nil
+}
+
+// isLock reports whether hash is a mere mark that no password works, such as * or !!.
+func isLock(hash string) bool {
+	return hash != "" && strings.Trim(hash, "!*") == ""
+}
+
+// isModularHash reports whether hash has the form $METHOD$SALT$DIGEST of crypt(5).
+// The older methods take nearly any character in a salt.
+func isModularHash(hash string) bool {
+	parts := strings.Split(hash, "$")
+	return len(parts) >= 4 && parts[0] == "" && validField(hash) == nil && strings.Trim(parts[len(parts)-1], wordChars+"./=,+-") == ""
+}
+
+// isDESHash looks at the last character too, which holds only four bits. That
+// tells most passwords of the same length from a hash.
+func isDESHash(hash string) bool {
+	return len(hash) == 13 && strings.Trim(hash, wordChars+"./") == "" && !strings.Contains(hash, "_") && strings.Contains(".26AEIMQUYcgkosw", hash[12:])
 }

@@ -13,7 +13,7 @@ func TestBadAttributesAreRefused(t *testing.T) {
 		h.Refuses(&User{Name: name}, "name")
 		h.Refuses(&Group{Name: name}, "name")
 	}
-	for _, hash := range []string{"", "hunter2", "$6$a$b:0", "$6$a$b\nroot:x", "$ecret"} {
+	for _, hash := range []string{"", "hunter2", "$6$a$b:0", "$6$a$b\nroot:x", "$ecret", "!hunter2", "correcthorse1"} {
 		h.Refuses(&User{Name: "a", PasswordHash: &hash}, "password_hash")
 	}
 	h.Refuses(&Group{Name: "a", GID: new(-1)}, "gid")
