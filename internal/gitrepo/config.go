@@ -40,6 +40,11 @@ func (c *Config) Get(name string) string {
 	return ""
 }
 
+// IsFalse reports whether name is set, to a value that git reads as false.
+func (c *Config) IsFalse(name string) bool {
+	return len(c.All(name)) > 0 && slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(c.Get(name)))
+}
+
 // Subsections returns the names of those of a section, sorted.
 func (c *Config) Subsections(section string) []string {
 	var names []string

@@ -65,23 +65,3 @@ func TestRemovalBacksUpHooksAndSettings(t *testing.T) {
 		t.Errorf("got the backups %q", got)
 	}
 }
-
-func TestANewCommitDoesNotOpenAPrivateFile(t *testing.T) {
-	s := newSite(t)
-	s.repo.Commit(files{"private": "1", "shared": "1", "run": "#!/bin/sh\n", "plain": "1"})
-	s.converges(step.Create)
-	modes := map[string]fs.FileMode{"private": 0o600, "shared": 0o640, "run": 0o750, "plain": 0o644}
-	for name, mode := range modes {
-		must(t, os.Chmod(filepath.Join(s.Dest, name), mode))
-	}
-	next := s.repo.Commit(files{"private": "2", "shared": "2", "run": "#!/bin/sh\ntrue\n", "plain": "2"})
-	s.converges(step.Update)
-	s.isHealthyAt(next)
-	for name, want := range modes {
-		info, err := os.Stat(filepath.Join(s.Dest, name))
-		must(t, err)
-		if info.Mode() != want {
-			t.Errorf("%s has the mode %o, want %o", name, info.Mode(), want)
-		}
-	}
-}

@@ -88,7 +88,7 @@ func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 	if c.Absent {
 		return (&removal{dest: c.Dest, user: c.User}).Check(ctx, host, turn)
 	}
-	job, err := c.newJob(ctx, host)
+	job, err := c.newJob(ctx, host, c.workingUser(host, turn.Memo))
 	if err != nil {
 		return step.Change{}, c.failure(err)
 	}
@@ -105,6 +105,11 @@ func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 		return step.Change{Record: func() error { return job.recordFollowed(turn.Memo, found) }}, nil
 	}
 	change := step.Change{Action: step.Update, Apply: func(ctx context.Context) error {
+		if found.HandOver {
+			if err := job.handOver(ctx, host, turn.Memo); err != nil {
+				return c.failure(err)
+			}
+		}
 		return c.failure(job.applyAndRecord(ctx, host, turn.Memo, found.Warnings))
 	}}
 	if found.New {

@@ -56,7 +56,10 @@ func (m memo) Set(key, value string) error {
 
 func newHost(warn func(string)) *step.Host {
 	disk := &hostfs.FS{}
-	return &step.Host{FS: disk, Proc: &proc.Runner{}, Content: &content.Store{Host: disk}, Secrets: &secret.Known{}, Warn: warn}
+	return &step.Host{
+		FS: disk, Proc: &proc.Runner{}, Content: &content.Store{Host: disk}, Secrets: &secret.Known{}, Warn: warn,
+		Declared: func() []step.Thing { return nil },
+	}
 }
 
 func newSite(t *testing.T) *site {

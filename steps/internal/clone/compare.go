@@ -19,16 +19,18 @@ type changes struct {
 	edited, inTheWay []string
 	// overwritten are those of them whose content is replaced or deleted, and is in no commit.
 	overwritten []string
+	// keepMode holds those to write whose mode is another step's, and is the same in both commits.
+	keepMode map[string]bool
 	// placeholders are among the files that are in place already.
 	placeholders []placeholder
 }
 
 // compare reads every tracked file. When resumed, the files may be anywhere on
 // the way between the two commits.
-func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, error) {
-	disk := newDisk(dir)
+func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, error) {
+	disk := c.newDisk()
 	defer disk.close()
-	result := &changes{result: to}
+	result := &changes{result: to, keepMode: map[string]bool{}}
 	tracked, wanted := byPath(from), byPath(to)
 	for _, old := range from {
 		if _, stays := wanted[old.Path]; stays {
@@ -53,14 +55,18 @@ func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, er
 		if err != nil {
 			return nil, err
 		}
-		if have.is(entry) {
+		old, wasTracked := tracked[entry.Path]
+		// As in git, a commit that changes a mode does so also where modes are not compared.
+		if have.is(entry) && (have.mode == entry.Mode || !wasTracked || old.Mode == entry.Mode) {
 			if have.placeholder != "" {
 				result.placeholders = append(result.placeholders, placeholder{entry.Path, have.placeholder})
 			}
 			continue
 		}
 		result.write = append(result.write, entry)
-		old, wasTracked := tracked[entry.Path]
+		if old.Mode == entry.Mode && c.isDeclared(entry.Path) {
+			result.keepMode[entry.Path] = true
+		}
 		if have.hasContentOtherThan(old) && have.hasContentOtherThan(entry) {
 			result.overwritten = append(result.overwritten, entry.Path)
 		}
@@ -68,7 +74,7 @@ func compare(dir *os.Root, from, to []gitrepo.Entry, resumed bool) (*changes, er
 		mayBeGone := old.Mode == filemode.Submodule || (resumed && old != entry)
 		if wasTracked && !have.is(old) && (have.mode != filemode.Empty || !mayBeGone) {
 			result.edited = append(result.edited, entry.Path)
-		} else if obstacle := have.obstacle(dir, entry.Path, tracked); obstacle != "" && !slices.Contains(result.inTheWay, obstacle) {
+		} else if obstacle := have.obstacle(c.dir, entry.Path, tracked); obstacle != "" && !slices.Contains(result.inTheWay, obstacle) {
 			result.inTheWay = append(result.inTheWay, obstacle)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -51,15 +50,15 @@ func prepareDest(host *hostfs.FS, path string, owner *proc.User) error {
 		case err != nil || info.UID == owner.UID:
 			return err
 		case nearest == path:
-			return handOver(host, path, owner)
+			return handOverEmpty(host, path, owner)
 		default:
 			return host.MkdirAll(path, hostfs.Meta{UID: &owner.UID, GID: &owner.GID})
 		}
 	}
 }
 
-// handOver gives the user an empty folder of ours.
-func handOver(host *hostfs.FS, path string, owner *proc.User) error {
+// handOverEmpty gives the user an empty folder of ours.
+func handOverEmpty(host *hostfs.FS, path string, owner *proc.User) error {
 	dir, err := openDest(host, path)
 	if err != nil {
 		return err
@@ -101,10 +100,7 @@ func checkOwner(dir *os.Root) error {
 	if err != nil {
 		return err
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok {
-		return fmt.Errorf("cannot tell who owns %s", dir.Name())
-	}
+	stat := statOf(info)
 	if int(stat.Uid) == os.Geteuid() {
 		return nil
 	}

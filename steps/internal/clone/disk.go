@@ -21,6 +21,8 @@ type sighting struct {
 	hash plumbing.Hash     // zero for a folder, a pipe or a device
 	// unconverted is the hash that the file has without the CRLF that git gave it.
 	unconverted plumbing.Hash
+	// anyMode says that it does not matter whether this regular file is executable.
+	anyMode bool
 	// placeholder is empty for a file that holds its own content.
 	placeholder input.Placeholder
 	// blocker is a file or link that stands where a parent folder should.
@@ -33,7 +35,8 @@ func (f sighting) is(entry gitrepo.Entry) bool {
 	if entry.Mode == filemode.Submodule {
 		return f.mode == filemode.Dir
 	}
-	return f.mode == entry.Mode && (f.hash == entry.Hash || f.unconverted == entry.Hash)
+	sameMode := f.mode == entry.Mode || f.anyMode && entry.Mode != filemode.Symlink
+	return sameMode && (f.hash == entry.Hash || f.unconverted == entry.Hash)
 }
 
 // hasContentOtherThan is false for a link, which holds nothing to back up.
@@ -50,10 +53,14 @@ type disk struct {
 	currentName string
 	buffer      []byte
 	crlf        crlfRules
+	ignoresMode func(name string) bool
 }
 
-func newDisk(root *os.Root) *disk {
-	return &disk{root: root, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10), crlf: readCRLFRules(root)}
+func (c *checkout) newDisk() *disk {
+	return &disk{
+		root: c.dir, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10),
+		crlf: readCRLFRules(c.dir), ignoresMode: c.ignoresMode,
+	}
 }
 
 func (d *disk) close() {
@@ -87,8 +94,11 @@ func (d *disk) look(name string) (sighting, error) {
 		d.currentName = folder
 	}
 	found, err := d.read(path.Base(name))
-	if err == nil && !found.hash.IsZero() && found.mode != filemode.Symlink && d.crlf.apply(name) {
-		found.unconverted = hashWithLF(d.current, path.Base(name))
+	if err == nil && !found.hash.IsZero() && found.mode != filemode.Symlink {
+		found.anyMode = d.ignoresMode(name)
+		if d.crlf.apply(name) {
+			found.unconverted = hashWithLF(d.current, path.Base(name))
+		}
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Path = name

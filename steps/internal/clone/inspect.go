@@ -63,7 +63,7 @@ func (c *checkout) survey(target gitrepo.Target) (mustMove bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	files, err := compare(c.dir, entries, entries, false)
+	files, err := c.compare(entries, entries, false)
 	if err != nil {
 		return false, err
 	}

@@ -28,6 +28,8 @@ type job struct {
 	Applied bool
 	// Followed is the stored note of the URL and ref that the clone last reached.
 	Followed string
+	// Declared lists the paths inside Dest that other steps manage, from Dest.
+	Declared []string
 	// BackedUp holds the files that may be overwritten or deleted, from Dest.
 	BackedUp map[string]bool
 	// Remove makes it a job of taking the clone away.
@@ -49,6 +51,8 @@ type findings struct {
 	Warnings []string
 	// Reached says that the ref was resolved, and not merely assumed to be HEAD.
 	Reached bool
+	// HandOver says that the clone is root's, and must become the user's before they can inspect it.
+	HandOver bool
 	// NeedBackup lists files, from Dest, that stopped the job with errNeedsBackup.
 	NeedBackup []string
 	// Spared says why the clone is not to be removed.
@@ -59,12 +63,12 @@ type findings struct {
 
 type diff struct{ Field, From, To string }
 
-func (c *Clone) newJob(ctx context.Context, host *step.Host) (*job, error) {
+func (c *Clone) newJob(ctx context.Context, host *step.Host, user string) (*job, error) {
 	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force}
 	j.AllowPlaceholders, j.NoUpdate = c.AllowPlaceholders, c.Update != nil && !*c.Update
-	j.getenv = host.Proc.Getenv
+	j.Declared, j.getenv = declaredBelow(host, c.Dest), host.Proc.Getenv
 	var err error
-	if j.User, err = otherUser(ctx, host, c.User); err != nil {
+	if j.User, err = otherUser(ctx, host, user); err != nil {
 		return nil, err
 	}
 	return j, c.findCredentials(ctx, host, j)
@@ -99,6 +103,9 @@ func (j *job) check(ctx context.Context, host *step.Host) (findings, error) {
 	}
 	if j.User == nil {
 		return j.inspectIn(ctx, dir)
+	}
+	if dir != nil && j.mayHandOver(ctx, dir) {
+		return findings{HandOver: true, Diffs: []diff{{Field: "user", From: "root", To: j.User.Name}}}, nil
 	}
 	return j.askChild(ctx, host.Proc, order{Vacant: dir == nil || isVacant(dir)})
 }

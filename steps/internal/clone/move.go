@@ -66,7 +66,7 @@ func (c *checkout) plan(m move) (*changes, error) {
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	files, err := compare(c.dir, from, to, m.resumed)
+	files, err := c.compare(from, to, m.resumed)
 	// A move that has begun is finished, since half a checkout is worse, and would block the next.
 	if err == nil && !m.resumed {
 		err = c.refusePlaceholders(m.to, files)

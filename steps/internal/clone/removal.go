@@ -49,7 +49,7 @@ func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	if len(names) == 0 {
 		return change, nil
 	}
-	j := &job{Dest: r.dest, Remove: true}
+	j := &job{Dest: r.dest, Remove: true, Declared: declaredBelow(host, r.dest)}
 	if j.User, err = otherUser(ctx, host, r.user); errors.Is(err, step.ErrMissing) {
 		return r.spare(host, "its user "+r.user+" is gone, and root does not work in another's clone")
 	} else if err != nil {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"strconv"
-	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"golang.org/x/sys/unix"
@@ -97,7 +96,7 @@ func (s *stage) install(files *changes) ([]string, error) {
 		touched = append(touched, folder)
 	}
 	for i, entry := range files.write {
-		if err := s.place(strconv.Itoa(i), entry); err != nil {
+		if err := s.place(strconv.Itoa(i), entry, files.keepMode[entry.Path]); err != nil {
 			return s.setAside, fmt.Errorf("cannot write %s: %w", entry.Path, err)
 		}
 	}
@@ -113,7 +112,7 @@ func (s *stage) install(files *changes) ([]string, error) {
 	return s.setAside, gitrepo.Sync(s.work, folders)
 }
 
-func (s *stage) place(staged string, entry gitrepo.Entry) error {
+func (s *stage) place(staged string, entry gitrepo.Entry, keepMode bool) error {
 	if err := s.makeFolder(path.Dir(entry.Path)); err != nil {
 		return err
 	}
@@ -133,7 +132,7 @@ func (s *stage) place(staged string, entry gitrepo.Entry) error {
 		}
 	}
 	if exists && info.Mode().IsRegular() && entry.Mode != filemode.Symlink {
-		if err := s.keepPrivate(staged, entry, info); err != nil {
+		if err := s.inheritMode(staged, entry, info, keepMode); err != nil {
 			return err
 		}
 	}
@@ -148,24 +147,6 @@ func (s *stage) place(staged string, entry gitrepo.Entry) error {
 	}
 	defer into.Close()
 	return unix.Renameat(int(from.Fd()), staged, int(into.Fd()), path.Base(entry.Path))
-}
-
-// keepPrivate passes on the owner and mode of a file that someone has closed to
-// others, so that a new commit does not open it. Git tracks neither.
-func (s *stage) keepPrivate(staged string, entry gitrepo.Entry, old fs.FileInfo) error {
-	stat, ok := old.Sys().(*syscall.Stat_t)
-	if !ok || old.Mode()&0o004 != 0 {
-		return nil
-	}
-	mode := 0o600 | old.Mode()&0o040
-	if entry.Mode == filemode.Executable {
-		mode |= mode & 0o440 >> 2
-	}
-	// Only root can give a file away. The group's right goes if the group does.
-	if s.dir.Chown(staged, int(stat.Uid), int(stat.Gid)) != nil && s.dir.Chown(staged, -1, int(stat.Gid)) != nil {
-		mode &= 0o700
-	}
-	return s.dir.Chmod(staged, mode)
 }
 
 func (s *stage) makeFolder(name string) error {

@@ -92,7 +92,7 @@ func (c *checkout) refuseUnpublished(entries []gitrepo.Entry) error {
 // listFiles refuses a file that is not as it was committed. One that is missing
 // is nobody's work.
 func (c *checkout) listFiles(ctx context.Context, tracked map[string]gitrepo.Entry) ([]string, error) {
-	disk := newDisk(c.dir)
+	disk := c.newDisk()
 	defer disk.close()
 	var all []string
 	err := fs.WalkDir(c.dir.FS(), ".", func(name string, found fs.DirEntry, err error) error {

@@ -57,7 +57,7 @@ func (c *checkout) submodules() ([]submodule, error) {
 
 func (c *checkout) visit(ctx context.Context, module submodule, do func(*checkout, context.Context) error) error {
 	inner := &checkout{job: c.job, found: c.found, top: c.top, url: module.url, ref: module.entry.Hash.String(), path: path.Join(c.path, module.entry.Path)}
-	disk := newDisk(c.dir)
+	disk := c.newDisk()
 	defer disk.close()
 	have, err := disk.look(module.entry.Path)
 	if err != nil || !have.is(module.entry) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -24,12 +25,17 @@ func (c *Clone) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bo
 }
 
 func (j *job) seekIn(ctx context.Context, dir *os.Root) (findings, error) {
-	c := &checkout{job: j, dir: dir}
-	if err := c.open(ctx); err != nil {
-		return findings{}, err
-	}
-	defer c.close()
-	entries, err := c.entries(c.head.Commit)
+	entries, err := j.trackedIn(ctx, dir)
 	_, tracked := byPath(entries)[j.Seek]
 	return findings{Tracked: tracked}, err
+}
+
+// trackedIn lists the commit that the clone in dir has checked out.
+func (j *job) trackedIn(ctx context.Context, dir *os.Root) ([]gitrepo.Entry, error) {
+	c := &checkout{job: j, dir: dir}
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return c.entries(c.head.Commit)
 }
