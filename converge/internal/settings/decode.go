@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -67,7 +68,10 @@ func (s *Settings) decode(text []byte) error {
 	}
 	var doc document
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&doc); err != nil {
-		return s.withPosition(err)
+		return s.withPosition(err, text)
+	}
+	if err := s.checkMisreadKeys(&doc, text); err != nil {
+		return err
 	}
 	if doc.Mode != "" && doc.Mode != "enforce" && doc.Mode != "report" {
 		return &input.Error{File: s.File, Line: lineOf(text, "mode"), Cause: fmt.Sprintf(`mode is %q; write "enforce" or "report"`, doc.Mode)}
@@ -108,6 +112,29 @@ func (s *Settings) decode(text []byte) error {
 	return nil
 }
 
+// checkMisreadKeys refuses what the decoder would take in silence, and not as it was meant.
+func (s *Settings) checkMisreadKeys(doc *document, text []byte) error {
+	if doc.Mode == "" && doc.Scope["mode"] == "report" {
+		return &input.Error{
+			File: s.File, Line: lineOf(text, "mode"),
+			Cause: `mode is under [scope], so the host would enforce; move it above the first table, or also write mode = "enforce" there`,
+		}
+	}
+	found, err := outlineOf(text)
+	if err != nil {
+		return err
+	}
+	seen := map[string]bool{}
+	for _, value := range found.values {
+		key := strings.ToLower(value.path) // as the decoder compares them
+		if seen[key] && !strings.HasPrefix(key, "scope.") {
+			return &input.Error{File: s.File, Line: input.LineAt(text, value.from), Cause: key + " is set twice; remove one"}
+		}
+		seen[key] = true
+	}
+	return nil
+}
+
 // decodeVerify refuses keys that look as if revisions were verified, when none would be.
 func (s *Settings) decodeVerify(doc *document, text []byte) error {
 	signers, keyring := doc.Verify.AllowedSigners, doc.Verify.GPGKeyring
@@ -131,7 +158,7 @@ func (s *Settings) decodeVerify(doc *document, text []byte) error {
 func (s *Settings) Verifies() bool { return s.Verify.AllowedSigners != "" || s.Verify.GPGKeyring != "" }
 
 // withPosition gives the decoder's errors their lines.
-func (s *Settings) withPosition(err error) error {
+func (s *Settings) withPosition(err error, text []byte) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var all []error
 		for _, fault := range unknown.Errors {
@@ -144,17 +171,29 @@ func (s *Settings) withPosition(err error) error {
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		located.Line, _ = fault.Position()
 	}
-	if strings.Contains(located.Cause, "struct field") { // these messages name our Go types
+	var line string
+	if lines := strings.Split(string(text), "\n"); 0 < located.Line && located.Line <= len(lines) {
+		line = lines[located.Line-1]
+	}
+	unquoted := regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*[A-Za-z/~@.]`).FindStringSubmatch(line)
+	switch {
+	case strings.Contains(located.Cause, "struct field"): // these messages name our Go types
 		located.Cause = "this value has the wrong type; scope, auth, secrets, s3, verify and report are tables, " +
 			"instance_role and allow_rewind are true or false, and all else is a string in quotes"
-	}
-	if strings.Contains(located.Cause, "U+00C2") { // the parser names only the first byte
+	case strings.ContainsAny(line, "“”„‘’"):
+		located.Cause = `there is a typographic quote; type ' or " in its place`
+	case strings.ContainsAny(line, "\u00a0\u202f\u200b\ufeff"):
 		located.Cause = "there is a no-break space or a like character outside quotes; type the line again"
+	case unquoted != nil && !strings.Contains(located.Cause, "already"):
+		located.Cause = unquoted[1] + " needs its value in quotes, unless that is a number, true or false"
 	}
 	return located
 }
 
 func unknownKey(key string) string {
+	if table, name, ok := strings.Cut(key, "."); ok && slices.Contains(strings.Fields(knownKeys), name) {
+		return fmt.Sprintf("%s is under [%s]; move it above the first table", name, table)
+	}
 	if known := suggest.Closest(key, strings.Fields(knownKeys)); known != "" {
 		return fmt.Sprintf("unknown key %q; did you mean %q?", key, known)
 	}

@@ -84,8 +84,8 @@ func (d *Draft) SetEnv(name, value string) error {
 	if have, _ := parseEnv("", d.env); have[name] == value && value != "" {
 		return nil
 	}
-	line := []byte(name + "='" + value + "'")
-	if old := regexp.MustCompile(`(?m)^[ \t]*(export +)?` + name + `[ \t]*=.*$`); old.Match(d.env) {
+	line := []byte(name + "=" + envLiteral(value))
+	if old := regexp.MustCompile(`(?m)^[ \t]*(export[ \t]+)?` + name + `[ \t]*=.*$`); old.Match(d.env) {
 		d.env = old.ReplaceAllLiteral(d.env, line)
 	} else {
 		d.env = slices.Concat([]byte(withFinalNewline(string(d.env))), line, []byte("\n"))

@@ -52,7 +52,7 @@ func TestSetEnvKeepsAllElse(t *testing.T) {
 		}
 	}
 	got, err := parseEnv("env", draft.env)
-	if err != nil || len(got) != 3 || got["A"] != want["A"] || !strings.HasPrefix(string(draft.env), "# keys\nA='it's \"$1\" '\nAB=\"same\"\n") {
+	if err != nil || len(got) != 3 || got["A"] != want["A"] || !strings.HasPrefix(string(draft.env), "# keys\nA=\"it's \\\"\\$1\\\" \"\nAB=\"same\"\n") {
 		t.Errorf("got %q, %v from %q", got, err, draft.env)
 	}
 	if draft.SetEnv("A", "two\nlines") == nil || draft.SetEnv("A B", "x") == nil {
