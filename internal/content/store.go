@@ -66,6 +66,23 @@ func (s *Store) ReadText(ctx context.Context, ref Ref) ([]byte, error) {
 	return input.Read(ref.String(), r)
 }
 
+// ReadBytes is ReadText without the cleaning.
+func (s *Store) ReadBytes(ctx context.Context, ref Ref) ([]byte, error) {
+	r, err := s.open(ctx, ref, input.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(io.LimitReader(r, input.MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", ref, err)
+	}
+	if len(data) > input.MaxSize {
+		return nil, input.TooLarge(ref.String())
+	}
+	return data, nil
+}
+
 // open gives up on a download of more than limit bytes.
 func (s *Store) open(ctx context.Context, ref Ref, limit int64) (io.ReadCloser, error) {
 	if s.isDownload(ref) {

@@ -15,8 +15,11 @@ const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 // environment holds nothing of the agent's own but its proxy settings. Of two
 // entries with one name, the later counts.
 func (r *Runner) environment(command Command) []string {
-	name, home := accountOf(command.User)
-	env := []string{"PATH=" + standardPath, "HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"}
+	as := command.User
+	if as == nil {
+		as = currentUser()
+	}
+	env := []string{"PATH=" + standardPath, "HOME=" + as.Home, "USER=" + as.Name, "LOGNAME=" + as.Name, "SHELL=" + usableShell(as.Shell), "LANG=C.UTF-8"}
 	getenv := r.Getenv
 	if getenv == nil {
 		getenv = os.Getenv
@@ -31,15 +34,31 @@ func (r *Runner) environment(command Command) []string {
 	return slices.Concat(env, r.Env, command.Env)
 }
 
-func accountOf(as *User) (name, home string) {
-	if as != nil {
-		return as.Name, as.Home
+// currentUser prefers the account to the environment: a service has no HOME, and
+// under sudo it may be another user's.
+func currentUser() *User {
+	self, err := user.Current()
+	if err != nil {
+		return &User{Name: os.Getenv("USER"), Home: os.Getenv("HOME")}
 	}
-	// A service has no HOME, and under sudo it may be another user's.
-	if self, err := user.Current(); err == nil {
-		return self.Username, self.HomeDir
+	as := &User{Name: self.Username, Home: self.HomeDir}
+	accounts, _ := os.ReadFile("/etc/passwd") // os/user leaves out the shell
+	for line := range strings.Lines(string(accounts)) {
+		if strings.HasPrefix(line, self.Username+":") {
+			as.Shell = strings.TrimSpace(line[strings.LastIndexByte(line, ':')+1:])
+			break
+		}
 	}
-	return os.Getenv("USER"), os.Getenv("HOME")
+	return as
+}
+
+// usableShell returns /bin/sh in place of a shell that would run nothing, since
+// programs such as flock -c and ssh run their commands with $SHELL.
+func usableShell(shell string) string {
+	if _, err := os.Stat(shell); err != nil || slices.Contains([]string{"nologin", "false", "true", "git-shell"}, filepath.Base(shell)) {
+		return "/bin/sh"
+	}
+	return shell
 }
 
 // lookPath finds program as a shell with env would in dir.

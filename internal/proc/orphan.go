@@ -80,7 +80,7 @@ func (r *Runner) startWrapped(cmd *exec.Cmd, command Command) error {
 	cmd.ExtraFiles = append(cmd.ExtraFiles, gate, status)
 	cmd.Args = slices.Concat([]string{"sh", "-c", fmt.Sprintf(wrapper, fd, fd+1), "sh", cmd.Path}, cmd.Args[1:])
 	cmd.Path = "/bin/sh"
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return err
 	}
 	if err = command.Started(idOf(cmd.Process.Pid)); err == nil {

@@ -1,5 +1,5 @@
-// Package proc runs commands: in a clean environment, in their own process
-// group, and as another user if asked. It knows nothing of steps.
+// Package proc runs commands: in a clean environment with umask 022, in their own
+// process group, and as another user if asked. It knows nothing of steps.
 package proc
 
 import (
@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -35,6 +37,7 @@ type User struct {
 	UID, GID int
 	Groups   []int
 	Home     string
+	Shell    string
 }
 
 // A Command is a program or a script to run.
@@ -43,7 +46,8 @@ type Command struct {
 	// arguments. With Script, it is only the arguments.
 	Argv []string
 	// Script runs under its #! line, or else in /bin/sh -e. It reaches neither
-	// the process list nor the disk.
+	// the process list nor the disk. With Started, its children can read it at $0
+	// even if they inherit no descriptors.
 	Script []byte
 	// Dir defaults to /.
 	Dir string
@@ -78,6 +82,20 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 		return "", err
 	}
 	defer closeFiles(cmd.ExtraFiles)
+	if command.Script == nil || command.Started == nil {
+		return r.run(ctx, cmd, command, scriptPath)
+	}
+	held, err := holdScript(cmd, command)
+	if err != nil {
+		return "", fmt.Errorf("cannot hand over the script: %w", err)
+	}
+	defer held.release()
+	return r.run(ctx, cmd, command, held.path)
+}
+
+// run shows scriptPath in the output in place of actualPath, so that a failure
+// reads the same in every run.
+func (r *Runner) run(ctx context.Context, cmd *exec.Cmd, command Command, actualPath string) (string, error) {
 	output, err := newCapture(command.Started != nil)
 	if err != nil {
 		return "", fmt.Errorf("cannot collect the command's output: %w", err)
@@ -91,7 +109,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 		cmd.Stdout = output.writer
 	}
 	if command.Started == nil {
-		err = cmd.Start()
+		err = start(cmd)
 	} else {
 		err = r.startWrapped(cmd, command)
 	}
@@ -103,7 +121,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	if command.Started != nil && code < 0 && ctx.Err() == nil {
 		terminateGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
 	}
-	text := output.finish()
+	text := strings.ReplaceAll(output.finish(), actualPath, scriptPath)
 	if err != nil {
 		return text, &ExitError{Code: code, cause: err, output: text}
 	}
@@ -174,6 +192,17 @@ func credential(user *User) (*syscall.Credential, error) {
 		as.Groups = append(as.Groups, uint32(gid))
 	}
 	return as, nil
+}
+
+var umaskMu sync.Mutex
+
+// start starts cmd with umask 022. A child can only inherit its umask, so the whole
+// process has it meanwhile. That is safe, since the service always has that umask.
+func start(cmd *exec.Cmd) error {
+	umaskMu.Lock()
+	defer umaskMu.Unlock()
+	defer syscall.Umask(syscall.Umask(0o022))
+	return cmd.Start()
 }
 
 func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {

@@ -76,6 +76,21 @@ func TestEnvironmentIsClean(t *testing.T) {
 	}
 }
 
+func TestCommandsGetTheirOwnShellAndUmask(t *testing.T) {
+	t.Setenv("SHELL", "/of/the/caller")
+	defer syscall.Umask(syscall.Umask(0o077))
+	want := "0022 " + usableShell(mustRun(t, script(`getent passwd "$(id -u)" | cut -d: -f7`)))
+	const show = `echo $(umask) $(printenv SHELL)`
+	for _, command := range []Command{script(show), wrapped(script(show)), {Argv: []string{"sh", "-c", show}}} {
+		if got := mustRun(t, command); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if own := syscall.Umask(0o077); own != 0o077 {
+		t.Errorf("the agent's own umask is now %03o", own)
+	}
+}
+
 func TestScripts(t *testing.T) {
 	var exit *ExitError
 	_, err := new(Runner).Run(t.Context(), wrapped(script("echo out; echo err >&2; (exit 3); echo on")))

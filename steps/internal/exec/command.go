@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/exec/shell"
@@ -22,7 +21,7 @@ import (
 // Definition returns all that makes this command what it is. Hosts store its
 // digest, so any change here would rerun every one-time command everywhere.
 func (e *Exec) Definition(ctx context.Context, host *step.Host) ([]string, error) {
-	text, err := e.source(ctx, host)
+	script, err := e.loadScript(ctx, host)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +29,7 @@ func (e *Exec) Definition(ctx context.Context, host *step.Host) ([]string, error
 	if e.isArgv() {
 		form = "argv"
 	}
-	return slices.Concat([]string{form, text, e.Cwd, e.User, strconv.Itoa(len(e.Args))}, e.Args, e.environment()), nil
+	return slices.Concat([]string{form, script.definition, e.Cwd, e.User, strconv.Itoa(len(e.Args))}, e.Args, e.environment()), nil
 }
 
 // attribute names the alternative that holds the command.
@@ -57,14 +56,6 @@ func (e *Exec) text() string {
 	return ""
 }
 
-func (e *Exec) source(ctx context.Context, host *step.Host) (string, error) {
-	text, err := host.Text(ctx, step.TextOrRef{Text: e.text(), Ref: e.Src})
-	if errors.Is(err, fs.ErrNotExist) && e.Src.Origin == content.Host {
-		return "", step.Missing("src "+e.Src.String(), "create it in an earlier step")
-	}
-	return text, err
-}
-
 func (e *Exec) environment() []string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
@@ -79,15 +70,15 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 	if err != nil {
 		return command, err
 	}
-	text, err := e.source(ctx, host)
+	script, err := e.loadScript(ctx, host)
 	if err != nil {
 		return command, err
 	}
-	warnIfRepoIsUnreadable(host, command.User, text)
+	warnIfRepoIsUnreadable(host, command.User, script.run)
 	if e.isArgv() {
-		command.Argv = append([]string{text}, e.Args...)
+		command.Argv = append([]string{script.run}, e.Args...)
 	} else {
-		command.Script, command.Argv = []byte(text), e.Args
+		command.Script, command.Argv = []byte(script.run), e.Args
 	}
 	program, err := host.Proc.Find(command)
 	if errors.Is(err, exec.ErrNotFound) {
@@ -103,10 +94,11 @@ func (e *Exec) command(ctx context.Context, host *step.Host) (proc.Command, erro
 // checkFeeds makes the command fail if the left side of a "curl | sh" in it does.
 // The definition stays as it was written.
 func checkFeeds(command proc.Command) proc.Command {
-	if command.Script != nil {
-		command.Script = []byte(shell.CheckFeeds(string(command.Script)))
-	} else {
+	switch {
+	case command.Script == nil:
 		command.Argv = shell.CheckFeedsInArgv(command.Argv)
+	case !isBinaryScript(command.Script): // one that is may find its payload by offset
+		command.Script = []byte(shell.CheckFeeds(string(command.Script)))
 	}
 	return command
 }

@@ -72,6 +72,25 @@ func TestUser(t *testing.T) {
 	h.Fails(e, "planted")
 }
 
+func TestAUserHasTheirShellAndCanReadTheirScript(t *testing.T) {
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	h.Sh(`useradd -s /bin/bash person; useradd -s /usr/sbin/nologin robot; useradd -s /bin/gone lost; usermod -s /bin/dash root`)
+	const job = `#!/usr/bin/python3
+import multiprocessing, os
+def work():
+    open("/tmp/" + os.environ["USER"], "w").write(os.environ["SHELL"] + " ")
+if __name__ == "__main__":
+    multiprocessing.get_context("spawn").Process(target=work).start()
+`
+	for _, user := range []string{"person", "robot", "lost", ""} {
+		h.Converge(&Exec{Script: text(job), User: user}, "update; script never run>run")
+	}
+	h.Expect("cd /tmp; echo $(cat person robot lost root)", "/bin/bash /bin/sh /bin/sh /bin/dash")
+}
+
 func TestUserIsToldThatThePulledRepositoryIsPrivate(t *testing.T) {
 	if !testhost.Enter(t, testhost.Container) {
 		return

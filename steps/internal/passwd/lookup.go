@@ -83,7 +83,7 @@ func (t *Table) RunAs(ctx context.Context, key string) (*proc.User, error) {
 	if err != nil {
 		return nil, err
 	}
-	as := &proc.User{Name: user.Name, UID: user.UID, GID: user.GID, Groups: []int{user.GID}, Home: user.Home}
+	as := &proc.User{Name: user.Name, UID: user.UID, GID: user.GID, Groups: []int{user.GID}, Home: user.Home, Shell: user.Shell}
 	for _, group := range t.Memberships(user.Name) {
 		as.Groups = append(as.Groups, group.GID)
 	}
