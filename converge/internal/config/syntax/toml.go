@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,36 +15,28 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// parseTOML needs two parsers. BurntSushi judges the file, duplicate keys
+// parseTOML needs two parsers. BurntSushi validates the file, duplicate keys
 // included, but tells neither lines nor spellings; go-toml's tells both.
 func parseTOML(name string, text []byte) (*File, hcl.Diagnostics) {
 	if err := input.CheckTOML(name, text); err != nil {
 		return nil, Pos{File: name}.FromError(err)
 	}
-	r := newTOMLReader(name, text)
+	invalid := toml.Unmarshal(text, new(toml.Primitive))
+	r := tomlReader{lines: newLineCounter(name, text), keys: map[string]string{}}
 	root, readErr := r.read(text)
-	if readErr != nil || judgeTOML(r.abridge(text)) != nil {
-		return nil, r.fault(text, judgeTOML(text), readErr)
+	if invalid != nil || readErr != nil {
+		return nil, r.syntaxError(text, invalid, readErr)
 	}
 	tree := treeReader{file: &File{Block: Block{Pos: root.Pos}, FoldCase: true}, diags: r.diags}
 	return tree.read(root)
 }
 
 type tomlReader struct {
-	abridger
 	parser unstable.Parser
 	lines  lineCounter
 	diags  hcl.Diagnostics
 	// keys holds each key once, since a file repeats a few of them many times.
 	keys map[string]string
-}
-
-func newTOMLReader(name string, text []byte) *tomlReader {
-	return &tomlReader{
-		abridger: abridger{sections: []section{{}}, last: map[string]int{}},
-		lines:    newLineCounter(name, text),
-		keys:     map[string]string{},
-	}
 }
 
 func (r *tomlReader) read(text []byte) (*node, error) {
@@ -56,11 +47,9 @@ func (r *tomlReader) read(text []byte) (*node, error) {
 		case unstable.KeyValue:
 			r.keyValue(current, expr)
 		case unstable.Table:
-			r.begin(text, expr)
 			parent, key, at := r.descend(root, expr)
 			current = parent.reopen(key, at, table)
 		case unstable.ArrayTable:
-			r.begin(text, expr)
 			parent, key, at := r.descend(root, expr)
 			tables := parent.reopen(key, at, list)
 			current = &node{Attribute: Attribute{Pos: at}, shape: table}
@@ -69,17 +58,6 @@ func (r *tomlReader) read(text []byte) (*node, error) {
 		}
 	}
 	return root, r.parser.Error()
-}
-
-// begin tells the abridger of a header.
-func (r *tomlReader) begin(text []byte, header *unstable.Node) {
-	parts := header.Key()
-	parts.Next()
-	var list []byte
-	if header.Kind == unstable.ArrayTable && parts.IsLast() {
-		list = parts.Node().Data
-	}
-	r.header(bytes.LastIndexByte(text[:parts.Node().Raw.Offset], '\n')+1, list)
 }
 
 func (r *tomlReader) key(spelled []byte) string {
@@ -98,7 +76,6 @@ func (r *tomlReader) descend(parent *node, expr *unstable.Node) (*node, string, 
 		if parts.IsLast() {
 			return parent, key, at
 		}
-		r.doubt()
 		if parent = parent.reopen(key, at, table); parent.shape == list && len(parent.children) > 0 {
 			parent = parent.children[len(parent.children)-1]
 		}
@@ -123,10 +100,6 @@ func (r *tomlReader) keyValue(parent *node, expr *unstable.Node) {
 	parent, key, at := r.descend(parent, expr)
 	child := r.value(expr.Value(), at)
 	child.Name = key
-	const fewKeys = 32 // looking through more would take quadratic time
-	if len(parent.children) > fewKeys || slices.ContainsFunc(parent.children, func(other *node) bool { return other.Name == key }) {
-		r.doubt()
-	}
 	parent.children = append(parent.children, child)
 }
 
@@ -140,24 +113,18 @@ func (r *tomlReader) value(value *unstable.Node, at Pos) *node {
 		}
 	case unstable.InlineTable:
 		n.shape = table
-		r.doubt()
 		for items := value.Children(); items.Next(); {
 			r.keyValue(n, items.Node())
 		}
 	case unstable.String:
 		raw := r.parser.Raw(value.Raw)
-		r.strings = append(r.strings, value.Raw)
 		n.EndLine += bytes.Count(raw, []byte("\n"))
 		r.diags = append(r.diags, n.setTOMLString(value.Data, raw)...)
 	case unstable.Bool:
 		n.Value = cty.BoolVal(string(value.Data) == "true")
 	case unstable.Integer, unstable.Float:
-		if !isPlainInteger(value.Data) {
-			r.doubt()
-		}
 		r.diags = append(r.diags, n.setNumber(strings.ReplaceAll(string(value.Data), "_", ""))...)
 	default:
-		r.doubt()
 		n.Value = cty.StringVal(string(value.Data)) // a date or time, as written
 	}
 	return n
@@ -180,14 +147,14 @@ func (a *Attribute) setNumber(spelling string) hcl.Diagnostics {
 	return nil
 }
 
-// fault words the error as BurntSushi does, and takes the line from go-toml if
+// syntaxError words the error as BurntSushi does, and takes the line from go-toml if
 // it saw an error too.
-func (r *tomlReader) fault(text []byte, verdict, readErr error) hcl.Diagnostics {
-	at, cause := Pos{File: r.lines.last.File, Line: 1}, fmt.Sprint(errors.Join(verdict, readErr))
+func (r *tomlReader) syntaxError(text []byte, invalid, readErr error) hcl.Diagnostics {
+	at, cause := Pos{File: r.lines.last.File, Line: 1}, fmt.Sprint(errors.Join(invalid, readErr))
 	if fault, ok := errors.AsType[*unstable.ParserError](readErr); ok {
 		at.Line, cause = input.LineAt(text, int(r.parser.Range(fault.Highlight).Offset)), fault.Message
 	}
-	if fault, ok := errors.AsType[toml.ParseError](verdict); ok {
+	if fault, ok := errors.AsType[toml.ParseError](invalid); ok {
 		if line := input.LineAt(text, max(fault.Position.Start, 0)); readErr == nil || line <= at.Line {
 			at.Line, cause = line, fault.Message
 		}
