@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
@@ -43,7 +41,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	files := &fileReader{ctx: ctx, options: options, inputs: inputs, present: cached.present}
 	hiera := &hierarchies{options: options, files: files, inputs: inputs, cached: cached, opened: map[hierarchyKey]*hierarchy{}}
 	binder := &binder{kinds: kinds, diags: diags, sources: sources, nested: cached.nested}
-	exprs := &interpreter{options: options, diags: diags, limits: limits, files: files, hiera: hiera, binder: binder, inputs: inputs, cached: cached, numbers: map[string]cty.Value{}}
+	exprs := &interpreter{options: options, diags: diags, limits: limits, files: files, hiera: hiera, binder: binder, inputs: inputs, cached: cached}
 	cached.evaluator.Begin(ctx, exprs)
 	agent := settingsReader{kinds: kinds, diags: diags, exprs: exprs, data: hiera.main(options.Offline)}
 	resolvers := &resolverSet{store: options.Content, diags: diags, exprs: exprs, blocks: map[string][]*body{}}

@@ -94,9 +94,6 @@ func (e *evaluator) hiera5(m *module, b *body, each *instance) result {
 	if diags != nil {
 		return failure(diag.Place(diags, key.Range()))
 	}
-	if value.Type() == cty.Number {
-		e.exprs.numbers[block.Key] = value
-	}
 	value, err := asDataType(b.Labels[0], value)
 	if err != nil {
 		return failure(diag.About("type", key.Error(fmt.Sprintf("cannot read the Hiera key %q as %s: %s", block.Key, b.Labels[0], err), "hiera5_json and hiera() take any value.")))

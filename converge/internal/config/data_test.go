@@ -41,8 +41,10 @@ func TestHiera5(t *testing.T) {
 		{name: "unknown type", repo: asking("", "hiera5_hsh", `key = "port"`), diags: lines(`Did you mean "hiera5_hash"?`)},
 		{name: "hiera()", repo: withData(hclSite(`output "o" { value = [hiera("l"), hiera("l", [], "unique"), hiera("none", null), try(hiera("none"), 0)] }`), "l: [1]", "l: [2]"),
 			steps: lines("output o=[[2],[2,1],null,0]")},
-		{name: "an unquoted mode", diags: lines("the number 416 is ambiguous"), repo: withData(hclSite(`data "hiera5" "m" { key = "m" }`+"\n"+
+		{name: "an unquoted mode", diags: lines("data/common.yaml:1: error:...0640"), repo: withData(hclSite(`data "hiera5" "m" { key = "m" }`+"\n"+
 			resource("file", "f", `dest = "/f"`, "perms = data.hiera5.m.value")), "m: 0640", "")},
+		{name: "an unquoted mode that became text", diags: lines("data/common.yaml:1: error:...0640"),
+			repo: withData(hclSite(resource("file", "f", `dest = "/f"`, `perms = "0${hiera("m")}"`)+resource("file", "g", `dest = "/g"`, `perms = tostring(hiera("m"))`)), "m: 0640", "")},
 		{name: "try does not hide broken data", repo: withData(hclSite(`locals { a = try(hiera("a"), 0) }`), "a: \"%{nosuch('x')}\"", ""), diags: lines("data/common.yaml:1: error")},
 	})
 }

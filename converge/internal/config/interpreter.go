@@ -25,8 +25,6 @@ type interpreter struct {
 
 	// frame is that of the innermost evaluation under way.
 	frame *frame
-	// numbers holds, by Hiera key, those that a data source has made a string of.
-	numbers map[string]cty.Value
 }
 
 // A namespace resolves the names that a module declares. It returns a value, and

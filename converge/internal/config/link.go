@@ -149,7 +149,7 @@ func (l *linker) glob(pattern string) []*node {
 	nodes, ok := l.globs[pattern]
 	if !ok {
 		for _, n := range l.enabled {
-			if desired.Covers(pattern, string(n.address)) || n.fullAddress != "" && desired.Covers(pattern, string(n.fullAddress)) {
+			if n.step.Matches(pattern) {
 				nodes = append(nodes, n)
 			}
 		}

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
@@ -27,9 +25,6 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	if r.failed() {
 		return r
 	}
-	if s.field.Type == schema.Perms {
-		r.value = x.asInHiera(r)
-	}
 	var refused hcl.Diagnostics
 	if r.value, refused = s.settle(r.value); refused != nil {
 		return failure(refused)
@@ -49,19 +44,6 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	}
 	x.options.Secrets.AddValue(r.value)
 	return r
-}
-
-// asInHiera returns the number that r was in Hiera, if a data source has made a
-// string of it, and else r's value. As a string, YAML's 0640 would pass for "416".
-func (x *interpreter) asInHiera(r result) cty.Value {
-	for _, key := range r.keys {
-		if number, ok := x.numbers[key]; ok {
-			if text, err := convert.Convert(number, cty.String); err == nil && doubt.Strip(text).RawEquals(doubt.Strip(r.value)) {
-				return number
-			}
-		}
-	}
-	return r.value
 }
 
 const secretAdvice = "Hand a secret over in env or in a file, or wrap it in nonsensitive() if it may be shown."

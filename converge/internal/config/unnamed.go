@@ -77,18 +77,24 @@ func (e *evaluator) contentName(n *node) (words, id string) {
 	return words, fmt.Sprintf("%x", digest.Sum(nil)[:digestBytes])
 }
 
-// withoutValues drops the words of a command in which passwords are usually
-// found: those with =, : or @, and the one after a word that ends in = or :.
+// withoutValues drops the words of a command in which passwords are usually found:
+// those with =, : or @, the one after a word that ends in = or :, and the value of
+// an option such as --password, or of -p as in mysql -pSECRET.
 func withoutValues(command string) string {
 	var kept []string
 	isValue := false
 	for _, word := range shellWords(command) {
-		if !isValue && !strings.ContainsAny(word, "=:@") {
+		if !isValue && !strings.ContainsAny(word, "=:@") && (word == "-p" || !strings.HasPrefix(word, "-p")) {
 			kept = append(kept, word)
 		}
-		isValue = strings.HasSuffix(word, "=") || strings.HasSuffix(word, ":")
+		isValue = strings.HasSuffix(word, "=") || strings.HasSuffix(word, ":") || takesSecret(word) || word == "-p" && slices.Contains(kept, "sshpass")
 	}
 	return strings.Join(kept, " ")
+}
+
+func takesSecret(option string) bool {
+	endsIn := func(name string) bool { return strings.HasSuffix(option, name) }
+	return strings.HasPrefix(option, "-") && slices.ContainsFunc([]string{"pass", "passwd", "password", "passphrase", "secret", "token", "key"}, endsIn)
 }
 
 // shellWords splits a command at the spaces that are not quoted, escaped or in

@@ -24,6 +24,10 @@ func TestAnAddressLeavesOutLikelyPasswords(t *testing.T) {
 		"echo password = hunter2":               "echo-password-",
 		"echo password:\thunter2":               "echo-",
 		"curl https://a.example -u bob hunter2": "curl-",
+		"mysql -phunter2 db":                    "mysql-db-",
+		"mkdir -p /srv":                         "mkdir-p-srv-",
+		"sshpass -p hunter2 ssh a":              "sshpass-p-ssh-a-",
+		"join --token hunter2 now":              "join-token-now-",
 		"A=hunter2":                             "",
 	} {
 		address := string(mustCompile(t, tomlSite(unnamed(cmd)).options()).Steps[0].Address)
@@ -48,6 +52,9 @@ func TestTheFullAddressStillNamesAStep(t *testing.T) {
 	steps := mustCompile(t, tomlSite(login+login).options()).Steps
 	if steps[0].StateKey() != full || steps[1].StateKey() != full+"-2" {
 		t.Errorf("the keys in the state are %s and %s", steps[0].StateKey(), steps[1].StateKey())
+	}
+	if selected, err := mustCompile(t, tomlSite(login).options()).Select(lines(full)); len(selected) != 1 {
+		t.Errorf("--only %s selects %v: %v", full, selected, err)
 	}
 	shown := short + ` cmd="PW=hunter2 login"`
 	tell(t, []story{

@@ -10,7 +10,7 @@ import (
 
 // Select returns the steps at some addresses, with all that they depend on, or
 // nil if there are no addresses. They are read as in depends_on.
-func (d *State) Select(addresses []string) (map[*Step]bool, error) {
+func (state *State) Select(addresses []string) (map[*Step]bool, error) {
 	if len(addresses) == 0 {
 		return nil, nil //nolint:nilnil // documented above
 	}
@@ -18,8 +18,9 @@ func (d *State) Select(addresses []string) (map[*Step]bool, error) {
 	for _, address := range addresses {
 		found := false
 		var all []string
-		for _, s := range d.Steps {
-			if all = append(all, string(s.Address)); Covers(address, string(s.Address)) {
+		for _, s := range state.Steps {
+			all = append(all, string(s.Address))
+			if s.Matches(address) {
 				selected[s], found = true, true
 			}
 		}
@@ -27,7 +28,7 @@ func (d *State) Select(addresses []string) (map[*Step]bool, error) {
 			return nil, fmt.Errorf("no step on this host has the address %s. %s", address, suggest.Or(address, all, "render lists them."))
 		}
 	}
-	for _, s := range slices.Backward(d.Steps) {
+	for _, s := range slices.Backward(state.Steps) {
 		for _, needed := range s.DependsOn {
 			if selected[s] {
 				selected[needed] = true
@@ -35,6 +36,11 @@ func (d *State) Select(addresses []string) (map[*Step]bool, error) {
 		}
 	}
 	return selected, nil
+}
+
+// Matches reports whether a pattern, read as in depends_on, means the step.
+func (s *Step) Matches(pattern string) bool {
+	return Covers(pattern, string(s.Address)) || s.FullAddress != "" && Covers(pattern, string(s.FullAddress))
 }
 
 // Covers reports whether a pattern, read as in depends_on, means an address.

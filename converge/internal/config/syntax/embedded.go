@@ -93,13 +93,14 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 		return nil
 	}
 	template := &hclsyntax.TemplateExpr{SrcRange: a.span(len(text))}
+	var literals []string
 	literal := func(text string) {
 		if text != "" {
+			literals = append(literals, text)
 			template.Parts = append(template.Parts, &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text), SrcRange: a.Range()})
 		}
 	}
-	at, computed := a.Pos, false
-	endsInEscape := bytes.HasPrefix(raw, []byte("'")) && bytes.HasSuffix(text, []byte(`\n`))
+	at, computed, singleQuoted := a.Pos, false, bytes.HasPrefix(raw, []byte("'"))
 	for {
 		before, rest, found := bytes.Cut(text, []byte(tomlOpen))
 		if !found {
@@ -125,13 +126,38 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 		text, computed = rest[length:], true
 	}
 	// Expressions lead people to single quotes, where they forget that \n is no escape.
-	if computed && endsInEscape {
+	const advice = `For a newline, write ${{ "\n" }} in place of each. For those two characters, write ${{ "\\n" }}.`
+	switch {
+	case !computed || !singleQuoted:
+	case bytes.HasSuffix(text, []byte(`\n`)):
 		at.Line = a.EndLine
-		return a.fail(at.Error(`the string ends in \n, which in single quotes is a backslash and an n`,
-			`For a newline, write ${{ "\n" }} in its place. For those two characters, write ${{ "\\n" }}.`))
+		return a.fail(at.Error(`the string ends in \n, which in single quotes is a backslash and an n`, advice))
+	case strings.EqualFold(a.Name, "content") && a.EndLine == a.Line && hasBareEscape(literals):
+		return a.fail(at.Error(`the content holds \n, which in single quotes is a backslash and an n`, advice))
 	}
 	a.setTemplate(template)
 	return nil
+}
+
+// hasBareEscape reports whether a \n stands outside quotes. Inside them it is
+// probably for the program that reads the file, as in a printf format.
+func hasBareEscape(literals []string) bool {
+	var quote, previous rune
+	for _, r := range strings.Join(literals, " ") {
+		switch {
+		case previous == '\\':
+			if r == 'n' && quote == 0 {
+				return true
+			}
+			r = 0
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		}
+		previous = r
+	}
+	return false
 }
 
 // setTemplate lets a string that is exactly one expression keep its type.

@@ -98,18 +98,16 @@ func (n *node) reopen(key string, at Pos, shape shape) *node {
 
 func (r *tomlReader) keyValue(parent *node, expr *unstable.Node) {
 	parent, key, at := r.descend(parent, expr)
-	child := r.value(expr.Value(), at)
-	child.Name = key
-	parent.children = append(parent.children, child)
+	parent.children = append(parent.children, r.value(key, expr.Value(), at))
 }
 
-func (r *tomlReader) value(value *unstable.Node, at Pos) *node {
-	n := &node{Attribute: Attribute{Pos: at, EndLine: at.Line}}
+func (r *tomlReader) value(key string, value *unstable.Node, at Pos) *node {
+	n := &node{Attribute: Attribute{Pos: at, EndLine: at.Line, Name: key}}
 	switch value.Kind {
 	case unstable.Array:
 		n.shape = list
 		for items := value.Children(); items.Next(); {
-			n.children = append(n.children, r.value(items.Node(), r.lines.at(int(items.Node().Raw.Offset))))
+			n.children = append(n.children, r.value("", items.Node(), r.lines.at(int(items.Node().Raw.Offset))))
 		}
 	case unstable.InlineTable:
 		n.shape = table
