@@ -39,7 +39,7 @@ func TemplateBreaks(text []byte, size int) []int {
 			continue
 		}
 		// ${~ would trim the line before it, and the lexer drops a byte-order mark.
-		if rest := text[s.at:]; !bytes.HasPrefix(rest[1:], []byte("{~")) && !bytes.HasPrefix(rest, []byte("\ufeff")) {
+		if rest := text[s.at:]; !bytes.HasPrefix(rest[1:], []byte("{~")) && !bytes.HasPrefix(rest, []byte(BOM)) {
 			ends, next = append(ends, s.at), s.at+size
 		}
 	}

@@ -19,6 +19,18 @@ const (
 	MaxDigits = 1000
 )
 
+// BOM is the byte-order mark with which some editors start UTF-8.
+const BOM = "\ufeff"
+
+// TrimBOM returns text without the byte-order marks at its start. A tool that does
+// not know of the first adds a second.
+func TrimBOM[T string | []byte](text T) T {
+	for len(text) >= len(BOM) && string(text[:len(BOM)]) == BOM {
+		text = text[len(BOM):]
+	}
+	return text
+}
+
 // An Error is a fault in a file that someone wrote. Line is 0 when the fault
 // is the whole file's.
 type Error struct {
@@ -56,7 +68,7 @@ func Read(name string, r io.Reader) ([]byte, error) {
 	if encoding := wideEncoding(data); encoding != "" {
 		return nil, &Error{File: name, Line: 1, Cause: "the file is saved as " + encoding + "; save it as UTF-8"}
 	}
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	data = TrimBOM(data)
 	if !utf8.Valid(data) {
 		at := firstInvalid(data)
 		cause := fmt.Sprintf("byte 0x%02X is not UTF-8, so the file may be Latin-1 or Windows-1252; save it as UTF-8", data[at])
@@ -89,6 +101,16 @@ func readAll(r io.Reader) ([]byte, error) {
 // also blame offsets before the start and past the end.
 func LineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:max(0, min(offset, len(data)))], []byte("\n"))
+}
+
+// Line returns the line of text that has a number, from 1, without its end.
+func Line(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return string(bytes.TrimSuffix(line, []byte("\n")))
+		}
+	}
+	return ""
 }
 
 // wideEncoding names UTF-16 and UTF-32, by their mark or by the zero bytes of

@@ -9,6 +9,7 @@ func TestReadCleansText(t *testing.T) {
 	for saved, want := range map[string]string{
 		"":                 "",
 		"\xef\xbb\xbfa\n":  "a\n",
+		BOM + BOM + "a":    "a",
 		"a\r\nb\r\n":       "a\nb\n",
 		"# old Mac\ra\r":   "# old Mac\na\n",
 		"a\rb\n":           "a\rb\n",

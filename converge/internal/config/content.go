@@ -11,6 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -28,6 +29,8 @@ func (bd *blockDecoder) hostPath(chosen choice) string {
 	switch {
 	case text == "" || strings.Contains(text, "\x00"):
 		bd.fail(chosen.invalid(bd.title(), "it is empty or holds a zero byte", "Give a path."))
+	case chosen.Expr == nil && strings.ContainsAny(text, "\u200b\u2060"+input.BOM):
+		bd.fail(chosen.invalid(bd.title(), "it holds a zero-width space, probably from pasting", "Type the path again."))
 	case path.IsAbs(text):
 	case text[0] == '~' || text[0] == '$':
 		bd.fail(chosen.invalid(bd.title(), "no shell expands "+text[:1]+" here", "Write the whole path."))

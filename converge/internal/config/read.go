@@ -25,6 +25,10 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	if r.failed() {
 		return r
 	}
+	isLiteral := s.Expr == nil && !in.data
+	if s.field.Type == schema.Perms {
+		r.value = doubt.Drop(r.value, func(d *doubt.Doubt) bool { return isLiteral || isDecimalMode(d) })
+	}
 	var refused hcl.Diagnostics
 	if r.value, refused = s.settle(r.value); refused != nil {
 		return failure(refused)
@@ -33,7 +37,7 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 		r.value = addressesIn(r.value)
 	}
 	var mismatch *schema.Mismatch
-	r.value, mismatch = s.field.Convert(r.value, schema.Written{Literal: s.Expr == nil && !in.data, Spelling: s.Spelling})
+	r.value, mismatch = s.field.Convert(r.value, schema.Written{Literal: isLiteral, Spelling: s.Spelling})
 	switch {
 	case mismatch != nil:
 		return failure(s.invalid(owner(), mismatch.Cause, mismatch.Advice))
@@ -45,6 +49,9 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	x.options.Secrets.AddValue(r.value)
 	return r
 }
+
+// isDecimalMode reports whether a number is HCL's 0644, which has the digits of its mode.
+func isDecimalMode(d *doubt.Doubt) bool { return d.Kind == doubt.Number && d.Written == "0"+d.Text }
 
 const secretAdvice = "Hand a secret over in env or in a file, or wrap it in nonsensitive() if it may be shown."
 

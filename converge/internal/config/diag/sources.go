@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -94,7 +95,7 @@ func (s *Sources) show(d *hcl.Diagnostic) Diagnostic {
 
 // quote returns a line for showing, and whether its end was cut as a secret.
 func (s *Sources) quote(file *source, number int) (shown string, cut bool) {
-	line := strings.TrimSpace(nthLine(file.text, number))
+	line := strings.TrimSpace(input.Line(file.text, number))
 	keep := s.beforeSecret(line)
 	for _, attribute := range file.hidden {
 		if attribute.Line == number {
@@ -110,15 +111,6 @@ func (s *Sources) quote(file *source, number int) (shown string, cut bool) {
 }
 
 func (s *Sources) redact(text string) string { return secret.MaskURLs(s.secrets.Redact(text)) }
-
-func nthLine(text []byte, number int) string {
-	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
-			return string(line)
-		}
-	}
-	return ""
-}
 
 // beforeSecret returns how much of line comes before the value of a secret
 // attribute or a call of sensitive. It works on a file that does not parse.
@@ -144,17 +136,10 @@ func (s *Sources) beforeSecret(line string) int {
 }
 
 func shorten(line string) string {
-	var shown []rune
-	for _, r := range line {
-		if len(shown) == maxQuoted {
-			return string(shown) + "..."
-		}
-		if unicode.IsControl(r) {
-			r = ' '
-		}
-		shown = append(shown, r)
+	if letters := []rune(line); len(letters) > maxQuoted {
+		line = string(letters[:maxQuoted]) + "..."
 	}
-	return string(shown)
+	return strings.ReplaceAll(line, "\t", " ")
 }
 
 // lowerFirst makes HCL's summaries start as ours do.

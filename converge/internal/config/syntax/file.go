@@ -21,18 +21,6 @@ import (
 // MaxSteps limits the steps of one host.
 const MaxSteps = 100_000
 
-// maxExponent, in bits, is far beyond use; printing a larger number takes minutes.
-const maxExponent = 4096
-
-// IsHuge reports whether value is a number too large or too small to print.
-func IsHuge(value cty.Value) bool {
-	if value, _ = value.Unmark(); value.Type() != cty.Number || !value.IsKnown() || value.IsNull() {
-		return false
-	}
-	exponent := value.AsBigFloat().MantExp(nil)
-	return max(exponent, -exponent) > maxExponent || value.AsBigFloat().IsInf()
-}
-
 // A Pos is a place in a file. Offset only tells apart, and orders, the places
 // on one line.
 type Pos struct {
@@ -110,6 +98,11 @@ func Parse(name, ext string, text []byte) (*File, hcl.Diagnostics) {
 		parse = parseJSON
 	default:
 		return nil, Pos{File: name}.Error("cannot tell the syntax of "+path.Base(name), "End its name in .toml, .hcl, .tf or .json.")
+	}
+	// HCL would take it for part of a comment or heredoc, and with it the next line.
+	if at := bytes.IndexByte(text, '\r'); at >= 0 {
+		return nil, Pos{File: name, Line: input.LineAt(text, at)}.Error("the file has mixed line ends: a carriage return stands alone",
+			`Save it with LF or CRLF throughout. In a string, write \r.`)
 	}
 	// Parsing this many steps would take longer than a refusal may.
 	if countHeaders(text) > MaxSteps {

@@ -24,14 +24,16 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 	parsed, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	body, ok := parsed.Body.(*hclsyntax.Body)
 	if diags.HasErrors() || !ok {
-		return nil, firstFault(diags, text, 0)
+		diags = firstError(diags, text, 0)
+		diags[0].Detail = cmp.Or(hintFor(text, diags[0].Subject.Start.Line, hclHints), diags[0].Detail)
+		return nil, diags
 	}
 	file := &File{Block: Block{Pos: Pos{File: name, Line: 1}}}
-	fillFromHCL(&file.Block, body)
+	fillFromHCL(&file.Block, body, text)
 	file.Blocks = slices.DeleteFunc(file.Blocks, func(block *Block) bool {
-		faults := checkLabels(block)
-		diags = append(diags, faults...)
-		return faults != nil
+		wrong := checkLabels(block)
+		diags = append(diags, wrong...)
+		return wrong != nil
 	})
 	return file, diags
 }
@@ -48,16 +50,17 @@ func checkLabels(block *Block) hcl.Diagnostics {
 	return block.Error(fmt.Sprintf("wrong number of labels on a %s block", block.Type), "Write "+form+" { ... }.")
 }
 
-func fillFromHCL(block *Block, body *hclsyntax.Body) {
+func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte) {
 	for name, parsed := range body.Attributes {
 		attribute := &Attribute{Pos: At(parsed.NameRange), EndLine: parsed.SrcRange.End.Line, Name: name}
+		markNumbers(parsed.Expr, text)
 		attribute.set(parsed.Expr)
 		block.Attributes = append(block.Attributes, attribute)
 	}
 	slices.SortFunc(block.Attributes, func(a, b *Attribute) int { return cmp.Compare(a.Offset, b.Offset) })
 	for _, parsed := range body.Blocks {
 		nested := &Block{Pos: At(parsed.TypeRange), Type: parsed.Type, Labels: parsed.Labels}
-		fillFromHCL(nested, parsed.Body)
+		fillFromHCL(nested, parsed.Body, text)
 		block.Blocks = append(block.Blocks, nested)
 	}
 }
@@ -92,7 +95,7 @@ func parseInPieces(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) 
 		start := Pos{at.File, lines.last.Line, at.Offset + lines.last.Offset}
 		expr, diags := hclsyntax.ParseTemplate(text[lines.last.Offset:end], at.File, start.Range().Start)
 		if diags.HasErrors() {
-			return nil, firstFault(diags, text, at.Offset)
+			return nil, firstError(diags, text, at.Offset)
 		}
 		whole.Parts = append(whole.Parts, expr)
 		lines.at(end)
@@ -117,10 +120,10 @@ func ParseExpression(text string, at Pos) (hclsyntax.Expression, hcl.Diagnostics
 	return expr, nil
 }
 
-// firstFault keeps the earliest error, since the rest tend to follow from it.
+// firstError keeps the earliest error, since the rest tend to follow from it.
 // Text starts at offset base. An error just after ${ or %{ is usually shell
 // text, so it gets the escape as its way out.
-func firstFault(diags hcl.Diagnostics, text []byte, base int) hcl.Diagnostics {
+func firstError(diags hcl.Diagnostics, text []byte, base int) hcl.Diagnostics {
 	first := slices.MinFunc(diags, func(a, b *hcl.Diagnostic) int {
 		return cmp.Compare(a.Subject.Start.Byte, b.Subject.Start.Byte)
 	})

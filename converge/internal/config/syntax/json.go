@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -20,7 +21,7 @@ func parseJSON(name string, text []byte) (*File, hcl.Diagnostics) {
 		return nil, start.FromError(err)
 	}
 	if !json.Valid(text) {
-		return nil, jsonFault(name, text)
+		return nil, jsonError(name, text)
 	}
 	r := jsonReader{decoder: json.NewDecoder(bytes.NewReader(text)), lines: newLineCounter(name, text)}
 	r.decoder.UseNumber()
@@ -50,7 +51,7 @@ func joinObjects(objects *node) *node {
 	return joined
 }
 
-func jsonFault(name string, text []byte) hcl.Diagnostics {
+func jsonError(name string, text []byte) hcl.Diagnostics {
 	at := Pos{File: name, Line: 1}
 	err := json.Unmarshal(text, new(json.RawMessage))
 	fault, ok := errors.AsType[*json.SyntaxError](err)
@@ -62,13 +63,13 @@ func jsonFault(name string, text []byte) hcl.Diagnostics {
 	advice := ""
 	switch before := bytes.TrimSpace(text[:offset]); {
 	case strings.Contains(fault.Error(), "in string"):
-		advice = ` In a string, write a newline as \n and a backslash as \\.`
+		advice = `In a string, write a newline as \n and a backslash as \\.`
 	case offset < len(text) && (text[offset] == '/' || text[offset] == '#'):
-		advice = ` JSON has no comments; a "//" key is ignored.`
+		advice = `JSON has no comments; a "//" key is ignored.`
 	case bytes.HasSuffix(before, []byte(",")):
-		advice = " A comma may not follow the last item, and names go in double quotes."
+		advice = "A comma may not follow the last item, and names go in double quotes."
 	}
-	return at.Error("invalid JSON", fault.Error()+"."+advice)
+	return at.Error("invalid JSON", strings.TrimSpace(fault.Error()+". "+cmp.Or(hintFor(text, at.Line, nil), advice)))
 }
 
 type jsonReader struct {

@@ -2,9 +2,9 @@ package syntax
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -128,23 +128,6 @@ func (r *tomlReader) value(key string, value *unstable.Node, at Pos) *node {
 	return n
 }
 
-func (a *Attribute) setNumber(spelling string) hcl.Diagnostics {
-	a.Spelling = spelling
-	if whole, err := strconv.ParseInt(spelling, 0, 64); err == nil {
-		a.Value = cty.NumberIntVal(whole)
-		return nil
-	}
-	if len(spelling) > input.MaxDigits {
-		return a.fail(a.Error("the number is too long", "Put it in quotes if it is text."))
-	}
-	value, err := cty.ParseNumberVal(spelling)
-	if err != nil || IsHuge(value) {
-		return a.fail(a.Error("the number is not finite, or too large", "Write it in digits, or in quotes if it is text."))
-	}
-	a.Value = value
-	return nil
-}
-
 // syntaxError words the error as BurntSushi does, and takes the line from go-toml if
 // it saw an error too.
 func (r *tomlReader) syntaxError(text []byte, invalid, readErr error) hcl.Diagnostics {
@@ -153,23 +136,30 @@ func (r *tomlReader) syntaxError(text []byte, invalid, readErr error) hcl.Diagno
 		at.Line, cause = input.LineAt(text, int(r.parser.Range(fault.Highlight).Offset)), fault.Message
 	}
 	if fault, ok := errors.AsType[toml.ParseError](invalid); ok {
-		if line := input.LineAt(text, max(fault.Position.Start, 0)); readErr == nil || line <= at.Line {
+		offset := fault.Position.Start
+		if strings.Contains(fault.Message, "control characters") {
+			offset++ // it points at the character before
+		}
+		if line := input.LineAt(text, offset); readErr == nil || line <= at.Line {
 			at.Line, cause = line, fault.Message
 		}
 	}
-	return at.Error("invalid TOML", strings.TrimSuffix(cause, ".")+"."+tomlAdvice(cause))
+	advice := cmp.Or(hintFor(text, at.Line, tomlHints), tomlAdvice(cause))
+	return at.Error("invalid TOML", strings.TrimSpace(strings.TrimSuffix(cause, ".")+". "+advice))
 }
 
 func tomlAdvice(cause string) string {
 	switch {
 	case strings.Contains(cause, "leading zero"):
-		return ` Write a mode as 644, "0644" or 0o644.`
+		return `Write a mode as 644, "0644" or 0o644.`
 	case strings.Contains(cause, "escape"):
-		return " Double the backslash, or put the string in single quotes."
+		return "Double the backslash, or put the string in single quotes."
+	case strings.Contains(cause, "cannot contain newlines"):
+		return `Close the quote, or put text of several lines between """ and """.`
 	case strings.Contains(cause, "expected value"):
-		return " Put text in quotes, and an expression in '${{ ... }}'."
+		return "Put text in quotes, and an expression in '${{ ... }}'."
 	case strings.Contains(cause, "already been defined"):
-		return " Remove one, or start a new step with [[KIND]]."
+		return "Remove one, or start a new step with [[KIND]]."
 	}
 	return ""
 }
