@@ -33,6 +33,7 @@ type Options struct {
 	// differs whenever the ciphertext does.
 	Fingerprints bool
 	OnSecret     func(string) // called with each secret as it is read
+	Observer     Observer     // may be nil
 	// Strict leaves misread data out of Warnings. The caller then refuses it itself,
 	// using Hiera.Doubt and Result.Marked.
 	Strict bool
@@ -74,11 +75,14 @@ func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
 		return h, nil
 	}
 	h.engine.Variables = options.Scope.variables(strings.ToLower)
+	if options.Observer != nil {
+		h.engine.OnVariable = func(path []string) { options.Scope.observe(options.Observer, path) }
+	}
 	if !options.Offline {
 		h.engine.Keyring = keyrings(options)
 	}
 	var err error
-	if h.engine.Hierarchy, err = hierarchy.Open(options.FS, options.Config, options.Dir, cache, &h.engine); err != nil {
+	if h.engine.Hierarchy, err = hierarchy.Open(options.FS, options.Config, options.Dir, cache, &h.engine, options.Observer); err != nil {
 		return nil, err
 	}
 	for _, level := range h.engine.Hierarchy.Levels {

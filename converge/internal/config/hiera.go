@@ -94,7 +94,7 @@ func (hs *hierarchies) open(config content.Ref, scope hieradata.Scope, offline b
 	} else if config.Origin == "" && hs.files.inRepo("hiera.yaml") {
 		options.Config = "hiera.yaml"
 	}
-	_ = root
+	options.Observer = hieraInputs{hs.inputs, root}
 	return hieradata.Open(options)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 func byPosition(a, b *part) int { return cmp.Compare(a.order, b.order) }
@@ -105,7 +106,7 @@ func settingValues(diags *diag.Collector, b *body, read func(setting int) result
 			return nil
 		}
 		if !r.value.IsNull() {
-			values[s.field.Name] = r.value
+			values[s.field.Name] = doubt.Strip(r.value)
 		}
 	}
 	return values

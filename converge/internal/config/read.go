@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
@@ -28,6 +29,9 @@ func (x *interpreter) read(s setting, in frame, owner func() string) result {
 	isLiteral := s.Expr == nil && !in.data
 	if s.field.Type == schema.Perms {
 		r.value = doubt.Drop(r.value, func(d *doubt.Doubt) bool { return isLiteral || isDecimalMode(d) })
+	}
+	if s.field.Secret && r.value.Type() == cty.Number {
+		r.value = secret.Mark(r.value) // so that a refusal does not quote its digits
 	}
 	var refused hcl.Diagnostics
 	if r.value, refused = s.settle(r.value); refused != nil {

@@ -1,6 +1,9 @@
 package config_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestMistypedConfigsAreRefusedWithTheCause(t *testing.T) {
 	toml := func(line string) repo { return tomlSite("[[file]]\ndest = '/a'\n" + line + "\n") }
@@ -65,6 +68,8 @@ func TestANumberInAConfigBecomesNoOtherText(t *testing.T) {
 		{name: "octal as text", repo: toml("0o644", "'chmod ${{ local.v }}'"), diags: lines(`site.toml:2: error: 0o644 is read as the number 420...in quotes`)},
 		{name: "leading zeros as text", repo: hcl("007", "content = local.v"), diags: lines(`site.hcl:2: error: 007 is read as the number 7`)},
 		{name: "leading zeros as a mode", repo: hcl("0640", "perms = local.v"), steps: lines(`file./a perms="0640"`)},
+		{name: "in two identical blocks", repo: hclSite(strings.Repeat(resource("file", "/a", `dest = "/a"`, "vars = { v = 1.0 }"), 2)), steps: lines(`file./a vars={"v":1}`)},
+		{name: "in a password", repo: hclSite(resource("user", "u", "password_hash = 0071")), diags: lines("site.hcl:2: error: a secret would become other text")},
 		{name: "few digits as a mode", repo: hcl("0", "perms = 0044"), steps: lines(`file./a perms="0044"`)},
 	})
 }

@@ -11,6 +11,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -63,7 +64,7 @@ func (e *evaluator) contentName(n *node) (words, id string) {
 			continue
 		}
 		var encoded []byte
-		if value := chosen.value; !secret.In(value) && value.IsWhollyKnown() {
+		if value := doubt.Strip(chosen.value); !secret.In(value) && value.IsWhollyKnown() {
 			encoded, _ = ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // fails only on infinity
 			if value.Type() == cty.String && (field.Required || field.Alternatives != nil) {
 				words += " " + firstCommand(value.AsString())

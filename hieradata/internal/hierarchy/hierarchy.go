@@ -46,8 +46,8 @@ type Level struct {
 
 // Open reads the hiera.yaml called name in fsys. dir is the root of fsys on the
 // host, or empty if no file outside fsys may be read.
-func Open(fsys fs.FS, name, dir string, cache *Cache, scope Scope) (*Hierarchy, error) {
-	files, err := newStore(fsys, dir)
+func Open(fsys fs.FS, name, dir string, cache *Cache, scope Scope, observer Observer) (*Hierarchy, error) {
+	files, err := newStore(fsys, dir, observer)
 	if err != nil {
 		return nil, err
 	}

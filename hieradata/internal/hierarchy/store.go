@@ -17,17 +17,25 @@ const repositoryRoot = "/dev/null/repository"
 // A store holds the files. A name in it is a path in fsys, or an absolute path
 // on the host when it lies outside.
 type store struct {
-	fsys fs.FS
-	dir  string // as the user wrote it; empty for a repository
-	root string // absolute
+	fsys     fs.FS
+	dir      string   // as the user wrote it; empty for a repository
+	root     string   // absolute
+	observer Observer // may be nil
 }
 
-func newStore(fsys fs.FS, dir string) (store, error) {
+// An Observer is told the result of each access to a file.
+type Observer interface {
+	Stat(name string, info fs.FileInfo, err error)
+	List(name string, entries []fs.DirEntry, err error)
+	Read(name string, text []byte, err error)
+}
+
+func newStore(fsys fs.FS, dir string, observer Observer) (store, error) {
 	if dir == "" {
-		return store{fsys: fsys, root: repositoryRoot}, nil
+		return store{fsys: fsys, root: repositoryRoot, observer: observer}, nil
 	}
 	root, err := filepath.Abs(dir)
-	return store{fsys: fsys, dir: dir, root: root}, err
+	return store{fsys: fsys, dir: dir, root: root, observer: observer}, err
 }
 
 func (s store) name(absolute string) string {
@@ -60,6 +68,9 @@ func missing(err error) bool {
 // stat returns nil for a file that is not there.
 func (s store) stat(name string) (fs.FileInfo, error) {
 	info, err := fs.Stat(s.locate(name))
+	if s.observer != nil {
+		s.observer.Stat(name, info, err)
+	}
 	if err != nil && !missing(err) {
 		return nil, s.unreadable(name, err)
 	}
@@ -72,6 +83,9 @@ func (s store) list(name string) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	entries, err := fs.ReadDir(s.locate(name))
+	if s.observer != nil {
+		s.observer.List(name, entries, err)
+	}
 	if err != nil {
 		return nil, s.unreadable(name, err)
 	}
@@ -86,6 +100,9 @@ func (s store) read(name string) (text []byte, exists bool, err error) {
 	}
 	if !info.Mode().IsRegular() {
 		return nil, true, &input.Error{File: s.display(name), Cause: "this is not a regular file; correct the path that names it"}
+	}
+	if s.observer != nil {
+		defer func() { s.observer.Read(name, text, err) }()
 	}
 	fsys, path := s.locate(name)
 	file, err := fsys.Open(path)

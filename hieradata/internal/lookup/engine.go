@@ -28,6 +28,8 @@ type Engine struct {
 	// Fingerprints makes them digests of their ciphertexts instead.
 	Fingerprints bool
 	OnSecret     func(string)
+	// OnVariable, if set, is called with the name and keys of each variable that is read.
+	OnVariable func(path []string)
 
 	options *optionTable
 	merged  map[request]*tree.Value

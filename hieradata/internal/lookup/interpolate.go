@@ -202,7 +202,14 @@ func (s *search) variable(name string) (*tree.Value, error) {
 			return v, err
 		}
 	}
-	v, lost, err := dig(s.Variables.find(strings.TrimPrefix(segments[0].Text, "::"), segments[1:]))
+	path := []string{strings.TrimPrefix(segments[0].Text, "::")}
+	for _, segment := range segments[1:] {
+		path = append(path, segment.Text)
+	}
+	if s.OnVariable != nil {
+		s.OnVariable(path)
+	}
+	v, lost, err := dig(s.Variables.find(path[0], segments[1:]))
 	if v == nil && lost != nil {
 		v = tree.Text("").WithDoubt(lost)
 	}
