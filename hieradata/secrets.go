@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/crypt"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // Keys are the paths of the files that decrypt values. With no AgeKey, the
@@ -75,7 +76,7 @@ func Encrypt(plain []byte, recipients []string) (string, error) {
 
 // Decrypt returns the exact bytes of one ENC[...] value. Space around it is ignored.
 func Decrypt(text string, keys Keys) ([]byte, error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	text = strings.TrimSpace(input.TrimBOM(text))
 	tokens := crypt.Scan(text)
 	if len(tokens) != 1 || tokens[0].Start != 0 || tokens[0].End != len(text) && !tokens[0].Broken {
 		return nil, errors.New("cannot decrypt: the input is not one value; give ENC[AGE,...] or ENC[PKCS7,...] and nothing else")

@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 // ParseConfig reads what git does, but follows no include.
 func ParseConfig(text string) (*Config, error) {
 	config := &Config{text: text, variables: map[string][]variable{}}
-	s := configScanner{rest: strings.TrimPrefix(text, "\ufeff")}
+	s := configScanner{rest: input.TrimBOM(text)}
 	section := ""
 	for s.span(configSpace + "\n"); s.rest != ""; s.span(configSpace + "\n") {
 		start, ok := len(text)-len(s.rest), true

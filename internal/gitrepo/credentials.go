@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // Credentials are how we prove ourselves to a server, and know it in turn.
@@ -47,7 +49,7 @@ func (f CredentialFiles) Load(u URL) (Credentials, error) {
 		if err != nil {
 			return Credentials{}, fmt.Errorf("cannot read %s: %w", file.name, err)
 		}
-		*file.into = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+		*file.into = strings.TrimSpace(input.TrimBOM(string(data)))
 		if *file.into == "" {
 			return Credentials{}, fmt.Errorf("cannot use %s: %s is empty", file.name, file.path)
 		}

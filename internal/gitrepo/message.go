@@ -4,11 +4,13 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // SaysRolloutNow reports whether one of the lines of text is "Hpt-Rollout: now".
 func SaysRolloutNow(text string) bool {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(input.TrimBOM(text)) {
 		key, value, _ := strings.Cut(line, ":")
 		if strings.EqualFold(strings.TrimRight(key, " \t"), "Hpt-Rollout") && strings.EqualFold(strings.TrimSpace(value), "now") {
 			return true

@@ -156,6 +156,6 @@ func (k *Keyring) Rekey(name string, file []byte, recipients Recipients) ([]byte
 }
 
 func inComment(before []byte) bool {
-	line := bytes.TrimPrefix(before[bytes.LastIndexByte(before, '\n')+1:], []byte("\uFEFF"))
+	line := input.TrimBOM(before[bytes.LastIndexByte(before, '\n')+1:])
 	return bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) || bytes.Contains(line, []byte(" #"))
 }

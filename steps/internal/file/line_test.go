@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
@@ -48,8 +49,8 @@ func TestLineLeavesEveryOtherByte(t *testing.T) {
 		{line: "k=1", before: "k=1\nk=1", after: "k=1\nk=1"},
 		{line: "k=1", before: "k=10\n", after: "k=10\nk=1\n"},
 		{line: "k=1", step: k, before: "a\r\nk=2", after: "a\r\nk=1"},
-		{line: "k=1", step: k, before: byteOrderMark + "k=2\n", after: byteOrderMark + "k=1\n"},
-		{line: "k=1", step: Line{Before: "^"}, before: byteOrderMark + "a\r\nb", after: byteOrderMark + "k=1\r\na\r\nb"},
+		{line: "k=1", step: k, before: input.BOM + "k=2\n", after: input.BOM + "k=1\n"},
+		{line: "k=1", step: Line{Before: "^"}, before: input.BOM + "a\r\nb", after: input.BOM + "k=1\r\na\r\nb"},
 		{line: "k=1", step: Line{After: "^b"}, before: "a\r\nb", after: "a\r\nb\r\nk=1\r\n"},
 		{line: "k=1", step: Line{Absent: true}, before: "k=1\r\na\r\nk=1", after: "a\r\n"},
 		{line: "k=1", step: Line{Absent: true, Match: "^j"}, before: "k=1\nj\na", after: "a"},
@@ -245,7 +246,7 @@ func FuzzLines(f *testing.F) {
 			return `^\Q` + text + `\E`
 		}
 		l := &Line{Text: text(line), Match: prefix(match), Before: prefix(before), After: prefix(after), All: all}
-		if l.Validate() != nil || strings.HasPrefix(line, byteOrderMark) {
+		if l.Validate() != nil || strings.HasPrefix(line, input.BOM) {
 			return
 		}
 		editor, _ := l.editor(splitLines(step.TextFile{Path: "f", Data: data}))

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/internal/input"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
 
 // A textFile is a file exactly as it is on disk, split into lines.
 type textFile struct {
@@ -29,7 +28,7 @@ func readTextFile(host *step.Host, dest string) (textFile, error) {
 
 func splitLines(whole step.TextFile) textFile {
 	file := textFile{TextFile: whole}
-	for line := range strings.Lines(strings.TrimPrefix(string(file.Data), byteOrderMark)) {
+	for line := range strings.Lines(strings.TrimPrefix(string(file.Data), input.BOM)) {
 		text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		file.lines = append(file.lines, textLine{text, line[len(text):]})
 	}
@@ -92,8 +91,8 @@ func (e edit) where() string {
 // apply returns the file's content after the edit.
 func (f textFile) apply(e edit) []byte {
 	out := make([]byte, 0, len(f.Data)+len(e.text)+len("\r\n"))
-	if bytes.HasPrefix(f.Data, []byte(byteOrderMark)) {
-		out = append(out, byteOrderMark...)
+	if bytes.HasPrefix(f.Data, []byte(input.BOM)) {
+		out = append(out, input.BOM...)
 	}
 	start := len(out)
 	for i := 0; i <= len(f.lines); i++ {
