@@ -39,10 +39,10 @@ func TestTheStateListsItsInputs(t *testing.T) {
 	defer server.Close()
 	hostFile := filepath.Join(repo{"id": onHost}.write(t), "id")
 	files := repo{
-		"hiera.yaml":       "version: 5\nhierarchy: [{name: role, path: '%{role}.yaml'}, {name: common, path: common.yaml}]",
-		"data/common.yaml": "greeting: 'hi %{facts.networking.hostname}'\nunused: '%{facts.kernel}'",
+		"hiera.yaml":       "version: 5\nhierarchy: [{name: host, path: '%{facts.networking.hostname}.yaml'}, {name: common, path: common.yaml}]",
+		"data/common.yaml": "greeting: 'hi %{role}'\nunused: '%{facts.kernel}'",
 		"motd.tmpl":        `${hiera("greeting")} ${hiera("none", "")} ${facts.os.family} ${try(facts.disks[0], "")} ${var.v} ${env("TOKEN")}${env_optional("UNSET")}`,
-		"site.hcl": fmt.Sprintf("imports = [%q]\nvariable \"v\" {}\ndata \"net\" \"lan\" { name = \"lan\" }\n", server.URL+"/far.toml#sha256="+digest(remote)) +
+		"site.hcl": fmt.Sprintf("imports = [%q]\nvariable \"v\" {}\ndata \"net\" \"lan\" { name = \"lan\" }\n", server.URL+"/far.toml?sha256="+digest(remote)) +
 			resource("file", "motd", `dest = "/motd"`, `template = "motd.tmpl"`) +
 			fmt.Sprintf(`output "o" { value = [file(%q), fileexists("absent"), fileset(".", "*.tmpl")] }`, hostFile),
 	}
@@ -58,14 +58,20 @@ func TestTheStateListsItsInputs(t *testing.T) {
 	read := func(name string) []desired.File {
 		return []desired.File{inRepo(name, desired.Stat, "file"), inRepo(name, desired.Text, digest(files[name]))}
 	}
+	absent := func(names ...string) (all []desired.File) {
+		for _, name := range names {
+			all = append(all, inRepo(name, desired.Stat, ""))
+		}
+		return all
+	}
 	want := &desired.Inputs{
 		Files: slices.Concat([]desired.File{
 			{Ref: content.Ref{Origin: content.Host, Path: hostFile}, Access: desired.Text, Answer: digest(onHost)},
 			{Ref: content.Ref{Origin: content.HTTP, Path: server.URL + "/far.toml", SHA256: digest(remote)}, Access: desired.Text, Answer: digest(remote)},
 			inRepo("*.tmpl", desired.Glob, digest("motd.tmpl\x00")),
 			inRepo("absent", desired.Stat, ""),
-		}, read("data/common.yaml"), []desired.File{inRepo("data/web.yaml", desired.Stat, "")}, read("hiera.yaml"), read("motd.tmpl"), read("site.hcl"),
-			[]desired.File{inRepo("site.hcl.json", desired.Stat, ""), inRepo("site.toml", desired.Stat, "")}),
+		}, read("data/common.yaml"), absent("data/common.yml", "data/web1.yaml", "data/web1.yml"), read("hiera.yaml"), read("motd.tmpl"), read("site.hcl"),
+			absent("site.hcl.json", "site.toml")),
 		HieraKeys: []desired.HieraKey{{Key: "greeting", Found: true}, {Key: "none"}},
 		Facts: []desired.Value{
 			{Path: lines("disks", "0")}, {Path: lines("networking", "hostname"), JSON: `"web1"`}, {Path: lines("os", "family"), JSON: `"Debian"`},
