@@ -31,5 +31,5 @@ func (p palette) in(c colour, text string) string {
 	if !p {
 		return text
 	}
-	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	return csi + string(c) + "m" + text + csi + "0m"
 }

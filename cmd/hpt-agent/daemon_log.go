@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -118,14 +117,14 @@ func (l *daemonLog) stepEntry(s converge.StepReport, plan bool) logEntry {
 
 func (l *daemonLog) write(entry logEntry) {
 	if l.asJSON {
-		_ = json.NewEncoder(os.Stderr).Encode(struct {
+		_ = json.NewEncoder(stderr).Encode(struct {
 			Time time.Time `json:"time"`
 			logEntry
 		}{time.Now().UTC(), entry})
 		return
 	}
-	message := printable(entry.Message)
-	if l.toJournal && journal.Send(message, entry.Priority, entry.fields()) == nil {
+	message := entry.Message
+	if l.toJournal && journal.Send(escape(message), entry.Priority, entry.fields()) == nil {
 		return
 	}
 	switch entry.Priority {
@@ -135,7 +134,7 @@ func (l *daemonLog) write(entry logEntry) {
 		message = "Warning: " + message
 	default:
 	}
-	fmt.Fprintln(os.Stderr, localTime(time.Now()), message)
+	fmt.Fprintln(stderr, localTime(time.Now()), message)
 }
 
 func (e logEntry) fields() map[string]string {
@@ -144,6 +143,7 @@ func (e logEntry) fields() map[string]string {
 		"HPT_STEP": e.Step, "HPT_RESULT": e.Result, "HPT_ORIGIN": e.Origin,
 	}
 	for name, value := range fields {
+		fields[name] = oneLine(value)
 		if value == "" {
 			delete(fields, name)
 		}

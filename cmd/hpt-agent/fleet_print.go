@@ -24,7 +24,7 @@ func (c *cli) printFleet(fleet *converge.Fleet) {
 		c.printf("No host has reported to this bucket.\n")
 		return
 	}
-	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(escapingWriter{c.out}, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "RING\tREVISION\tRESULT\tCOUNT\tHOSTS") // as in printf
 	for _, g := range fleet.Revisions {
 		_, _ = fmt.Fprintf(table, "%s\t%.12s\t%s\t%d\t%s\n", oneLine(cmp.Or(g.Ring, "-")), oneLine(cmp.Or(g.Revision, "-")), oneLine(g.Result), len(g.Hosts), c.hostList(g.Hosts))

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge"
@@ -25,7 +24,7 @@ func (c *cli) awaitDeployment(ctx context.Context, query converge.FleetQuery, re
 			line = fmt.Sprintf("Waiting: no host has reported %.12s yet.", d.Revision)
 		}
 		if line != shown {
-			fmt.Fprintln(os.Stderr, line)
+			fmt.Fprintln(stderr, line)
 			shown = line
 		}
 	})

@@ -59,7 +59,7 @@ func (c *cli) printPastRun(run converge.PastRun) {
 		c.printf("  rolled back %.12s: %s\n", run.RolledBack, oneLine(run.RollbackReason))
 	}
 	for _, cause := range []string{run.SourceError, run.Error} {
-		for line := range strings.Lines(printable(cause)) {
+		for line := range strings.Lines(cause) {
 			c.printf("  %s\n", strings.TrimSuffix(line, "\n"))
 		}
 	}

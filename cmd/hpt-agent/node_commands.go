@@ -35,7 +35,7 @@ func (c *cli) destroyCommand() *cobra.Command {
 		Long: "Remove the nodes, networks and other resources at these addresses, or all of them, after whatever depends\n" +
 			"on them. It lists them and asks first. The next run creates again what the config still declares.",
 		RunE: func(cmd *cobra.Command, addresses []string) error {
-			c.agent.Notice = func(message string) { fmt.Fprintln(os.Stderr, message) }
+			c.agent.Notice = func(message string) { fmt.Fprintln(stderr, message) }
 			doomed, err := c.agent.Destroyable(cmd.Context(), addresses...)
 			switch {
 			case err != nil:
@@ -55,11 +55,11 @@ func (c *cli) destroyCommand() *cobra.Command {
 
 // confirmDestroy takes an interrupt, or the end of the input, for a no.
 func confirmDestroy(cmd *cobra.Command, doomed []string) bool {
-	fmt.Fprintln(os.Stderr, "This destroys, in order:")
+	fmt.Fprintln(stderr, "This destroys, in order:")
 	for _, address := range doomed {
-		fmt.Fprintln(os.Stderr, "  "+oneLine(address))
+		fmt.Fprintln(stderr, "  "+oneLine(address))
 	}
-	fmt.Fprint(os.Stderr, "Type \"yes\" to go on: ")
+	fmt.Fprint(stderr, "Type \"yes\" to go on: ")
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
@@ -71,7 +71,7 @@ func confirmDestroy(cmd *cobra.Command, doomed []string) bool {
 	case <-cmd.Context().Done():
 	}
 	if widthOf(os.Stdin) == 0 || !strings.HasSuffix(line, "\n") {
-		fmt.Fprintln(os.Stderr)
+		fmt.Fprintln(stderr)
 	}
 	return strings.EqualFold(strings.TrimSpace(line), "yes")
 }

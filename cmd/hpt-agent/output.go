@@ -28,7 +28,7 @@ func (c *cli) outputCommand() *cobra.Command {
 				c.printJSON(outputs)
 			default:
 				for _, name := range slices.Sorted(maps.Keys(outputs)) {
-					c.printf("%s = %s\n", name, outputs[name])
+					c.printf("%s = %s\n", oneLine(name), outputs[name])
 				}
 			}
 			return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,7 +59,7 @@ func (c *cli) resumeCommand() *cobra.Command {
 
 func (c *cli) prepareToPause() {
 	c.agent.Version = buildVersion()
-	c.agent.Notice = func(message string) { fmt.Fprintln(os.Stderr, printable(message)) }
+	c.agent.Notice = func(message string) { fmt.Fprintln(stderr, message) }
 }
 
 func (c *cli) printPauses(pauses []converge.Pause, line func(converge.Pause) string) {

@@ -22,7 +22,7 @@ func (c *cli) previewMarkdown(p *converge.Preview) string {
 		out.WriteString(previewSummary(p) + "\n\n")
 	}
 	if p.Error != "" {
-		out.WriteString("### Error\n\n" + fenced(printable(p.Error)+"\n"))
+		out.WriteString("### Error\n\n" + fenced(p.Error+"\n"))
 	}
 	// Among them are the steps and the hosts that the preview leaves out.
 	warnings := listDiagnostics(p.Diagnostics)

@@ -102,7 +102,7 @@ func describeStepChange(s converge.StepChange) string {
 		default:
 			text += "    " + f.Field + ": " + oneLine(f.From) + " -> " + oneLine(cmp.Or(f.To, "(unset)")) + "\n"
 		}
-		for line := range strings.Lines(printable(f.Diff)) {
+		for line := range strings.Lines(f.Diff) {
 			text += line[:1] + "     " + line[1:]
 		}
 	}

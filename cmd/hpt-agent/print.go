@@ -5,40 +5,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/hpt-agent/hpt-agent/converge"
 )
 
-// printable spells out control characters, which a file or a command's output
-// could otherwise use to steer the terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-func oneLine(text string) string {
-	return strings.ReplaceAll(printable(text), "\n", `\n`)
-}
-
 // printf writes a result. A failure to write shows when c.out is flushed.
 func (c *cli) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(c.out, format, args...)
+	_, _ = fmt.Fprintf(escapingWriter{c.out}, format, args...)
 }
 
 func (c *cli) printJSON(value any) {
-	encoder := json.NewEncoder(c.out)
+	encoder := json.NewEncoder(escapingWriter{c.out})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // as in printf
@@ -56,7 +36,7 @@ func (c *cli) printValue(value json.RawMessage) {
 
 func (c *cli) printOutputs(outputs map[string]json.RawMessage) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		c.printf("output  %s = %s\n", name, outputs[name])
+		c.printf("output  %s = %s\n", oneLine(name), outputs[name])
 	}
 }
 
@@ -76,7 +56,7 @@ func (c *cli) printWarnings(messages []string) {
 
 func (c *cli) complain(label, message string) {
 	_ = c.out.Flush() // keeps the two streams in order on a terminal
-	fmt.Fprintln(os.Stderr, label, printable(message))
+	fmt.Fprintln(stderr, label, message)
 }
 
 func (c *cli) printDiagnostics(diagnostics []converge.Diagnostic) {

@@ -47,7 +47,7 @@ func (p *progressLine) notice(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	fmt.Fprintln(os.Stderr, message)
+	fmt.Fprintln(stderr, message)
 }
 
 func (p *progressLine) stop() {

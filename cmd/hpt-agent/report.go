@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -123,7 +122,7 @@ func orNone(value string) string {
 
 func (c *cli) printDiff(diff string) {
 	for line := range strings.Lines(diff) {
-		line = printable(strings.TrimSuffix(line, "\n"))
+		line = strings.TrimSuffix(line, "\n")
 		switch {
 		case strings.HasPrefix(line, "+"):
 			line = c.paint.in(green, line)
@@ -148,7 +147,7 @@ func (c *cli) printProblems(report *converge.Report) {
 		c.printError(report.Error)
 	}
 	if report.Revision != "" && (report.SourceError != "" || hasErrors(report.Diagnostics)) {
-		fmt.Fprintf(os.Stderr, "The host stays on revision %.12s.\n", report.Revision)
+		fmt.Fprintf(stderr, "The host stays on revision %.12s.\n", report.Revision)
 	}
 }
 

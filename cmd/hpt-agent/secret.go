@@ -102,10 +102,14 @@ func (c *cli) decryptCommand() *cobra.Command {
 				args = []string{string(text)}
 			}
 			plain, err := hieradata.Decrypt(args[0], keys)
-			if err == nil && c.json {
+			switch {
+			case err != nil:
+			case c.json:
 				c.printJSON(string(plain))
-			} else if err == nil {
+			case isTerminal(os.Stdout):
 				c.printf("%s", plain)
+			default:
+				_, err = c.out.Write(plain) // a file or a program gets the exact bytes
 			}
 			return err
 		},

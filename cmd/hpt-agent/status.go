@@ -108,7 +108,7 @@ func (c *cli) printLastRun(s *converge.Status, now time.Time) {
 
 // printStatusRow prints nothing for an empty text.
 func (c *cli) printStatusRow(label, text string) {
-	for line := range strings.Lines(printable(text)) {
+	for line := range strings.Lines(text) {
 		c.printf("%s %s\n", c.paint.in(faint, fmt.Sprintf("%-10s", label)), strings.TrimSuffix(line, "\n"))
 		label = ""
 	}
