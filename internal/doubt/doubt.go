@@ -85,7 +85,10 @@ func (d *Doubt) Explain(isSecret bool) *Error {
 		if d.Kind == Bool {
 			e.Cause = fmt.Sprintf("the word %s is read as the boolean %s", d.Written, d.Puppet)
 		}
-		e.Advice = fmt.Sprintf("Write %q in quotes to keep it as text, or write %s.", d.Written, d.Puppet)
+		e.Advice = fmt.Sprintf("Write %q in quotes to keep it as text.", d.Written)
+		if d.Written != d.Puppet {
+			e.Advice = fmt.Sprintf("Write %q in quotes to keep it as text, or write %s.", d.Written, d.Puppet)
+		}
 	}
 	return e
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -38,6 +39,33 @@ func Check(v cty.Value) []*Error {
 	s := settler{use: AsText}
 	s.settle(Drop(v, func(d *Doubt) bool { return d.Kind == Bool }), false)
 	return s.errors
+}
+
+// CheckDecimal refuses a number that is not the decimal one that it looks like:
+// 0100, 22:22 or 80,443.
+func CheckDecimal(v cty.Value) *Error {
+	v, doubts := Split(spread(v))
+	for _, d := range doubts {
+		isOctal := strings.HasPrefix(d.Written, "0") && strings.Trim(d.Written, "01234567_") == "" && strings.TrimLeft(d.Written, "0") != strings.TrimLeft(d.Puppet, "0")
+		if d.Kind == Number && (isOctal || strings.ContainsAny(d.Written, ":,")) {
+			refusal := d.Explain(secret.On(v))
+			refusal.Advice = "Write the number that is meant in decimal digits, with no leading zero."
+			return refusal
+		}
+	}
+	return nil
+}
+
+// CheckComparedWith refuses a number or boolean that the data spells exactly like
+// text: the two look equal, but never are.
+func CheckComparedWith(v cty.Value, text string) *Error {
+	v, doubts := Split(spread(v))
+	for _, d := range doubts {
+		if d.Kind != Null && d.Written != "" && d.Written == text && v.Type() != cty.String {
+			return d.Explain(secret.On(v))
+		}
+	}
+	return nil
 }
 
 // Open is for looking into v. It refuses v if it is itself null or misread, and

@@ -25,7 +25,7 @@ func TestPerms(t *testing.T) {
 	}
 	for written, want := range map[string]string{
 		"648": "not an octal mode", `"u+x"`: "not an octal mode", "17777": "not an octal mode", "0x1a4": "not an octal mode", "-1": "not an octal mode",
-		"true": "expected perms", "0644": `"0644" or 0o644`, `'${{ hiera("octal") }}'`: "Quote", `'${{ hiera("setgid") }}'`: "Quote",
+		"true": "expected perms", "0644": `"0644" or 0o644`, `'${{ hiera("setgid") }}'`: "Quote",
 	} {
 		_, diags := config.Compile(t.Context(), site(written).options())
 		expectMessages(t, diags, "site.toml:3:..."+want)

@@ -18,22 +18,28 @@ func (s setting) settle(value cty.Value) (cty.Value, hcl.Diagnostics) {
 	case s.field.Nullable, s.field.Type == schema.Block:
 	case s.field.Type == schema.Any:
 		value, refusal = doubt.Open(value)
+	case s.field.Type == schema.Number && doubt.CheckDecimal(value) != nil:
+		refusal = doubt.CheckDecimal(value)
 	case s.field.Type == schema.Number, s.field.Type == schema.Bool:
 		value, refusal = doubt.Settle(value, doubt.AsNumber)
-	case s.field.Type == schema.Perms && isNoMode(s.field, value):
-		value = doubt.Strip(value) // the conversion explains why
+	case s.field.Type == schema.Perms:
+		value, refusal = settlePerms(s.field, value)
 	default:
 		value, refusal = doubt.Settle(value, doubt.AsText)
 	}
 	return value, eval.Refuse(refusal, s.Pos)
 }
 
-func isNoMode(field *schema.Field, value cty.Value) bool {
-	if !doubt.On(value) {
-		return false
+// settlePerms reports a number that is no mode at its line in the data, with the
+// advice for modes: to write 0644 as 420 would not help.
+func settlePerms(field *schema.Field, value cty.Value) (cty.Value, *doubt.Error) {
+	settled, refusal := doubt.Settle(value, doubt.AsText)
+	if refusal != nil && value.Type() == cty.Number {
+		if _, mismatch := field.Convert(doubt.Strip(value), schema.Written{}); mismatch != nil {
+			refusal.Cause, refusal.Advice = "invalid "+field.Name+": "+mismatch.Cause, mismatch.Advice
+		}
 	}
-	_, mismatch := field.Convert(doubt.Strip(value), schema.Written{})
-	return mismatch != nil
+	return settled, refusal
 }
 
 // checkMisread refuses a value that is used whole, and in which null is in order.

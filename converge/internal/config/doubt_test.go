@@ -178,6 +178,8 @@ func TestANumberKeepsItsTextOrIsRefused(t *testing.T) {
 
 		`"v${hiera("tenth")}"`:               tenthIsRead,
 		`try("v${hiera("tenth")}", "")`:      tenthIsRead,
+		`hiera("tenth") == "1.10"`:           tenthIsRead,
+		`"8.0" != hiera("eight")`:            `data/common.yaml:4: error: 8.0 is read as the number 8.0...Write "8.0" in quotes to keep it as text.`,
 		`upper(hiera("tenth"))`:              tenthIsRead,
 		`format("%d%s", 1, hiera("tenth"))`:  tenthIsRead,
 		`shellquote([hiera("tenth")])`:       tenthIsRead,
@@ -203,6 +205,18 @@ func TestANumberKeepsItsTextOrIsRefused(t *testing.T) {
 	})
 }
 
+func TestANumberAttributeTakesOnlyWhatLooksLikeItsValue(t *testing.T) {
+	var stories []story
+	for written, want := range map[string]string{"1001": "1001", "007": "7", "0x10": "16", "+5": "5", "01001": "", "22:22": "", "80,443": ""} {
+		s := story{name: written, repo: repo{"site.hcl": resource("user", "u", `uid = hiera("n")`), "data/common.yaml": "n: " + written}, steps: lines("user.u uid=" + want)}
+		if want == "" {
+			s.diags = lines("data/common.yaml:1: error: " + written + " is read as the number...decimal digits")
+		}
+		stories = append(stories, s)
+	}
+	tell(t, stories)
+}
+
 func TestYesAndNoAreBooleansButNoText(t *testing.T) {
 	const noIsRead = `data/common.yaml:26: error: the word no is read as the boolean false...Write "no" in quotes`
 	tell(t, computing(map[string]string{
@@ -213,6 +227,8 @@ func TestYesAndNoAreBooleansButNoText(t *testing.T) {
 		`hiera("ssh")`: `{"dns":false,"pam":true,"root":false}`,
 
 		`"PermitRootLogin ${hiera("ssh.root")}"`:        noIsRead,
+		`hiera("ssh.root") == "no"`:                     noIsRead,
+		`hiera("ssh.root") == "auto"`:                   "false",
 		`format("%v", hiera("ssh").root)`:               noIsRead,
 		`"a${coalesce(hiera("ssh.root"), "yes")}"`:      noIsRead,
 		`[for k, v in hiera("ssh") : "${k} ${v}" if v]`: "data/common.yaml:26: error: ...On is read as the boolean true",
@@ -249,6 +265,7 @@ func TestPermsFromData(t *testing.T) {
 	tell(t, []story{
 		{name: "digits", repo: mode("640"), steps: lines(`file.f dest="/f" perms="0640"`)},
 		{name: "quoted", repo: mode(`"0640"`), steps: lines(`file.f dest="/f" perms="0640"`)},
+		{name: "octal", repo: mode("0644"), diags: lines(`data/common.yaml:1: error: invalid perms: the number 420 is ambiguous...Quote the mode`)},
 		{name: "octal that looks like a mode", repo: mode("01363"), diags: lines("01363 is read as the number 755")},
 		{name: "octal as text", repo: mode(`"%{lookup('octal')}"`), diags: lines("0644 is read as the number 420")},
 	})

@@ -83,8 +83,23 @@ func settleOperands(expr *hclsyntax.BinaryOpExpr) {
 	case isNull(expr.LHS):
 		expr.RHS = operand{around(expr.RHS), testedForNull}
 	default:
-		expr.LHS, expr.RHS = settled(expr.LHS, doubt.Compared), settled(expr.RHS, doubt.Compared)
+		expr.LHS, expr.RHS = comparedWith(expr.LHS, expr.RHS), comparedWith(expr.RHS, expr.LHS)
 	}
+}
+
+// comparedWith prepares one side of == or !=.
+func comparedWith(expr, other hclsyntax.Expression) hclsyntax.Expression {
+	template, ok := other.(*hclsyntax.TemplateExpr)
+	if !ok || !template.IsStringLiteral() {
+		return settled(expr, doubt.Compared)
+	}
+	text, _ := template.Value(nil) // a literal cannot fail
+	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) {
+		if refusal := doubt.CheckComparedWith(value, text.AsString()); refusal != nil {
+			return cty.DynamicVal, refusal
+		}
+		return doubt.Settle(value, doubt.Compared)
+	}}
 }
 
 func isNull(expr hclsyntax.Expression) bool {
