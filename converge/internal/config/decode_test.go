@@ -13,7 +13,7 @@ import (
 
 func TestPerms(t *testing.T) {
 	site := func(perms string) repo {
-		return withData(tomlSite("[[file]]\ndest='/a'\nperms="+perms), "octal: 0640\nplain: 640\nsetgid: 2775", "")
+		return withData(tomlSite("[[file]]\ndest='/a'\nperms="+perms), "plain: 640\nsetgid: 2775", "")
 	}
 	for written, want := range map[string]step.Perms{
 		"644": 0o644, `"644"`: 0o644, `"0644"`: 0o644, "2775": 0o2775, "0o644": 0o644, "0o2775": 0o2775, "420": 0o420, "0": 0,

@@ -136,9 +136,11 @@ func FromCty(v cty.Value) *Value {
 		}
 	}
 	for _, d := range doubts {
-		if d.Kind == doubt.Misread {
+		switch d.Kind {
+		case doubt.Misread:
 			out.Doubt = d
-		} else if d.Kind == doubt.Number || d.Kind == doubt.Bool {
+		case doubt.Null, doubt.JSON:
+		case doubt.Number, doubt.Bool:
 			out.Place, out.Text = Place{&File{Name: d.File}, d.Line}, d.Puppet
 			if out.SetWritten(d.Written); strings.Contains(d.Puppet, ".") {
 				out.Kind = Float
