@@ -9,6 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 const maxLinkHops = 40
@@ -68,12 +70,14 @@ func (t *Tree) Subtree(name string) (*Tree, error) {
 	return &Tree{revision: t.revision, root: root, top: t.top, prefix: t.follow(name), absent: t.absent}, nil
 }
 
+func (t *Tree) files() fs.FS { return hostfs.RootFS{Root: t.root} }
+
 // Open implements fs.FS.
 func (t *Tree) Open(name string) (fs.File, error) {
 	if err := t.refuse("open", name); err != nil {
 		return nil, err
 	}
-	return t.root.FS().Open(name)
+	return t.files().Open(name)
 }
 
 // ReadDir implements fs.ReadDirFS.
@@ -81,23 +85,23 @@ func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err := t.refuse("open", name); err != nil {
 		return nil, err
 	}
-	return fs.ReadDir(t.root.FS(), name)
+	return fs.ReadDir(t.files(), name)
 }
 
 // Stat implements fs.StatFS.
 func (t *Tree) Stat(name string) (fs.FileInfo, error) {
-	info, err := fs.Stat(t.root.FS(), name)
+	info, err := fs.Stat(t.files(), name)
 	return info, t.explain(name, err)
 }
 
 // Lstat implements fs.ReadLinkFS.
 func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
-	info, err := fs.Lstat(t.root.FS(), name)
+	info, err := fs.Lstat(t.files(), name)
 	return info, t.explain(name, err)
 }
 
 // ReadLink implements fs.ReadLinkFS.
-func (t *Tree) ReadLink(name string) (string, error) { return fs.ReadLink(t.root.FS(), name) }
+func (t *Tree) ReadLink(name string) (string, error) { return fs.ReadLink(t.files(), name) }
 
 // RefusePlaceholders returns the error that reading would give for name, or for
 // the first placeholder or submodule below it. It reads no file.
@@ -129,7 +133,7 @@ func (t *Tree) explain(name string, err error) error {
 }
 
 func (t *Tree) refuse(op, name string) error {
-	if len(t.absent) == 0 || !fs.ValidPath(name) {
+	if len(t.absent) == 0 {
 		return nil
 	}
 	reached := t.follow(name)

@@ -60,21 +60,52 @@ func setAttributes(fd int, attributes map[string][]byte) error {
 	return nil
 }
 
+// The layout of an ACL, from linux/posix_acl_xattr.h: a header, then entries that start
+// with a tag and its rights, of 16 bits each.
+const (
+	aclHeaderSize, aclEntrySize           = 4, 8
+	aclOwner, aclGroup, aclMask, aclOther = 0x01, 0x04, 0x10, 0x20
+)
+
 // closeACL sets those entries of an ACL that mirror the mode to 600. Setting
 // the ACL as it was would, until the mode is set, open new content that may be
-// a secret to the readers of the old. The layout is in linux/posix_acl_xattr.h.
+// a secret to the readers of the old.
 func closeACL(acl []byte) {
-	const (
-		headerSize, entrySize = 4, 8
-		owner, mask, other    = 0x01, 0x10, 0x20
-		readWrite             = 6
-	)
-	for at := headerSize; at+entrySize <= len(acl); at += entrySize {
+	const readWrite = 6
+	for at := aclHeaderSize; at+aclEntrySize <= len(acl); at += aclEntrySize {
 		switch binary.LittleEndian.Uint16(acl[at:]) {
-		case owner:
+		case aclOwner:
 			binary.LittleEndian.PutUint16(acl[at+2:], readWrite)
-		case mask, other:
+		case aclMask, aclOther:
 			binary.LittleEndian.PutUint16(acl[at+2:], 0)
 		}
 	}
+}
+
+// allowedPerms returns the rights that something new in d may have.
+func (d *dir) allowedPerms() uint32 {
+	var acl []byte
+	if folder, err := (entry{d, "."}).enter(); err == nil {
+		defer unix.Close(folder.fd)
+		if size, err := unix.Fgetxattr(folder.fd, defaultACLAttribute, nil); err == nil && size > 0 {
+			acl = make([]byte, size)
+			size, _ = unix.Fgetxattr(folder.fd, defaultACLAttribute, acl)
+			acl = acl[:max(0, size)]
+		}
+	}
+	if len(acl) <= aclHeaderSize {
+		return AnyFolder &^ umask
+	}
+	var owner, group, other uint32
+	for at := aclHeaderSize; at+aclEntrySize <= len(acl); at += aclEntrySize {
+		switch rights := uint32(binary.LittleEndian.Uint16(acl[at+2:])); binary.LittleEndian.Uint16(acl[at:]) {
+		case aclOwner:
+			owner = rights
+		case aclGroup, aclMask: // a mask comes later, and takes the group's place in the mode
+			group = rights
+		case aclOther:
+			other = rights
+		}
+	}
+	return owner<<6 | group<<3 | other
 }

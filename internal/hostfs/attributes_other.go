@@ -10,3 +10,5 @@ const walkFlags = unix.O_RDONLY
 func readAttributes(int) (map[string][]byte, error) { return map[string][]byte{}, nil }
 
 func setAttributes(int, map[string][]byte) error { return nil }
+
+func (*dir) allowedPerms() uint32 { return AnyFolder &^ umask }

@@ -73,6 +73,9 @@ func (f *FS) ReplaceWithLink(name, target string, options ChangeOptions) error {
 
 // Delete removes a file, a link or an empty folder.
 func (f *FS) Delete(name string, options ChangeOptions) error {
+	if err := f.CheckReplaceable(name); err != nil {
+		return err
+	}
 	c := f.beginChange(name, options)
 	c.after = pathRecord{}
 	if c.before == (pathRecord{}) && f.noLinksIn != "" && f.pathRecord(f.noLinksIn).noOriginal {

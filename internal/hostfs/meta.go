@@ -1,6 +1,7 @@
 package hostfs
 
 import (
+	"cmp"
 	"io/fs"
 
 	"golang.org/x/sys/unix"
@@ -47,7 +48,10 @@ func (f *FS) SetMeta(path string, meta Meta) error {
 	if info.Type == fs.ModeDir {
 		defer f.InvalidateCache() // whose links we trust depends on a folder's mode and owner
 	}
-	return pathError("change", path, setMeta(fd, meta))
+	if err := setMeta(fd, meta); err != nil {
+		return pathError("change", path, cmp.Or(e.checkAttributes(), e.checkFileSystem(), err))
+	}
+	return nil
 }
 
 func setMeta(fd int, meta Meta) error {

@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// NewDirPerms is the mode of a folder that is made without one.
+// NewDirPerms is the mode of a folder that is made without one, where no default ACL applies.
 const NewDirPerms = 0o755
 
 // MkdirAll makes the folder name with meta, and its missing parents as ours
-// with mode 755, whatever the umask. Each appears with its mode and owner
+// with the mode of NewPerms. Each appears with its mode and owner
 // already set. A folder that exists is left as it is.
 func (f *FS) MkdirAll(name string, meta Meta) error {
 	info, err := f.Stat(name)
@@ -22,6 +22,9 @@ func (f *FS) MkdirAll(name string, meta Meta) error {
 	case err == nil:
 		return pathError("create", name, errors.New(info.What()+" is in the way"))
 	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if err := f.CheckReplaceable(name); err != nil {
 		return err
 	}
 	if err := f.MkdirAll(path.Dir(name), Meta{}); err != nil {
@@ -38,6 +41,9 @@ func (f *FS) MkdirAll(name string, meta Meta) error {
 // WithParents makes the missing parents of name and calls create. If that
 // fails, it takes them away again.
 func (f *FS) WithParents(name string, create func() error) error {
+	if err := f.CheckReplaceable(name); err != nil {
+		return err
+	}
 	var missing []string
 	for parent := path.Dir(name); parent != "/" && parent != "."; parent = path.Dir(parent) {
 		if _, err := f.Lstat(parent); !errors.Is(err, fs.ErrNotExist) {
@@ -93,7 +99,7 @@ func prepareDir(staged entry, meta Meta) error {
 	}
 	defer unix.Close(fd)
 	if meta.Perms == nil {
-		meta.Perms = new(NewDirPerms | staged.dir.info.Perms&unix.S_ISGID)
+		meta.Perms = new(staged.dir.allowedPerms() | staged.dir.info.Perms&unix.S_ISGID)
 	}
 	return setMeta(fd, meta)
 }

@@ -1,6 +1,7 @@
 package hostfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ func (f *FS) Remove(path string) error {
 		flags = unix.AT_REMOVEDIR
 	}
 	if err := unix.Unlinkat(e.dir.fd, e.name, flags); err != nil {
-		return pathError("remove", path, err)
+		return pathError("remove", path, cmp.Or(e.checkReplaceable(), err))
 	}
 	f.clearStaleTemps(e.dir)
 	return pathError("remove", path, unfinished(e.dir.sync()))

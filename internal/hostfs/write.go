@@ -36,6 +36,9 @@ func (f *FS) Write(path string, content io.Reader, options WriteOptions) error {
 		return pathError("write", path, err)
 	}
 	defer unix.Close(e.dir.fd)
+	if err := e.checkReplaceable(); err != nil {
+		return pathError("write", path, err)
+	}
 	f.clearStaleTemps(e.dir)
 	return pathError("write", path, f.replace(e, e.staged(), content, options))
 }

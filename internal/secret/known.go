@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // A line of a longer secret is masked by itself only from this length on, so
@@ -93,7 +95,7 @@ func (k *Known) addMarked(v cty.Value, inSecret bool) {
 			k.addMarked(element, inSecret)
 		}
 	case inSecret && v.Type() == cty.String:
-		k.Add(v.AsString())
+		k.Add(rawtext.Unescape(v.AsString()))
 	case inSecret && v.Type() == cty.Number:
 		k.Add(v.AsBigFloat().Text('f', -1))
 	}

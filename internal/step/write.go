@@ -11,7 +11,7 @@ import (
 // WriteOptions say how WriteFile and EditFile write.
 type WriteOptions struct {
 	// Meta is the wanted mode and owner. What it leaves unset, a file that exists keeps.
-	// A new file is 644, or 600 if it is Secret.
+	// A new file is 644 or as a default ACL says, and 600 if it is Secret.
 	hostfs.Meta
 	// Secret says that the content holds one, so that no later plan shows it.
 	Secret bool
@@ -74,7 +74,7 @@ func (h *Host) withParents(dest string, create func() error) error {
 }
 
 func (h *Host) changeOptions(dest string, options WriteOptions) hostfs.ChangeOptions {
-	write := hostfs.WriteOptions{Meta: options.Meta, NewPerms: 0o644}
+	write := hostfs.WriteOptions{Meta: options.Meta, NewPerms: h.FS.NewPerms(dest, hostfs.AnyFile)}
 	if options.Secret {
 		write.NewPerms = 0o600
 	}

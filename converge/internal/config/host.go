@@ -10,10 +10,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
-	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 func (x *interpreter) offline() bool { return x.options.Offline && !x.frame.online }
@@ -47,17 +47,13 @@ func (x *interpreter) Env(name string) (cty.Value, error) {
 			"Set it in the file env beside the agent config, or use env_optional() for a value that is no secret."))
 	}
 	x.options.Secrets.Add(text)
-	value, err := funcs.Exact(text)
-	if err != nil {
-		return cty.NilVal, err
-	}
-	return secret.Mark(value), nil
+	return secret.Mark(cty.StringVal(rawtext.Escape(text))), nil
 }
 
 // OptionalEnv implements funcs.Host.
 func (x *interpreter) OptionalEnv(name string) (cty.Value, error) {
 	text, _ := x.options.LookupEnv(name)
-	return funcs.Exact(text)
+	return cty.StringVal(rawtext.Escape(text)), nil
 }
 
 // locate resolves a reference, and reports whether this compile may read it.
@@ -116,7 +112,7 @@ func (x *interpreter) FileSet(text, pattern string) (cty.Value, error) {
 	}
 	names := make([]cty.Value, len(matches))
 	for i, match := range matches {
-		names[i] = cty.StringVal(strings.TrimPrefix(match.Path, strings.TrimSuffix(folder.Path, "/")+"/"))
+		names[i] = cty.StringVal(rawtext.Escape(strings.TrimPrefix(match.Path, strings.TrimSuffix(folder.Path, "/")+"/")))
 	}
 	return cty.SetVal(names), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // Encode writes a value. An unknown one is the text "(unknown)".
@@ -74,6 +75,6 @@ func writeCollection(out *bytes.Buffer, v cty.Value) {
 func writeString(out *bytes.Buffer, text string) {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
+	_ = encoder.Encode(rawtext.Unescape(text)) // a string always encodes
 	out.Truncate(out.Len() - len("\n"))
 }

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 // A Tree is the configs to compile: a repository, or files with the folder of
@@ -41,6 +43,6 @@ func (e *Env) LocalTree(paths []string) (Tree, error) {
 		return Tree{}, err
 	}
 	e.OnClose(func() { _ = root.Close() })
-	local.Dir, local.FS = dir, root.FS()
+	local.Dir, local.FS = dir, hostfs.RootFS{Root: root}
 	return local, nil
 }

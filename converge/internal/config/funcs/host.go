@@ -5,6 +5,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // A Host answers the functions that look outside their arguments. An error that
@@ -23,7 +25,7 @@ type Host interface {
 
 func hosted(host Host) Table {
 	ask := func(result cty.Type, param string, answer func(string) (cty.Value, error)) function.Function {
-		return define(result, func(args []cty.Value) (cty.Value, error) { return answer(args[0].AsString()) }, text(param))
+		return define(result, func(args []cty.Value) (cty.Value, error) { return answer(rawString(args[0])) }, text(param))
 	}
 	return Table{
 		"env":          ask(cty.String, "name", host.Env),
@@ -31,7 +33,7 @@ func hosted(host Host) Table {
 		"file":         ask(cty.String, "path", host.File),
 		"fileexists":   ask(cty.Bool, "path", host.FileExists),
 		"fileset": define(cty.Set(cty.String), func(args []cty.Value) (cty.Value, error) {
-			return host.FileSet(args[0].AsString(), args[1].AsString())
+			return host.FileSet(rawString(args[0]), rawString(args[1]))
 		}, text("path"), text("pattern")),
 		"hiera": variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
 			return hiera(host, args)
@@ -40,10 +42,12 @@ func hosted(host Host) Table {
 			if len(args) > 2 {
 				return cty.NilVal, errors.New("it takes a path and one map of variables")
 			}
-			return host.TemplateFile(args[0].AsString(), append(args, cty.EmptyObjectVal)[1])
+			return host.TemplateFile(rawString(args[0]), append(args, cty.EmptyObjectVal)[1])
 		}, new(raw("vars")), text("path")),
 	}
 }
+
+func rawString(text cty.Value) string { return rawtext.Unescape(text.AsString()) }
 
 func hiera(host Host, args []cty.Value) (cty.Value, error) {
 	key, byOptions := args[0].AsString(), cty.NullVal(cty.DynamicPseudoType)

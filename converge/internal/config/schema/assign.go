@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // DefaultValue returns the converted default, or null if there is none.
@@ -82,18 +83,18 @@ func (f *Field) setKnown(field reflect.Value, value cty.Value) {
 	case Map:
 		entries := make(map[string]string, value.LengthInt())
 		for key, entry := range value.Elements() {
-			entries[key.AsString()] = Text(entry)
+			entries[Text(key)] = Text(entry)
 		}
 		field.Set(reflect.ValueOf(entries))
 	default:
-		field.SetString(value.AsString())
+		field.SetString(Text(value))
 	}
 }
 
-// Text returns a string without its marks, or "" if it is unknown.
+// Text returns the bytes that a string stands for, without its marks, or "" if it is unknown.
 func Text(value cty.Value) string {
 	if plain, _ := value.Unmark(); plain.IsKnown() {
-		return plain.AsString()
+		return rawtext.Unescape(plain.AsString())
 	}
 	return ""
 }
