@@ -3,14 +3,17 @@ package content
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// Resolve reads text as a reference written in the file from. It reads nothing.
+// Resolve reads text as a reference written in the file from. It fetches nothing.
 //
 // A relative path stays in the origin of from. In a file of another git
 // repository, repo:// is that repository's root, so that a shared role works
@@ -18,10 +21,34 @@ import (
 func (s *Store) Resolve(from Ref, text string) (Ref, error) {
 	text, digest, pinned := cutDigest(text)
 	ref, err := s.locate(from, text)
-	if err != nil || !pinned {
+	if err != nil {
 		return ref, err
 	}
+	if ref = s.asStored(ref); !pinned {
+		return ref, nil
+	}
 	return ref.pin(digest)
+}
+
+// asStored finds a local file whose name has decomposed accents, as macOS writes them. A
+// config cannot spell that name, since its strings are always composed.
+func (s *Store) asStored(ref Ref) Ref {
+	decomposed := Ref{Origin: ref.Origin, Path: norm.NFD.String(ref.Path)}
+	if decomposed != ref && !s.existsLocally(ref) && s.existsLocally(decomposed) {
+		return decomposed
+	}
+	return ref
+}
+
+func (s *Store) existsLocally(ref Ref) bool {
+	err := fs.ErrNotExist
+	switch {
+	case ref.Origin == Repo && s.Repo != nil:
+		_, err = fs.Lstat(s.Repo, ref.Path)
+	case ref.Origin == Host && s.Host != nil:
+		_, err = s.Host.Lstat(ref.Path)
+	}
+	return err == nil
 }
 
 // cutDigest splits off a last parameter called sha256.

@@ -7,6 +7,7 @@
 package rawtext
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -55,4 +56,22 @@ func Unescape(text string) string {
 		text = text[size:]
 	}
 	return raw.String()
+}
+
+// Printable returns raw as valid UTF-8 for people to read, with \xe9 for a byte that is not.
+func Printable(raw string) string {
+	if utf8.ValidString(raw) {
+		return raw
+	}
+	var text strings.Builder
+	for raw != "" {
+		r, size := utf8.DecodeRuneInString(raw)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&text, `\x%02x`, raw[0])
+		} else {
+			text.WriteRune(r)
+		}
+		raw = raw[size:]
+	}
+	return text.String()
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -111,7 +113,7 @@ func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 			return "", s.invalid("this "+p.kind.Name+" step", "it is empty or holds a control character", "Give one line of text; trimspace() removes a last newline.")
 		default:
 			p.after = append(slices.Clip(p.after), r.steps...)
-			return r.value.AsString(), nil
+			return rawtext.Printable(schema.Text(r.value)), nil
 		}
 	}
 	if p.kind.Unnamed {

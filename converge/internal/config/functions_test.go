@@ -65,8 +65,6 @@ func TestDistinctAndSplatsOfSplats(t *testing.T) {
 func TestFunctionErrors(t *testing.T) {
 	for expr, want := range map[string]string{
 		`base64decode("!")`:               "not base64",
-		`base64decode("/w==")`:            "not UTF-8",
-		`base64decode("ZcyB")`:            "NFC",
 		`cidrhost("10.0.0.0/30", 4)`:      "no room",
 		`cidrsubnet("10.0.0.0/30", 3, 0)`: "0 to 2 bits",
 		`cidrhost("10.0.0.0", 1)`:         "not a prefix",

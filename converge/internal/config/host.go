@@ -12,8 +12,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
-	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/rawtext"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 func (x *interpreter) offline() bool { return x.options.Offline && !x.frame.online }

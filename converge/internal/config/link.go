@@ -9,6 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // A linker finds the steps that addresses name.
@@ -114,6 +115,7 @@ func (l *linker) mayLink(n, other *node, link choice, text string) bool {
 
 // find looks in m and then, so that a module can notify a service, in the root.
 func (l *linker) find(text string, m *module, s setting, owner string) []*node {
+	text = rawtext.Printable(text) // as the name of a file is in an address
 	for _, address := range distinct([]string{m.prefix + text, text}) {
 		if nodes, found := l.match(address); found {
 			if !l.limits.addLinks(len(nodes), s.Pos) {

@@ -9,8 +9,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
-	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/rawtext"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // Encode writes a value. An unknown one is the text "(unknown)".

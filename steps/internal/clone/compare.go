@@ -8,6 +8,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 // changes are what it takes to turn the files of one commit into another's.
@@ -89,7 +90,7 @@ func (f sighting) obstacle(dir *os.Root, name string, tracked map[string]gitrepo
 	}
 	if f.mode == filemode.Dir {
 		// The only failure is one to read a folder, which then counts as in the way.
-		_ = fs.WalkDir(dir.FS(), name, func(inner string, entry fs.DirEntry, err error) error {
+		_ = fs.WalkDir(hostfs.RootFS{Root: dir}, name, func(inner string, entry fs.DirEntry, err error) error {
 			if _, ours := tracked[inner]; err != nil || (!entry.IsDir() && !ours) {
 				candidate = inner
 				return fs.SkipAll

@@ -170,7 +170,7 @@ func (s *stage) makeFolder(name string) error {
 
 // removeEmpty removes a folder that holds nothing but folders.
 func (s *stage) removeEmpty(name string) bool {
-	entries, _ := fs.ReadDir(s.work.FS(), name) // what cannot be listed will not be removed
+	entries, _ := fs.ReadDir(hostfs.RootFS{Root: s.work}, name) // what cannot be listed will not be removed
 	for _, entry := range entries {
 		if !entry.IsDir() || !s.removeEmpty(name+"/"+entry.Name()) {
 			return false

@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 // takeStock lists all that is in a clone, in the reverse of the order in which
@@ -95,7 +96,7 @@ func (c *checkout) listFiles(ctx context.Context, tracked map[string]gitrepo.Ent
 	disk := c.newDisk()
 	defer disk.close()
 	var all []string
-	err := fs.WalkDir(c.dir.FS(), ".", func(name string, found fs.DirEntry, err error) error {
+	err := fs.WalkDir(hostfs.RootFS{Root: c.dir}, ".", func(name string, found fs.DirEntry, err error) error {
 		entry, isTracked := tracked[name]
 		switch {
 		case err != nil, name == ".":

@@ -34,6 +34,9 @@ func removal(host *step.Host, dest string, types ...fs.FileMode) (step.Change, e
 }
 
 func removable(host *step.Host, dest string, have hostfs.Info) error {
+	if err := checkReplaceable(host, dest); err != nil {
+		return err
+	}
 	switch mounted, err := host.FS.IsMount(dest); {
 	case err != nil:
 		return err

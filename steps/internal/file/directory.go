@@ -29,7 +29,7 @@ type Directory struct {
 	Dest   string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder; missing parents are created."`
 	Src    *content.Ref `hpt:"src" alias:"source" doc:"Reference to a folder whose files, folders and links are mirrored into this one."`
 	Purge  bool         `hpt:"purge" doc:"Remove the entries that are not in src and that no step manages."`
-	Perms  *step.Perms  `hpt:"perms" alias:"mode" doc:"Mode of the folder itself, in octal; without it a new folder is 755, and no more open than its src on the host."`
+	Perms  *step.Perms  `hpt:"perms" alias:"mode" doc:"Mode of the folder itself, in octal; without it a new folder is 755 or as a default ACL says, and no more open than its src on the host."`
 	User   string       `hpt:"user,public" alias:"owner" doc:"Owner of the folder and of what is mirrored, by name or number."`
 	Group  string       `hpt:"group,public" doc:"Group of the folder and of what is mirrored, by name or number."`
 	Absent bool         `hpt:"absent" doc:"Remove the folder, which must be empty unless purge is set."`
@@ -137,7 +137,7 @@ func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change,
 }
 
 func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
-	perms := uint32(hostfs.NewDirPerms)
+	perms := host.FS.NewPerms(d.Dest, hostfs.AnyFolder)
 	if meta.Perms == nil && d.Src != nil && d.Src.Origin == content.Host {
 		// A closed folder may be all that keeps its files private.
 		if src, err := host.FS.Stat(d.Src.Path); err == nil && src.Perms&worldRead == 0 {

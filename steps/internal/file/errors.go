@@ -27,3 +27,17 @@ type cannotRemoveError struct{ dest, cause, advice string }
 func (e *cannotRemoveError) Error() string {
 	return fmt.Sprintf("cannot remove %s: %s; %s", e.dest, e.cause, e.advice)
 }
+
+// checkReplaceable lets a plan show that not even root can replace or remove dest.
+func checkReplaceable(host *step.Host, dest string) error {
+	err := host.FS.CheckReplaceable(dest)
+	if errors.Is(err, hostfs.ErrImmutable) {
+		return curableError{err}
+	}
+	return err
+}
+
+// A curableError makes the step pending in a plan, where an earlier command may yet run chattr.
+type curableError struct{ error }
+
+func (e curableError) Unwrap() []error { return []error{e.error, step.ErrMissing} }

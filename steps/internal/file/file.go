@@ -35,7 +35,7 @@ type File struct {
 	Template  *step.Template `hpt:"template,oneof=content" doc:"Reference to a template whose result the file holds."`
 	Vars      cty.Value      `hpt:"vars" doc:"Further names that the template can use."`
 	SHA256    string         `hpt:"sha256" doc:"Digest that src or template must have; required for a URL."`
-	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644, no more open than its src on the host, and 600 if it is sensitive or holds a secret or a private key."`
+	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644 or as a default ACL says, no more open than its src on the host, and 600 if it is sensitive or holds a secret or a private key."`
 	User      string         `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
 	Group     string         `hpt:"group,public" doc:"Group, by name or number."`
 	Validator string         `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
@@ -112,8 +112,11 @@ func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (ste
 	if err != nil {
 		return step.Change{}, err
 	}
+	if err := checkReplaceable(host, f.Dest); err != nil {
+		return step.Change{}, err
+	}
 	if meta.Perms == nil {
-		meta.Perms = new(newFilePerms & private.limit)
+		meta.Perms = new(host.FS.NewPerms(f.Dest, hostfs.AnyFile) & private.limit)
 	}
 	var diffs []step.Diff
 	if f.hasContent() {
@@ -148,6 +151,9 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, se
 		return step.Change{}, err
 	}
 	if !same {
+		if err := checkReplaceable(host, f.Dest); err != nil {
+			return step.Change{}, err
+		}
 		return step.Change{
 			Action: step.Update,
 			Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms, private)}, diffs...),

@@ -48,7 +48,7 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 		return nil
 	case fs.ModeDir:
 		if want.perms == hostfs.NewDirPerms {
-			meta.Perms = nil // the default is the same mode, and also inherits a setgid bit
+			meta.Perms = nil // so that it inherits a setgid bit and a default ACL
 		}
 		t.addDiff(name, step.Diff{From: from, To: "a folder"})
 		t.addWork(name, func(context.Context) error { return t.host.Mkdir(name, meta) })
@@ -62,7 +62,7 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 	if err != nil {
 		return err
 	}
-	want.perms &= private.limit | secretPerms
+	want.perms = t.newPerms(name, want) & (private.limit | secretPerms)
 	diff := step.Diff{From: from, To: "a file"}
 	if from == "" {
 		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms, private).Patch
@@ -142,11 +142,25 @@ func (t *tree) descend(ctx context.Context, name string, wanted []srcEntry) erro
 	return t.compare(ctx, name, wanted, true)
 }
 
+// newPerms returns the mode of a new entry. A default ACL decides for the ordinary modes.
+func (t *tree) newPerms(name string, want srcEntry) uint32 {
+	switch want.perms {
+	case newFilePerms:
+		return t.host.FS.NewPerms(name, hostfs.AnyFile)
+	case programPerms:
+		return t.host.FS.NewPerms(name, hostfs.AnyFolder)
+	}
+	return want.perms
+}
+
 // wantedMeta never opens a private entry, and leaves the mode and owner of a path to a
 // step that declares it.
 func (t *tree) wantedMeta(name string, want srcEntry, have hostfs.Info) hostfs.Meta {
 	meta := t.owner
 	meta.Perms = new(want.perms)
+	if found := have.Perms & uint32(fs.ModePerm); found != want.perms && found == t.newPerms(name, want) {
+		*meta.Perms = found
+	}
 	if have.Perms&worldRead == 0 {
 		// It stays private. Those who may read it may also run it, if src is a program.
 		*meta.Perms &= have.Perms | (have.Perms&readPerms)>>2

@@ -57,7 +57,9 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 	if err != nil {
 		return privacy{}, err
 	}
-	p.limit &= src.Perms | ownerPerms&readPerms
+	if src.Perms&newFilePerms != newFilePerms { // an ordinary file limits nothing that a default ACL grants
+		p.limit &= src.Perms | ownerPerms&readPerms
+	}
 	p.secret = p.secret || host.FS.HoldsSecret(origin.Path)
 	if src.Perms&worldRead == 0 {
 		p.secret = true

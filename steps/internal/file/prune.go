@@ -32,7 +32,7 @@ func (l orphanedPath) Check(_ context.Context, host *step.Host, _ step.Turn) (st
 		host.Warn(l.dest + " stays: " + kept.cause)
 		return step.Change{}, nil
 	}
-	if errors.Is(err, hostfs.ErrUntrustedLink) {
+	if errors.Is(err, hostfs.ErrUntrustedLink) || errors.Is(err, hostfs.ErrImmutable) {
 		host.Warn(l.dest + " stays: " + err.Error())
 		return step.Change{}, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // A Reference is a name with the attributes and indexes that follow it, so that
@@ -47,7 +48,7 @@ func (k Key) Index() string {
 	if k.IsNumber {
 		return "[" + k.Text + "]"
 	}
-	return "[" + strconv.Quote(k.Text) + "]"
+	return "[" + strconv.Quote(rawtext.Unescape(k.Text)) + "]"
 }
 
 type reference struct {

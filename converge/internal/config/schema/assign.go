@@ -7,9 +7,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 // DefaultValue returns the converted default, or null if there is none.
