@@ -17,7 +17,7 @@ func TestAnImmutableFileIsNamedAsTheCause(t *testing.T) {
 	h := steptest.NewHost(t)
 	h.KeepBackups()
 	h.Sh("mkdir locked purged; echo old | tee f log locked/f >purged/f; chattr +i f locked purged/f; chattr +a log")
-	t.Cleanup(func() { h.Sh("chattr -R -ia .") })
+	defer h.Sh("chattr -R -ia .")
 	at := func(name string) string { return h.Repo + "/" + name }
 	for want, steps := range map[string][]step.Step{
 		at("f") + " is immutable, even for root; run chattr -i": {
