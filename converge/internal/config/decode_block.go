@@ -72,7 +72,7 @@ func (bd *blockDecoder) set(chosen choice, target any) cty.Value {
 		bd.addLocatedRead(chosen)
 		field.Put(target, step.Located{Text: schema.Text(bd.stored(chosen)), From: chosen.part.source.ref})
 	case field.Path && field.Type == schema.String && chosen.value.IsKnown():
-		field.Set(target, cty.StringVal(bd.hostPath(chosen)).WithSameMarks(chosen.value))
+		field.Set(target, schema.StringOf(bd.hostPath(chosen)).WithSameMarks(chosen.value))
 	case field.Type == schema.Any:
 		field.Set(target, doubt.Strip(chosen.value))
 	default:

@@ -10,9 +10,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
-	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -47,13 +47,13 @@ func (x *interpreter) Env(name string) (cty.Value, error) {
 			"Set it in the file env beside the agent config, or use env_optional() for a value that is no secret."))
 	}
 	x.options.Secrets.Add(text)
-	return secret.Mark(cty.StringVal(rawtext.Escape(text))), nil
+	return secret.Mark(schema.StringOf(text)), nil
 }
 
 // OptionalEnv implements funcs.Host.
 func (x *interpreter) OptionalEnv(name string) (cty.Value, error) {
 	text, _ := x.options.LookupEnv(name)
-	return cty.StringVal(rawtext.Escape(text)), nil
+	return schema.StringOf(text), nil
 }
 
 // locate resolves a reference, and reports whether this compile may read it.
@@ -112,7 +112,7 @@ func (x *interpreter) FileSet(text, pattern string) (cty.Value, error) {
 	}
 	names := make([]cty.Value, len(matches))
 	for i, match := range matches {
-		names[i] = cty.StringVal(rawtext.Escape(strings.TrimPrefix(match.Path, strings.TrimSuffix(folder.Path, "/")+"/")))
+		names[i] = schema.StringOf(strings.TrimPrefix(match.Path, strings.TrimSuffix(folder.Path, "/")+"/"))
 	}
 	return cty.SetVal(names), nil
 }

@@ -29,7 +29,7 @@ func (e *evaluator) resolveStep(m *module, k *kind, ref eval.Reference) (result,
 	n := e.catalog.nodes[address]
 	switch {
 	case ref.AsAddress && (len(ref.Keys) == used || n != nil && n.nameErrors != nil):
-		return result{value: cty.StringVal(string(address[len(m.prefix):]))}, len(ref.Keys)
+		return result{value: schema.StringOf(string(address[len(m.prefix):]))}, len(ref.Keys)
 	case f != nil && used == 1:
 		return e.groupValue(f), used
 	case n == nil && f != nil:
@@ -70,7 +70,7 @@ func (e *evaluator) expandFor(m *module, k *kind, ref eval.Reference) hcl.Diagno
 }
 
 func (e *evaluator) attributeValue(n *node, name string, ref eval.Reference) result {
-	r := result{value: cty.StringVal(string(n.address))}
+	r := result{value: schema.StringOf(string(n.address))}
 	if name != "id" {
 		field := n.kind.own.Field(name)
 		if field == nil && name != "name" {
@@ -92,9 +92,9 @@ func (e *evaluator) attributeValue(n *node, name string, ref eval.Reference) res
 // nameValue is what KIND.NAME.name gives if the kind has no such attribute.
 func (n *node) nameValue() cty.Value {
 	if n.kind.Resource {
-		return cty.StringVal(string(n.address))
+		return schema.StringOf(string(n.address))
 	}
-	return cty.StringVal(n.name)
+	return schema.StringOf(n.name)
 }
 
 // declared returns the value that a config or a default gives an attribute, or null.
@@ -117,7 +117,7 @@ func (e *evaluator) isSensitive(n *node) bool {
 
 func (n *node) defaultOf(field *schema.Field) cty.Value {
 	if field.Name == "name" && n.name != "" {
-		return cty.StringVal(n.name)
+		return schema.StringOf(n.name)
 	}
 	if value, ok := n.kind.defaults[field]; ok {
 		return value
@@ -127,7 +127,7 @@ func (n *node) defaultOf(field *schema.Field) cty.Value {
 
 func (e *evaluator) stepValue(n *node) result {
 	r := result{uses: uses{steps: []*node{n}}}
-	attributes := map[string]cty.Value{"id": cty.StringVal(string(n.address)), "name": n.nameValue()}
+	attributes := map[string]cty.Value{"id": schema.StringOf(string(n.address)), "name": n.nameValue()}
 	for _, field := range n.kind.own.Fields {
 		one := e.declared(n, field)
 		if r.include(one); !one.value.IsNull() {

@@ -99,6 +99,9 @@ func Text(value cty.Value) string {
 	return ""
 }
 
+// StringOf is the inverse of Text.
+func StringOf(raw string) cty.Value { return cty.StringVal(rawtext.Escape(raw)) }
+
 // Texts is Text for each item of a known list.
 func Texts(value cty.Value) []string {
 	plain, _ := value.Unmark()
