@@ -33,7 +33,7 @@ func (e entry) checkFileSystem() error {
 	case st.Type == unix.PROC_SUPER_MAGIC && isSysctl:
 		return fmt.Errorf(`/proc/sys holds kernel settings, not files; set %s in a file in /etc/sysctl.d that notifies an exec of "sysctl --system"`,
 			strings.NewReplacer("/", ".", ".", "/").Replace(setting))
-	case st.Type == unix.PROC_SUPER_MAGIC, st.Type == unix.SYSFS_MAGIC, st.Type == unix.CGROUP_SUPER_MAGIC, st.Type == unix.CGROUP2_SUPER_MAGIC:
+	case st.Type == unix.PROC_SUPER_MAGIC, st.Type == unix.SYSFS_MAGIC, st.Type == unix.CGROUP2_SUPER_MAGIC:
 		return errors.New("it is an interface of the kernel, not a file on a disk; write to it in an exec step with a guard")
 	}
 	return nil
