@@ -52,7 +52,7 @@ func readFixture(t *testing.T, kind string) fixture {
 // changingKinds leaves out those that only judge the host, and so have no drift to mend, and
 // resources, which need a substrate and have a suite of their own.
 func changingKinds() []*step.Kind {
-	return slices.DeleteFunc(steps.Kinds(), func(kind *step.Kind) bool { return kind.Judges || kind.Resource })
+	return slices.DeleteFunc(steps.Kinds(), func(kind *step.Kind) bool { return kind.HealthCheck || kind.Resource })
 }
 
 func TestEveryKindHasAFixture(t *testing.T) {

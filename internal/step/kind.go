@@ -46,7 +46,7 @@ import "context"
 type Kind struct {
 	Name string
 	Doc  string
-	New  func() Step
+	New  func() Declared
 	// Resource marks a kind whose things exist only because the config declares
 	// them, as a container does. Its steps embed Self, and it sets Prune. Their
 	// name is their address, prune is true by default, the command destroy removes
@@ -55,11 +55,11 @@ type Kind struct {
 	// Guards marks a resource that protects those it names. It is not pruned
 	// while one of them has left the config but must stay.
 	Guards bool
-	// Survey, if set, is called once in a compile that has a step of this kind,
+	// CrossValidate, if set, is called once in a compile that has a step of this kind,
 	// with the valid resources of every kind in written order. It may link them
 	// to each other, which orders nothing, and must not read the host. It returns
 	// errors from InvalidIn, joined by errors.Join.
-	Survey func(resources []Step) error
+	CrossValidate func(resources []Step) error
 	// Substrates are the types of substrate block that come with this kind. Each
 	// type is listed by one kind, and all kinds can refer to it.
 	Substrates []Substrate
@@ -75,22 +75,22 @@ type Kind struct {
 	// MovesUp places a step of this kind before the first step that needs what
 	// it claims.
 	MovesUp bool
-	// Judges marks a kind whose steps change nothing and only judge the host.
+	// HealthCheck marks a kind whose steps change nothing, and only test the host.
 	// They take no part in the passes, and run once after the last.
-	Judges bool
-	// SyncsLate lets the new files of neighbouring steps share the sync of their
+	HealthCheck bool
+	// DefersSync lets the new files of neighbouring steps share the sync of their
 	// folder. Only a kind whose changes rely on no order on disk may set it.
-	SyncsLate bool
-	// Chore, if set, is work that changes by other steps leave for this kind.
-	Chore *Chore
+	DefersSync bool
+	// Trigger, if set, is work that this kind must do after certain changes by other steps.
+	Trigger *Trigger
 	// Batch, if set, makes the changes of neighbouring steps in one go. Each has
 	// just been checked and wants a change. If it fails, each gets its own Apply.
 	Batch func(ctx context.Context, host *Host, steps []Step) error
-	// Prune, if set, lets steps of this kind, which must be Claimers, say
-	// prune = true. It returns the step that removes what one left behind, or nil
+	// Prune, if set, lets steps of this kind, which must claim something, say
+	// prune = true. It returns the step that removes an orphan, or nil
 	// if that is to stay. That step's changes have the action Remove; where it
 	// must spare something, it warns and is converged.
-	Prune func(Leftover) Step
+	Prune func(Orphan) Step
 	// Rollback says how a failed revision's changes are taken back.
 	Rollback Rollback
 	// Tidy, if set, deletes what the kind keeps for a time after its steps are gone.
@@ -99,8 +99,8 @@ type Kind struct {
 	Tidy func(ctx context.Context, host *Host)
 }
 
-// A Leftover is what is known of a thing that no step declares any more.
-type Leftover struct {
+// An Orphan is what is known of a thing that no step declares any more.
+type Orphan struct {
 	// Thing is the step's first claim.
 	Thing Thing
 	// Created is false for what the agent found there and adopted.
@@ -109,11 +109,10 @@ type Leftover struct {
 	Note string
 }
 
-// A Chore is work that the host is owed once certain things have changed, such
-// as having systemd reread its unit files. The engine stores the debt before
-// the change, and pays it before it checks a step of the chore's kind, or else
-// at the end of the pass.
-type Chore struct {
-	OwedBy func(changed Thing) bool
-	Do     func(ctx context.Context, host *Host) error
+// A Trigger is work that must follow a change to certain things, such as having systemd
+// reread its unit files. The engine records it as pending before the change. It runs it
+// before it checks a step of the trigger's kind, or else at the end of the pass.
+type Trigger struct {
+	TriggeredBy func(changed Thing) bool
+	Do          func(ctx context.Context, host *Host) error
 }

@@ -12,7 +12,7 @@ const ResourceThing ThingType = "resource"
 
 // Unknown stands in for each string of a resource, substrate or data source
 // that an offline compile cannot tell, such as a secret. Their Validate and the
-// surveys are called all the same, and an error that blames an attribute with
+// cross-validations are called all the same, and an error that blames an attribute with
 // an unknown value is dropped. So a check that reads another step's attribute
 // passes over a value that does not parse: it is unknown, or already reported.
 const Unknown = "(unknown)"
@@ -40,8 +40,10 @@ func (s *Self) Identity() *Self { return s }
 // Ignores reports whether ignore_changes names an attribute or block.
 func (s *Self) Ignores(name string) bool { return slices.Contains(s.Ignored, name) }
 
-// Claims returns the resource itself.
-func (s *Self) Claims() []Thing { return []Thing{{Type: ResourceThing, Name: s.Address}} }
+// Footprint claims the resource itself.
+func (s *Self) Footprint() Footprint {
+	return Footprint{Claims: []Thing{{Type: ResourceThing, Name: s.Address}}}
+}
 
 // Identified is any struct that embeds Self.
 type Identified interface {

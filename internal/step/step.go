@@ -14,6 +14,13 @@ type Step interface {
 	Check(ctx context.Context, host *Host, turn Turn) (Change, error)
 }
 
+// Declared is a step that a config can declare.
+type Declared interface {
+	Step
+	// Footprint goes by the attributes alone, and must not read the host.
+	Footprint() Footprint
+}
+
 // Turn is what the engine knows about a step as it checks it.
 type Turn struct {
 	// Address is the step's address, which no other step of the config has.
@@ -63,7 +70,7 @@ type Change struct {
 	// stopped service does, and so settles the notifications stored so far.
 	Fresh bool
 	// Touches lists what changes beyond the step's claims and edits, such as the
-	// files of a tree. Watchers and chores go by these too.
+	// files of a tree. Watchers and triggers go by these too.
 	Touches []Thing
 	// Undo is the record that Rollback.Revert gets. It is stored, so it holds no
 	// secret, and later versions must understand it.

@@ -33,6 +33,15 @@ func (t *Thing) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Paths returns host paths as things.
+func Paths(names ...string) []Thing {
+	things := make([]Thing, len(names))
+	for i, name := range names {
+		things[i] = Thing{Type: PathThing, Name: name}
+	}
+	return things
+}
+
 // ThingType is the namespace of a thing's name.
 type ThingType string
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,25 +10,19 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-func (n *node) claims() []step.Thing {
-	if claimer, ok := n.step.Impl.(step.Claimer); ok && n.valid {
-		return claimer.Claims()
+// footprint is empty for a step that is not valid.
+func (n *node) footprint() step.Footprint {
+	if !n.valid {
+		return step.Footprint{}
 	}
-	return nil
-}
-
-func (n *node) needs() []step.Thing {
-	if needer, ok := n.step.Impl.(step.Needer); ok && n.valid {
-		return needer.Needs()
-	}
-	return nil
+	return step.FootprintOf(n.step.Impl)
 }
 
 // checkClaims refuses two steps that manage one thing, unless they ask for the same.
 func checkClaims(diags *diag.Collector, enabled []*node) {
 	claimed := make(map[step.Thing]*node, len(enabled))
 	for _, n := range enabled {
-		for _, thing := range n.claims() {
+		for _, thing := range n.footprint().Claims {
 			first := claimed[thing]
 			if first == nil {
 				claimed[thing] = n
@@ -47,21 +42,15 @@ func checkClaims(diags *diag.Collector, enabled []*node) {
 func checkEdits(diags *diag.Collector, enabled []*node) {
 	editors := map[step.Thing][]*node{}
 	for _, n := range enabled {
-		if editor, ok := n.step.Impl.(step.Editor); ok && n.valid {
-			for _, thing := range editor.Edits() {
-				editors[thing] = append(editors[thing], n)
-			}
+		for _, thing := range n.footprint().Edits {
+			editors[thing] = append(editors[thing], n)
 		}
 	}
 	for _, n := range enabled {
-		filler, ok := n.step.Impl.(step.Filler)
-		if n.step.Lenient != nil {
-			filler, ok = n.step.Lenient.(step.Filler)
-		}
-		if !ok || !n.valid || len(editors) == 0 {
+		if !n.valid || len(editors) == 0 {
 			continue
 		}
-		for _, thing := range filler.Fills() {
+		for _, thing := range step.FootprintOf(cmp.Or(n.step.Lenient, n.step.Impl)).Fills {
 			for _, editor := range editors[thing] {
 				if editor != n {
 					diags.Report(diag.About("edit", editor.origin().Error(fmt.Sprintf("%s edits the %s, whose whole content %s sets", editor.address, thing, n.address),

@@ -23,9 +23,14 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-type inert struct{}
+type unchanging struct{}
 
-func (inert) Check(context.Context, *step.Host, step.Turn) (step.Change, error) {
+// inert is a step that touches nothing.
+type inert struct{ unchanging }
+
+func (inert) Footprint() step.Footprint { return step.Footprint{} }
+
+func (unchanging) Check(context.Context, *step.Host, step.Turn) (step.Change, error) {
 	return step.Change{}, nil
 }
 
@@ -42,7 +47,9 @@ type fileStep struct {
 	Group    string         `hpt:"group,public"`
 }
 
-func (f *fileStep) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: f.Dest}} }
+func (f *fileStep) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.PathThing, Name: f.Dest}}}
+}
 
 type userStep struct {
 	inert
@@ -55,9 +62,11 @@ type userStep struct {
 	Key      *step.TextOrRef `hpt:"ssh_private_key,secret"`
 }
 
-func (u *userStep) Claims() []step.Thing { return []step.Thing{{Type: step.UserThing, Name: u.Name}} }
+func (u *userStep) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.UserThing, Name: u.Name}}, Needs: u.needs()}
+}
 
-func (u *userStep) Needs() (needs []step.Thing) {
+func (u *userStep) needs() (needs []step.Thing) {
 	for _, group := range u.Groups {
 		needs = append(needs, step.Thing{Type: step.GroupThing, Name: group})
 	}
@@ -79,7 +88,9 @@ type groupStep struct {
 	Name string `hpt:"name,required,public"`
 }
 
-func (g *groupStep) Claims() []step.Thing { return []step.Thing{{Type: step.GroupThing, Name: g.Name}} }
+func (g *groupStep) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.GroupThing, Name: g.Name}}}
+}
 
 type execStep struct {
 	inert
@@ -102,11 +113,11 @@ type serviceStep struct {
 
 func kinds() []*step.Kind {
 	return []*step.Kind{
-		{Name: "file", New: func() step.Step { return &fileStep{} }},
-		{Name: "user", New: func() step.Step { return &userStep{} }},
-		{Name: "group", New: func() step.Step { return &groupStep{} }, MovesUp: true},
-		{Name: "exec", New: func() step.Step { return &execStep{} }, Unnamed: true},
-		{Name: "service", New: func() step.Step { return &serviceStep{} }},
+		{Name: "file", New: func() step.Declared { return &fileStep{} }},
+		{Name: "user", New: func() step.Declared { return &userStep{} }},
+		{Name: "group", New: func() step.Declared { return &groupStep{} }, MovesUp: true},
+		{Name: "exec", New: func() step.Declared { return &execStep{} }, Unnamed: true},
+		{Name: "service", New: func() step.Declared { return &serviceStep{} }},
 	}
 }
 

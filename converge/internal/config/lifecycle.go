@@ -23,7 +23,7 @@ func (d *stepDecoder) setLifecycle(chosen choice, settings common) {
 	switch {
 	case chosen.field.Name == "prune" && settings.Prune && n.kind.Prune == nil:
 		d.block.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
-	case chosen.field.Name == "prune" && settings.Prune && !d.block.failed && claimsNothing(n.step.Impl):
+	case chosen.field.Name == "prune" && settings.Prune && !d.block.failed && len(step.FootprintOf(n.step.Impl).Claims) == 0:
 		d.block.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
 	case chosen.field.Name == "lifecycle" && n.kind.Resource:
 		d.passIgnored(settings.Lifecycle.IgnoreChanges, chosen)
@@ -63,18 +63,13 @@ func firstBlock(chosen choice) nestedBlock {
 	return chosen.blocks[0]
 }
 
-func claimsNothing(s step.Step) bool {
-	claimer, ok := s.(step.Claimer)
-	return !ok || len(claimer.Claims()) == 0
-}
-
 // without returns the step as if it left some attributes out, which leaves
 // them alone on a thing that exists.
 func (d *stepDecoder) without(names []string, chosen choice) step.Step {
 	n := d.node
 	lenient := n.kind.New()
 	reflect.ValueOf(lenient).Elem().Set(reflect.ValueOf(n.step.Impl).Elem())
-	if _, manages := lenient.(step.Claimer); !manages {
+	if footprint := lenient.Footprint(); len(footprint.Claims)+len(footprint.Edits) == 0 {
 		d.block.fail(chosen.invalid(n.title(), "this kind of step creates nothing whose changes could be ignored", "Take ignore_changes out."))
 		return nil
 	}

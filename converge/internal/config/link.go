@@ -48,7 +48,7 @@ func link(values *evaluator, enabled []*node) {
 		}
 	}
 	for _, n := range enabled {
-		n.after = distinct(slices.DeleteFunc(n.after, func(other *node) bool { return other.step == nil || other.kind.Judges && !n.kind.Judges }))
+		n.after = distinct(slices.DeleteFunc(n.after, func(other *node) bool { return other.step == nil || other.kind.HealthCheck && !n.kind.HealthCheck }))
 		n.step.Notify = distinct(n.step.Notify)
 		for _, other := range n.after {
 			n.step.DependsOn = append(n.step.DependsOn, other.step)
@@ -102,9 +102,9 @@ func (l *linker) connect(n *node, link choice) {
 func (l *linker) mayLink(n, other *node, link choice, text string) bool {
 	check := other
 	switch waits := link.field.Name == "depends_on"; {
-	case n.kind.Judges && !waits:
+	case n.kind.HealthCheck && !waits:
 		check = n
-	case !other.kind.Judges || n.kind.Judges:
+	case !other.kind.HealthCheck || n.kind.HealthCheck:
 		return true
 	case strings.Contains(text, "*") || l.calls[n.module.prefix+text] || l.calls[text]:
 		return false

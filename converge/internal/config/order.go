@@ -13,9 +13,10 @@ import (
 func order(diags *diag.Collector, enabled []*node) []*desired.Step {
 	nodes := make([]graph.Node, len(enabled))
 	for i, n := range enabled {
-		nodes[i] = graph.Node{Step: n.step, Needs: n.needs()}
+		footprint := n.footprint()
+		nodes[i] = graph.Node{Step: n.step, Needs: footprint.Needs}
 		if n.kind.MovesUp {
-			nodes[i].Provides = n.claims()
+			nodes[i].Provides = footprint.Claims
 		}
 	}
 	steps, cycles := graph.Order(nodes)

@@ -18,7 +18,7 @@ type engineSubstrate struct {
 }
 
 type netStep struct {
-	inert
+	unchanging
 	step.Self
 	CIDR string `hpt:"cidr,required"`
 }
@@ -65,7 +65,7 @@ type providerBlocks struct {
 }
 
 type boxStep struct {
-	inert
+	unchanging
 	step.Self
 	Substrate step.Reference `hpt:"substrate" to:"substrate"`
 	Links     []linkBlock    `hpt:"link" ignore:"links"`
@@ -102,14 +102,14 @@ func surveyBoxes(resources []step.Step) (err error) {
 }
 
 func withResources(options *config.Options) {
-	prune := func(step.Leftover) step.Step { return nil }
+	prune := func(step.Orphan) step.Step { return nil }
 	options.Kinds = append(options.Kinds,
-		&step.Kind{Name: "net", New: func() step.Step { return &netStep{} }, Resource: true, Prune: prune, Data: func() step.DataSource { return &netData{} }},
+		&step.Kind{Name: "net", New: func() step.Declared { return &netStep{} }, Resource: true, Prune: prune, Data: func() step.DataSource { return &netData{} }},
 		&step.Kind{
-			Name: "box", New: func() step.Step { return &boxStep{} }, Resource: true, Prune: prune, Survey: surveyBoxes,
+			Name: "box", New: func() step.Declared { return &boxStep{} }, Resource: true, Prune: prune, CrossValidate: surveyBoxes,
 			Substrates: []step.Substrate{{Type: "engine", New: func() step.Identified { return &engineSubstrate{} }}},
 		},
-		&step.Kind{Name: "check", New: func() step.Step { return &serviceStep{} }, Judges: true},
+		&step.Kind{Name: "check", New: func() step.Declared { return &serviceStep{} }, HealthCheck: true},
 	)
 }
 

@@ -77,10 +77,10 @@ func crossValidate(diags *diag.Collector, enabled []*node) {
 		}
 	}
 	for _, k := range distinct(kinds) {
-		if k.Survey == nil {
+		if k.CrossValidate == nil {
 			continue
 		}
-		eachError(k.Survey(slices.Clone(resources)), func(err error) {
+		eachError(k.CrossValidate(slices.Clone(resources)), func(err error) {
 			offender := byStep[resources[0]]
 			if fault, ok := errors.AsType[*step.AttributeError](err); ok && byStep[fault.Step] != nil {
 				offender = byStep[fault.Step]

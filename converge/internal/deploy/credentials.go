@@ -20,7 +20,6 @@ func closeCredentials(env *runenv.Env, enforced *desired.State) {
 }
 
 func setsMode(s *desired.Step, path string) bool {
-	claimer, ok := s.Impl.(step.Claimer)
-	return ok && slices.Contains(claimer.Claims(), step.Thing{Type: step.PathThing, Name: path}) &&
+	return slices.Contains(step.FootprintOf(s.Impl).Claims, step.Thing{Type: step.PathThing, Name: path}) &&
 		slices.ContainsFunc(s.Attributes, func(a desired.Attribute) bool { return a.Name == "perms" })
 }

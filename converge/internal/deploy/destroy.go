@@ -21,7 +21,7 @@ func Destroyable(ctx context.Context, env *runenv.Env, addresses []string) (list
 	if err != nil {
 		return nil, err
 	}
-	records, err := engine.Doomed(store, env.Kinds, addresses)
+	records, err := engine.ToDestroy(store, env.Kinds, addresses)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func Destroy(ctx context.Context, options runenv.Options, listed []string) *repo
 		}
 		var records []state.Prunable
 		if len(listed) > 0 {
-			if records, err = engine.Doomed(store, env.Kinds, listed); err != nil {
+			if records, err = engine.ToDestroy(store, env.Kinds, listed); err != nil {
 				return done, err
 			}
 		}

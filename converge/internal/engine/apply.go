@@ -13,7 +13,7 @@ import (
 
 const disownTimeout = 5 * time.Second
 
-// apply stores what a change will owe, and then makes it.
+// apply stores the refreshes and triggers that a change calls for, and then makes it.
 func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
 	t.note(change, r.Patches)
 	if err := t.forbids(change); err != nil {
@@ -21,7 +21,7 @@ func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Ch
 	}
 	withdraw, err := r.Store.Begin(r.intent(t, change))
 	if err == nil && !r.Plan {
-		err = r.make(ctx, t, turn, change)
+		err = r.applyAndVerify(ctx, t, turn, change)
 	}
 	if errors.Is(err, step.ErrUntouched) && !t.batched {
 		return errors.Join(err, withdraw())
@@ -42,13 +42,13 @@ func (r *run) disown(ctx context.Context, t *task) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), disownTimeout)
 	defer cancel()
 	if left, err := t.Impl.Check(ctx, r.Host, step.Turn{Address: string(t.Address), Memo: r.Store.Memo(t.Kind.Name)}); err == nil && left.Action == step.Create {
-		return r.ledger.Gone(t.claims...)
+		return r.ledger.Gone(t.footprint.Claims...)
 	}
 	return nil
 }
 
-func (r *run) carryOut(ctx context.Context, t *task, change step.Change) error {
-	if t.Kind.SyncsLate && !r.Undoable && change.Action != step.Remove {
+func (r *run) applyWithSync(ctx context.Context, t *task, change step.Change) error {
+	if t.Kind.DefersSync && !r.Undoable && change.Action != step.Remove {
 		return r.Host.FS.WithDeferredSync(func() error { return change.Apply(ctx) })
 	}
 	if err := r.Host.FS.Sync(); err != nil {
@@ -57,15 +57,15 @@ func (r *run) carryOut(ctx context.Context, t *task, change step.Change) error {
 	return change.Apply(ctx)
 }
 
-// make carries a change out, and checks that it took.
-func (r *run) make(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
+// applyAndVerify makes a change, and checks that it took.
+func (r *run) applyAndVerify(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
 	batched, err := r.batch(ctx, t)
 	if batched && err == nil {
 		// Whatever came of the batch, this step's own check says what is left.
 		change, err = r.check(ctx, t, turn)
 	}
 	if err == nil && change.Action != "" {
-		err = r.carryOut(ctx, t, change)
+		err = r.applyWithSync(ctx, t, change)
 		r.Host.InvalidateCache()
 	}
 	if err != nil {
@@ -95,24 +95,25 @@ func (r *run) changed(t *task, turn step.Turn, action step.Action) error {
 		return nil
 	}
 	t.result = Removed
-	return r.ledger.Gone(t.claims...)
+	return r.ledger.Gone(t.footprint.Claims...)
 }
 
 func (r *run) intent(t *task, change step.Change) state.Intent {
-	intent := state.Intent{Causes: slices.Concat(t.claims, t.edits), Owner: r.Owner}
+	intent := state.Intent{Causes: t.touches(), Owner: r.Owner}
 	for _, other := range r.listeners(t) {
 		seen := other.watched(change.Touches)
-		if intent.Causes = append(intent.Causes, seen...); len(seen) > 0 || r.notifies(t, other) {
+		intent.Causes = append(intent.Causes, seen...)
+		if len(seen) > 0 || r.notifies(t, other) {
 			intent.Notify = append(intent.Notify, other.target)
 		}
 	}
 	for _, kind := range r.Kinds {
-		if kind.Chore != nil && (t.touchesAny(kind.Chore.OwedBy) || slices.ContainsFunc(change.Touches, kind.Chore.OwedBy)) {
+		if kind.Trigger != nil && (t.touchesAny(kind.Trigger.TriggeredBy) || slices.ContainsFunc(change.Touches, kind.Trigger.TriggeredBy)) {
 			intent.Triggers = append(intent.Triggers, kind.Name)
 		}
 	}
 	if change.Action == step.Create {
-		intent.Creates = t.claims
+		intent.Creates = t.footprint.Claims
 	}
 	if record, ok := r.prunable(t); ok {
 		intent.Prunable, intent.Scope = &record, r.scope()

@@ -14,7 +14,7 @@ func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 	if t.Kind.Batch == nil || t.batched || t.position >= len(r.tasks) || t.Lenient != nil {
 		return false, nil
 	}
-	followers, err := r.enlist(ctx, t)
+	followers, err := r.gatherBatch(ctx, t)
 	if err != nil || len(followers) == 0 {
 		return false, err
 	}
@@ -33,13 +33,13 @@ func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 	return true, nil
 }
 
-// enlist stores the intents of the steps after t that can share its batch, and
+// gatherBatch stores the intents of the steps after t that can share its batch, and
 // returns them.
-func (r *run) enlist(ctx context.Context, t *task) ([]*task, error) {
+func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 	defer func() { r.current = t }()
 	var followers []*task
 	for _, next := range r.tasks[t.position+1:] {
-		if next.Kind != t.Kind || next.excluded || r.isHeld(next) || next.blocked() || next.applied || next.Lenient != nil || r.awaits(next, t) {
+		if next.Kind != t.Kind || next.excluded || r.isHeld(next) || next.blocked() || next.applied || next.Lenient != nil || r.dependsOnBatch(next, t) {
 			break
 		}
 		if r.byTarget[next.target][0] != next {
@@ -63,14 +63,14 @@ func (r *run) enlist(ctx context.Context, t *task) ([]*task, error) {
 	return followers, nil
 }
 
-// awaits reports whether next depends on a step that has failed, or that would
+// dependsOnBatch reports whether next depends on a step that has failed, or that would
 // be in one batch with it from first on.
-func (r *run) awaits(next, first *task) bool {
+func (r *run) dependsOnBatch(next, first *task) bool {
 	return slices.ContainsFunc(r.dependencies(next), func(t *task) bool { return t.blocked() || t.position >= first.position })
 }
 
-// disownUnreached is disown for the members of a failed batch that the run
-// stopped short of.
+// disownUnreached is disown for the members of a failed batch whose own turn
+// never came.
 func (r *run) disownUnreached(ctx context.Context) error {
 	for _, t := range r.tasks {
 		if t.batched && !t.applied {

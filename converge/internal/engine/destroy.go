@@ -11,10 +11,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Doomed returns the records of the resources at some addresses, read as in
+// ToDestroy returns the records of the resources at some addresses, read as in
 // depends_on, and of those that depend on them, in the order of removal. With no
 // addresses it returns all. It refuses if any has prevent_destroy.
-func Doomed(store *state.Store, kinds []*step.Kind, addresses []string) ([]state.Prunable, error) {
+func ToDestroy(store *state.Store, kinds []*step.Kind, addresses []string) ([]state.Prunable, error) {
 	all := slices.DeleteFunc(store.AllPrunables(), func(record state.Prunable) bool {
 		return !slices.ContainsFunc(kinds, func(kind *step.Kind) bool { return kind.Name == record.Kind && kind.Resource })
 	})
@@ -57,16 +57,17 @@ func Destroy(ctx context.Context, options Options, records []state.Prunable) Out
 	r := newRun(options)
 	defer r.Host.InvalidateCache()
 	r.passes = 1
-	removals := map[step.Thing]leftover{}
+	removals := map[step.Thing]orphan{}
 	for _, record := range records {
-		if l, removable := r.leftoverOf(record, r.Store.CreatedByAny(record.Thing)); removable {
-			removals[record.Thing], r.pruned = l, append(r.pruned, l.task)
+		if o, removable := r.orphanOf(record, r.Store.CreatedByAny(record.Thing)); removable {
+			removals[record.Thing], r.pruned = o, append(r.pruned, o.task)
 		}
 	}
 	for _, record := range records {
-		if l, removable := removals[record.Thing]; removable {
-			if r.remove(ctx, l); !l.isDone() {
-				r.interruption = cutShort(ctx)
+		if o, removable := removals[record.Thing]; removable {
+			r.remove(ctx, o)
+			if !o.isDone() {
+				r.interruption = cancellation(ctx)
 				break
 			}
 		}

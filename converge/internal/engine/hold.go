@@ -28,21 +28,22 @@ var errBehindBarrier = errors.New("an earlier step failed")
 
 func (r *run) isHeld(t *task) bool {
 	if r.Hold != nil {
-		t.hold = r.Hold(t.Step, slices.Concat(t.claims, t.edits))
+		t.hold = r.Hold(t.Step, t.touches())
 	}
-	return t.hold.Reason != "" && (!t.hold.Failing || !t.Kind.Judges)
+	return t.hold.Reason != "" && (!t.hold.Failing || !t.Kind.HealthCheck)
 }
 
-// keepBack gives a held step its result, and reports whether t is one. A step
+// markIfHeld gives a held step its result, and reports whether t is one. A step
 // that changed in an earlier pass keeps that result.
-func (r *run) keepBack(t *task) bool {
+func (r *run) markIfHeld(t *task) bool {
 	if !r.isHeld(t) {
 		return false
 	}
 	if t.applied {
 		return true
 	}
-	if t.holdBack(t.hold.Reason); t.hold.Failing {
+	t.markHeld(t.hold.Reason)
+	if t.hold.Failing {
 		t.result, t.backedOff = Failed, true
 	}
 	return true
@@ -50,12 +51,8 @@ func (r *run) keepBack(t *task) bool {
 
 // heldSupplier returns a held step that t relies on, if there is one.
 func (r *run) heldSupplier(t *task) *task {
-	var needs []step.Thing
-	if needer, ok := t.Impl.(step.Needer); ok {
-		needs = needer.Needs()
-	}
 	for _, other := range r.tasks {
-		needed := func(thing step.Thing) bool { return slices.Contains(needs, thing) }
+		needed := func(thing step.Thing) bool { return slices.Contains(t.footprint.Needs, thing) }
 		if other.result == Held && (slices.Contains(t.DependsOn, other.Step) || other.touchesAny(needed)) {
 			return other
 		}
@@ -63,10 +60,10 @@ func (r *run) heldSupplier(t *task) *task {
 	return nil
 }
 
-// goesOn reports whether the pass continues after t's turn. on_failure = "stop"
-// guards the later steps against being carried out too early. Once they have all
-// been, a step that is backing off need not leave them to drift.
-func (r *run) goesOn(t *task) bool {
+// continuesAfter reports whether the pass continues after t's turn. on_failure = "stop"
+// keeps the later steps from running too early. If they have all converged before, or a
+// rollback is being finished, the pass goes on and the failed step becomes the barrier.
+func (r *run) continuesAfter(t *task) bool {
 	if t.result != Failed || t.ContinueOnFailure {
 		return true
 	}
@@ -79,16 +76,16 @@ func (r *run) goesOn(t *task) bool {
 	return true
 }
 
-// isBarred reports whether a change by t would be more than a repair behind the
-// barrier: a command, unless a repair has notified it.
-func (r *run) isBarred(t *task, turn step.Turn) bool {
-	return r.barrier != nil && t.position > r.barrier.position && len(t.claims)+len(t.edits) == 0 && !turn.Notified
+// waitsForBarrier reports whether t must wait for the barrier. Behind it drift is still
+// repaired, but no command runs unless a repair has notified it.
+func (r *run) waitsForBarrier(t *task, turn step.Turn) bool {
+	return r.barrier != nil && t.position > r.barrier.position && len(t.footprint.Claims)+len(t.footprint.Edits) == 0 && !turn.Notified
 }
 
 // interrupted reports whether the run is to end before its next turn.
 func (r *run) interrupted(ctx context.Context) bool {
 	if r.interruption == nil {
-		r.interruption = cutShort(ctx)
+		r.interruption = cancellation(ctx)
 	}
 	if r.interruption == nil && r.Stop != nil {
 		r.interruption = r.Stop()

@@ -19,7 +19,8 @@ func Import(ctx context.Context, options Options, s *desired.Step, externalID st
 	}
 	t := r.byStep[s]
 	r.passes, r.current, t.result = 1, t, Failed
-	if t.err = r.adopt(ctx, t, externalID); t.err == nil {
+	t.err = r.adopt(ctx, t, externalID)
+	if t.err == nil {
 		t.result, t.action, t.changes = Changed, "import", []FieldChange{{Field: "id", To: externalID}}
 	}
 	return r.outcome(nil)
@@ -37,6 +38,6 @@ func (r *run) adopt(ctx context.Context, t *task, externalID string) error {
 	}
 	record := r.recordOf(t)
 	record.Kept = true
-	_, err := r.Store.Begin(state.Intent{Creates: t.claims, Owner: r.Owner, Prunable: &record})
+	_, err := r.Store.Begin(state.Intent{Creates: t.footprint.Claims, Owner: r.Owner, Prunable: &record})
 	return err
 }

@@ -98,7 +98,7 @@ func (r *run) outcome(err error) Outcome {
 		if t.heldBy != nil && !t.blocked() {
 			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
 		}
-		if t.result == Failed && (t.Kind.Judges || t.Kind.Rollback.Condemns) {
+		if t.result == Failed && (t.Kind.HealthCheck || t.Kind.Rollback.Condemns) {
 			outcome.Unhealthy = true
 		}
 		if t.backedOff {

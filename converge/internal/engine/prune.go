@@ -28,50 +28,51 @@ type Pruning struct {
 	StepsUnder func(scope string) ([]*desired.Step, error)
 }
 
-// A leftover is the task that removes a thing.
-type leftover struct {
+// An orphan is the task that removes a thing which no step declares any more.
+type orphan struct {
 	*task
 	record state.Prunable
 }
 
-func (l leftover) isDone() bool { return l.result == OK || l.result == Removed || l.result == Changed }
+func (o orphan) isDone() bool { return o.result == OK || o.result == Removed || o.result == Changed }
 
 // prune removes, dependents and then the last declared first, what no step declares any more.
 // It reports whether it removed anything.
 func (r *run) prune(ctx context.Context) (bool, error) {
 	declared := declaredBy(r.Steps)
-	leftovers, done := r.leftovers(declared)
+	orphans, done := r.orphans(declared)
 	remaining := r.remaining()
-	leftovers = slices.DeleteFunc(leftovers, func(l leftover) bool {
-		gone := r.isKept(ctx, l.record.Thing) || r.isGone(ctx, l)
+	orphans = slices.DeleteFunc(orphans, func(o orphan) bool {
+		gone := r.isKept(ctx, o.record.Thing) || r.isGone(ctx, o)
 		if gone {
-			done = append(done, l.record.Thing)
+			done = append(done, o.record.Thing)
 		}
 		return gone
 	})
 	for _, thing := range done {
 		maps.DeleteFunc(remaining, func(_ string, record state.Prunable) bool { return record.Thing == thing })
 	}
-	r.hold(leftovers)
-	holdGuards(leftovers, remaining)
+	r.hold(orphans)
+	holdGuards(orphans, remaining)
 	before := len(r.changes)
-	for _, l := range leftovers {
-		r.pruned = append(r.pruned, l.task)
-		if user := userOf(l, remaining); user != "" && l.result != Held && !r.stopped {
-			l.holdBack(user + " still needs it")
+	for _, o := range orphans {
+		r.pruned = append(r.pruned, o.task)
+		if user := userOf(o, remaining); user != "" && o.result != Held && !r.stopped {
+			o.markHeld(user + " still needs it")
 		}
-		if r.remove(ctx, l); l.isDone() {
-			delete(remaining, l.record.Address)
+		r.remove(ctx, o)
+		if o.isDone() {
+			delete(remaining, o.record.Address)
 		}
 	}
 	// What had to stay may have been waiting for a removal that came after it.
-	for _, l := range leftovers {
-		if l.result == OK && len(r.changes) > before && !r.Plan && !r.stopped {
-			l.result, l.warnings = "", nil
-			r.remove(ctx, l)
+	for _, o := range orphans {
+		if o.result == OK && len(r.changes) > before && !r.Plan && !r.stopped {
+			o.result, o.warnings = "", nil
+			r.remove(ctx, o)
 		}
-		if l.isDone() {
-			done = append(done, l.record.Thing)
+		if o.isDone() {
+			done = append(done, o.record.Thing)
 		}
 	}
 	err := r.ledger.Update(r.Pruning.Scope, nil, done)
@@ -81,11 +82,11 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 	return len(r.changes) > before, err
 }
 
-func (r *run) remove(ctx context.Context, l leftover) {
-	if l.result != Held && !r.stopped && ctx.Err() == nil {
-		r.announce(l.task)
-		r.turn(ctx, l.task)
-		r.stopped = l.result == Failed
+func (r *run) remove(ctx context.Context, o orphan) {
+	if o.result != Held && !r.stopped && ctx.Err() == nil {
+		r.announce(o.task)
+		r.turn(ctx, o.task)
+		r.stopped = o.result == Failed
 	}
 }
 
@@ -98,7 +99,7 @@ func (r *run) stepAt(address string) step.Step {
 }
 
 func (r *run) claimedBy(thing step.Thing) step.Step {
-	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return slices.Contains(t.claims, thing) }); i >= 0 {
+	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return slices.Contains(t.footprint.Claims, thing) }); i >= 0 {
 		return r.tasks[i].Impl
 	}
 	return nil
@@ -116,37 +117,36 @@ func (r *run) tidy(ctx context.Context) {
 // isKept reports whether the thing has become part of what another step manages.
 func (r *run) isKept(ctx context.Context, thing step.Thing) bool {
 	return slices.ContainsFunc(r.tasks, func(t *task) bool {
-		keeper, ok := t.Impl.(step.Keeper)
-		return ok && keeper.Keeps(ctx, r.Host, thing)
+		return t.footprint.Keeps != nil && t.footprint.Keeps(ctx, r.Host, thing)
 	})
 }
 
 // isGone reports whether there is nothing left to remove, and so nothing to
 // hold or to count against the limit. What warns that it stays may only be
 // waiting for the removals before it.
-func (r *run) isGone(ctx context.Context, l leftover) bool {
+func (r *run) isGone(ctx context.Context, o orphan) bool {
 	ctx, cancel := context.WithTimeout(ctx, pruneTimeout)
 	defer cancel()
-	r.current = l.task
-	change, err := l.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(l.Kind.Name)})
-	gone := err == nil && change.Action == "" && l.warnings == nil
-	l.warnings = nil
+	r.current = o.task
+	change, err := o.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(o.Kind.Name)})
+	gone := err == nil && change.Action == "" && o.warnings == nil
+	o.warnings = nil
 	return gone
 }
 
-// leftovers returns the tasks that remove things, and the things that just stay.
-func (r *run) leftovers(declared map[step.Thing]bool) (leftovers []leftover, staying []step.Thing) {
+// orphans returns the tasks that remove things, and the things that just stay.
+func (r *run) orphans(declared map[step.Thing]bool) (orphans []orphan, staying []step.Thing) {
 	for _, record := range dependentsFirst(r.ledger.Prunables()) {
 		if declared[record.Thing] || record.Kept || r.kindOf(record) == nil { // a newer version may know the kind
 			continue
 		}
-		if l, removable := r.leftoverOf(record, r.ledger.Created(record.Thing)); removable && !r.hasOtherName(record.Thing, declared) {
-			leftovers = append(leftovers, l)
+		if o, removable := r.orphanOf(record, r.ledger.Created(record.Thing)); removable && !r.hasOtherName(record.Thing, declared) {
+			orphans = append(orphans, o)
 		} else {
 			staying = append(staying, record.Thing)
 		}
 	}
-	return leftovers, staying
+	return orphans, staying
 }
 
 // kindOf returns the kind that can remove a record's thing, or nil.
@@ -157,12 +157,12 @@ func (r *run) kindOf(record state.Prunable) *step.Kind {
 	return nil
 }
 
-// leftoverOf returns the task that removes a record's thing, unless that is to stay.
-func (r *run) leftoverOf(record state.Prunable, created bool) (leftover, bool) {
+// orphanOf returns the task that removes a record's thing, unless that is to stay.
+func (r *run) orphanOf(record state.Prunable, created bool) (orphan, bool) {
 	kind := r.kindOf(record)
-	impl := kind.Prune(step.Leftover{Thing: record.Thing, Created: created, Note: record.Note})
+	impl := kind.Prune(step.Orphan{Thing: record.Thing, Created: created, Note: record.Note})
 	if impl == nil {
-		return leftover{}, false
+		return orphan{}, false
 	}
 	removal := &desired.Step{
 		Address: desired.Address(record.Address), Kind: kind, Origin: "an earlier revision",
@@ -174,8 +174,8 @@ func (r *run) leftoverOf(record state.Prunable, created bool) (leftover, bool) {
 		}
 	}
 	t := newTask(removal, len(r.tasks))
-	t.claims, t.target = []step.Thing{record.Thing}, record.Thing.String()
-	return leftover{t, record}, true
+	t.footprint.Claims, t.target = []step.Thing{record.Thing}, record.Thing.String()
+	return orphan{t, record}, true
 }
 
 // hasOtherName reports whether thing is a path that is declared by way of other
@@ -203,11 +203,8 @@ func (r *run) hasOtherName(thing step.Thing, declared map[step.Thing]bool) bool 
 func declaredBy(steps []*desired.Step) map[step.Thing]bool {
 	declared := make(map[step.Thing]bool, len(steps))
 	for _, s := range steps {
-		things := slices.Concat(claimsOf(s.Impl), editsOf(s.Impl))
-		if maker, ok := s.Impl.(step.Maker); ok {
-			things = append(things, maker.Makes()...)
-		}
-		for _, thing := range things {
+		footprint := step.FootprintOf(s.Impl)
+		for _, thing := range slices.Concat(footprint.Claims, footprint.Edits, footprint.Makes) {
 			declared[thing] = true
 		}
 	}

@@ -9,43 +9,43 @@ import (
 
 const preventedReason = "it has prevent_destroy; to remove it, declare it for one run with prevent_destroy = false"
 
-// wayOut says how to confirm a removal that is held.
-func (l leftover) wayOut() string {
-	if l.Kind.Resource {
+// remedy says how to confirm a removal that is held.
+func (o orphan) remedy() string {
+	if o.Kind.Resource {
 		return `; to remove it, use "run --once --prune", or "destroy"`
 	}
 	return `; to remove it, use "run --once --prune", or declare it with absent = true`
 }
 
 // hold keeps back the removals that look like an accident.
-func (r *run) hold(leftovers []leftover) {
+func (r *run) hold(orphans []orphan) {
 	under := map[string]func(step.Thing) string{}
-	var free []leftover
-	for _, l := range leftovers {
-		if under[l.record.Scope] == nil {
-			under[l.record.Scope] = r.doubtsUnder(l.record.Scope)
+	var free []orphan
+	for _, o := range orphans {
+		if under[o.record.Scope] == nil {
+			under[o.record.Scope] = r.heldByScope(o.record.Scope)
 		}
-		if l.record.PreventDestroy {
-			l.holdBack(preventedReason)
-		} else if user := r.neededBy(l.record.Thing); user != nil && l.Kind.MovesUp {
-			// Only a group waits for others. A user must lose access even if a file still names them.
-			l.holdBack(string(user.Address) + " still needs it")
-		} else if doubt := under[l.record.Scope](l.record.Thing); doubt != "" {
-			l.holdBack(doubt + l.wayOut())
+		if o.record.PreventDestroy {
+			o.markHeld(preventedReason)
+		} else if user := r.neededBy(o.record.Thing); user != nil && o.Kind.MovesUp {
+			// Only what moves up waits for those that need it. A user must lose access even if a file still names them.
+			o.markHeld(string(user.Address) + " still needs it")
+		} else if why := under[o.record.Scope](o.record.Thing); why != "" {
+			o.markHeld(why + o.remedy())
 		} else {
-			free = append(free, l)
+			free = append(free, o)
 		}
 	}
 	if len(free) > r.Pruning.Limit && !r.Pruning.Confirmed {
-		for _, l := range free {
-			l.holdBack(fmt.Sprintf("%d removals at once are more than hpt::prune_limit, %d%s", len(free), r.Pruning.Limit, l.wayOut()))
+		for _, o := range free {
+			o.markHeld(fmt.Sprintf("%d removals at once are more than hpt::prune_limit, %d%s", len(free), r.Pruning.Limit, o.remedy()))
 		}
 	}
 }
 
-// doubtsUnder returns a judge of whether it was the facts that dropped a thing,
-// and not the revision.
-func (r *run) doubtsUnder(digest string) func(step.Thing) string {
+// heldByScope returns a function that says why a thing is held, if it was a change of facts
+// that dropped it and not the revision. digest names the scope that last declared it.
+func (r *run) heldByScope(digest string) func(step.Thing) string {
 	if r.Pruning.Confirmed || digest == r.Pruning.Scope.Digest {
 		return func(step.Thing) string { return "" }
 	}
@@ -64,7 +64,7 @@ func (r *run) doubtsUnder(digest string) func(step.Thing) string {
 
 func (r *run) neededBy(thing step.Thing) *task {
 	for _, t := range r.tasks {
-		if needer, ok := t.Impl.(step.Needer); ok && slices.Contains(needer.Needs(), thing) {
+		if slices.Contains(t.footprint.Needs, thing) {
 			return t
 		}
 	}
@@ -77,12 +77,12 @@ func (r *run) heldPaths(declared map[step.Thing]bool) []step.Thing {
 	if r.Pruning == nil {
 		return nil
 	}
-	leftovers, _ := r.leftovers(declared)
-	r.hold(leftovers)
+	orphans, _ := r.orphans(declared)
+	r.hold(orphans)
 	var held []step.Thing
-	for _, l := range leftovers {
-		if l.result == Held && l.record.Thing.Type == step.PathThing {
-			held = append(held, l.record.Thing)
+	for _, o := range orphans {
+		if o.result == Held && o.record.Thing.Type == step.PathThing {
+			held = append(held, o.record.Thing)
 		}
 	}
 	return held

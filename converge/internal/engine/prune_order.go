@@ -49,11 +49,11 @@ func (r *run) remaining() map[string]state.Prunable {
 	return records
 }
 
-// userOf returns the first of the remaining resources that uses l's, or "".
-func userOf(l leftover, remaining map[string]state.Prunable) string {
+// userOf returns the first of the remaining resources that uses o's, or "".
+func userOf(o orphan, remaining map[string]state.Prunable) string {
 	var users []string
 	for address, record := range remaining {
-		if slices.Contains(record.Uses, l.record.Address) {
+		if slices.Contains(record.Uses, o.record.Address) {
 			users = append(users, address)
 		}
 	}
@@ -65,12 +65,12 @@ func userOf(l leftover, remaining map[string]state.Prunable) string {
 
 // holdGuards keeps a guard, such as a firewall, while what it protects has left
 // the config but stays.
-func holdGuards(leftovers []leftover, remaining map[string]state.Prunable) {
-	for _, guard := range leftovers {
+func holdGuards(orphans []orphan, remaining map[string]state.Prunable) {
+	for _, guard := range orphans {
 		for _, used := range guard.record.Uses {
-			held := slices.ContainsFunc(leftovers, func(l leftover) bool { return l.record.Address == used && l.result == Held })
+			held := slices.ContainsFunc(orphans, func(o orphan) bool { return o.record.Address == used && o.result == Held })
 			if guard.Kind.Guards && guard.result != Held && (held || remaining[used].Kept) {
-				guard.holdBack("it protects " + used + ", which stays")
+				guard.markHeld("it protects " + used + ", which stays")
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // tracks reports whether the run keeps a record of t's thing, if it is to have
 // one. Of local files only the resources are recorded, for destroy.
 func (r *run) tracks(t *task) bool {
-	return len(t.claims) > 0 && (r.Pruning != nil || t.Kind.Resource && r.Owner == state.Applied)
+	return len(t.footprint.Claims) > 0 && (r.Pruning != nil || t.Kind.Resource && r.Owner == state.Applied)
 }
 
 // scope is empty for local files.
@@ -24,14 +24,14 @@ func (r *run) scope() state.Scope {
 // prunable returns the record that t's thing is to have, if any. All the steps
 // that claim the thing have a say in it, and each of them gives the same record.
 func (r *run) prunable(t *task) (state.Prunable, bool) {
-	twins := r.byTarget[t.target]
-	if len(twins) == 0 || !r.tracks(t) || !t.Kind.Resource && slices.ContainsFunc(twins, func(twin *task) bool { return !twin.Prune }) {
+	claimants := r.byTarget[t.target]
+	if len(claimants) == 0 || !r.tracks(t) || !t.Kind.Resource && slices.ContainsFunc(claimants, func(claimant *task) bool { return !claimant.Prune }) {
 		return state.Prunable{}, false
 	}
-	record := r.recordOf(twins[0])
-	for _, twin := range twins {
-		record.PreventDestroy = record.PreventDestroy || twin.PreventDestroy
-		record.Sensitive = record.Sensitive || twin.Sensitive
+	record := r.recordOf(claimants[0])
+	for _, claimant := range claimants {
+		record.PreventDestroy = record.PreventDestroy || claimant.PreventDestroy
+		record.Sensitive = record.Sensitive || claimant.Sensitive
 	}
 	for _, other := range t.notify {
 		record.Notify = append(record.Notify, r.byStep[other].target)
@@ -41,7 +41,7 @@ func (r *run) prunable(t *task) (state.Prunable, bool) {
 
 func (r *run) recordOf(t *task) state.Prunable {
 	record := state.Prunable{
-		Thing: t.claims[0], Kind: t.Kind.Name, Address: string(t.Address), Position: t.position,
+		Thing: t.footprint.Claims[0], Kind: t.Kind.Name, Address: string(t.Address), Position: t.position,
 		PreventDestroy: t.PreventDestroy, Sensitive: t.Sensitive, Kept: !t.Prune,
 	}
 	if noter, ok := t.Impl.(step.Noter); ok {
@@ -55,9 +55,9 @@ func (r *run) recordOf(t *task) state.Prunable {
 	return record
 }
 
-// withdrawPrunes comes before anything else, so that prune = false and
+// storeProtections comes before anything else, so that prune = false and
 // prevent_destroy hold even if this run gets no further.
-func (r *run) withdrawPrunes() error {
+func (r *run) storeProtections() error {
 	if !slices.ContainsFunc(r.tasks, r.tracks) {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (r *run) withdrawPrunes() error {
 	if err := r.ledger.Update(r.scope(), resources, nil); err != nil {
 		return err
 	}
-	return r.storePrunables(func(t *task) bool { return stored[t.claims[0]] && (!t.Prune || t.PreventDestroy) })
+	return r.storePrunables(func(t *task) bool { return stored[t.footprint.Claims[0]] && (!t.Prune || t.PreventDestroy) })
 }
 
 // recordPrunes notes the things of the steps that converged.
@@ -95,7 +95,7 @@ func (r *run) storePrunables(chosen func(*task) bool) error {
 		if record, ok := r.prunable(t); ok {
 			keep = append(keep, record)
 		} else {
-			drop = append(drop, t.claims[0])
+			drop = append(drop, t.footprint.Claims[0])
 		}
 	}
 	return r.ledger.Update(r.scope(), keep, drop)

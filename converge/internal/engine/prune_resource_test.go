@@ -32,7 +32,7 @@ func newYard(t *testing.T) *yard {
 		t.Fatal(err)
 	}
 	y := &yard{t: t, store: store, exists: map[string]bool{}}
-	prune := func(left step.Leftover) step.Step {
+	prune := func(left step.Orphan) step.Step {
 		if left.Thing.Name == "shared" {
 			return nil
 		}
@@ -97,7 +97,7 @@ func (y *yard) run(steps ...*desired.Step) map[string]string {
 }
 
 func (y *yard) destroy(addresses ...string) error {
-	records, err := Doomed(y.store, y.kinds, addresses)
+	records, err := ToDestroy(y.store, y.kinds, addresses)
 	Destroy(y.t.Context(), y.options(state.Applied), records)
 	return err
 }
@@ -175,7 +175,7 @@ func TestOnlyDestroyRemovesWhatApplyMadeOrIsNotToBePruned(t *testing.T) {
 func TestADestroyThatIsCutShortSaysSo(t *testing.T) {
 	y := newYard(t)
 	y.run(y.declare("node"))
-	records, err := Doomed(y.store, y.kinds, nil)
+	records, err := ToDestroy(y.store, y.kinds, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,10 +8,10 @@ import (
 
 // notifies reports whether a change by from owes to a refresh.
 func (r *run) notifies(from, to *task) bool {
-	if to.watcher == nil && len(from.notify) == 0 || from.target == to.target || from.Kind.Judges || to.Kind.Judges {
+	if to.footprint.Watches == nil && len(from.notify) == 0 || from.target == to.target || from.Kind.HealthCheck || to.Kind.HealthCheck {
 		return false
 	}
-	return slices.Contains(from.notify, to.Step) || to.watcher != nil && from.touchesAny(to.watcher.Watches)
+	return slices.Contains(from.notify, to.Step) || to.footprint.Watches != nil && from.touchesAny(to.footprint.Watches)
 }
 
 // listeners returns the tasks that a change by t could notify, in order.
@@ -58,9 +58,9 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 // notifiers returns the steps that can notify t, under any of its addresses.
 func (r *run) notifiers(t *task) []*task {
 	var found []*task
-	for _, twin := range r.byTarget[t.target] {
+	for _, claimant := range r.byTarget[t.target] {
 		for _, other := range r.tasks {
-			if r.notifies(other, twin) {
+			if r.notifies(other, claimant) {
 				found = append(found, other)
 			}
 		}

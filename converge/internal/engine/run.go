@@ -24,7 +24,7 @@ const maxPasses = 5
 // Options describe one run.
 type Options struct {
 	Steps []*desired.Step
-	// Kinds are all kinds: a chore can be owed although no step has its kind.
+	// Kinds are all kinds: a trigger can be pending although no step has its kind.
 	Kinds []*step.Kind
 	Host  *step.Host
 	Store *state.Store
@@ -46,7 +46,7 @@ type Options struct {
 	// Stop, if set, is asked between turns. Once it gives a reason, no other begins.
 	Stop func() error
 	// Proven says that the steps have all converged on this host before, so that
-	// whatever they find to do is the repair of drift. See goesOn.
+	// whatever they find to do is the repair of drift. See continuesAfter.
 	Proven bool
 	// Restoring says that the run ends a rollback, which no failure may stop short
 	// of the refreshes that it owes. It prunes before its checks.
@@ -109,7 +109,7 @@ func Run(ctx context.Context, options Options) Outcome {
 	r.Store.SyncFirst(r.Host.FS.Sync)
 	err := errors.Join(r.run(ctx), r.Host.FS.Sync())
 	if r.interruption == nil && (err != nil || slices.ContainsFunc(r.tasks, (*task).blocked)) {
-		r.interruption = cutShort(ctx) // which may be all that made it fail
+		r.interruption = cancellation(ctx) // which may be all that made it fail
 	}
 	return r.outcome(err)
 }
@@ -127,13 +127,13 @@ func newRun(options Options) *run {
 		t.excluded = r.Only != nil && !r.Only[compiled]
 		r.tasks = append(r.tasks, t)
 		r.byStep[compiled] = t
-		if t.watcher != nil {
+		if t.footprint.Watches != nil {
 			r.watchers = append(r.watchers, t)
 		}
 		r.byTarget[t.target] = append(r.byTarget[t.target], t)
 	}
-	for _, twins := range r.byTarget {
-		joinNotify(twins)
+	for _, claimants := range r.byTarget {
+		joinNotify(claimants)
 	}
 	r.Host.Warn = func(message string) { r.current.warn(message) }
 	r.Host.Key = r.Store.Key()
@@ -148,7 +148,7 @@ func newRun(options Options) *run {
 }
 
 func (r *run) run(ctx context.Context) error {
-	if err := r.withdrawPrunes(); err != nil {
+	if err := r.storeProtections(); err != nil {
 		return err
 	}
 	err := errors.Join(r.converge(ctx), r.disownUnreached(ctx), r.recordPrunes())
@@ -157,7 +157,7 @@ func (r *run) run(ctx context.Context) error {
 	}
 	// What only the failed revision had may be what keeps a check from passing.
 	if !r.Restoring {
-		r.judge(ctx)
+		r.checkHealth(ctx)
 	}
 	whole := r.interruption == nil && r.Only == nil && !slices.ContainsFunc(r.tasks, (*task).blocked)
 	var removed bool
@@ -165,10 +165,10 @@ func (r *run) run(ctx context.Context) error {
 		if removed, err = r.prune(ctx); err == nil && removed && !r.stopped {
 			err = r.converge(ctx)
 		}
-		r.interruption = cmp.Or(r.interruption, cutShort(ctx))
+		r.interruption = cmp.Or(r.interruption, cancellation(ctx))
 	}
 	if err == nil && (removed || r.Restoring) {
-		r.judge(ctx)
+		r.checkHealth(ctx)
 	}
 	if err != nil || !whole || r.interruption != nil {
 		return err
@@ -191,7 +191,8 @@ func (r *run) converge(ctx context.Context) error {
 		quiet := len(r.changes) == before
 		// A refresh that was put off gets one more pass after a quiet one.
 		done := quiet && (!r.waiting || r.settled)
-		if r.settled = quiet; done {
+		r.settled = quiet
+		if done {
 			return nil
 		}
 		if pass == maxPasses {
@@ -204,25 +205,25 @@ func (r *run) pass(ctx context.Context) error {
 	r.passes++
 	r.waiting = false
 	for _, t := range r.tasks {
-		if t.Kind.Judges {
+		if t.Kind.HealthCheck {
 			continue
 		}
 		r.announce(t)
 		r.turn(ctx, t)
-		if r.interruption != nil || !r.goesOn(t) {
+		if r.interruption != nil || !r.continuesAfter(t) {
 			r.stopped = true
 			return nil
 		}
 	}
 	for _, kind := range r.Kinds {
-		if err := r.doChore(ctx, kind); err != nil {
+		if err := r.runTrigger(ctx, kind); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func cutShort(ctx context.Context) error {
+func cancellation(ctx context.Context) error {
 	if ctx.Err() == nil {
 		return nil
 	}
@@ -230,7 +231,8 @@ func cutShort(ctx context.Context) error {
 }
 
 func (r *run) announce(t *task) {
-	if r.current = t; r.Progress != nil {
+	r.current = t
+	if r.Progress != nil {
 		r.Progress(Progress{Address: string(t.Address), Pass: r.passes, Step: min(t.position+1, len(r.tasks)), Steps: len(r.tasks), Limit: t.limit()})
 	}
 }

@@ -30,9 +30,9 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, dir: state.Dir(t.TempDir())}
-	w.kinds = []*step.Kind{{Name: "plain"}, {Name: "unit", Chore: &step.Chore{
-		OwedBy: func(thing step.Thing) bool { return strings.HasSuffix(thing.Name, ".unit") },
-		Do:     func(context.Context, *step.Host) error { w.log = append(w.log, "chore"); return nil },
+	w.kinds = []*step.Kind{{Name: "plain"}, {Name: "unit", Trigger: &step.Trigger{
+		TriggeredBy: func(thing step.Thing) bool { return strings.HasSuffix(thing.Name, ".unit") },
+		Do:          func(context.Context, *step.Host) error { w.log = append(w.log, "chore"); return nil },
 	}}}
 	return w
 }
@@ -46,9 +46,9 @@ type thing struct {
 	missing            bool
 }
 
-func (s *thing) Claims() []step.Thing          { return []step.Thing{{Type: step.PathThing, Name: s.name}} }
-func (s *thing) Watches(other step.Thing) bool { return other.Name == s.watches }
-
+func (s *thing) Footprint() step.Footprint {
+	return step.Footprint{Claims: step.Paths(s.name), Watches: func(other step.Thing) bool { return other.Name == s.watches }}
+}
 func (s *thing) Check(_ context.Context, _ *step.Host, turn step.Turn) (step.Change, error) {
 	action := step.Update
 	switch {
@@ -121,7 +121,7 @@ func TestAChangeThatDoesNotTakeFails(t *testing.T) {
 	w.wantLog("update a")
 }
 
-func TestAChoreComesBeforeItsKindAndAWatcherIsNotified(t *testing.T) {
+func TestATriggerComesBeforeItsKindAndAWatcherIsNotified(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.step(0, thing{name: "a.unit"}), w.step(0, thing{name: "b.unit"}), w.step(1, thing{name: "a", right: true, watches: "a.unit"}))
 	w.wantLog("update a.unit", "update b.unit", "chore", "refresh a")
@@ -136,7 +136,7 @@ func (s tree) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.
 	return change, err
 }
 
-func TestWhatAChangeTouchesOwesChoresAndRefreshes(t *testing.T) {
+func TestWhatAChangeTouchesCallsForTriggersAndRefreshes(t *testing.T) {
 	w := newWorld(t)
 	folder := w.step(0, thing{name: "folder"})
 	folder.Impl = tree{folder.Impl.(*thing)}
@@ -144,7 +144,7 @@ func TestWhatAChangeTouchesOwesChoresAndRefreshes(t *testing.T) {
 	w.wantLog("update folder", "chore", "refresh a")
 }
 
-func TestAChoreOutlivesAFailureAndNeedsNoStep(t *testing.T) {
+func TestATriggerOutlivesAFailureAndNeedsNoStep(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.step(0, thing{name: "a.unit"}), w.step(0, thing{name: "b", fails: true}))
 	w.wantLog("update a.unit")

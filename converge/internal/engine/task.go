@@ -13,10 +13,8 @@ import (
 // A task is a step together with what has become of it in this run.
 type task struct {
 	*desired.Step
-	position int
-	claims   []step.Thing
-	edits    []step.Thing
-	watcher  step.Watcher
+	position  int
+	footprint step.Footprint
 	// notify joins the Notify of all the steps that claim the same thing, since
 	// only the first of them ever finds it changed.
 	notify []*desired.Step
@@ -51,24 +49,23 @@ type task struct {
 
 func newTask(compiled *desired.Step, position int) *task {
 	t := &task{Step: compiled, position: position, notify: compiled.Notify, target: compiled.StateKey()}
-	t.watcher, _ = compiled.Impl.(step.Watcher)
-	t.claims, t.edits = claimsOf(compiled.Impl), editsOf(compiled.Impl)
-	if len(t.claims) > 0 {
-		t.target = t.claims[0].String()
+	t.footprint = step.FootprintOf(compiled.Impl)
+	if len(t.footprint.Claims) > 0 {
+		t.target = t.footprint.Claims[0].String()
 	}
 	return t
 }
 
-func joinNotify(twins []*task) {
-	if len(twins) == 1 {
+func joinNotify(claimants []*task) {
+	if len(claimants) == 1 {
 		return
 	}
 	var all []*desired.Step
-	for _, twin := range twins {
-		all = append(all, twin.Notify...)
+	for _, claimant := range claimants {
+		all = append(all, claimant.Notify...)
 	}
-	for _, twin := range twins {
-		twin.notify = all
+	for _, claimant := range claimants {
+		claimant.notify = all
 	}
 }
 
@@ -79,30 +76,19 @@ func (t *task) limit() time.Duration {
 
 func (t *task) blocked() bool { return t.result == Failed || t.result == Skipped }
 
-func claimsOf(s step.Step) []step.Thing {
-	if claimer, ok := s.(step.Claimer); ok {
-		return claimer.Claims()
-	}
-	return nil
-}
-
-func editsOf(s step.Step) []step.Thing {
-	if editor, ok := s.(step.Editor); ok {
-		return editor.Edits()
-	}
-	return nil
-}
+// touches returns what the step claims or edits.
+func (t *task) touches() []step.Thing { return slices.Concat(t.footprint.Claims, t.footprint.Edits) }
 
 func (t *task) touchesAny(matches func(step.Thing) bool) bool {
-	return slices.ContainsFunc(t.claims, matches) || slices.ContainsFunc(t.edits, matches)
+	return slices.ContainsFunc(t.footprint.Claims, matches) || slices.ContainsFunc(t.footprint.Edits, matches)
 }
 
 // watched returns those of things whose change notifies t.
 func (t *task) watched(things []step.Thing) []step.Thing {
-	if t.watcher == nil {
+	if t.footprint.Watches == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(things), func(thing step.Thing) bool { return !t.watcher.Watches(thing) })
+	return slices.DeleteFunc(slices.Clone(things), func(thing step.Thing) bool { return !t.footprint.Watches(thing) })
 }
 
 // forbids returns why the step's lifecycle does not allow a change, or nil.
@@ -113,7 +99,7 @@ func (t *task) forbids(change step.Change) error {
 	return nil
 }
 
-func (t *task) holdBack(reason string) { t.result, t.err = Held, errors.New(reason) }
+func (t *task) markHeld(reason string) { t.result, t.err = Held, errors.New(reason) }
 
 // skip keeps the result of a step that changed in an earlier pass.
 func (t *task) skip(dependency *task) {

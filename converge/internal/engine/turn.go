@@ -23,7 +23,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 	dependencies := r.dependencies(t)
 	if i := slices.IndexFunc(dependencies, (*task).blocked); i >= 0 || t.excluded || r.isHeld(t) {
 		_ = r.define(ctx, t) // so that identical steps after it keep their numbers
-		if !t.excluded && !r.keepBack(t) {
+		if !t.excluded && !r.markIfHeld(t) {
 			t.skip(dependencies[i])
 		}
 		return
@@ -36,7 +36,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 	if t.result == "" {
 		t.result = OK
 	}
-	if r.Plan && !turn.Notified && slices.ContainsFunc(r.byTarget[t.target], func(twin *task) bool { return twin.applied }) {
+	if r.Plan && !turn.Notified && slices.ContainsFunc(r.byTarget[t.target], func(claimant *task) bool { return claimant.applied }) {
 		return // another step has planned the same change
 	}
 	started := time.Now()
@@ -49,7 +49,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 	case errors.Is(err, errBehindBarrier):
 		t.result, t.err = Skipped, fmt.Errorf("it comes after %s, which failed", r.barrier.Address)
 	case errors.Is(err, step.ErrMissing) && r.heldSupplier(t) != nil:
-		t.holdBack(fmt.Sprintf("it needs %s, which is held", r.heldSupplier(t).Address))
+		t.markHeld(fmt.Sprintf("it needs %s, which is held", r.heldSupplier(t).Address))
 	default:
 		t.result, t.err = Failed, err
 	}
@@ -97,7 +97,7 @@ func (timeoutError) Unwrap() error { return context.DeadlineExceeded }
 
 // attempt checks a step, applies what that found, and checks again.
 func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
-	if err := r.doChore(ctx, t.Kind); err != nil {
+	if err := r.runTrigger(ctx, t.Kind); err != nil {
 		return err
 	}
 	if err := r.define(ctx, t); err != nil {
@@ -117,11 +117,11 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 		return err
 	}
 	if change.Action != "" {
-		if r.isBarred(t, turn) {
+		if r.waitsForBarrier(t, turn) {
 			return errBehindBarrier
 		}
 		if !turn.Notified && t.repairs == maxRepairs {
-			return undone(addresses(r.changes[t.seen:], t))
+			return conflictError(addresses(r.changes[t.seen:], t))
 		}
 		if err := r.apply(ctx, t, turn, change); err != nil {
 			return err
@@ -143,7 +143,7 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 	return nil
 }
 
-func undone(suspects string) error {
+func conflictError(suspects string) error {
 	if suspects == "" {
 		return errors.New("something outside this run keeps undoing this step")
 	}
@@ -179,16 +179,16 @@ func (r *run) define(ctx context.Context, t *task) error {
 	return nil
 }
 
-const choreTimeout = 5 * time.Minute
+const triggerTimeout = 5 * time.Minute
 
-func (r *run) doChore(ctx context.Context, kind *step.Kind) error {
-	if kind.Chore == nil || r.Plan || !r.Store.TriggerPending(kind.Name) {
+func (r *run) runTrigger(ctx context.Context, kind *step.Kind) error {
+	if kind.Trigger == nil || r.Plan || !r.Store.TriggerPending(kind.Name) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, triggerTimeout)
 	defer cancel()
 	defer r.Host.InvalidateCache()
-	if err := kind.Chore.Do(ctx, r.Host); err != nil {
+	if err := kind.Trigger.Do(ctx, r.Host); err != nil {
 		return err
 	}
 	return r.Store.TriggerDone(kind.Name)

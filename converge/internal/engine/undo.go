@@ -13,7 +13,7 @@ import (
 func (t *task) record(change step.Change) *state.Change {
 	record := &state.Change{
 		Address: string(t.Address), Kind: t.Kind.Name, Target: t.target,
-		Things: slices.Concat(t.claims, t.edits), Refresh: change.Action == step.Refresh,
+		Things: t.touches(), Refresh: change.Action == step.Refresh,
 	}
 	if change.Undo != "" {
 		record.Undo = []string{change.Undo}
@@ -30,7 +30,7 @@ func NotifiedBy(steps []*desired.Step, paths []string) []string {
 	var targets []string
 	for _, s := range steps {
 		t := newTask(s, 0)
-		_, isTree := s.Impl.(step.Keeper)
+		isTree := t.footprint.Keeps != nil
 		changed := slices.ContainsFunc(paths, func(path string) bool {
 			return t.touchesAny(func(own step.Thing) bool {
 				return own.Type == step.PathThing && (path == own.Name || isTree && hostfs.Within(path, own.Name))
@@ -41,8 +41,8 @@ func NotifiedBy(steps []*desired.Step, paths []string) []string {
 				targets = append(targets, Target(notified))
 			}
 		}
-		if t.watcher != nil && slices.ContainsFunc(paths, func(path string) bool {
-			return t.watcher.Watches(step.Thing{Type: step.PathThing, Name: path})
+		if t.footprint.Watches != nil && slices.ContainsFunc(paths, func(path string) bool {
+			return t.footprint.Watches(step.Thing{Type: step.PathThing, Name: path})
 		}) {
 			targets = append(targets, t.target)
 		}

@@ -31,7 +31,7 @@ func WhyHeld(ctx context.Context, host *step.Host, held []string, s *desired.Ste
 }
 
 func managesAny(ctx context.Context, host *step.Host, held []string, s *desired.Step, things []step.Thing) bool {
-	keeper, _ := s.Impl.(step.Keeper)
+	keeps := step.FootprintOf(s.Impl).Keeps
 	for _, thing := range things {
 		if slices.Contains(held, thing.String()) {
 			return true
@@ -46,7 +46,7 @@ func managesAny(ctx context.Context, host *step.Host, held []string, s *desired.
 		for _, name := range held {
 			file, isFile := strings.CutPrefix(name, pathThing("").String())
 			if isFile && hostfs.Within(file, resolved) &&
-				(file == resolved || keeper != nil && keeper.Keeps(ctx, host, pathThing(thing.Name+file[len(resolved):]))) {
+				(file == resolved || keeps != nil && keeps(ctx, host, pathThing(thing.Name+file[len(resolved):]))) {
 				return true
 			}
 		}
@@ -60,12 +60,8 @@ func pathThing(name string) step.Thing { return step.Thing{Type: step.PathThing,
 func AccessDigests(steps []*desired.Step, key secret.Key) map[string]string {
 	digests := map[string]string{}
 	for _, s := range steps {
-		claimer, ok := s.Impl.(step.Claimer)
-		if !ok {
-			continue
-		}
-		claims := claimer.Claims()
-		if len(claims) == 0 || !grantsAccess(s, claims) {
+		footprint := step.FootprintOf(s.Impl)
+		if len(footprint.Claims) == 0 || !grantsAccess(s, slices.Concat(footprint.Claims, footprint.Edits)) {
 			continue
 		}
 		var parts []string
@@ -73,7 +69,7 @@ func AccessDigests(steps []*desired.Step, key secret.Key) map[string]string {
 			value, _ := attribute.Value.UnmarkDeep()
 			parts = append(parts, attribute.Name, string(jsonvalue.Encode(value)))
 		}
-		digests[claims[0].String()] = key.Digest(parts...)
+		digests[footprint.Claims[0].String()] = key.Digest(parts...)
 	}
 	return digests
 }
@@ -83,9 +79,6 @@ func AccessDigests(steps []*desired.Step, key secret.Key) map[string]string {
 func grantsAccess(s *desired.Step, things []step.Thing) bool {
 	if policy := s.Kind.Rollback.Policy; policy == step.GrantsAccess || policy == step.KeepsAccounts {
 		return true
-	}
-	if editor, ok := s.Impl.(step.Editor); ok {
-		things = slices.Concat(things, editor.Edits())
 	}
 	return slices.ContainsFunc(things, func(thing step.Thing) bool {
 		return thing.Type == step.PathThing && rollback.Regrants(thing.Name, false)

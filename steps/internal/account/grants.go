@@ -49,9 +49,9 @@ func (u *User) grants(ctx context.Context, host *step.Host) grants {
 	return g
 }
 
-func pruneUser(left step.Leftover) step.Step {
-	r := &userRemoval{name: left.Thing.Name, pruning: true, adopted: !left.Created}
-	_ = json.Unmarshal([]byte(left.Note), &r.granted) // with no note, nothing is known to have been granted
+func pruneUser(orphan step.Orphan) step.Step {
+	r := &userRemoval{name: orphan.Thing.Name, pruning: true, adopted: !orphan.Created}
+	_ = json.Unmarshal([]byte(orphan.Note), &r.granted) // with no note, nothing is known to have been granted
 	return r
 }
 

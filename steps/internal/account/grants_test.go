@@ -20,7 +20,7 @@ func TestPrunedUserThatWasAdoptedLosesOnlyItsGrants(t *testing.T) {
 
 	pair := &User{Name: "ada", Groups: []string{"4"}, SSHPublicKey: inRepo("ours.pub"), SSHPrivateKey: inRepo("ours")}
 	converge(t, h, pair)
-	h.Converge(h.Leftover(UserKind(), pair, false), "remove; groups adm, audio>audio; keys id_ed25519.pub, id_ed25519>; authorized_keys 2 keys>1 key")
+	h.Converge(h.Orphan(UserKind(), pair, false), "remove; groups adm, audio>audio; keys id_ed25519.pub, id_ed25519>; authorized_keys 2 keys>1 key")
 	h.Expect("id -Gn ada; cat ~ada/.ssh/*", "ada audio\n"+theirs)
 	h.Expect(loginAsAda, "ada", "theirs", "yes")
 	h.Expect(countLiving, "1", "2000")
@@ -30,12 +30,12 @@ func TestPrunedUserThatWasAdoptedLosesOnlyItsGrants(t *testing.T) {
 	h.Declared = func() []step.Thing {
 		return []step.Thing{{Type: step.PathThing, Name: "/home/ada/.ssh/authorized_keys"}}
 	}
-	h.Converge(h.Leftover(UserKind(), whole, false), "")
+	h.Converge(h.Orphan(UserKind(), whole, false), "")
 	h.Declared = nil
 	h.Sh("su ada -c 'mv ~/.ssh ~/hidden; ln -s hidden ~/.ssh'")
 	h.Expect(loginAsAda, "ada", "ours", "yes")
-	h.Converge(h.Leftover(UserKind(), whole, false), "remove; keys .ssh as a link>")
+	h.Converge(h.Orphan(UserKind(), whole, false), "remove; keys .ssh as a link>")
 	h.Expect(loginAsAda, "refused", "ours", "yes")
 
-	h.Converge(h.Leftover(UserKind(), whole, true), "remove; account uid 2000>")
+	h.Converge(h.Orphan(UserKind(), whole, true), "remove; account uid 2000>")
 }

@@ -18,10 +18,10 @@ func GroupKind() *step.Kind {
 	return &step.Kind{
 		Name:    "group",
 		Doc:     "Keeps a group, and its right to sudo.",
-		New:     func() step.Step { return new(Group) },
+		New:     func() step.Declared { return new(Group) },
 		MovesUp: true,
-		Prune: func(left step.Leftover) step.Step {
-			return &groupRemoval{name: left.Thing.Name, pruning: true, adopted: !left.Created}
+		Prune: func(orphan step.Orphan) step.Step {
+			return &groupRemoval{name: orphan.Thing.Name, pruning: true, adopted: !orphan.Created}
 		},
 
 		Rollback: step.Rollback{Policy: step.KeepsAccounts},
@@ -37,13 +37,15 @@ type Group struct {
 	Absent           bool   `hpt:"absent" doc:"Delete the group, and the sudo rule that passwordless_sudo wrote."`
 }
 
-// Claims returns the group, and its sudoers file if it manages one.
-func (g *Group) Claims() []step.Thing {
-	things := []step.Thing{{Type: step.GroupThing, Name: g.Name}}
+var _ step.Validator = (*Group)(nil)
+
+// Footprint claims the group, and its sudoers file if it manages one.
+func (g *Group) Footprint() step.Footprint {
+	claims := []step.Thing{{Type: step.GroupThing, Name: g.Name}}
 	if g.PasswordlessSudo != nil {
-		things = append(things, step.Thing{Type: step.PathThing, Name: g.sudoersPath()})
+		claims = append(claims, step.Paths(g.sudoersPath())...)
 	}
-	return things
+	return step.Footprint{Claims: claims}
 }
 
 // Validate refuses a name or number that no group can have.

@@ -68,8 +68,8 @@ func (c *userCheck) staysRoots(owner passwd.User) bool {
 	}) {
 		return true
 	}
-	claimer, ok := c.host.ClaimedBy(step.Thing{Type: step.PathThing, Name: owner.Home}).(step.Needer)
-	return ok && slices.ContainsFunc(claimer.Needs(), func(needed step.Thing) bool { return needed.Type == step.UserThing })
+	claimer := c.host.ClaimedBy(step.Thing{Type: step.PathThing, Name: owner.Home})
+	return slices.ContainsFunc(step.FootprintOf(claimer).Needs, func(needed step.Thing) bool { return needed.Type == step.UserThing })
 }
 
 // isSystemFolder reports whether a folder is the system's, even when it is empty.

@@ -14,7 +14,7 @@ func UserKind() *step.Kind {
 	return &step.Kind{
 		Name:  "user",
 		Doc:   "Keeps an account, its groups, its home and its SSH keys.",
-		New:   func() step.Step { return new(User) },
+		New:   func() step.Declared { return new(User) },
 		Prune: pruneUser,
 
 		Rollback: step.Rollback{Policy: step.KeepsAccounts},
@@ -39,12 +39,19 @@ type User struct {
 	Absent          bool            `hpt:"absent" doc:"End the user's access and processes, then delete the account; the home stays, closed to all but root."`
 }
 
-// Claims returns the user.
-func (u *User) Claims() []step.Thing { return []step.Thing{{Type: step.UserThing, Name: u.Name}} }
+var (
+	_ step.Noter     = (*User)(nil)
+	_ step.Validator = (*User)(nil)
+)
 
-// Needs returns the user's groups, among them the primary one that it gets by
+// Footprint claims the user.
+func (u *User) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.UserThing, Name: u.Name}}, Needs: u.needs(), Makes: u.makes()}
+}
+
+// needs returns the user's groups, among them the primary one that it gets by
 // default.
-func (u *User) Needs() []step.Thing {
+func (u *User) needs() []step.Thing {
 	if u.Absent {
 		return nil
 	}
@@ -55,9 +62,9 @@ func (u *User) Needs() []step.Thing {
 	return things
 }
 
-// Makes returns the home and the key files. Without home, it goes by where
+// makes returns the home and the key files. Without home, it goes by where
 // useradd puts one.
-func (u *User) Makes() []step.Thing {
+func (u *User) makes() []step.Thing {
 	home := u.usualHome()
 	var names []string
 	if u.AuthorizedKeys != nil || u.SSHPublicKey != nil {

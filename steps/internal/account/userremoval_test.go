@@ -97,7 +97,7 @@ func TestWhoIsNeverRemoved(t *testing.T) {
 	h.Refuses(&User{Name: "root", Absent: true}, "absent")
 	h.Sh("useradd -o -u 0 toor")
 	h.Fails(&User{Name: "toor", Absent: true}, "root's uid")
-	h.Converge(h.Leftover(UserKind(), &User{Name: "toor"}, true), "")
+	h.Converge(h.Orphan(UserKind(), &User{Name: "toor"}, true), "")
 	h.Warned("the user toor stays")
 	h.Expect("getent shadow toor | cut -d: -f8; id -u toor", "0")
 
@@ -121,7 +121,7 @@ func TestRemovalSparesWhatOthersShare(t *testing.T) {
 	h.Expect("id -gn twin; ls ~twin/.ssh", "ada\nauthorized_keys")
 
 	h.Sh("useradd -u 3000 app")
-	h.Declared = func() []step.Thing { return (&Group{Name: "app"}).Claims() }
+	h.Declared = func() []step.Thing { return (&Group{Name: "app"}).Footprint().Claims }
 	h.Converge(&User{Name: "app", Absent: true}, "remove; account uid 3000>")
 	h.Expect("getent group app", "app:x:3000:")
 }
@@ -134,6 +134,6 @@ func TestGroupThatWasThereFirstOutlivesItsUser(t *testing.T) {
 	h := steptest.NewHost(t)
 	u := &User{Name: "operator", UID: new(2000)}
 	converge(t, h, u)
-	h.Converge(h.Leftover(UserKind(), u, true), "remove; account uid 2000>")
+	h.Converge(h.Orphan(UserKind(), u, true), "remove; account uid 2000>")
 	h.Expect("getent group operator", "operator:x:37:")
 }

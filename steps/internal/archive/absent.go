@@ -39,11 +39,11 @@ func removal(ctx context.Context, host *step.Host, dest string) (step.Change, er
 	}, nil
 }
 
-func prune(left step.Leftover) step.Step {
-	if !left.Created {
+func prune(orphan step.Orphan) step.Step {
+	if !orphan.Created {
 		return nil
 	}
-	return orphanedFolder(left.Thing.Name)
+	return orphanedFolder(orphan.Thing.Name)
 }
 
 // An orphanedFolder was unpacked by a step that is no longer declared.

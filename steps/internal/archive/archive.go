@@ -22,7 +22,7 @@ func Kind() *step.Kind {
 	return &step.Kind{
 		Name:  "archive",
 		Doc:   "Keeps a folder that holds an unpacked tar or zip file.",
-		New:   func() step.Step { return new(Archive) },
+		New:   func() step.Declared { return new(Archive) },
 		Prune: prune,
 	}
 }
@@ -38,12 +38,20 @@ type Archive struct {
 	Absent bool         `hpt:"absent" doc:"Remove the folder, which must hold only what was unpacked."`
 }
 
-// Claims returns the folder's path.
-func (a *Archive) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: a.Dest}} }
+var _ step.Validator = (*Archive)(nil)
 
-// Keeps reports whether a path came out of the archive. If the manifest cannot be read,
+// Footprint claims the path, and needs the accounts that own it.
+func (a *Archive) Footprint() step.Footprint {
+	footprint := step.Footprint{Claims: step.Paths(a.Dest), Keeps: a.keeps}
+	if !a.Absent {
+		footprint.Needs = a.access().Needs()
+	}
+	return footprint
+}
+
+// keeps reports whether a path came out of the archive. If the manifest cannot be read,
 // any path in the folder counts, so that nothing is pruned by mistake.
-func (a *Archive) Keeps(_ context.Context, host *step.Host, thing step.Thing) bool {
+func (a *Archive) keeps(_ context.Context, host *step.Host, thing step.Thing) bool {
 	if a.Absent || thing.Type != step.PathThing || !hostfs.Within(thing.Name, a.Dest) {
 		return false
 	}
@@ -53,14 +61,6 @@ func (a *Archive) Keeps(_ context.Context, host *step.Host, thing step.Thing) bo
 	}
 	_, unpacked := have.entries[strings.TrimPrefix(thing.Name, a.Dest+"/")]
 	return unpacked
-}
-
-// Needs returns the accounts that own the folder.
-func (a *Archive) Needs() []step.Thing {
-	if a.Absent {
-		return nil
-	}
-	return a.access().Needs()
 }
 
 func (a *Archive) access() file.Access { return file.Access{User: a.User, Group: a.Group} }

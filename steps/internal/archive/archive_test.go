@@ -78,12 +78,12 @@ func TestRemovalSparesWhatWasNotUnpacked(t *testing.T) {
 	h.Sh("touch out/app/upload")
 	h.Fails(&Archive{Dest: a.Dest, Absent: true}, `"upload" in it was added`)
 	h.Sh("rm out/app/upload; echo data >out/app/old")
-	h.Converge(h.Leftover(Kind(), a, true), "")
+	h.Converge(h.Orphan(Kind(), a, true), "")
 	h.Warned(`"old" in it was added or changed`)
 	h.Sh("rm out/app/old; ln -sf elsewhere out/app/bin/link")
 	h.Fails(&Archive{Dest: a.Dest, Absent: true}, `"bin/link" in it`)
 	h.Sh("rm out/app/bin/link")
-	h.Converge(h.Leftover(Kind(), a, true), "remove; sha256 "+digest(h)+">absent")
+	h.Converge(h.Orphan(Kind(), a, true), "remove; sha256 "+digest(h)+">absent")
 	h.Expect("ls -A out", "")
 }
 

@@ -17,11 +17,11 @@ import (
 // Kind returns the check kind.
 func Kind() *step.Kind {
 	return &step.Kind{
-		Name:    "check",
-		Doc:     "Asks whether the host is healthy, after all other steps; a new revision that fails one is rolled back.",
-		New:     func() step.Step { return new(Check) },
-		Unnamed: true,
-		Judges:  true,
+		Name:        "check",
+		Doc:         "Asks whether the host is healthy, after all other steps; a new revision that fails one is rolled back.",
+		New:         func() step.Declared { return new(Check) },
+		Unnamed:     true,
+		HealthCheck: true,
 	}
 }
 
@@ -35,6 +35,14 @@ type Check struct {
 	Contains string        `hpt:"contains" doc:"Text that the page, or the command's output, must hold."`
 	Within   time.Duration `hpt:"within" default:"30s" doc:"How long to keep trying before the check fails."`
 }
+
+var (
+	_ step.Patient   = (*Check)(nil)
+	_ step.Validator = (*Check)(nil)
+)
+
+// Footprint is empty, since a check changes nothing.
+func (*Check) Footprint() step.Footprint { return step.Footprint{} }
 
 // Validate refuses a check that could never pass, or that asks less than it seems to.
 func (c *Check) Validate() error {

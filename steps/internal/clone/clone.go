@@ -21,7 +21,7 @@ func Kind() *step.Kind {
 	return &step.Kind{
 		Name:  "clone",
 		Doc:   "A git working copy that follows a branch, tag or commit.",
-		New:   func() step.Step { return &Clone{} },
+		New:   func() step.Declared { return &Clone{} },
 		Prune: prune,
 	}
 }
@@ -42,6 +42,11 @@ type Clone struct {
 	Token             string          `hpt:"token,secret" doc:"Token or password for HTTPS. It is never stored in the clone."`
 	Absent            bool            `hpt:"absent" doc:"Remove the clone; one that holds local work is an error, even with force."`
 }
+
+var (
+	_ step.Noter     = (*Clone)(nil)
+	_ step.Validator = (*Clone)(nil)
+)
 
 // Validate implements step.Validator.
 func (c *Clone) Validate() error {
@@ -67,17 +72,13 @@ func (c *Clone) Validate() error {
 	return errors.Join(errs...)
 }
 
-// Claims implements step.Claimer.
-func (c *Clone) Claims() []step.Thing {
-	return []step.Thing{{Type: step.PathThing, Name: c.Dest}}
-}
-
-// Needs implements step.Needer.
-func (c *Clone) Needs() []step.Thing {
-	if c.User == "" || c.Absent {
-		return nil
+// Footprint claims the folder, and needs its user.
+func (c *Clone) Footprint() step.Footprint {
+	footprint := step.Footprint{Claims: step.Paths(c.Dest), Keeps: c.keeps}
+	if c.User != "" && !c.Absent {
+		footprint.Needs = []step.Thing{{Type: step.UserThing, Name: c.User}}
 	}
-	return []step.Thing{{Type: step.UserThing, Name: c.User}}
+	return footprint
 }
 
 // Note implements step.Noter: the clone is removed with its owner's rights.

@@ -21,11 +21,11 @@ type removal struct {
 	pruning bool
 }
 
-func prune(left step.Leftover) step.Step {
-	if !left.Created {
+func prune(orphan step.Orphan) step.Step {
+	if !orphan.Created {
 		return nil
 	}
-	return &removal{dest: left.Thing.Name, user: left.Note, pruning: true}
+	return &removal{dest: orphan.Thing.Name, user: orphan.Note, pruning: true}
 }
 
 // Check implements step.Step.

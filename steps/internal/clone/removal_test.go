@@ -75,7 +75,7 @@ func TestLocalWorkIsNeverRemoved(t *testing.T) {
 
 			s.Absent, s.Force = true, true
 			s.fails(want)
-			change, err := prune(step.Leftover{Thing: s.Claims()[0], Created: true}).Check(t.Context(), s.host, step.Turn{Memo: s.memo})
+			change, err := prune(step.Orphan{Thing: s.Footprint().Claims[0], Created: true}).Check(t.Context(), s.host, step.Turn{Memo: s.memo})
 			if err != nil || change.Action != "" || !strings.Contains(strings.Join(s.warnings, ""), want) {
 				t.Errorf("pruning gave %q, %v and the warnings %q", change.Action, err, s.warnings)
 			}
@@ -101,7 +101,7 @@ func TestWorkThatAppearsAfterTheCheckStays(t *testing.T) {
 }
 
 func TestAnAdoptedCloneIsNotPruned(t *testing.T) {
-	if prune(step.Leftover{Thing: step.Thing{Type: step.PathThing, Name: "/opt/app"}}) != nil {
+	if prune(step.Orphan{Thing: step.Thing{Type: step.PathThing, Name: "/opt/app"}}) != nil {
 		t.Error("got a removal")
 	}
 }

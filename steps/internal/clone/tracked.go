@@ -9,9 +9,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// Keeps implements step.Keeper. Pruning a file that git has come to track would
+// keeps reports whether git tracks a file. Pruning one that it has come to track would
 // be a local edit, and stop the clone for good. What cannot be asked is kept.
-func (c *Clone) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
+func (c *Clone) keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
 	below, inside := strings.CutPrefix(thing.Name, c.Dest+"/")
 	if thing.Type != step.PathThing || !inside || c.Absent {
 		return false

@@ -19,7 +19,7 @@ func Kind() *step.Kind {
 	return &step.Kind{
 		Name:    "exec",
 		Doc:     "Runs a command: once for each definition, unless a guard, always or refresh_only says when.",
-		New:     func() step.Step { return new(Exec) },
+		New:     func() step.Declared { return new(Exec) },
 		Unnamed: true,
 
 		Rollback: step.Rollback{RefreshOnly: refreshOnly},
@@ -52,6 +52,11 @@ type Exec struct {
 	Absent      bool              `hpt:"absent" doc:"Refused, since a command cannot be undone; when = false leaves the step out."`
 }
 
+var (
+	_ step.Definer   = (*Exec)(nil)
+	_ step.Validator = (*Exec)(nil)
+)
+
 // Validate refuses what could not be run as it is written.
 func (e *Exec) Validate() error {
 	var refuse step.Refusals
@@ -69,12 +74,12 @@ func (e *Exec) Validate() error {
 	return refuse.Err()
 }
 
-// Makes returns the path in creates.
-func (e *Exec) Makes() []step.Thing {
+// Footprint has only the path in creates, since a command manages nothing.
+func (e *Exec) Footprint() step.Footprint {
 	if e.Creates == "" {
-		return nil
+		return step.Footprint{}
 	}
-	return []step.Thing{{Type: step.PathThing, Name: path.Clean(e.createsPath())}}
+	return step.Footprint{Makes: step.Paths(path.Clean(e.createsPath()))}
 }
 
 // isVariableName reports whether every shell would pass the variable on.

@@ -26,15 +26,15 @@ func TestPruningSparesWhatIsNotOurs(t *testing.T) {
 	h := steptest.NewHost(t)
 	h.Sh("touch f; mkdir -p full/data; ln -s f link")
 	f, link := &File{Dest: h.Repo + "/f"}, &Symlink{Dest: h.Repo + "/link"}
-	if h.Leftover(Kind(), f, false) != nil {
+	if h.Orphan(Kind(), f, false) != nil {
 		t.Fatal("an adopted file would be pruned")
 	}
-	h.Converge(h.Leftover(DirectoryKind(), &Directory{Dest: h.Repo + "/full"}, true), "")
+	h.Converge(h.Orphan(DirectoryKind(), &Directory{Dest: h.Repo + "/full"}, true), "")
 	h.Warned("not empty")
-	h.Converge(h.Leftover(Kind(), link, true), "")
+	h.Converge(h.Orphan(Kind(), link, true), "")
 	h.Warned("it is a symbolic link")
-	h.Converge(h.Leftover(SymlinkKind(), link, true), "remove; dest a symbolic link>absent")
-	h.Converge(h.Leftover(Kind(), f, true), "remove; dest a file>absent")
+	h.Converge(h.Orphan(SymlinkKind(), link, true), "remove; dest a symbolic link>absent")
+	h.Converge(h.Orphan(Kind(), f, true), "remove; dest a file>absent")
 	h.Expect("ls", "full")
 }
 
@@ -48,11 +48,11 @@ func TestPruningSparesWhatOthersHaveWritten(t *testing.T) {
 	h.Converge(log, "create; perms >644")
 	h.Converge(link, "create; target >a")
 	h.Sh("printf b >edited; echo entry >log; ln -sfn b link")
-	for _, left := range []step.Step{h.Leftover(Kind(), edited, true), h.Leftover(Kind(), log, true), h.Leftover(SymlinkKind(), link, true)} {
+	for _, left := range []step.Step{h.Orphan(Kind(), edited, true), h.Orphan(Kind(), log, true), h.Orphan(SymlinkKind(), link, true)} {
 		h.Converge(left, "")
 		h.Warned("something else has written to it")
 	}
-	h.Converge(h.Leftover(Kind(), same, true), "remove; dest a file>absent")
+	h.Converge(h.Orphan(Kind(), same, true), "remove; dest a file>absent")
 	h.Expect("ls", "edited\nlink\nlog")
 }
 
@@ -66,7 +66,7 @@ func TestPruningKnowsFilesFromBeforeThereWereRecords(t *testing.T) {
 	h.NextRun()
 	h.Sh("printf b >edited")
 	for name, want := range map[string]string{"same": "remove; dest a file>absent", "unseen": "remove; dest a file>absent", "edited": ""} {
-		h.Converge(h.Leftover(Kind(), &File{Dest: h.Repo + "/" + name}, true), want)
+		h.Converge(h.Orphan(Kind(), &File{Dest: h.Repo + "/" + name}, true), want)
 	}
 	h.Expect(`ls; cat "$1$PWD"/unseen/*`, "edited\na", h.FS.BackupDir)
 }

@@ -15,12 +15,12 @@ import (
 // DirectoryKind returns the directory kind.
 func DirectoryKind() *step.Kind {
 	return &step.Kind{
-		Name:      "directory",
-		Doc:       "Keeps a folder, its mode and its owner, and can mirror a tree into it.",
-		New:       func() step.Step { return new(Directory) },
-		Rollback:  step.Rollback{Policy: step.Journaled},
-		Prune:     pruneAs(fs.ModeDir),
-		SyncsLate: true,
+		Name:       "directory",
+		Doc:        "Keeps a folder, its mode and its owner, and can mirror a tree into it.",
+		New:        func() step.Declared { return new(Directory) },
+		Rollback:   step.Rollback{Policy: step.Journaled},
+		Prune:      pruneAs(fs.ModeDir),
+		DefersSync: true,
 	}
 }
 
@@ -35,12 +35,20 @@ type Directory struct {
 	Absent bool         `hpt:"absent" doc:"Remove the folder, which must be empty unless purge is set."`
 }
 
-// Claims returns the folder's path.
-func (d *Directory) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: d.Dest}} }
+var _ step.Validator = (*Directory)(nil)
 
-// Keeps reports whether src has an entry at a path or at a line's file, or
+// Footprint claims the path, and needs the accounts that own it.
+func (d *Directory) Footprint() step.Footprint {
+	footprint := step.Footprint{Claims: step.Paths(d.Dest), Keeps: d.keeps}
+	if !d.Absent {
+		footprint.Needs = d.access().Needs()
+	}
+	return footprint
+}
+
+// keeps reports whether src has an entry at a path or at a line's file, or
 // cannot be asked.
-func (d *Directory) Keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
+func (d *Directory) keeps(ctx context.Context, host *step.Host, thing step.Thing) bool {
 	name, ok := fileOf(thing)
 	below, inside := strings.CutPrefix(name, d.Dest+"/")
 	if !ok || !inside || d.Src == nil || d.Absent {
@@ -51,14 +59,6 @@ func (d *Directory) Keeps(ctx context.Context, host *step.Host, thing step.Thing
 		_, err = host.Content.Stat(ctx, entry)
 	}
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// Needs returns the accounts that own the folder.
-func (d *Directory) Needs() []step.Thing {
-	if d.Absent {
-		return nil
-	}
-	return d.access().Needs()
 }
 
 // Validate refuses a malformed owner, a src that is no tree, and a purge that

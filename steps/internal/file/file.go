@@ -18,12 +18,12 @@ import (
 // Kind returns the file kind.
 func Kind() *step.Kind {
 	return &step.Kind{
-		Name:      "file",
-		Doc:       "Keeps a file's content, mode and owner.",
-		New:       func() step.Step { return new(File) },
-		Rollback:  step.Rollback{Policy: step.Journaled},
-		Prune:     pruneAs(0),
-		SyncsLate: true,
+		Name:       "file",
+		Doc:        "Keeps a file's content, mode and owner.",
+		New:        func() step.Declared { return new(File) },
+		Rollback:   step.Rollback{Policy: step.Journaled},
+		Prune:      pruneAs(0),
+		DefersSync: true,
 	}
 }
 
@@ -43,29 +43,24 @@ type File struct {
 	Absent    bool           `hpt:"absent" doc:"Remove the file, or a link in its place."`
 }
 
-// Claims returns the file's path.
-func (f *File) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: f.Dest}} }
+var _ step.Validator = (*File)(nil)
 
-// Fills returns the file if this step decides all its content, so that no other may edit it.
-func (f *File) Fills() []step.Thing {
-	if !f.hasContent() && !f.Absent {
-		return nil
+// Footprint claims the path, and needs the accounts that own it.
+func (f *File) Footprint() step.Footprint {
+	footprint := step.Footprint{Claims: step.Paths(f.Dest), Keeps: f.keeps}
+	if !f.Absent {
+		footprint.Needs = f.access().Needs()
 	}
-	return f.Claims()
+	if f.hasContent() || f.Absent {
+		footprint.Fills = footprint.Claims
+	}
+	return footprint
 }
 
-// Keeps reports whether thing is a line in a file whose whole content is set.
-func (f *File) Keeps(_ context.Context, _ *step.Host, thing step.Thing) bool {
+// keeps reports whether thing is a line in a file whose whole content is set.
+func (f *File) keeps(_ context.Context, _ *step.Host, thing step.Thing) bool {
 	name, ok := fileOf(thing)
 	return ok && name == f.Dest && f.hasContent()
-}
-
-// Needs returns the accounts that own the file.
-func (f *File) Needs() []step.Thing {
-	if f.Absent {
-		return nil
-	}
-	return f.access().Needs()
 }
 
 func (f *File) access() Access { return Access{Perms: f.Perms, User: f.User, Group: f.Group} }

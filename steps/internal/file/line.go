@@ -17,13 +17,13 @@ import (
 // LineKind returns the line kind.
 func LineKind() *step.Kind {
 	return &step.Kind{
-		Name:      "line",
-		Doc:       "Keeps one line in a file, and leaves every other byte as it is.",
-		New:       func() step.Step { return new(Line) },
-		Rollback:  step.Rollback{Policy: step.Journaled},
-		Unnamed:   true,
-		Prune:     pruneLine,
-		SyncsLate: true,
+		Name:       "line",
+		Doc:        "Keeps one line in a file, and leaves every other byte as it is.",
+		New:        func() step.Declared { return new(Line) },
+		Rollback:   step.Rollback{Policy: step.Journaled},
+		Unnamed:    true,
+		Prune:      pruneLine,
+		DefersSync: true,
 	}
 }
 
@@ -41,10 +41,20 @@ type Line struct {
 	Absent    bool       `hpt:"absent" doc:"Remove the line, and all that match in its section."`
 }
 
-// Claims returns the lines that match, and the line itself. The pattern comes
+var (
+	_ step.Noter     = (*Line)(nil)
+	_ step.Validator = (*Line)(nil)
+)
+
+// Footprint claims the line, and edits its file.
+func (l *Line) Footprint() step.Footprint {
+	return step.Footprint{Claims: l.claims(), Edits: step.Paths(l.Dest), Makes: l.makes()}
+}
+
+// claims returns the lines that match, and the line itself. The pattern comes
 // first, so that the agent still owns the line when its text changes. A secret line
 // is left out, because a digest without a key would confirm a guess.
-func (l *Line) Claims() []step.Thing {
+func (l *Line) claims() []step.Thing {
 	var things []step.Thing
 	if l.Match != "" {
 		things = append(things, l.thing("match", l.Match))
@@ -55,9 +65,9 @@ func (l *Line) Claims() []step.Thing {
 	return things
 }
 
-// Makes returns the line, even a secret one, both with its anchors and without, so
+// makes returns the line, even a secret one, both with its anchors and without, so
 // that no other step prunes or replaces it. Unlike a claim, this is never stored.
-func (l *Line) Makes() []step.Thing {
+func (l *Line) makes() []step.Thing {
 	if l.Text == nil || l.Absent {
 		return nil
 	}
@@ -88,9 +98,6 @@ func fileOf(thing step.Thing) (string, bool) {
 	}
 	return thing.Name, thing.Type == step.PathThing
 }
-
-// Edits returns the file.
-func (l *Line) Edits() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: l.Dest}} }
 
 // Validate refuses a text that is not a single line, and invalid patterns.
 func (l *Line) Validate() error {

@@ -57,9 +57,9 @@ func TestAnEarlierTextStaysForTheStepThatKeepsIt(t *testing.T) {
 	}
 	h.Sh(`printf '[a]\nk=1\n[b]\n' >f`)
 	h.Converge(in("b]", "k=1"), "create; line >k=1")
-	h.Declared = in("a]", "k=1").Makes
+	h.Declared = in("a]", "k=1").makes
 	h.Converge(in("b]", "k=2"), "create; line line 4>k=2")
-	h.Declared = in("b]", "k=2").Makes
+	h.Declared = in("b]", "k=2").makes
 	h.Converge(in("b]", "k=3"), "create; line >k=3")
 	h.Expect("xargs <f", "[a] k=1 [b] k=3 k=2")
 }

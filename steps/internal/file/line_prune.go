@@ -19,14 +19,14 @@ func (l *Line) Note(host *step.Host) string {
 	return host.Key.Digest(l.Text.Value) + l.placement()
 }
 
-func pruneLine(left step.Leftover) step.Step {
-	dest, ok := fileOf(left.Thing)
-	if !left.Created || !ok {
+func pruneLine(orphan step.Orphan) step.Step {
+	dest, ok := fileOf(orphan.Thing)
+	if !orphan.Created || !ok {
 		return nil
 	}
 	// It is no longer known whether the line is a secret.
 	removal := &Line{Dest: dest, Text: &step.Text{Secret: true}, Absent: true}
-	digest, placement, placed := strings.Cut(left.Note, "\n")
+	digest, placement, placed := strings.Cut(orphan.Note, "\n")
 	if placed {
 		if _, err := fmt.Sscanf(placement, "%q %q", &removal.Before, &removal.After); err != nil {
 			return nil
@@ -42,8 +42,12 @@ type orphanedLine struct {
 	digest  string
 }
 
-// Edits returns the file.
-func (o orphanedLine) Edits() []step.Thing { return o.removal.Edits() }
+var _ step.Declared = orphanedLine{}
+
+// Footprint edits the file.
+func (o orphanedLine) Footprint() step.Footprint {
+	return step.Footprint{Edits: step.Paths(o.removal.Dest)}
+}
 
 // Check spares a line that was edited since, that another step now keeps, or that
 // cannot be told from a copy in another section.

@@ -194,7 +194,7 @@ func TestSecretLineLeavesNoTrace(t *testing.T) {
 	h.Converge(l, "create; line >(sensitive)")
 	h.Expect("stat -c %a f", "600")
 	history := h.Memo.Get(l.historyKey(h.Turn(l)))
-	if claims := l.Claims(); len(claims) != 1 || claims[0] != lineThing(l.Dest, "match", l.Match) || history == "" || strings.Contains(l.Note(h.Host)+history, "hunter2") {
+	if claims := l.Footprint().Claims; len(claims) != 1 || claims[0] != lineThing(l.Dest, "match", l.Match) || history == "" || strings.Contains(l.Note(h.Host)+history, "hunter2") {
 		t.Fatalf("got claims %v, note %q and history %q", claims, l.Note(h.Host), history)
 	}
 }

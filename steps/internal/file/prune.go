@@ -10,12 +10,12 @@ import (
 )
 
 // pruneAs returns the Prune of a kind that makes one type of thing.
-func pruneAs(made fs.FileMode) func(step.Leftover) step.Step {
-	return func(left step.Leftover) step.Step {
-		if !left.Created {
+func pruneAs(made fs.FileMode) func(step.Orphan) step.Step {
+	return func(orphan step.Orphan) step.Step {
+		if !orphan.Created {
 			return nil
 		}
-		return orphanedPath{dest: left.Thing.Name, made: made}
+		return orphanedPath{dest: orphan.Thing.Name, made: made}
 	}
 }
 

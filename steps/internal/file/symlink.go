@@ -15,12 +15,12 @@ import (
 // SymlinkKind returns the symlink kind.
 func SymlinkKind() *step.Kind {
 	return &step.Kind{
-		Name:      "symlink",
-		Doc:       "Keeps a symbolic link pointing at a target.",
-		New:       func() step.Step { return new(Symlink) },
-		Rollback:  step.Rollback{Policy: step.Journaled},
-		Prune:     pruneAs(fs.ModeSymlink),
-		SyncsLate: true,
+		Name:       "symlink",
+		Doc:        "Keeps a symbolic link pointing at a target.",
+		New:        func() step.Declared { return new(Symlink) },
+		Rollback:   step.Rollback{Policy: step.Journaled},
+		Prune:      pruneAs(fs.ModeSymlink),
+		DefersSync: true,
 	}
 }
 
@@ -32,8 +32,10 @@ type Symlink struct {
 	Absent bool    `hpt:"absent" doc:"Remove the link, never what it points at."`
 }
 
-// Claims returns the link's path.
-func (s *Symlink) Claims() []step.Thing { return []step.Thing{{Type: step.PathThing, Name: s.Dest}} }
+var _ step.Validator = (*Symlink)(nil)
+
+// Footprint claims the link's path.
+func (s *Symlink) Footprint() step.Footprint { return step.Footprint{Claims: step.Paths(s.Dest)} }
 
 // Validate refuses a target that no link could usefully have.
 func (s *Symlink) Validate() error {

@@ -24,6 +24,8 @@ type SSHAccess struct {
 	Port           int            `hpt:"port" default:"22" doc:"The port to listen on."`
 }
 
+var _ step.Validator = (*SSHAccess)(nil)
+
 // target returns the node, or nil while the reference is unknown.
 func (a *SSHAccess) target() *Node {
 	if m, known := a.Node.Target.(member); known {

@@ -16,7 +16,7 @@ const revokeTimeout = time.Minute
 // An accessRemoval revokes the keys of a resource that is no longer declared.
 type accessRemoval struct{ address string }
 
-func pruneAccess(left step.Leftover) step.Step { return accessRemoval{left.Thing.Name} }
+func pruneAccess(orphan step.Orphan) step.Step { return accessRemoval{orphan.Thing.Name} }
 
 func (r accessRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	saved, err := loadRecord(host, r.address)

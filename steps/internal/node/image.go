@@ -32,6 +32,11 @@ type Image struct {
 	cache string
 }
 
+var (
+	_ step.Preparer  = (*Image)(nil)
+	_ step.Validator = (*Image)(nil)
+)
+
 // An imageSource is what a node's image may refer to.
 type imageSource interface{ declared() *Image }
 
@@ -158,7 +163,7 @@ func (i *Image) displaySource(host *step.Host) string {
 // An imageRemoval removes the images that the agent fetched. Those that were already there stay.
 type imageRemoval struct{ address string }
 
-func pruneImage(left step.Leftover) step.Step { return imageRemoval{left.Thing.Name} }
+func pruneImage(orphan step.Orphan) step.Step { return imageRemoval{orphan.Thing.Name} }
 
 func (r imageRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	if _, err := os.Stat(resourceDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {

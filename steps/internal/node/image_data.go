@@ -24,6 +24,8 @@ type ImageData struct {
 	Bytes        int            `hpt:"bytes,computed" doc:"Its size."`
 }
 
+var _ step.Validator = (*ImageData)(nil)
+
 func (i *ImageData) declared() *Image {
 	return &Image{
 		Self: i.Self, Substrate: i.Substrate, Kind: cmp.Or(i.Kind, kindFor(substrateOf(i.Substrate).Type)),

@@ -17,6 +17,11 @@ type Kernel struct {
 	CmdlineTemplate string         `hpt:"cmdline_template" doc:"Replaces the kernel's command line."`
 }
 
+var (
+	_ step.Preparer  = (*Kernel)(nil)
+	_ step.Validator = (*Kernel)(nil)
+)
+
 // declared returns the kernel as an image, which is fetched in the same way.
 func (k *Kernel) declared() *Image {
 	return &Image{Self: k.Self, Substrate: k.Substrate, Source: k.Source, Architecture: k.Architecture, SHA256: k.SHA256}

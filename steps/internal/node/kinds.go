@@ -14,7 +14,7 @@ import (
 func ImageKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_image", Doc: "An image that nodes are made from.",
-		New:      func() step.Step { return new(Image) },
+		New:      func() step.Declared { return new(Image) },
 		Data:     func() step.DataSource { return new(ImageData) },
 		Resource: true, Prune: pruneImage,
 	}
@@ -24,7 +24,7 @@ func ImageKind() *step.Kind {
 func KernelKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_kernel", Doc: "A kernel that Firecracker nodes boot.",
-		New:      func() step.Step { return new(Kernel) },
+		New:      func() step.Declared { return new(Kernel) },
 		Resource: true, Prune: pruneImage,
 	}
 }
@@ -33,9 +33,9 @@ func KernelKind() *step.Kind {
 func Kind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_node", Doc: "A container or a virtual machine on this host.",
-		New:      func() step.Step { return new(Node) },
+		New:      func() step.Declared { return new(Node) },
 		Data:     func() step.DataSource { return new(NodeData) },
-		Resource: true, Prune: pruneNode, Survey: surveyOf[*Node], Substrates: substrates(), Tidy: tidy,
+		Resource: true, Prune: pruneNode, CrossValidate: surveyOf[*Node], Substrates: substrates(), Tidy: tidy,
 		Rollback: step.Rollback{Policy: step.HoldsData},
 	}
 }
@@ -44,8 +44,8 @@ func Kind() *step.Kind {
 func RouterKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_router", Doc: "A node that forwards between networks.",
-		New:      func() step.Step { return new(Router) },
-		Resource: true, Prune: pruneNode, Survey: surveyOf[*Router],
+		New:      func() step.Declared { return new(Router) },
+		Resource: true, Prune: pruneNode, CrossValidate: surveyOf[*Router],
 	}
 }
 
@@ -53,8 +53,8 @@ func RouterKind() *step.Kind {
 func SSHAccessKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_ssh_access", Doc: "Key-only SSH into a node.",
-		New:      func() step.Step { return new(SSHAccess) },
-		Resource: true, Prune: pruneAccess, Survey: surveyAccess,
+		New:      func() step.Declared { return new(SSHAccess) },
+		Resource: true, Prune: pruneAccess, CrossValidate: surveyAccess,
 		Rollback: step.Rollback{Policy: step.GrantsAccess},
 	}
 }

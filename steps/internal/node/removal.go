@@ -18,7 +18,7 @@ func (n *Node) Note(host *step.Host) string { return encodeLocation(host, n.subs
 // A removal destroys a node that is no longer declared.
 type removal struct{ address, note string }
 
-func pruneNode(left step.Leftover) step.Step { return removal{left.Thing.Name, left.Note} }
+func pruneNode(orphan step.Orphan) step.Step { return removal{orphan.Thing.Name, orphan.Note} }
 
 func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
 	substrate, _, err := decodeLocation(host, r.note)

@@ -22,6 +22,13 @@ type Router struct {
 	backing *Node
 }
 
+var (
+	_ step.Importer  = (*Router)(nil)
+	_ step.Noter     = (*Router)(nil)
+	_ step.Preparer  = (*Router)(nil)
+	_ step.Validator = (*Router)(nil)
+)
+
 // An Interface attaches a router to a network.
 type Interface struct {
 	Name    string         `hpt:"name,label,required,unique" doc:"What nat_from, nat_to and firewall rules call the interface."`
@@ -80,8 +87,8 @@ func (r *Router) Import(ctx context.Context, host *step.Host, memo step.Memo, ex
 // Note returns the router's location.
 func (r *Router) Note(host *step.Host) string { return r.node().Note(host) }
 
-// Makes reserves the router's addresses.
-func (r *Router) Makes() []step.Thing { return r.node().Makes() }
+// Footprint is that of the router's node.
+func (r *Router) Footprint() step.Footprint { return r.node().Footprint() }
 
 // Wiring returns the interfaces and routes as declared.
 func (r *Router) Wiring() wire.Node { return r.node().Wiring() }

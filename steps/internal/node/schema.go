@@ -35,6 +35,13 @@ type Node struct {
 	failedOn *step.Host
 }
 
+var (
+	_ step.Importer  = (*Node)(nil)
+	_ step.Noter     = (*Node)(nil)
+	_ step.Preparer  = (*Node)(nil)
+	_ step.Validator = (*Node)(nil)
+)
+
 // A Link attaches a node to a network.
 type Link struct {
 	Name    string         `hpt:"name,label,required,unique" doc:"What firewall rules call the link."`

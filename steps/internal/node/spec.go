@@ -109,8 +109,12 @@ func (n *Node) Wiring() wire.Node {
 	return wiring
 }
 
-// Makes reserves the node's addresses.
-func (n *Node) Makes() []step.Thing { return n.Wiring().Addresses() }
+// Footprint claims the node, and reserves its addresses.
+func (n *Node) Footprint() step.Footprint {
+	footprint := n.Self.Footprint()
+	footprint.Makes = n.Wiring().Addresses()
+	return footprint
+}
 
 func (l Link) wire() wire.Link {
 	link := wire.Link{Name: l.Name}

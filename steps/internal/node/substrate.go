@@ -42,6 +42,8 @@ type DockerSubstrate struct {
 	Host string `hpt:"host" doc:"The engine's socket, as unix://PATH or tcp://HOST:PORT; by default unix:///var/run/docker.sock."`
 }
 
+var _ step.Validator = (*DockerSubstrate)(nil)
+
 // Validate refuses the schemes that only Docker's own command line knows.
 func (s *DockerSubstrate) Validate() error {
 	if s.Host != "" && !strings.HasPrefix(s.Host, "unix:///") && !strings.HasPrefix(s.Host, "tcp://") {
@@ -56,6 +58,8 @@ type LibvirtSubstrate struct {
 	URI        string `hpt:"uri" doc:"The daemon's address; by default qemu:///system."`
 	DomainType string `hpt:"domain_type" enum:"kvm,qemu" doc:"By default kvm where that is usable, and otherwise qemu, which emulates."`
 }
+
+var _ step.Validator = (*LibvirtSubstrate)(nil)
 
 // Validate refuses a daemon on another host.
 func (s *LibvirtSubstrate) Validate() error {

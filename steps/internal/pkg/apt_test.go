@@ -18,7 +18,7 @@ func TestHoldIsAnError(t *testing.T) {
 		for _, p := range []*Package{{Name: "t-app", Version: "2-1"}, {Name: "t-app", State: "latest"}, {Name: "t-app", Absent: true}} {
 			f.Fails(p, "apt-mark unhold t-app")
 		}
-		f.Converge(f.Leftover(Kind(), &Package{Name: "t-app"}, true), "")
+		f.Converge(f.Orphan(Kind(), &Package{Name: "t-app"}, true), "")
 		f.Warned("on hold")
 		f.holds("t-app=1-1")
 	})

@@ -17,7 +17,7 @@ func Kind() *step.Kind {
 	return &step.Kind{
 		Name:      "package",
 		Doc:       "Keeps a package installed, up to date or absent, with apt or dnf.",
-		New:       func() step.Step { return new(Package) },
+		New:       func() step.Declared { return new(Package) },
 		Shorthand: "packages",
 		Batch:     batch,
 		Prune:     prune,
@@ -37,9 +37,14 @@ type Package struct {
 	memo step.Memo
 }
 
-// Claims returns the package.
-func (p *Package) Claims() []step.Thing {
-	return []step.Thing{{Type: step.PackageThing, Name: p.name()}}
+var (
+	_ step.Preparer  = (*Package)(nil)
+	_ step.Validator = (*Package)(nil)
+)
+
+// Footprint claims the package.
+func (p *Package) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.PackageThing, Name: p.name()}}}
 }
 
 func (p *Package) name() string { return withoutNativeArch(p.Name) }

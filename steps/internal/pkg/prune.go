@@ -8,11 +8,11 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-func prune(left step.Leftover) step.Step {
-	if !left.Created {
+func prune(orphan step.Orphan) step.Step {
+	if !orphan.Created {
 		return nil
 	}
-	return leftover{&Package{Name: left.Thing.Name, Absent: true}}
+	return leftover{&Package{Name: orphan.Thing.Name, Absent: true}}
 }
 
 // A leftover removes a package, unless something has come to rely on it.

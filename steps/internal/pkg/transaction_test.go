@@ -74,9 +74,9 @@ func sparesOthers(t *testing.T, f fixture) {
 			t.Fatalf("%s: got %v, want a refusal that names %s", p.Name, err, others)
 		}
 	}
-	f.Converge(f.Leftover(Kind(), &Package{Name: "t-lib"}, true), "")
+	f.Converge(f.Orphan(Kind(), &Package{Name: "t-lib"}, true), "")
 	f.Warned("t-lib stays installed, because it is needed by t-app")
-	if f.Leftover(Kind(), &Package{Name: "t-app"}, false) != nil {
+	if f.Orphan(Kind(), &Package{Name: "t-app"}, false) != nil {
 		t.Fatal("an adopted package would be pruned")
 	}
 	f.holds("t-app=1-1", "t-lib=1-1", "t-old=1-1")
@@ -85,7 +85,7 @@ func sparesOthers(t *testing.T, f fixture) {
 		t.Fatal(err)
 	}
 	f.Sh(`echo 'APT::Get::AutomaticRemove "true";' >/etc/apt/apt.conf.d/eager`)
-	f.Converge(f.Leftover(Kind(), &Package{Name: "t-app"}, true), "remove; version 1-1>absent")
+	f.Converge(f.Orphan(Kind(), &Package{Name: "t-app"}, true), "remove; version 1-1>absent")
 	f.holds("t-lib=1-1", "t-new=1-1")
 }
 

@@ -15,7 +15,7 @@ func TestWithoutSystemd(t *testing.T) {
 	}
 	f := newFixture(t)
 	_ = f.fails(Service{Name: "ssh", Running: new(true)}, step.Turn{}, "systemd is not running on this host")
-	if err := Kind().Chore.Do(t.Context(), f.Host.Host); err != nil {
+	if err := Kind().Trigger.Do(t.Context(), f.Host.Host); err != nil {
 		t.Errorf("writing a unit file must work without systemd: %v", err)
 	}
 }

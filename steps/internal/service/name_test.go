@@ -11,7 +11,7 @@ func TestClaimsTheUnitWithItsSuffix(t *testing.T) {
 		"nginx": "nginx.service", "nginx.service": "nginx.service", "php8.2-fpm": "php8.2-fpm.service",
 		"backup.timer": "backup.timer", "wg-quick@wg0": "wg-quick@wg0.service", "-.mount": "-.mount",
 	} {
-		got := (&Service{Name: name}).Claims()
+		got := (&Service{Name: name}).Footprint().Claims
 		if len(got) != 1 || got[0] != (step.Thing{Type: step.UnitThing, Name: want}) {
 			t.Errorf("%s claims %v, want the unit %s", name, got, want)
 		}
@@ -42,10 +42,10 @@ func TestWhichPathsMatter(t *testing.T) {
 		{"/srv/app@a.service", false, false},
 	} {
 		thing := step.Thing{Type: step.PathThing, Name: test.path}
-		if got := Kind().Chore.OwedBy(thing); got != test.rereads {
+		if got := Kind().Trigger.TriggeredBy(thing); got != test.rereads {
 			t.Errorf("%s: makes systemd reread = %t", test.path, got)
 		}
-		if got := (&Service{Name: "app@a"}).Watches(thing); got != test.watched {
+		if got := (&Service{Name: "app@a"}).watches(thing); got != test.watched {
 			t.Errorf("%s: watched = %t", test.path, got)
 		}
 	}

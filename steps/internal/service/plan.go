@@ -108,7 +108,7 @@ func (s *Service) planJob(u *unit, turn step.Turn) job {
 // reload would not notice.
 func (s *Service) redefinedBy(causes []step.Thing, u *unit) bool {
 	return slices.ContainsFunc(causes, func(cause step.Thing) bool {
-		return cause.Type == step.PackageThing || s.Watches(cause) ||
+		return cause.Type == step.PackageThing || s.watches(cause) ||
 			cause.Type == step.PathThing && (definesUnit(cause.Name, u.name) || holdsUnitFolder(cause.Name))
 	})
 }

@@ -95,7 +95,7 @@ func TestChangedUnitFiles(t *testing.T) {
 	f.prints("ps -o nice= -p "+f.pid("edited"), "2")
 
 	f.write(etc+"edited.service.d/nice.conf", "[Service]\nNice=3\n")
-	if err := Kind().Chore.Do(t.Context(), f.Host.Host); err != nil {
+	if err := Kind().Trigger.Do(t.Context(), f.Host.Host); err != nil {
 		t.Fatal(err)
 	}
 	f.prints("systemctl show --value -p Nice edited", "3")

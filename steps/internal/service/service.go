@@ -13,11 +13,11 @@ import (
 // Kind returns the service kind.
 func Kind() *step.Kind {
 	return &step.Kind{
-		Name:  "service",
-		Doc:   "Keeps a systemd unit of any type enabled, running, stopped or masked, and restarts it when notified.",
-		New:   func() step.Step { return &Service{} },
-		Chore: &step.Chore{OwedBy: inUnitFolder, Do: rereadUnitFiles},
-		Prune: func(left step.Leftover) step.Step { return leftover(left.Thing.Name) },
+		Name:    "service",
+		Doc:     "Keeps a systemd unit of any type enabled, running, stopped or masked, and restarts it when notified.",
+		New:     func() step.Declared { return &Service{} },
+		Trigger: &step.Trigger{TriggeredBy: inUnitFolder, Do: rereadUnitFiles},
+		Prune:   func(orphan step.Orphan) step.Step { return leftover(orphan.Thing.Name) },
 
 		Rollback: step.Rollback{Policy: step.Reverts, Revert: revert, RefreshOnly: refreshOnly, Condemns: true},
 	}
@@ -39,6 +39,11 @@ type Service struct {
 	undoes bool
 }
 
+var (
+	_ step.Definer   = (*Service)(nil)
+	_ step.Validator = (*Service)(nil)
+)
+
 // Validate refuses a name that systemd would, and wishes that exclude each other.
 func (s *Service) Validate() error {
 	var refuse step.Refusals
@@ -50,14 +55,14 @@ func (s *Service) Validate() error {
 	return refuse.Err()
 }
 
-// Claims returns the unit.
-func (s *Service) Claims() []step.Thing {
-	return []step.Thing{{Type: step.UnitThing, Name: s.unitName()}}
+// Footprint claims the unit, and watches the files that define it.
+func (s *Service) Footprint() step.Footprint {
+	return step.Footprint{Claims: []step.Thing{{Type: step.UnitThing, Name: s.unitName()}}, Watches: s.watches}
 }
 
-// Watches reports whether thing is the unit's file or one of its drop-ins, or one
+// watches reports whether thing is the unit's file or one of its drop-ins, or one
 // of those of its socket.
-func (s *Service) Watches(thing step.Thing) bool {
+func (s *Service) watches(thing step.Thing) bool {
 	name := s.unitName()
 	return thing.Type == step.PathThing && definesUnit(thing.Name, name) || definesSocket(thing, socketName(name))
 }

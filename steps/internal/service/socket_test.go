@@ -89,7 +89,7 @@ func TestAServiceTakesThePortOfAChangedSocketDropIn(t *testing.T) {
 	f.write(etc+"web.service", sleeper)
 	f.Sh("systemctl daemon-reload; systemctl start web.socket; systemctl start web.service")
 	web := Service{Name: "web", Running: new(true)}
-	if !web.Watches(step.Thing{Type: step.PathThing, Name: dropIn}) {
+	if !web.watches(step.Thing{Type: step.PathThing, Name: dropIn}) {
 		t.Error("the drop-in notifies nothing")
 	}
 

@@ -17,7 +17,7 @@ func TestAbsentAndPruned(t *testing.T) {
 	h.Sh(`for name in ours theirs half; do printf %s "$1" >/etc/systemd/system/off-$name.service; done
 		systemctl enable off-theirs; systemctl start off-half`, sleeper+installable)
 	on := func(name string) *Service { return &Service{Name: name, Enabled: new(true), Running: new(true)} }
-	pruned := func(name string) step.Step { return h.Leftover(Kind(), on(name), false) }
+	pruned := func(name string) step.Step { return h.Orphan(Kind(), on(name), false) }
 
 	h.Converge(on("off-ours"), "update; enabled false>true; state stopped>running")
 	h.Converge(pruned("off-ours"), "remove; enabled true>false; state running>stopped; by the agent enabled started>")

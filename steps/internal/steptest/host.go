@@ -62,10 +62,8 @@ func (h *Host) NextRun() {
 func (h *Host) Declare(steps ...step.Step) {
 	claims := map[step.Thing]step.Step{}
 	for _, s := range steps {
-		if claimer, ok := s.(step.Claimer); ok {
-			for _, thing := range claimer.Claims() {
-				claims[thing] = s
-			}
+		for _, thing := range step.FootprintOf(s).Claims {
+			claims[thing] = s
 		}
 	}
 	h.Declared = func() []step.Thing { return slices.Collect(maps.Keys(claims)) }
@@ -146,13 +144,13 @@ func (h *Host) Fails(s step.Step, want string) {
 	}
 }
 
-// Leftover returns the step that prunes what s leaves behind.
-func (h *Host) Leftover(kind *step.Kind, s step.Claimer, created bool) step.Step {
-	left := step.Leftover{Thing: s.Claims()[0], Created: created}
+// Orphan returns the step that prunes what s leaves behind.
+func (h *Host) Orphan(kind *step.Kind, s step.Declared, created bool) step.Step {
+	orphan := step.Orphan{Thing: s.Footprint().Claims[0], Created: created}
 	if noter, ok := s.(step.Noter); ok {
-		left.Note = noter.Note(h.Host)
+		orphan.Note = noter.Note(h.Host)
 	}
-	return kind.Prune(left)
+	return kind.Prune(orphan)
 }
 
 // Warned fails the test unless the one warning since the last call holds want.

@@ -30,13 +30,13 @@ type Locator func(ctx context.Context, host *step.Host, note string) (namespace 
 // Kind returns the kind sysbox_firewall.
 func Kind(locate Locator, archive Archive) *step.Kind {
 	return &step.Kind{
-		Name:     "sysbox_firewall",
-		Doc:      "An IPv4 packet filter for one node or router.",
-		New:      func() step.Step { return &Firewall{locate: locate, archive: archive} },
-		Resource: true,
-		Guards:   true,
-		Survey:   attachToTargets,
-		Prune:    func(left step.Leftover) step.Step { return removal{left.Thing.Name, left.Note, locate, archive} },
+		Name:          "sysbox_firewall",
+		Doc:           "An IPv4 packet filter for one node or router.",
+		New:           func() step.Declared { return &Firewall{locate: locate, archive: archive} },
+		Resource:      true,
+		Guards:        true,
+		CrossValidate: attachToTargets,
+		Prune:         func(orphan step.Orphan) step.Step { return removal{orphan.Thing.Name, orphan.Note, locate, archive} },
 	}
 }
 
@@ -53,6 +53,12 @@ type Firewall struct {
 	locate  Locator
 	archive Archive
 }
+
+var (
+	_ step.Noter     = (*Firewall)(nil)
+	_ step.Preparer  = (*Firewall)(nil)
+	_ step.Validator = (*Firewall)(nil)
+)
 
 // target returns nil if the reference is unknown.
 func (f *Firewall) target() Target {

@@ -111,7 +111,7 @@ func TestPolicyOfAContainer(t *testing.T) {
 	h.Converge(f, "update; rules absent>as declared; attach_to web>b")
 	a.Reaches("tcp [fd01::1]:81", "fd01::2")
 	b.Run("nft add table ip theirs")
-	h.Converge(h.Leftover(kind(), f, true), "remove; rules present>absent; attach_to b>none")
+	h.Converge(h.Orphan(kind(), f, true), "remove; rules present>absent; attach_to b>none")
 	b.Shows("echo =$(nft list tables)=", "=table ip theirs=")
 }
 

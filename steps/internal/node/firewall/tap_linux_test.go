@@ -64,7 +64,7 @@ func TestPolicyAtATap(t *testing.T) {
 	h.Settle(f)
 	peer.Blocked("tcp 10.1.0.2:22")
 
-	h.Settle(h.Leftover(kind(), f, true))
+	h.Settle(h.Orphan(kind(), f, true))
 	vm.Reaches("tcp 10.200.0.1:80", "10.200.0.2")
 }
 

@@ -16,13 +16,13 @@ import (
 // Kind returns the kind sysbox_network.
 func Kind() *step.Kind {
 	return &step.Kind{
-		Name:     "sysbox_network",
-		Doc:      "A network that containers and virtual machines share: isolated, or with NAT to the outside.",
-		New:      func() step.Step { return new(Network) },
-		Resource: true,
-		Survey:   refuseOverlaps,
-		Data:     func() step.DataSource { return new(Existing) },
-		Prune:    func(left step.Leftover) step.Step { return removal{left.Thing.Name} },
+		Name:          "sysbox_network",
+		Doc:           "A network that containers and virtual machines share: isolated, or with NAT to the outside.",
+		New:           func() step.Declared { return new(Network) },
+		Resource:      true,
+		CrossValidate: refuseOverlaps,
+		Data:          func() step.DataSource { return new(Existing) },
+		Prune:         func(orphan step.Orphan) step.Step { return removal{orphan.Thing.Name} },
 	}
 }
 
@@ -33,6 +33,8 @@ type Network struct {
 	Type string `hpt:"type" enum:"bridge" default:"bridge" doc:"How the network is built."`
 	NAT  bool   `hpt:"nat" doc:"Give the host the first address, and masquerade traffic to the outside."`
 }
+
+var _ step.Validator = (*Network)(nil)
 
 // Wire returns the network as a link needs it.
 func (n *Network) Wire() wire.Network {

@@ -59,6 +59,6 @@ func TestNetworkIsKeptFoundAndRemoved(t *testing.T) {
 		node.Reaches("tcp "+c.gateway+":80", c.ip)
 	}
 
-	h.Converge(h.Leftover(Kind(), n, false), "remove; bridge "+bridge+">absent; rules present>absent")
+	h.Converge(h.Orphan(Kind(), n, false), "remove; bridge "+bridge+">absent; rules present>absent")
 	h.Expect("ip -o link show type bridge | cut -d' ' -f2", "br0:")
 }

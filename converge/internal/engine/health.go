@@ -11,28 +11,23 @@ import (
 )
 
 const (
-	firstJudgeDelay = 100 * time.Millisecond
-	maxJudgeDelay   = 2 * time.Second
-	// minJudgeTime lets even the last try get an answer, or a cause worth reporting.
-	minJudgeTime = 5 * time.Second
+	firstCheckDelay = 100 * time.Millisecond
+	maxCheckDelay   = 2 * time.Second
+	// minCheckTime lets even the last try get an answer, or a cause worth reporting.
+	minCheckTime = 5 * time.Second
 )
 
-// A patient step judges the host, and gives it some time to become healthy.
-type patient interface {
-	Patience() time.Duration
-}
-
 func (t *task) patience() time.Duration {
-	if p, ok := t.Impl.(patient); ok {
+	if p, ok := t.Impl.(step.Patient); ok {
 		return p.Patience()
 	}
 	return 0
 }
 
-// judge gives the steps that only judge the host their turn.
-func (r *run) judge(ctx context.Context) {
+// checkHealth gives the health checks their turn.
+func (r *run) checkHealth(ctx context.Context) {
 	for _, t := range r.tasks {
-		if !t.Kind.Judges || t.excluded {
+		if !t.Kind.HealthCheck || t.excluded {
 			continue
 		}
 		if r.stopped || r.interrupted(ctx) {
@@ -40,7 +35,7 @@ func (r *run) judge(ctx context.Context) {
 		}
 		dependencies := r.dependencies(t)
 		switch i := slices.IndexFunc(dependencies, (*task).blocked); {
-		case r.keepBack(t):
+		case r.markIfHeld(t):
 		case i >= 0:
 			t.skip(dependencies[i])
 		case r.Plan && len(r.changes) > 0:
@@ -48,13 +43,14 @@ func (r *run) judge(ctx context.Context) {
 		default:
 			r.announce(t)
 			started := time.Now()
-			if t.result, t.err = OK, r.awaitHealth(ctx, t); r.interruption != nil {
+			t.result, t.err = OK, r.awaitHealth(ctx, t)
+			if r.interruption != nil {
 				t.result = "" // its time was not up
 			} else if t.err != nil {
 				t.result = Failed
 			}
 			t.duration += time.Since(started)
-			r.stopped = !r.goesOn(t)
+			r.stopped = !r.continuesAfter(t)
 		}
 	}
 }
@@ -63,8 +59,8 @@ func (r *run) judge(ctx context.Context) {
 // spent. A plan tries once.
 func (r *run) awaitHealth(ctx context.Context, t *task) error {
 	end := time.Now().Add(t.patience())
-	for retries, delay := t.Retries, firstJudgeDelay; ; delay = min(2*delay, maxJudgeDelay) {
-		limited, cancel := context.WithTimeout(ctx, min(t.Timeout, max(time.Until(end), minJudgeTime)))
+	for retries, delay := t.Retries, firstCheckDelay; ; delay = min(2*delay, maxCheckDelay) {
+		limited, cancel := context.WithTimeout(ctx, min(t.Timeout, max(time.Until(end), minCheckTime)))
 		_, err := t.Impl.Check(limited, r.Host, step.Turn{Memo: r.Store.Memo(t.Kind.Name)})
 		cancel()
 		if err == nil || r.Plan {
