@@ -6,7 +6,7 @@ import (
 )
 
 // The Check functions run before a parser does, because parsers recurse and a
-// stack overflow cannot be recovered. They judge depth only: text that is wrong
+// stack overflow cannot be recovered. They check depth only: text that is wrong
 // in another way is left for the parser to explain.
 
 func tooDeep(name string, line int) error {

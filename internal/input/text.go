@@ -31,8 +31,8 @@ func TrimBOM[T string | []byte](text T) T {
 	return text
 }
 
-// An Error is a fault in a file that someone wrote. Line is 0 when the fault
-// is the whole file's.
+// An Error is a mistake in a file that someone wrote. Line is 0 when the whole
+// file is meant.
 type Error struct {
 	File  string
 	Line  int
@@ -98,7 +98,7 @@ func readAll(r io.Reader) ([]byte, error) {
 }
 
 // LineAt returns the line, from 1, that holds the byte at offset. Parsers
-// also blame offsets before the start and past the end.
+// also report offsets before the start and past the end.
 func LineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:max(0, min(offset, len(data)))], []byte("\n"))
 }

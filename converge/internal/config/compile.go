@@ -25,8 +25,8 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	diags := diag.NewCollector()
 	defer func() {
 		// One commit must not crash every daemon.
-		if fault := recover(); fault != nil {
-			diags.Report(syntax.Pos{}.Error(fmt.Sprintf("cannot compile: internal error: %v", fault), "Please report this, with the config."))
+		if panicked := recover(); panicked != nil {
+			diags.Report(syntax.Pos{}.Error(fmt.Sprintf("cannot compile: internal error: %v", panicked), "Please report this, with the config."))
 		}
 		diagnostics = diags.Diagnostics(cached.sources)
 		if diagnostics.HasErrors() {

@@ -63,8 +63,8 @@ func (f *fileReader) readDataSource(source step.DataSource, address string) erro
 func (f *fileReader) readText(ref content.Ref, at syntax.Pos) ([]byte, hcl.Diagnostics) {
 	text, err := f.options.Content.ReadText(f.ctx, ref)
 	f.inputs.addText(ref, text, err)
-	if fault, ok := errors.AsType[*input.Error](err); ok {
-		return nil, diag.About("", syntax.Pos{File: f.nameOf(ref), Line: fault.Line}.Error(fault.Cause, ""))
+	if typed, ok := errors.AsType[*input.Error](err); ok {
+		return nil, diag.About("", syntax.Pos{File: f.nameOf(ref), Line: typed.Line}.Error(typed.Cause, ""))
 	}
 	if err != nil {
 		return nil, f.unreadable(ref, err, at)
@@ -102,8 +102,8 @@ func (f *fileReader) inRepo(name string) bool {
 
 func (f *fileReader) unreadable(ref content.Ref, err error, at syntax.Pos) hcl.Diagnostics {
 	if !errors.Is(err, fs.ErrNotExist) {
-		if fault, ok := errors.AsType[*fs.PathError](err); ok && !ref.Remote() {
-			err = fault.Err
+		if typed, ok := errors.AsType[*fs.PathError](err); ok && !ref.Remote() {
+			err = typed.Err
 		}
 		cause := err.Error()
 		if !strings.HasPrefix(cause, "cannot ") {

@@ -133,7 +133,7 @@ func posOf(origin hieradata.Origin) syntax.Pos {
 }
 
 // lookup returns the value of key, or else fallback. Its errors have no place
-// unless a data file is at fault.
+// unless they are in a data file.
 func (h *hierarchy) lookup(key string, fallback *cty.Value, merge cty.Value) (cty.Value, hcl.Diagnostics) {
 	found, diags := h.find(key, merge)
 	switch {

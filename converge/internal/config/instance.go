@@ -49,7 +49,7 @@ type repetition struct {
 	instances []*instance
 	repeated  bool
 	counted   bool
-	// result has diagnostics if the instances cannot be told.
+	// result has diagnostics if the instances are not known.
 	result
 }
 

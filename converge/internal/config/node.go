@@ -27,16 +27,16 @@ type node struct {
 	// merged holds the parts that count, earliest first. Nothing may be added
 	// once it is set.
 	merged []*part
-	// faults say why the step cannot be told apart or named. They matter only
+	// nameErrors say why the step has no address, or no instances. They matter only
 	// if it is switched on.
 	nameErrors hcl.Diagnostics
 
 	off      bool
 	decoding progress
 	step     *desired.Step
-	// valid says that step.Impl is whole and valid.
+	// valid says that step.Impl is complete, and passed its validation.
 	valid bool
-	// unknownBlocks says that an offline compile cannot tell its nested blocks.
+	// unknownBlocks says that an offline compile does not know its nested blocks.
 	unknownBlocks bool
 	// chosen holds a resource's own attributes, for placing the errors of crossValidate.
 	chosen []choice
@@ -46,7 +46,7 @@ type node struct {
 	after []*node
 }
 
-// A instanceGroup is the instances of one label.
+// An instanceGroup is the instances of one label.
 type instanceGroup struct {
 	address desired.Address
 	// rank is that of the first file to give the label instances.

@@ -109,7 +109,7 @@ func (e *evaluator) declared(n *node, field *schema.Field) result {
 	return chosen.result
 }
 
-// isSensitive is true also while the attribute cannot be told.
+// isSensitive is true also while the attribute is unknown.
 func (e *evaluator) isSensitive(n *node) bool {
 	sensitive := e.choose(n, e.kinds.common.Field("sensitive"))
 	return sensitive.isSet() && !sensitive.value.RawEquals(cty.False)

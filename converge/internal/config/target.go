@@ -122,7 +122,7 @@ func (bd *blockDecoder) refuseUndeclared(chosen choice, text string) {
 	for _, class := range chosen.field.To {
 		for _, address := range []string{text, class + "." + text} {
 			if n := bd.catalog.nodes[desired.Address(withoutIndex(bd.module.prefix+address))]; n != nil && n.nameErrors != nil && !n.nameErrors.HasErrors() {
-				return // its instances cannot be told offline
+				return // its instances are unknown offline
 			}
 			if switchedOff, suppressed := bd.diags.Suppressed(bd.module.prefix + address); suppressed && !switchedOff {
 				diags = diag.Secondary(diags)

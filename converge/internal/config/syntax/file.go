@@ -131,13 +131,13 @@ func TooManySteps(at Pos) hcl.Diagnostics {
 // FromError places err at the line that it names, if it is an *input.Error,
 // and else at p.
 func (p Pos) FromError(err error) hcl.Diagnostics {
-	if fault, ok := errors.AsType[*input.Error](err); ok {
-		return Pos{File: fault.File, Line: fault.Line}.Error(fault.Cause, "")
+	if typed, ok := errors.AsType[*input.Error](err); ok {
+		return Pos{File: typed.File, Line: typed.Line}.Error(typed.Cause, "")
 	}
 	return p.Error(err.Error(), "")
 }
 
-// within places the fault that a depth check found in a string that starts at p.
+// within places the error that a depth check found in a string that starts at p.
 func (p Pos) within(err error) hcl.Diagnostics {
 	diags := p.FromError(err)
 	diags[0].Subject = p.Range().Ptr()

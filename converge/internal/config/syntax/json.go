@@ -54,22 +54,22 @@ func joinObjects(objects *node) *node {
 func jsonError(name string, text []byte) hcl.Diagnostics {
 	at := Pos{File: name, Line: 1}
 	err := json.Unmarshal(text, new(json.RawMessage))
-	fault, ok := errors.AsType[*json.SyntaxError](err)
+	typed, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok {
 		return at.FromError(err)
 	}
-	offset := max(int(fault.Offset)-1, 0)
+	offset := max(int(typed.Offset)-1, 0)
 	at.Line = input.LineAt(text, offset)
 	advice := ""
 	switch before := bytes.TrimSpace(text[:offset]); {
-	case strings.Contains(fault.Error(), "in string"):
+	case strings.Contains(typed.Error(), "in string"):
 		advice = `In a string, write a newline as \n and a backslash as \\.`
 	case offset < len(text) && (text[offset] == '/' || text[offset] == '#'):
 		advice = `JSON has no comments; a "//" key is ignored.`
 	case bytes.HasSuffix(before, []byte(",")):
 		advice = "A comma may not follow the last item, and names go in double quotes."
 	}
-	return at.Error("invalid JSON", strings.TrimSpace(fault.Error()+". "+cmp.Or(hintFor(text, at.Line, nil), advice)))
+	return at.Error("invalid JSON", strings.TrimSpace(typed.Error()+". "+cmp.Or(hintFor(text, at.Line, nil), advice)))
 }
 
 type jsonReader struct {

@@ -132,16 +132,16 @@ func (r *tomlReader) value(key string, value *unstable.Node, at Pos) *node {
 // it saw an error too.
 func (r *tomlReader) syntaxError(text []byte, invalid, readErr error) hcl.Diagnostics {
 	at, cause := Pos{File: r.lines.last.File, Line: 1}, fmt.Sprint(errors.Join(invalid, readErr))
-	if fault, ok := errors.AsType[*unstable.ParserError](readErr); ok {
-		at.Line, cause = input.LineAt(text, int(r.parser.Range(fault.Highlight).Offset)), fault.Message
+	if typed, ok := errors.AsType[*unstable.ParserError](readErr); ok {
+		at.Line, cause = input.LineAt(text, int(r.parser.Range(typed.Highlight).Offset)), typed.Message
 	}
-	if fault, ok := errors.AsType[toml.ParseError](invalid); ok {
-		offset := fault.Position.Start
-		if strings.Contains(fault.Message, "control characters") {
+	if typed, ok := errors.AsType[toml.ParseError](invalid); ok {
+		offset := typed.Position.Start
+		if strings.Contains(typed.Message, "control characters") {
 			offset++ // it points at the character before
 		}
 		if line := input.LineAt(text, offset); readErr == nil || line <= at.Line {
-			at.Line, cause = line, fault.Message
+			at.Line, cause = line, typed.Message
 		}
 	}
 	advice := cmp.Or(hintFor(text, at.Line, tomlHints), tomlAdvice(cause))
