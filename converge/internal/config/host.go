@@ -73,8 +73,7 @@ func (x *interpreter) File(text string) (cty.Value, error) {
 	r, ok := x.cached.texts[ref]
 	if !ok {
 		data, diags := x.files.readText(ref, syntax.Pos{})
-		r = result{value: cty.StringVal(string(data)), diags: diags}
-		x.diags.Report(syntax.CheckNFC(x.files.nameOf(ref), data))
+		r = result{value: schema.StringOf(string(data)), diags: diags}
 		x.cached.texts[ref] = r
 	}
 	return r.value, asError(r.diags)

@@ -121,7 +121,6 @@ func TestInputAsPeopleSaveIt(t *testing.T) {
 			{name: name + " no last newline", repo: repo{name: strings.TrimSpace(text)}, steps: want},
 			{name: name + " UTF-16", repo: repo{name: "\xff\xfe[\x00"}, diags: lines(name + ":1:...UTF-16")},
 			{name: name + " Latin-1", repo: repo{name: strings.ReplaceAll(text, "é", "\xe9")}, diags: lines("not UTF-8")},
-			{name: name + " decomposed", repo: repo{name: strings.ReplaceAll(text, "é", "e\u0301")}, steps: want, diags: lines("warning: the text is not in Unicode NFC")},
 		})
 	}
 }

@@ -123,7 +123,6 @@ func (x *interpreter) parseTemplate(ref content.Ref) *template {
 	}
 	name := x.files.nameOf(ref)
 	x.cached.sources.Add(name, text)
-	x.diags.Report(syntax.CheckNFC(name, text))
 	expr, diags := syntax.ParseTemplate(name, text)
 	if t.diags = diag.About("", diags); diags == nil {
 		t.expr = x.cached.evaluator.Prepare(expr, false)

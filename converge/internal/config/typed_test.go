@@ -73,3 +73,35 @@ func TestANumberInAConfigBecomesNoOtherText(t *testing.T) {
 		{name: "few digits as a mode", repo: hcl("0", "perms = 0044"), steps: lines(`file./a perms="0044"`)},
 	})
 }
+
+func TestTextKeepsItsBytes(t *testing.T) {
+	// A decomposed accent, the ohm sign, a Devanagari letter and an ideograph, all of which NFC rewrites.
+	const odd = "e\u0301 \u2126 \u095b \ufa19"
+	const spelled = `e\u0301 \u2126 \U0000095b \ufa19`
+	hcl := func(content string) repo { return hclSite(resource("file", "f", `dest = "/f"`, "content = "+content)) }
+	toml := func(content string) repo { return tomlSite("[[file]]\ndest = '/f'\ncontent = " + content) }
+	json := func(content string) repo {
+		return repo{"site.hcl.json": `{"resource": {"file": {"f": {"dest": "/f", "content": "` + content + `"}}}}`}
+	}
+	for name, files := range map[string]repo{
+		"TOML":                  toml("'" + odd + "web'"),
+		"TOML escapes":          toml(`"` + spelled + `${{ scope.role }}"`),
+		"in a TOML expression":  toml(`'${{ "` + spelled + `" }}web'`),
+		"a TOML key":            toml(`'${{ keys(local.m)[0] }}web'` + "\n[locals.m]\n'" + odd + "' = 1"),
+		"HCL":                   hcl(`"` + odd + `${scope.role}" # ` + odd),
+		"HCL escapes":           hcl(`"` + spelled + `web"`),
+		"a heredoc":             hcl("chomp(<<-E\n  " + odd + "web\n  E\n)"),
+		"JSON":                  json(odd + "web"),
+		"JSON with a reference": json(odd + "${scope.role}"),
+		"a template":            hcl(`templatefile("t")`).with(repo{"t": odd + "${scope.role}"}),
+		"a file":                hcl(`file("t")`).with(repo{"t": odd + "web"}),
+	} {
+		if got := impl[*fileStep](t, mustCompile(t, files.options()), 0).Content.Value; got != odd+"web" {
+			t.Errorf("%s: the content is %+q", name, got)
+		}
+	}
+	named := hclSite(resource("user", odd, `shell = "/\\u0301"`) + resource("group", "g", `depends_on = ["user.`+odd+`"]`))
+	if got := impl[*userStep](t, mustCompile(t, named.options()), 0); got.Name != odd || got.Shell != `/\u0301` {
+		t.Errorf("the user is %+q, with the shell %+q", got.Name, got.Shell)
+	}
+}

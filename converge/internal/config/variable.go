@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -116,7 +117,7 @@ func (e *evaluator) given(m *module, b *body, want cty.Type, sensitive bool) (re
 // parseVar takes text as it is, unless a list or map is wanted.
 func (e *evaluator) parseVar(text string, want cty.Type, b *body, sensitive bool) result {
 	if want.IsPrimitiveType() || want == cty.DynamicPseudoType {
-		return result{value: cty.StringVal(text)}
+		return result{value: schema.StringOf(text)}
 	}
 	var r result
 	if expr, diags := syntax.ParseExpression(text, b.Pos); diags != nil {

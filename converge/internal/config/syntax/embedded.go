@@ -61,7 +61,7 @@ func isTemplate(text string) bool {
 // setJSONString stores a JSON string, which is an HCL template.
 func (a *Attribute) setJSONString(text string) hcl.Diagnostics {
 	if !isTemplate(text) {
-		a.Value = cty.StringVal(text)
+		a.Value = exactString(text)
 		return nil
 	}
 	if err := input.CheckTemplate(a.File, []byte(text)); err != nil {
@@ -89,7 +89,7 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 	if !bytes.Contains(text, []byte(tomlOpen)) {
 		// Most of a large config is such text. It is a part of the file or the
 		// parser's own copy, and neither is ever written to.
-		a.Value = cty.StringVal(unsafe.String(unsafe.SliceData(text), len(text)))
+		a.Value = exactString(unsafe.String(unsafe.SliceData(text), len(text)))
 		return nil
 	}
 	template := &hclsyntax.TemplateExpr{SrcRange: a.span(len(text))}
@@ -97,7 +97,7 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 	literal := func(text string) {
 		if text != "" {
 			literals = append(literals, text)
-			template.Parts = append(template.Parts, &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text), SrcRange: a.Range()})
+			template.Parts = append(template.Parts, &hclsyntax.LiteralValueExpr{Val: exactString(text), SrcRange: a.Range()})
 		}
 	}
 	at, computed, singleQuoted := a.Pos, false, bytes.HasPrefix(raw, []byte("'"))
@@ -181,7 +181,7 @@ func tomlExpression(text []byte, at Pos) (hclsyntax.Expression, int, hcl.Diagnos
 	if !bytes.HasPrefix(text[end:], []byte(tomlClose)) {
 		return nil, 0, at.Error("${{ is not closed", "End the expression with }}. "+escape)
 	}
-	expr, diags := hclsyntax.ParseExpression(text[:end], at.File, at.Range().Start)
+	expr, diags := hclsyntax.ParseExpression(exactLiterals(text[:end], hclsyntax.LexExpression), at.File, at.Range().Start)
 	if diags.HasErrors() {
 		return nil, 0, at.Error(diags[0].Summary, diags[0].Detail+" "+escape)
 	}

@@ -108,8 +108,7 @@ func Parse(name, ext string, text []byte) (*File, hcl.Diagnostics) {
 	if countHeaders(text) > MaxSteps {
 		return nil, TooManySteps(Pos{File: name, Line: 1})
 	}
-	file, diags := parse(name, text)
-	return file, append(diags, CheckNFC(name, text)...)
+	return parse(name, text)
 }
 
 // countHeaders counts the lines that look like the start of a step.

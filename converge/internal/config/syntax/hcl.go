@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
@@ -21,6 +22,7 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(slices.Clip(text), '\n')
 	}
+	text = exactLiterals(text, hclsyntax.LexConfig)
 	parsed, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	body, ok := parsed.Body.(*hclsyntax.Body)
 	if diags.HasErrors() || !ok {
@@ -59,7 +61,10 @@ func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte) {
 	}
 	slices.SortFunc(block.Attributes, func(a, b *Attribute) int { return cmp.Compare(a.Offset, b.Offset) })
 	for _, parsed := range body.Blocks {
-		nested := &Block{Pos: At(parsed.TypeRange), Type: parsed.Type, Labels: parsed.Labels}
+		nested := &Block{Pos: At(parsed.TypeRange), Type: parsed.Type}
+		for _, label := range parsed.Labels {
+			nested.Labels = append(nested.Labels, rawtext.Unescape(label))
+		}
 		fillFromHCL(nested, parsed.Body, text)
 		block.Blocks = append(block.Blocks, nested)
 	}
@@ -89,6 +94,7 @@ func ParseTemplate(name string, text []byte) (hclsyntax.Expression, hcl.Diagnost
 // time to join the lines of a long one.
 func parseInPieces(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) {
 	const pieceSize = 4096
+	text = exactLiterals(text, hclsyntax.LexTemplate)
 	lines := lineCounter{text, Pos{File: at.File, Line: at.Line}}
 	whole := &hclsyntax.TemplateExpr{SrcRange: at.Range()}
 	for _, end := range input.TemplateBreaks(text, pieceSize) {
@@ -113,7 +119,7 @@ func ParseExpression(text string, at Pos) (hclsyntax.Expression, hcl.Diagnostics
 		return nil, at.within(err)
 	}
 	// What follows a stray brace is unchecked, and the brace is error enough.
-	expr, diags := hclsyntax.ParseExpression([]byte(text[:min(end+1, len(text))]), at.File, at.Range().Start)
+	expr, diags := hclsyntax.ParseExpression(exactLiterals([]byte(text[:min(end+1, len(text))]), hclsyntax.LexExpression), at.File, at.Range().Start)
 	if diags.HasErrors() {
 		return nil, diags[:1]
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 )
 
 type shape int
@@ -139,7 +141,7 @@ func (r *treeReader) object(n *node) {
 		}
 		seen[child.Name] = child.Pos
 		if r.attribute(child).Expr == nil && (!r.json || !isTemplate(child.Name)) {
-			values[child.Name] = child.Value
+			values[rawtext.Escape(child.Name)] = child.Value
 		}
 	}
 	if len(values) == len(n.children) {
@@ -148,7 +150,7 @@ func (r *treeReader) object(n *node) {
 	}
 	object := &hclsyntax.ObjectConsExpr{SrcRange: n.Range(), OpenRange: n.Range()}
 	for _, child := range n.children {
-		key := Attribute{Pos: child.Pos, Value: cty.StringVal(child.Name)}
+		key := Attribute{Pos: child.Pos, Value: exactString(child.Name)}
 		if r.json {
 			r.diags = append(r.diags, key.setJSONString(child.Name)...)
 		}
