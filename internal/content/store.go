@@ -56,6 +56,28 @@ func (s *Store) Open(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	return s.open(ctx, ref, anySize)
 }
 
+// A File is content that can be read in any order.
+type File interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+// OpenSeekable is Open for a look at parts of the content. It does not check the
+// digest of a local file, so what it reads must not be acted on.
+func (s *Store) OpenSeekable(ctx context.Context, ref Ref) (File, error) {
+	if !s.isDownload(ref) {
+		ref.SHA256 = ""
+	}
+	r, err := s.Open(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if file, ok := r.(File); ok {
+		return file, nil
+	}
+	return nil, errors.Join(fmt.Errorf("cannot seek in %s", ref), r.Close())
+}
+
 // ReadText returns a config, template, script or key, cleaned by input.Read.
 func (s *Store) ReadText(ctx context.Context, ref Ref) ([]byte, error) {
 	r, err := s.open(ctx, ref, input.MaxSize)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,13 +30,15 @@ func Kind() *step.Kind {
 
 // Archive keeps Src unpacked at Dest.
 type Archive struct {
-	Dest   string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder, which this step must have made; missing parents are created."`
-	Src    *content.Ref `hpt:"src" alias:"source" doc:"Reference to a tar file (plain, gzip, zstd or xz) or a zip file; required unless absent."`
-	SHA256 string       `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
-	Strip  int          `hpt:"strip" doc:"Number of leading parts to drop from each entry's path."`
-	User   string       `hpt:"user,public" alias:"owner" doc:"Owner of all that is unpacked, by name or number."`
-	Group  string       `hpt:"group,public" doc:"Group of all that is unpacked, by name or number."`
-	Absent bool         `hpt:"absent" doc:"Remove the folder, which must hold only what was unpacked."`
+	Dest    string            `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder, which this step must have made; missing parents are created."`
+	Src     *content.Ref      `hpt:"src" alias:"source" doc:"Reference to a tar file, a zip file or a single compressed file; required unless absent."`
+	SHA256  string            `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
+	Headers map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
+	Strip   int               `hpt:"strip" doc:"Number of leading parts to drop from each entry's path."`
+	Exclude []string          `hpt:"exclude,public" doc:"Patterns for files and folders to leave out; one that begins with / starts at dest, any other at any depth."`
+	User    string            `hpt:"user,public" alias:"owner" doc:"Owner of all that is unpacked, by name or number."`
+	Group   string            `hpt:"group,public" doc:"Group of all that is unpacked, by name or number."`
+	Absent  bool              `hpt:"absent" doc:"Remove the folder, which must hold only what was unpacked."`
 }
 
 var _ step.Validator = (*Archive)(nil)
@@ -78,6 +81,9 @@ func (a *Archive) Validate() error {
 	if a.Strip < 0 {
 		errs = append(errs, step.Invalid("strip", "it cannot be negative"))
 	}
+	if err := exclusions(a.Exclude).validate(); err != nil {
+		errs = append(errs, step.Invalid("exclude", err.Error()))
+	}
 	return errors.Join(errs...)
 }
 
@@ -99,6 +105,9 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 	if exists {
 		if err := refusePlanted(host, want); err != nil {
 			return step.Change{}, err
+		}
+		if have.File != "" {
+			want.File = decompressedName(a.fileName())
 		}
 		change = step.Change{Action: step.Update, Diffs: a.diffs(&have, want)}
 		if change.Diffs == nil {
@@ -122,7 +131,7 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 // origin reads the archive only if no digest is pinned.
 func (a *Archive) origin(ctx context.Context, host *step.Host) (origin, error) {
 	meta, err := a.access().Resolve(ctx, host)
-	want := origin{Dest: a.Dest, SHA256: a.Src.SHA256, Strip: a.Strip, UID: meta.UID, GID: meta.GID}
+	want := origin{Dest: a.Dest, SHA256: a.Src.SHA256, Strip: a.Strip, Exclude: slices.Sorted(slices.Values(a.Exclude)), UID: meta.UID, GID: meta.GID}
 	if err == nil && want.SHA256 == "" {
 		want.SHA256, err = file.Digest(file.OpenSrc(ctx, host, *a.Src))
 	}
@@ -142,6 +151,12 @@ func (a *Archive) diffs(have *origin, want origin) []step.Diff {
 	if have != nil && from.Strip != want.Strip {
 		diffs = append(diffs, step.Diff{Field: "strip", From: strconv.Itoa(from.Strip), To: strconv.Itoa(want.Strip)})
 	}
+	if have != nil && !slices.Equal(from.Exclude, want.Exclude) {
+		diffs = append(diffs, step.Diff{Field: "exclude", From: strings.Join(from.Exclude, ", "), To: strings.Join(want.Exclude, ", ")})
+	}
+	if from.SHA256 == want.SHA256 && from.File != want.File {
+		diffs = append(diffs, step.Diff{Field: "file", From: from.File, To: want.File})
+	}
 	if want.UID != nil && number(from.UID) != number(want.UID) {
 		diffs = append(diffs, step.Diff{Field: "user", From: number(from.UID), To: a.User})
 	}
@@ -158,29 +173,11 @@ func number(id *int) string {
 	return strconv.Itoa(*id)
 }
 
-// verifySrc finds, while still planning, a src that is missing or no archive, and a
-// strip that does not fit it.
-func (a *Archive) verifySrc(ctx context.Context, host *step.Host) error {
-	source, err := file.OpenSrc(ctx, host, *a.Src)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	kind, stream, err := detect(source)
-	if err == nil && a.Strip > 0 {
-		err = a.tryStrip(ctx, host, kind, stream)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot unpack %s: %w", a.Src, err)
-	}
-	return nil
-}
-
 // install builds the new version beside dest, carries over what was added to the old
 // one, and swaps the two.
 func (a *Archive) install(ctx context.Context, host *step.Host, want origin) error {
 	return withStage(host, a.Dest, func(stage *hostfs.Stage) error {
-		b, err := a.unpack(ctx, host, stage, want)
+		b, err := a.unpack(ctx, host, stage, &want)
 		if err != nil {
 			return fmt.Errorf("cannot unpack %s into %s: %w", a.Src, a.Dest, err)
 		}

@@ -21,8 +21,8 @@ func newArchive(h *steptest.Host) *Archive {
 func digest(h *steptest.Host) string { return h.Sh("sha256sum src | cut -c -12") }
 
 func TestEveryFormatIsToldByContent(t *testing.T) {
-	testhost.Need(t, "tar", "gzip", "zstd", "xz", "zip")
-	for _, pack := range []string{"tar -c app", "tar --format=v7 -c app", "tar -cz app", "tar -c app | zstd", "tar -cJ app", "zip -qry z.zip app; cat z.zip"} {
+	testhost.Need(t, "tar", "gzip", "bzip2", "zstd", "xz", "zip")
+	for _, pack := range []string{"tar -c app", "tar --format=v7 -c app", "tar -cz app", "tar -cj app", "tar -c app | zstd", "tar -cJ app", "zip -qry z.zip app; cat z.zip"} {
 		h := steptest.NewHost(t)
 		a := newArchive(h)
 		h.Sh(release + pack + " >whole; head -c 3000 whole >src")
@@ -59,7 +59,7 @@ func TestDestThatItDidNotMakeIsAnError(t *testing.T) {
 	h := steptest.NewHost(t)
 	a := newArchive(h)
 	h.Sh("echo '<html>' >src")
-	h.Fails(a, "neither a zip file nor a tar file")
+	h.Fails(a, "not a tar file, a zip file, or")
 	h.Sh(release + "tar -cf src app")
 	h.Converge(a, "create; sha256 >"+digest(h))
 	h.Sh("cp -a out/app copy; mkdir empty; ln -s out/app link")

@@ -30,10 +30,10 @@ const (
 )
 
 // A builder writes entries into a folder that nobody else can reach. It knows
-// all that is there, and so never goes through a link; os.Root is a second guard.
+// all that is there, and so never leaves it through a link; os.Root is a second guard.
 type builder struct {
 	root     *os.Root
-	stripper *stripper
+	placer   *placer
 	uid, gid int
 	// entries describe all that has been unpacked, by path.
 	entries map[string]fingerprint
@@ -46,65 +46,72 @@ type builder struct {
 	buffer    []byte
 }
 
-func newBuilder(root *os.Root, s *stripper) *builder {
+func newBuilder(root *os.Root, p *placer) *builder {
 	return &builder{
-		root: root, stripper: s, uid: sameID, gid: sameID,
+		root: root, placer: p, uid: sameID, gid: sameID,
 		entries: map[string]fingerprint{}, closedKeys: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10),
 	}
 }
 
 func (b *builder) add(ctx context.Context, e entry) error {
-	name, err := b.stripper.place(e)
-	kind := e.mode.Type()
-	switch {
+	if len(e.name) > maxPath || len(e.original) > maxPath {
+		return errors.New("its path is too long")
+	}
+	name, err := b.placer.place(e)
+	if err == nil {
+		name, err = b.resolveParent(name, new(int))
+	}
+	switch kind := e.mode.Type(); {
 	case err != nil:
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case name == ".", hostfs.Within(name, manifestName): // an archive of an unpacked folder has its manifest
 		return nil
-	case len(name) > maxPath:
-		return errors.New("its path is too long")
-	case kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink:
+	case kind == fs.ModeDir:
+		return b.addFolder(name, e.mode)
+	case kind != 0 && kind != fs.ModeSymlink:
 		b.specials.add(name)
 		return nil
-	}
-	if err := b.makeRoom(name, kind); err != nil {
-		return err
-	}
-	switch {
-	case kind == fs.ModeDir:
-		return b.setPerms(name, e.mode&maxPerms|ownerPerms)
-	case kind == fs.ModeSymlink:
-		return b.symlink(name, e.target)
 	case e.original != "":
 		return b.hardLink(name, e.original)
+	}
+	if err := b.makeRoom(name); err != nil {
+		return err
+	}
+	if e.mode.Type() == fs.ModeSymlink {
+		return b.symlink(name, e.target)
 	}
 	return b.file(ctx, name, e)
 }
 
-// makeRoom makes name's parents, and name itself if it is a folder. As in tar,
-// a later file or link replaces an earlier one.
-func (b *builder) makeRoom(name string, kind fs.FileMode) error {
-	if kind == fs.ModeDir {
-		return b.folder(name)
+func (b *builder) addFolder(name string, mode fs.FileMode) error {
+	if b.entries[name].kind != fs.ModeDir {
+		if err := b.makeRoom(name); err != nil {
+			return err
+		}
 	}
+	if err := b.folder(name); err != nil {
+		return err
+	}
+	return b.setPerms(name, mode&maxPerms|ownerPerms)
+}
+
+// makeRoom makes name's parents. As in tar, a later entry replaces an earlier one,
+// unless that is a folder with something in it.
+func (b *builder) makeRoom(name string) error {
 	if err := b.folder(path.Dir(name)); err != nil {
 		return err
 	}
-	switch earlier, found := b.entries[name]; {
-	case !found:
+	if _, found := b.entries[name]; !found {
 		return b.checkCount()
-	case earlier.kind == fs.ModeDir:
-		return errors.New("an earlier entry made it a folder")
 	}
-	return b.remove(name)
-}
-
-func (b *builder) remove(name string) error {
+	if err := b.root.Remove(name); err != nil {
+		return fmt.Errorf("it cannot replace the earlier entry of that name: %w", withoutPath(err))
+	}
 	delete(b.entries, name)
 	delete(b.closedKeys, name)
-	return b.root.Remove(name)
+	return nil
 }
 
 func (b *builder) checkCount() error {
@@ -145,29 +152,6 @@ func (b *builder) setPerms(name string, perms fs.FileMode) error {
 	s.perms = perms
 	b.entries[name] = s
 	return b.root.Chmod(name, perms)
-}
-
-func (b *builder) symlink(name, target string) error {
-	if err := checkTarget(name, target); err != nil {
-		return err
-	}
-	if err := b.root.Symlink(target, name); err != nil {
-		return err
-	}
-	sum := sha256.New()
-	sum.Write([]byte(target))
-	b.entries[name] = fingerprint{kind: fs.ModeSymlink, digest: shortHex(sum)}
-	return b.root.Lchown(name, b.uid, b.gid)
-}
-
-func (b *builder) hardLink(name, written string) error {
-	_, original, err := b.stripper.split(written)
-	s, found := b.entries[original]
-	if err != nil || !found || s.kind != 0 {
-		return fmt.Errorf("it is a hard link to %q, which is not an earlier file of the archive", written)
-	}
-	b.entries[name] = s
-	return b.root.Link(original, name)
 }
 
 func (b *builder) file(ctx context.Context, name string, e entry) error {
@@ -214,8 +198,8 @@ func (b *builder) copy(ctx context.Context, to io.Writer, from io.Reader) error 
 
 // finishNew completes a folder that replaces none.
 func (b *builder) finishNew(from origin) error {
-	b.closedTop = b.stripper.topPerms != hostfs.NewDirPerms
-	return errors.Join(b.writeManifest(from, nil), b.setOwnerAndMode(".", b.stripper.topPerms))
+	b.closedTop = b.placer.topPerms != hostfs.NewDirPerms
+	return errors.Join(b.writeManifest(from, nil), b.setOwnerAndMode(".", b.placer.topPerms))
 }
 
 // warn says where the folder differs from the archive.
@@ -228,6 +212,6 @@ func (b *builder) warn(host *step.Host) {
 	b.setIDs.warn(host, "setuid and setgid bits are dropped; a file step can set perms")
 	keys.warn(host, "a private key is closed to all but its owner; a file step can set perms")
 	if b.closedTop {
-		host.Warn(fmt.Sprintf("dest has mode %o, as the folder that strip removed does in the archive", uint32(b.stripper.topPerms)))
+		host.Warn(fmt.Sprintf("dest has mode %o, as the folder that strip removed does in the archive", uint32(b.placer.topPerms)))
 	}
 }

@@ -17,7 +17,7 @@ const (
 )
 
 // localDiffs tells a plan what people and programs have done in dest, and what becomes
-// of it. A new owner alone is no reason to undo an edit.
+// of it. A new owner or exclude alone is no reason to undo an edit.
 func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step.Diff, error) {
 	old, err := readManifestIn(host, want.Dest)
 	if err != nil {
@@ -32,7 +32,7 @@ func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step
 		if e.Type == fs.ModeDir || declared[path.Join(want.Dest, e.Name)] {
 			return nil
 		}
-		switch old.condition(e) {
+		switch old.conditionUnder(want.Exclude, e) {
 		case added:
 			additions.add(e.Name)
 		case edited:
@@ -41,10 +41,10 @@ func localDiffs(ctx context.Context, host *step.Host, have, want origin) ([]step
 		}
 		return nil
 	})
-	if err == nil && edits.count > 0 && have.SHA256 == want.SHA256 && have.Strip == want.Strip {
+	if err == nil && edits.count > 0 && have.SHA256 == want.SHA256 && have.Strip == want.Strip && have.File == want.File {
 		err = &destError{
-			want.Dest, "a new user or group means unpacking again, which would undo the edits to " + edits.String(),
-			"remove what was edited, or change the owner together with the next version",
+			want.Dest, "a new user, group or exclude means unpacking again, which would undo the edits to " + edits.String(),
+			"remove what was edited, or make that change together with the next version",
 		}
 	}
 	var diffs []step.Diff
@@ -134,7 +134,7 @@ func (c *carrier) makeFolder(name string) (bool, error) {
 
 // file deals with anything but a folder.
 func (c *carrier) file(e hostfs.TreeEntry) error {
-	state := c.old.condition(e)
+	state := c.old.conditionUnder(c.new.placer.exclude, e)
 	replacement, taken := c.new.entries[e.Name]
 	if c.isRestored(e, state) && replacement.kind != fs.ModeDir {
 		if taken {

@@ -3,11 +3,14 @@ package archive
 import (
 	"archive/tar"
 	"archive/zip"
+	"bytes"
+	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
 	"time"
 )
@@ -20,6 +23,8 @@ type entry struct {
 	// target is what a symbolic link points at, and original what a hard link shares.
 	target, original string
 	content          io.Reader
+	// single says that the archive is just this one file, compressed.
+	single bool
 }
 
 // wrap names the entry in err, if there is one.
@@ -30,12 +35,9 @@ func (e entry) wrap(err error) error {
 	return fmt.Errorf("entry %q: %w", e.name, withoutPath(err))
 }
 
-func eachInTar(f format, source io.Reader, add func(entry) error) error {
-	stream, err := f.decompress(source)
-	if err != nil {
-		return damaged(err)
-	}
-	defer stream.Close()
+func eachInTar(stream io.Reader, add func(entry) error) error {
+	// GNU tar writes these for --label and --listed-incremental.
+	const typeVolumeLabel, typeDumpDir = 'V', 'D'
 	members := tar.NewReader(stream)
 	for {
 		header, err := members.Next()
@@ -49,10 +51,13 @@ func eachInTar(f format, source io.Reader, add func(entry) error) error {
 		}
 		e := entry{name: header.Name, mode: header.FileInfo().Mode() &^ fs.ModeType, modified: header.ModTime, content: members}
 		switch header.Typeflag {
-		case tar.TypeXGlobalHeader:
+		case tar.TypeXGlobalHeader, typeVolumeLabel:
 			continue
 		case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
-		case tar.TypeDir:
+			if strings.HasSuffix(e.name, "/") {
+				e.mode |= fs.ModeDir
+			}
+		case tar.TypeDir, typeDumpDir:
 			e.mode |= fs.ModeDir
 		case tar.TypeSymlink:
 			e.mode, e.target = fs.ModeSymlink, header.Linkname
@@ -67,21 +72,10 @@ func eachInTar(f format, source io.Reader, add func(entry) error) error {
 	}
 }
 
-// eachInZip copies source to spool, because a zip file's index is at its end.
-func eachInZip(source io.Reader, spool *os.File, add func(entry) error) error {
-	size, err := io.Copy(spool, source)
-	if err != nil {
-		return withoutPath(err)
-	}
-	return eachZipMember(spool, size, add)
-}
-
-func eachZipMember(source io.ReaderAt, size int64, add func(entry) error) error {
-	members, err := zip.NewReader(source, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return damaged(err)
-	}
-	for _, member := range members.File {
+func eachInZip(index *zip.Reader, add func(entry) error) error {
+	const bzip2Method = 12
+	index.RegisterDecompressor(bzip2Method, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
+	for _, member := range index.File {
 		if err := addMember(member, add); err != nil {
 			return err
 		}
@@ -99,11 +93,14 @@ func addMember(member *zip.File, add func(entry) error) error {
 		return fmt.Errorf("entry %q is encrypted", member.Name)
 	}
 	content, err := member.Open()
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return fmt.Errorf("entry %q is compressed with zip method %d; pack it with deflate or bzip2", member.Name, member.Method)
+	}
 	if err != nil {
 		return fmt.Errorf("entry %q: %w", member.Name, err)
 	}
 	defer content.Close()
-	e := entry{name: member.Name, mode: member.Mode(), modified: member.Modified, content: content}
+	e := entry{name: memberName(member), mode: member.Mode(), modified: member.Modified, content: content}
 	if member.CreatorVersion>>8 == madeOnFAT {
 		e.name = strings.ReplaceAll(e.name, `\`, "/")
 	}
@@ -121,6 +118,22 @@ func addMember(member *zip.File, add func(entry) error) error {
 		e.target = string(target)
 	}
 	return add(e)
+}
+
+// memberName prefers the Unicode path that archivers on Windows store beside a name in
+// the local code page. As in unzip, it counts only if it has that name's checksum.
+func memberName(member *zip.File) string {
+	const unicodePathID, fieldHeader = 0x7075, 4
+	start := binary.LittleEndian.AppendUint32([]byte{1}, crc32.ChecksumIEEE([]byte(member.Name))) // 1 is the version
+	for extra := member.Extra; len(extra) >= fieldHeader; {
+		end := min(fieldHeader+int(binary.LittleEndian.Uint16(extra[2:])), len(extra))
+		name, found := bytes.CutPrefix(extra[fieldHeader:end], start)
+		if found && len(name) > 0 && binary.LittleEndian.Uint16(extra) == unicodePathID {
+			return string(name)
+		}
+		extra = extra[end:]
+	}
+	return member.Name
 }
 
 func damaged(err error) error {

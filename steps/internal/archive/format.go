@@ -1,74 +1,119 @@
 package archive
 
 import (
+	"archive/zip"
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
+	"path"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/decompress"
 )
 
-type format int
-
-const (
-	plainTar format = iota
-	gzipTar
-	zstdTar
-	xzTar
-	zipFile
-)
-
 const blockSize = 512
 
-var errFormat = errors.New("it is neither a zip file nor a tar file that is plain or compressed with gzip, zstd or xz")
+var errFormat = errors.New("it is not a tar file, a zip file, or a file compressed with gzip, bzip2, xz, lzma or zstd")
 
-// detect tells the format by content, and returns a reader that starts over.
-func detect(source io.Reader) (format, io.Reader, error) {
+// An entryReader reads the entries of an archive, whose format it detects by content.
+type entryReader struct {
+	// name is the archive's file name.
+	name string
+	// randomAccess is given the archive from its start, and returns it in a form that
+	// can seek. It is called for zip files, whose index is at the end.
+	randomAccess func(io.Reader) (*io.SectionReader, error)
+	visit        func(entry) error
+}
+
+func (r entryReader) read(source io.Reader) error {
+	stream, head, err := peek(source)
+	if err != nil {
+		return err
+	}
+	// Tar comes first, since it starts with a file name, which may look like any magic number.
+	if isTarHeader(head) {
+		return eachInTar(stream, r.visit)
+	}
+	if format := decompress.Detect(head); format != nil {
+		return r.readCompressed(format, stream)
+	}
+	// Anything may come before a zip file, such as the script that runs it.
+	startsAsZip := bytes.HasPrefix(head, []byte("PK"))
+	whole, err := r.randomAccess(stream)
+	if err != nil {
+		return err
+	}
+	index, err := zip.NewReader(whole, whole.Size())
+	switch {
+	case err == nil, errors.Is(err, zip.ErrInsecurePath):
+		return eachInZip(index, r.visit)
+	case startsAsZip:
+		return damaged(err)
+	}
+	return errFormat
+}
+
+// readCompressed reads a tar file, or else a single file.
+func (r entryReader) readCompressed(format decompress.Format, source io.Reader) error {
+	plain, err := format(source)
+	if err != nil {
+		return damaged(err)
+	}
+	defer plain.Close()
+	stream, head, err := peek(plain)
+	switch {
+	case err != nil:
+		return damaged(err)
+	case isTarHeader(head), tarSuffix().MatchString(r.name):
+		return eachInTar(stream, r.visit)
+	}
+	e := entry{name: decompressedName(r.name), mode: 0o644, modified: time.Now(), content: stream, single: true}
+	if bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) {
+		e.mode = 0o755
+	}
+	return r.visit(e)
+}
+
+var tarSuffix = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\.(tar(\.\w+)?|tgz|tbz2?|txz|tlz|tzst)$`)
+})
+
+// decompressedName returns a file's name without its compressor's suffix.
+func decompressedName(name string) string {
+	switch suffix := path.Ext(name); strings.ToLower(suffix) {
+	case ".gz", ".bz2", ".xz", ".lzma", ".zst":
+		return strings.TrimSuffix(name, suffix)
+	}
+	return name
+}
+
+// peek returns the first block of source, and a reader that starts over.
+func peek(source io.Reader) (io.Reader, []byte, error) {
 	buffered := bufio.NewReaderSize(source, 64<<10)
-	block, err := buffered.Peek(blockSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, nil, err
+	head, err := buffered.Peek(blockSize)
+	if errors.Is(err, io.EOF) {
+		return bytes.NewReader(head), head, nil
 	}
-	switch head := string(block); {
-	case isTarHeader(head): // first, since it starts with a name, which may look like any other
-		return plainTar, buffered, nil
-	case strings.HasPrefix(head, "\x1f\x8b"):
-		return gzipTar, buffered, nil
-	case strings.HasPrefix(head, "\x28\xb5\x2f\xfd"), strings.HasPrefix(head, "\x50\x2a\x4d\x18"): // pzstd starts with the second
-		return zstdTar, buffered, nil
-	case strings.HasPrefix(head, "\xfd7zXZ\x00"):
-		return xzTar, buffered, nil
-	case strings.HasPrefix(head, "PK"):
-		return zipFile, buffered, nil
-	}
-	return 0, nil, errFormat
+	return buffered, head, err
 }
 
 // isTarHeader goes by the checksum, since the oldest tar files have no magic.
-func isTarHeader(block string) bool {
+func isTarHeader(block []byte) bool {
 	const sumAt, sumSize = 148, 8
 	if len(block) < blockSize {
 		return false
 	}
 	sum := uint64(sumSize * ' ')
-	for _, b := range []byte(block[:sumAt] + block[sumAt+sumSize:]) {
-		sum += uint64(b)
+	for i, b := range block {
+		if i < sumAt || i >= sumAt+sumSize {
+			sum += uint64(b)
+		}
 	}
-	stated, err := strconv.ParseUint(strings.Trim(block[sumAt:sumAt+sumSize], " \x00"), 8, 64)
+	stated, err := strconv.ParseUint(strings.Trim(string(block[sumAt:sumAt+sumSize]), " \x00"), 8, 64)
 	return err == nil && stated == sum
-}
-
-// decompress returns the tar file in source.
-func (f format) decompress(source io.Reader) (io.ReadCloser, error) {
-	switch f {
-	case gzipTar:
-		return decompress.Gzip(source)
-	case zstdTar:
-		return decompress.Zstd(source)
-	case xzTar:
-		return decompress.XZ(source)
-	}
-	return io.NopCloser(source), nil
 }

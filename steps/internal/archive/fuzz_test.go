@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,10 +44,6 @@ func seedArchives(f *testing.F) {
 func FuzzFormats(f *testing.F) {
 	seedArchives(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		kind, stream, err := detect(bytes.NewReader(data))
-		if err != nil {
-			return
-		}
 		add := func(e entry) error {
 			if n, err := io.CopyN(io.Discard, e.content, 1<<20); !errors.Is(err, io.EOF) {
 				return fmt.Errorf("stopped after %d bytes", n)
@@ -56,22 +51,16 @@ func FuzzFormats(f *testing.F) {
 			return nil
 		}
 		fuzztest.Bounded(t, 3*decompress.MaxWindow, 2000, len(data), func() {
-			if kind != zipFile {
-				_ = eachInTar(kind, stream, add)
-				return
+			whole := func(io.Reader) (*io.SectionReader, error) {
+				return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), nil
 			}
-			spool, err := os.Create(filepath.Join(t.TempDir(), "spool"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer spool.Close()
-			_ = eachInZip(stream, spool, add)
+			_ = entryReader{name: "src", randomAccess: whole, visit: add}.read(bytes.NewReader(data))
 		})
 	})
 }
 
 // Each line is an entry: a letter for its type, its name, and after > its target.
-// No link that is unpacked leads out, however it passes through the others.
+// Unless some link is known to lead out, none does, however it passes through the others.
 func FuzzEntries(f *testing.F) {
 	f.Add("d./a/b\nfa/b/c\nla/l>../a/b\nha/h>a/b/c\nla/b/up>../..\nfa/l/x", uint8(0))
 	f.Add("la/l>.\nla/m>l/..\nf../x", uint8(1))
@@ -81,7 +70,7 @@ func FuzzEntries(f *testing.F) {
 			t.Fatal(err)
 		}
 		defer root.Close()
-		b := newBuilder(root, newStripper(int(strip%3)))
+		b := newBuilder(root, (&Archive{Strip: int(strip % 3)}).newPlacer(false))
 		for line := range strings.FieldsSeq(listing) {
 			name, target, _ := strings.Cut(line[1:], ">")
 			e := entry{name: name, mode: 0o644, content: strings.NewReader("")}
@@ -95,6 +84,11 @@ func FuzzEntries(f *testing.F) {
 			}
 			if b.add(t.Context(), e) != nil {
 				break
+			}
+		}
+		for name := range b.entries {
+			if target, err := root.Readlink(name); err == nil && mayLeadOutside(name, target) {
+				return
 			}
 		}
 		for name := range b.entries {

@@ -33,11 +33,14 @@ const (
 // An origin is all that decides what gets unpacked.
 type origin struct {
 	// Dest keeps a copy of the folder from passing for one that the agent made.
-	Dest   string `json:"dest"`
-	SHA256 string `json:"sha256"`
-	Strip  int    `json:"strip"`
-	UID    *int   `json:"uid,omitempty"`
-	GID    *int   `json:"gid,omitempty"`
+	Dest    string     `json:"dest"`
+	SHA256  string     `json:"sha256"`
+	Strip   int        `json:"strip"`
+	Exclude exclusions `json:"exclude,omitempty"`
+	// File is the name that a single compressed file was given.
+	File string `json:"file,omitempty"`
+	UID  *int   `json:"uid,omitempty"`
+	GID  *int   `json:"gid,omitempty"`
 }
 
 // A manifest is what a folder's manifest file says.
@@ -153,6 +156,16 @@ func (b *builder) writeManifest(from origin, displaced map[string]string) error 
 		fmt.Fprintf(lines, "%q %s %s\n", name, displacedWord, displaced[name])
 	}
 	return errors.Join(lines.Flush(), file.Close(), b.setOwnerAndMode(manifestName, 0o600))
+}
+
+// conditionUnder is condition for a folder that is about to be unpacked anew. An edited file
+// that is now excluded is no longer the archive's, and so counts as added.
+func (m manifest) conditionUnder(exclude exclusions, e hostfs.TreeEntry) condition {
+	state := m.condition(e)
+	if state == edited && exclude.matches(".", e.Name) {
+		return added
+	}
+	return state
 }
 
 // A condition is how an entry of the folder relates to what was unpacked.

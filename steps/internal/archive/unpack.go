@@ -9,18 +9,20 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path"
 	"slices"
 
+	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
 )
 
-// unpack fills the stage with the archive's entries.
-func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Stage, want origin) (*builder, error) {
-	b := newBuilder(stage.Root, a.stripper(host))
+// unpack fills the stage with the archive's entries, and sets want.File.
+func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Stage, want *origin) (*builder, error) {
+	b := newBuilder(stage.Root, a.newPlacer(host.Fallback))
 	if old, err := host.FS.Lstat(a.Dest); err == nil {
 		b.uid, b.gid = old.UID, old.GID
 	}
@@ -30,11 +32,11 @@ func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Sta
 	if want.GID != nil {
 		b.gid = *want.GID
 	}
-	if err := a.read(ctx, host, b, want.SHA256); err != nil {
+	if err := a.read(ctx, host, b, want); err != nil {
 		return nil, err
 	}
 	if len(b.entries) == 0 {
-		return nil, fmt.Errorf("it has no entries, or none is left with strip = %d", a.Strip)
+		return nil, errors.New("it has no entries, or strip and exclude leave none")
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.entries)) {
 		if host.Vet != nil && b.entries[name].kind != fs.ModeDir {
@@ -46,46 +48,101 @@ func (a *Archive) unpack(ctx context.Context, host *step.Host, stage *hostfs.Sta
 	return b, nil
 }
 
-// read adds every entry to b, and fails unless the archive has the digest.
-func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, digest string) error {
+// read adds every entry to b, and fails unless the archive has the wanted digest.
+func (a *Archive) read(ctx context.Context, host *step.Host, b *builder, want *origin) error {
 	source, err := file.OpenSrc(ctx, host, *a.Src)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	hash := sha256.New()
-	kind, stream, err := detect(io.TeeReader(source, hash))
+	// The copy of a zip file is on dest's disk, since /tmp may be too small for it.
+	spool, err := b.createUnnamed()
 	if err != nil {
-		return err
+		return withoutPath(err)
 	}
-	add := func(e entry) error { return e.wrap(b.add(ctx, e)) }
-	if kind == zipFile {
-		err = b.withSpool(func(spool *os.File) error { return eachInZip(stream, spool, add) })
-	} else {
-		err = eachInTar(kind, stream, add)
-	}
+	defer spool.Close()
+	hash := sha256.New()
+	hashed := io.TeeReader(source, hash)
+	err = entryReader{
+		name: a.fileName(),
+		randomAccess: func(stream io.Reader) (*io.SectionReader, error) {
+			size, err := io.Copy(spool, stream)
+			return io.NewSectionReader(spool, 0, size), withoutPath(err)
+		},
+		visit: func(e entry) error {
+			want.File = ""
+			if e.single {
+				want.File = e.name
+			}
+			return e.wrap(b.add(ctx, e))
+		},
+	}.read(hashed)
 	if err == nil {
-		_, err = io.Copy(io.Discard, stream)
+		_, err = io.Copy(io.Discard, hashed)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == nil && hex.EncodeToString(hash.Sum(nil)) != digest:
+	case err == nil && hex.EncodeToString(hash.Sum(nil)) != want.SHA256:
 		return errors.New("it changed while it was being read")
 	}
 	return err
 }
 
-// withSpool calls use with an unnamed temporary file. It is on dest's disk, since /tmp
-// may be too small for the archive.
-func (b *builder) withSpool(use func(*os.File) error) error {
+func (b *builder) createUnnamed() (*os.File, error) {
 	spool, err := b.root.OpenFile(manifestName, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return withoutPath(err)
+		return nil, err
 	}
-	defer spool.Close()
 	if err := b.root.Remove(manifestName); err != nil {
-		return withoutPath(err)
+		return nil, errors.Join(err, spool.Close())
 	}
-	return use(spool)
+	return spool, nil
+}
+
+// fileName returns the last part of src's path.
+func (a *Archive) fileName() string {
+	if address, err := url.Parse(a.Src.Path); a.Src.Origin == content.HTTP && err == nil {
+		return path.Base(address.Path)
+	}
+	return path.Base(a.Src.Path)
+}
+
+// errSeenEnough ends verifySrc's reading early.
+var errSeenEnough = errors.New("no more entries are needed")
+
+// verifySrc finds, while still planning, a src that is missing or no archive, and a
+// strip that does not fit it. It writes nothing.
+func (a *Archive) verifySrc(ctx context.Context, host *step.Host) error {
+	source, err := file.OpenSrc(ctx, host, *a.Src)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	p := a.newPlacer(host.Fallback)
+	var seekable content.File
+	err = entryReader{
+		name: a.fileName(),
+		randomAccess: func(io.Reader) (*io.SectionReader, error) {
+			var err error
+			if seekable, err = host.Content.OpenSeekable(ctx, *a.Src); err != nil {
+				return nil, err
+			}
+			size, err := seekable.Seek(0, io.SeekEnd)
+			return io.NewSectionReader(seekable, 0, size), err
+		},
+		visit: func(e entry) error {
+			if _, err := p.place(e); err != nil || a.Strip > 0 {
+				return e.wrap(err)
+			}
+			return errSeenEnough
+		},
+	}.read(source)
+	if seekable != nil {
+		_ = seekable.Close()
+	}
+	if err != nil && !errors.Is(err, errSeenEnough) {
+		return fmt.Errorf("cannot unpack %s: %w", a.Src, err)
+	}
+	return nil
 }

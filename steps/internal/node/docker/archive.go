@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"compress/bzip2"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -90,20 +89,13 @@ func eachEntry(archive io.ReadSeeker, visit func(name string, content io.Reader)
 }
 
 func uncompressed(archive io.ReadSeeker) (io.ReadCloser, error) {
-	magic := make([]byte, 4)
+	magic := make([]byte, 6)
 	_, _ = io.ReadFull(archive, magic) // the tar reader reports a short file
 	if _, err := archive.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	switch {
-	case strings.HasPrefix(string(magic), "\x1f\x8b"):
-		return decompress.Gzip(archive)
-	case string(magic) == "\xfd7zX":
-		return decompress.XZ(archive)
-	case string(magic) == "\x28\xb5\x2f\xfd":
-		return decompress.Zstd(archive)
-	case strings.HasPrefix(string(magic), "BZh"):
-		return io.NopCloser(bzip2.NewReader(archive)), nil
+	if format := decompress.Detect(magic); format != nil {
+		return format(archive)
 	}
 	return seekable{archive}, nil
 }
