@@ -19,13 +19,15 @@ import (
 //		Apply:  func(context.Context) error { return host.EditFile(old, text, WriteOptions{}) },
 //	}
 type TextFile struct {
+	// Path is the one asked for or, if that is a link, where it leads.
 	Path string
 	Data []byte
 	// Info is nil if there is no file.
 	Info *hostfs.Info
 }
 
-// ReadTextFile reads a file that is to be edited. It need not exist.
+// ReadTextFile reads a file that is to be edited. It need not exist. A link is followed
+// if no other user could have planted it.
 func (h *Host) ReadTextFile(dest string) (TextFile, error) {
 	have, err := h.FS.Lstat(dest)
 	switch {
@@ -34,7 +36,13 @@ func (h *Host) ReadTextFile(dest string) (TextFile, error) {
 	case err != nil:
 		return TextFile{}, err
 	case have.Type == fs.ModeSymlink:
-		return TextFile{}, h.LinkInTheWay(dest)
+		target, err := h.FS.RealPath(dest)
+		if errors.Is(err, fs.ErrNotExist) {
+			return TextFile{}, Missing("the target of the link "+dest, "make it in an earlier step, or set dest to the real path")
+		} else if err != nil {
+			return TextFile{}, err
+		}
+		return h.ReadTextFile(target)
 	case have.Type != 0:
 		return TextFile{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
 	}

@@ -140,7 +140,7 @@ func (l *Line) editor(file textFile) (lineEditor, error) {
 func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	file, err := readTextFile(host, l.Dest)
 	switch {
-	case l.Absent && hostfs.IsAbsent(err):
+	case l.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
 		return step.Change{}, nil
 	case err != nil:
 		return step.Change{}, err
@@ -242,6 +242,8 @@ func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, 
 	return step.Change{
 		Action: action,
 		Diffs:  []step.Diff{diff},
+		// That is not Dest if Dest is a link.
+		Touches: []step.Thing{{Type: step.PathThing, Name: old.Path}},
 		Apply: func(ctx context.Context) error {
 			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: confidential && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
 		},

@@ -175,9 +175,8 @@ func TestLineRefusals(t *testing.T) {
 	h.Refuses(&Line{Text: text("a"), Before: "("}, "before")
 	h.Refuses(&Line{Text: text("a"), After: "[mysqld"}, "after")
 	h.Refuses(&Line{Text: text("a"), Validator: "true"}, "validate")
-	h.Sh(`printf 'a\0' >wide; echo a >f; ln -s f link`)
+	h.Sh(`printf 'a\0' >wide; echo a >f`)
 	h.Fails(&Line{Dest: h.Repo + "/wide", Text: text("b")}, "UTF-16")
-	h.Fails(&Line{Dest: h.Repo + "/link", Text: text("b")}, "symbolic link")
 	h.Fails(&Line{Dest: h.Repo + "/f", Text: text("b"), Validator: "echo theirs >>" + h.Repo + "/f; : %s"}, "something else changed it")
 	h.Misses(&Line{Dest: h.Repo + "/new/f", Text: text("b")}, "create = true")
 	_, err := h.Take(t.Context(), &Line{Dest: h.Repo + "/new/deep/f", Text: text("b"), Create: true, Validator: "false %s"}, step.Turn{})
@@ -185,7 +184,20 @@ func TestLineRefusals(t *testing.T) {
 		t.Fatalf("got %v, want it untouched", err)
 	}
 	h.Converge(&Line{Dest: h.Repo + "/none", Match: "a", Absent: true, Create: true}, "")
-	h.Expect("cat f; ls -A | xargs", "a\ntheirs\nf link wide")
+	h.Expect("cat f; ls -A | xargs", "a\ntheirs\nf wide")
+}
+
+func TestLineEditsThroughALinkThatNoOneElseCouldPlant(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.Sh("mkdir -m 755 d; mkdir -m 777 shared; echo a >f; ln -s ../f d/link; ln -s d/link chain; ln -s ../f shared/link; ln -s none dangling")
+	l := &Line{Dest: h.Repo + "/chain", Text: text("b")}
+	h.Converge(l, "create; line >b")
+	h.Expect("cat f; readlink chain d/link", "a\nb\nd/link\n../f")
+	h.Converge(h.Leftover(LineKind(), l, true), "remove; line line 2>absent")
+	h.Fails(&Line{Dest: h.Repo + "/shared/link", Text: text("b")}, "could have planted")
+	h.Misses(&Line{Dest: h.Repo + "/dangling", Text: text("b"), Create: true}, "the target of the link")
+	h.Converge(&Line{Dest: h.Repo + "/dangling", Text: text("b"), Absent: true}, "")
+	h.Expect("cat f; ls | xargs", "a\nchain d dangling f shared")
 }
 
 func TestSecretLineLeavesNoTrace(t *testing.T) {
