@@ -26,6 +26,8 @@ type Client struct {
 	api       atomic.Pointer[regionalAPI]
 	// detectsRegion says that neither the config nor the endpoint names the region.
 	detectsRegion bool
+	// defaultEndpoint says that nobody named the endpoint.
+	defaultEndpoint bool
 	// inAgentConfig says which settings an error should point at.
 	inAgentConfig bool
 }

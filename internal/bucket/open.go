@@ -28,8 +28,10 @@ type Access struct {
 }
 
 // Server returns the endpoint as it is written: a host, or a URL. Getenv must be set.
-func (a Access) Server() string {
-	return cmp.Or(a.Endpoint, a.Getenv("AWS_ENDPOINT_URL_S3"), a.Getenv("AWS_ENDPOINT_URL"), awsEndpoint)
+func (a Access) Server() string { return cmp.Or(a.namedServer(), awsEndpoint) }
+
+func (a Access) namedServer() string {
+	return cmp.Or(a.Endpoint, a.Getenv("AWS_ENDPOINT_URL_S3"), a.Getenv("AWS_ENDPOINT_URL"))
 }
 
 // Open returns a client with connections of its own, which must be closed. It
@@ -53,7 +55,7 @@ func (a Access) Open(name string) (*Client, error) {
 		}
 	}
 	secrets := cmp.Or(a.Secrets, new(secret.Known))
-	client := &Client{name: name, transport: transport, inAgentConfig: true}
+	client := &Client{name: name, transport: transport, inAgentConfig: true, defaultEndpoint: a.namedServer() == ""}
 	var role *instanceRole
 	if a.InstanceRole {
 		role = newInstanceRole(a.Getenv, secrets)

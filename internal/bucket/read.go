@@ -25,6 +25,8 @@ type Object struct {
 	Size int64
 	// Modified is by the server's clock.
 	Modified time.Time
+	// Encoding is the Content-Encoding of the body that Get returns.
+	Encoding string `json:"-"`
 }
 
 // Get streams an object, unless its ETag is still knownETag.
@@ -35,8 +37,9 @@ func (c *Client) Get(ctx context.Context, key, knownETag string) (io.ReadCloser,
 	}
 	var body io.ReadCloser
 	var info minio.ObjectInfo
+	var header http.Header
 	err := c.inRegion(func(api *minio.Core) (err error) {
-		body, info, _, err = api.GetObject(ctx, c.name, key, options)
+		body, info, header, err = api.GetObject(ctx, c.name, key, options)
 		return err
 	})
 	if minio.ToErrorResponse(err).StatusCode == http.StatusNotModified {
@@ -44,7 +47,7 @@ func (c *Client) Get(ctx context.Context, key, knownETag string) (io.ReadCloser,
 	} else if err != nil {
 		return nil, Object{}, c.explain(err)
 	}
-	return body, Object{Key: key, ETag: info.ETag, Size: info.Size, Modified: info.LastModified}, nil
+	return body, Object{Key: key, ETag: info.ETag, Size: info.Size, Modified: info.LastModified, Encoding: header.Get("Content-Encoding")}, nil
 }
 
 // Touch asks for the first byte of an object, to learn whether it can be read.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 // A regionalAPI signs for one region. With none, it first asks the server.
@@ -25,8 +27,21 @@ func (c *Client) useRegion(region string) error {
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", c.endpoint, err)
 	}
+	c.keepEndpoint(api)
 	c.api.Store(&regionalAPI{Core: api, region: region})
 	return nil
+}
+
+// keepEndpoint stops minio-go from replacing a named Amazon endpoint with the dual-stack one
+// of the bucket's region, which a firewall or a VPC endpoint may not allow.
+func (c *Client) keepEndpoint(api *minio.Core) {
+	api.SetS3EnableDualstack(c.defaultEndpoint || strings.Contains(c.endpoint.Host, "dualstack"))
+	// The global endpoint serves one region only, so that one still leads to the bucket's.
+	// For any other, this setter is minio-go's only way to fix the host. It refuses a
+	// bucket with a dot in its name, which thus goes to the region's usual name.
+	if s3utils.GetRegionFromURL(*c.endpoint) != "" && !strings.Contains(c.name, ".") {
+		api.SetS3TransferAccelerate(c.endpoint.Host)
+	}
 }
 
 // Region returns the bucket's region. Once any call has succeeded, that needs no request.

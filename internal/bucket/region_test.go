@@ -2,7 +2,9 @@ package bucket
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/internal/testing/s3test"
@@ -27,6 +29,35 @@ func TestKeysThatMayNotAskForTheRegionLearnIt(t *testing.T) {
 		server.Requests()
 		if region, err := client.Region(t.Context()); region != s3test.Region || server.Requests() != nil {
 			t.Errorf("after a %d the region is %q (%v), or it was asked for again", status, region, err)
+		}
+	}
+}
+
+// A proxy on loopback notes where each request would go, and passes none on.
+func TestANamedAmazonEndpointIsTheOneContacted(t *testing.T) {
+	var contacted atomic.Value
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		contacted.Store(r.Host)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer proxy.Close()
+	for _, c := range []struct{ endpoint, bucket, region, want string }{
+		{"s3.eu-west-1.amazonaws.com", "acme", "", "acme.s3.eu-west-1.amazonaws.com:443"},
+		{"s3.eu-west-1.amazonaws.com", "a.b", "", "s3.eu-west-1.amazonaws.com:443"},
+		{"s3.dualstack.eu-west-1.amazonaws.com", "acme", "", "acme.s3.dualstack.eu-west-1.amazonaws.com:443"},
+		{"s3.dualstack.eu-west-1.amazonaws.com", "a.b", "", "s3.dualstack.eu-west-1.amazonaws.com:443"},
+		{"s3-eu-west-1.amazonaws.com", "acme", "", "acme.s3-eu-west-1.amazonaws.com:443"},
+		{"s3-fips.us-east-2.amazonaws.com", "acme", "", "acme.s3-fips.us-east-2.amazonaws.com:443"},
+		{"s3.xx-future-9.amazonaws.com", "acme", "", "acme.s3.xx-future-9.amazonaws.com:443"},
+		{"", "acme", "eu-west-1", "acme.s3.dualstack.eu-west-1.amazonaws.com:443"},
+		{"s3.amazonaws.com", "acme", "eu-west-1", "acme.s3.eu-west-1.amazonaws.com:443"},
+	} {
+		client, err := Access{Endpoint: c.endpoint, Region: c.region, Getenv: environment(t, map[string]string{"https_proxy": proxy.URL})}.Open(c.bucket)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, _, err := client.Get(t.Context(), "key", ""); err == nil || contacted.Load() != c.want {
+			t.Errorf("%+v: contacted %v (%v)", c, contacted.Load(), err)
 		}
 	}
 }
