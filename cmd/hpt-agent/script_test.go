@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,6 +65,7 @@ func runScripts(t *testing.T, dir, bin string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": statusCmd, "json": jsonCmd, "need": needCmd, "serve": serveCmd, "push": pushCmd, "unserve": unserveCmd,
+			"publish": publishCmd,
 		},
 	})
 }
@@ -142,4 +145,18 @@ func pushCmd(ts *testscript.TestScript, _ bool, args []string) {
 // unserve makes the server unreachable.
 func unserveCmd(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Value("remote").(*remote).server.Close()
+}
+
+// publish DIR HEADER VALUE serves the files of DIR at $FILES, to requests that have that header.
+func publishCmd(ts *testscript.TestScript, _ bool, args []string) {
+	files := http.FileServer(http.Dir(ts.MkAbs(args[0])))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get(args[1]) != args[2] {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		files.ServeHTTP(w, r)
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("FILES", server.URL)
 }

@@ -112,7 +112,7 @@ func (b *cachedBucket) get(ctx context.Context, ref Ref, etag string, limit int6
 		body, object, err := client.Get(ctx, ref.Path, etag)
 		if err == nil {
 			note.ETag = object.ETag
-			file, note.SHA256, err = b.cache.addBlob(ctx, body, ref.SHA256, limit)
+			file, note.SHA256, err = b.cache.addDownload(ctx, transfer.Body{ReadCloser: body, Encoding: object.Encoding}, ref.SHA256, limit)
 		}
 		return err
 	})

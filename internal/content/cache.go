@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 const anySize = math.MaxInt64 - 1
@@ -84,20 +86,53 @@ func (c *cache) blob(ctx context.Context, digest string) *os.File {
 	return file
 }
 
-// addBlob keeps body, if it has at most limit bytes and the digest want (any,
-// if that is empty). It closes body, and returns the copy and its digest.
-func (c *cache) addBlob(ctx context.Context, body io.ReadCloser, want string, limit int64) (*os.File, string, error) {
+// addDownload keeps body, if it has at most limit bytes and the digest want (any, if
+// that is empty). If only the decoded body has that digest, it keeps that instead. It
+// closes body, and returns the copy and its digest.
+func (c *cache) addDownload(ctx context.Context, body transfer.Body, want string, limit int64) (file *os.File, digest string, err error) {
 	defer body.Close()
-	checked := verify(ctx, body, want)
+	if body.Encoding == "" || want == "" {
+		return c.addBlob(ctx, body, want, limit)
+	}
+	sent := verify(ctx, body, "")
+	temp, err := c.stage(sent, limit)
+	if err != nil {
+		return nil, "", err
+	}
+	if sent.digest() == want {
+		return c.commitBlob(temp, want)
+	}
+	defer os.Remove(temp)
+	encoded, err := os.Open(temp)
+	if err != nil {
+		return nil, "", err
+	}
+	defer encoded.Close()
+	err = transfer.Decode(encoded, body.Encoding, func(decoded io.Reader) (err error) {
+		file, digest, err = c.addBlob(ctx, decoded, want, limit)
+		return err
+	})
+	if err != nil {
+		return nil, "", fmt.Errorf("as sent, its sha256 is %s; decoded: %w", sent.digest(), err)
+	}
+	return file, digest, nil
+}
+
+func (c *cache) addBlob(ctx context.Context, content io.Reader, want string, limit int64) (*os.File, string, error) {
+	checked := verify(ctx, io.NopCloser(content), want)
 	temp, err := c.stage(checked, limit)
 	if err != nil {
 		return nil, "", err
 	}
-	if err := c.commit(temp, blobEntry+checked.digest()); err != nil {
+	return c.commitBlob(temp, checked.digest())
+}
+
+func (c *cache) commitBlob(temp, digest string) (*os.File, string, error) {
+	if err := c.commit(temp, blobEntry+digest); err != nil {
 		return nil, "", err
 	}
-	file, err := os.Open(c.use(blobEntry + checked.digest()))
-	return file, checked.digest(), err
+	file, err := os.Open(c.use(blobEntry + digest))
+	return file, digest, err
 }
 
 // entryName hashes the parts of an identity, which may be long or private.

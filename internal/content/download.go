@@ -45,9 +45,9 @@ func (s *Store) downloadURL(ctx context.Context, ref Ref, limit int64) (*os.File
 		return file, nil
 	}
 	err = session.request(u.Scheme+"://"+u.Host, func() error {
-		body, err := session.transport.Get(ctx, ref.Path)
+		body, err := session.transport.Get(ctx, ref.Path, ref.header())
 		if err == nil {
-			file, _, err = session.cache.addBlob(ctx, body, ref.SHA256, limit)
+			file, _, err = session.cache.addDownload(ctx, body, ref.SHA256, limit)
 		}
 		return err
 	})

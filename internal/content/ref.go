@@ -29,6 +29,8 @@ type Ref struct {
 	Path string
 	// SHA256, in lower-case hex, is the digest that the content must have.
 	SHA256 string
+	// Headers are sent with the request for a URL, one "Name: value" a line. They may be secret.
+	Headers string `json:"-"`
 }
 
 // String returns the reference as a config in the repository's root would

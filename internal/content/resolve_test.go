@@ -15,32 +15,32 @@ func declared(t *testing.T) *Store {
 
 func TestResolve(t *testing.T) {
 	digest := sum("x")
-	repo, host := Ref{Repo, "a/site.toml", ""}, Ref{Host, "/etc/a/site.toml", ""}
-	object, git := Ref{"assets", "a/site.toml", digest}, Ref{"roles", "a/site.toml", ""}
-	web := Ref{HTTP, "https://web.example/a/site.toml?token=1", digest}
+	repo, host := Ref{Origin: Repo, Path: "a/site.toml"}, Ref{Origin: Host, Path: "/etc/a/site.toml"}
+	object, git := Ref{Origin: "assets", Path: "a/site.toml", SHA256: digest}, Ref{Origin: "roles", Path: "a/site.toml"}
+	web := Ref{Origin: HTTP, Path: "https://web.example/a/site.toml?token=1", SHA256: digest}
 	for _, c := range []struct {
 		from Ref
 		text string
 		want Ref
 	}{
-		{repo, "../x", Ref{Repo, "x", ""}},
-		{repo, "repo:///x/", Ref{Repo, "x", ""}},
-		{repo, "/etc//x", Ref{Host, "/etc/x", ""}},
-		{repo, "r&sha256=1", Ref{Repo, "a/r&sha256=1", ""}},
-		{repo, "assets://k/é x", Ref{"assets", "k/é x", ""}},
-		{repo, "assets://k?sha256=" + strings.ToUpper(digest), Ref{"assets", "k", digest}},
-		{repo, "roles://", Ref{"roles", ".", ""}},
-		{repo, "HTTPS://web.example/x?v=1&sha256=" + digest, Ref{HTTP, "https://web.example/x?v=1", digest}},
-		{host, "../x", Ref{Host, "/etc/x", ""}},
-		{host, "repo://x", Ref{Repo, "x", ""}},
-		{object, "x", Ref{"assets", "a/x", ""}},
-		{object, "repo://x", Ref{Repo, "x", ""}},
-		{git, "x", Ref{"roles", "a/x", ""}},
-		{git, "repo://x", Ref{"roles", "x", ""}},
-		{git, "assets://x", Ref{"assets", "x", ""}},
-		{web, "../b/x y?sha256=" + digest, Ref{HTTP, "https://web.example/b/x%20y", digest}},
-		{web, "repo://x", Ref{Repo, "x", ""}},
-		{web, "/x", Ref{Host, "/x", ""}},
+		{repo, "../x", Ref{Origin: Repo, Path: "x"}},
+		{repo, "repo:///x/", Ref{Origin: Repo, Path: "x"}},
+		{repo, "/etc//x", Ref{Origin: Host, Path: "/etc/x"}},
+		{repo, "r&sha256=1", Ref{Origin: Repo, Path: "a/r&sha256=1"}},
+		{repo, "assets://k/é x", Ref{Origin: "assets", Path: "k/é x"}},
+		{repo, "assets://k?sha256=" + strings.ToUpper(digest), Ref{Origin: "assets", Path: "k", SHA256: digest}},
+		{repo, "roles://", Ref{Origin: "roles", Path: "."}},
+		{repo, "HTTPS://web.example/x?v=1&sha256=" + digest, Ref{Origin: HTTP, Path: "https://web.example/x?v=1", SHA256: digest}},
+		{host, "../x", Ref{Origin: Host, Path: "/etc/x"}},
+		{host, "repo://x", Ref{Origin: Repo, Path: "x"}},
+		{object, "x", Ref{Origin: "assets", Path: "a/x"}},
+		{object, "repo://x", Ref{Origin: Repo, Path: "x"}},
+		{git, "x", Ref{Origin: "roles", Path: "a/x"}},
+		{git, "repo://x", Ref{Origin: "roles", Path: "x"}},
+		{git, "assets://x", Ref{Origin: "assets", Path: "x"}},
+		{web, "../b/x y?sha256=" + digest, Ref{Origin: HTTP, Path: "https://web.example/b/x%20y", SHA256: digest}},
+		{web, "repo://x", Ref{Origin: Repo, Path: "x"}},
+		{web, "/x", Ref{Origin: Host, Path: "/x"}},
 	} {
 		if got, err := declared(t).Resolve(c.from, c.text); err != nil || got != c.want {
 			t.Errorf("%q in %s = %#v, %v; want %#v", c.text, c.from, got, err, c.want)

@@ -27,13 +27,6 @@ func (o *Outage) Is(target error) bool {
 	return target == ErrOutage || target == ErrSilence && !errors.As(o.Cause, new(StatusError))
 }
 
-var errAskedToWait = errors.New("and asks for a pause")
-
-func askedToWait(err error) bool {
-	outage, ok := errors.AsType[*Outage](err)
-	return ok && errors.Is(outage.Cause, errAskedToWait)
-}
-
 // connectionError explains the failure of a connection, if there is one.
 func connectionError(err error) error {
 	switch {

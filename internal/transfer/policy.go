@@ -9,7 +9,8 @@ import (
 	"syscall"
 )
 
-const maxRedirects = 10
+// maxRedirects is curl's limit.
+const maxRedirects = 50
 
 var (
 	// ErrPlainHTTP refuses to send credentials where they could be overheard.

@@ -6,11 +6,8 @@ package transfer
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -88,10 +85,14 @@ func (t *Transport) Close() {
 	t.base.CloseIdleConnections()
 }
 
-// RoundTrip sends req. A read that fails without a wait is tried once more,
-// unless the server has asked for a pause.
+// RoundTrip sends req, unless its server has asked for a pause. A read that fails
+// at once is tried once more.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if err := checkRequest(req); err != nil {
+	err := checkRequest(req)
+	if err == nil {
+		err = awaitPause(req, 0)
+	}
+	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
 		}
@@ -100,15 +101,13 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	start := time.Now()
 	resp, err := t.send(req)
 	isRead := req.Method == http.MethodGet || req.Method == http.MethodHead
-	if !isRead || !IsOutage(err) || askedToWait(err) || time.Since(start) > t.deadlines.Answer/10 {
+	if !isRead || !IsOutage(err) || time.Since(start) > t.deadlines.Answer/10 {
 		return resp, err
 	}
-	select {
-	case <-req.Context().Done():
-		return nil, req.Context().Err()
-	case <-time.After(retryDelay):
-		return t.send(req)
+	if err := awaitPause(req, retryDelay); err != nil {
+		return nil, err
 	}
+	return t.send(req)
 }
 
 func (t *Transport) send(req *http.Request) (*http.Response, error) {
@@ -127,31 +126,12 @@ func (t *Transport) send(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	resp.Body = &download{Reader: watch.Watch(resp.Body, t.deadlines.Stall), body: resp.Body, watch: watch}
-	if status := StatusError(resp.StatusCode); status.Temporary() {
+	if status := StatusError(resp.StatusCode); recordPause(req.URL, resp) || status.Temporary() {
 		_ = resp.Body.Close()
-		if resp.Header.Get("Retry-After") != "" {
-			return nil, &Outage{Cause: fmt.Errorf("%w, %w", status, errAskedToWait)}
-		}
 		return nil, &Outage{Cause: status}
 	}
+	if location := resp.Header.Get("Location"); location != "" {
+		resp.Header.Set("Location", escapeLooseURL(location))
+	}
 	return resp, nil
-}
-
-// Get streams what is at address, after any redirects. Any status but 200 is an error.
-func (t *Transport) Get(ctx context.Context, address string) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, WithoutURL(err)
-	}
-	req.Header.Set("User-Agent", "hpt-agent")
-	client := http.Client{Transport: t, CheckRedirect: CheckRedirect}
-	resp, err := client.Do(req)
-	if err != nil {
-		return nil, WithoutURL(err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		_ = resp.Body.Close()
-		return nil, StatusError(resp.StatusCode)
-	}
-	return resp.Body, nil
 }

@@ -26,7 +26,7 @@ func noEnv(string) string { return "" }
 
 func get(ctx context.Context, transport *Transport, address string) (string, error) {
 	defer transport.Close()
-	body, err := transport.Get(ctx, address)
+	body, err := transport.Get(ctx, address, nil)
 	if err != nil {
 		return "", err
 	}
@@ -46,19 +46,6 @@ func TestOnlyAnOutageIsTriedAgain(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), strconv.Itoa(status)) || IsOutage(err) != outage || (tries.Load() == 2) != outage {
 			t.Errorf("%d: %v after %d tries", status, err, tries.Load())
 		}
-	}
-}
-
-func TestAServerThatAsksForAPauseGetsIt(t *testing.T) {
-	var tries atomic.Int32
-	address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		tries.Add(1)
-		w.Header().Set("Retry-After", "60")
-		w.WriteHeader(http.StatusTooManyRequests)
-	})
-	_, err := get(t.Context(), New(noEnv, Deadlines{Answer: time.Minute}), address)
-	if !IsOutage(err) || errors.Is(err, ErrSilence) || tries.Load() != 1 {
-		t.Errorf("%v after %d tries", err, tries.Load())
 	}
 }
 

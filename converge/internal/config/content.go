@@ -61,6 +61,15 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 	if err == nil {
 		err = bd.options.Content.Validate(ref)
 	}
+	if headers, found := findChoice(bd.siblings, "headers"); found && err == nil {
+		if headers.value.IsKnown() {
+			reportAt = headers
+			ref, err = bd.options.Content.WithHeaders(ref, schema.TextMap(headers.value), secret.In(headers.value))
+		}
+		if err == nil && !headers.value.IsWhollyKnown() {
+			return ref, false
+		}
+	}
 	var diags hcl.Diagnostics
 	if err != nil {
 		diags = reportAt.invalid(bd.title(), err.Error(), "")

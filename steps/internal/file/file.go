@@ -29,18 +29,19 @@ func Kind() *step.Kind {
 
 // File keeps a regular file at Dest.
 type File struct {
-	Dest      string         `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file; missing parents are created."`
-	Content   *step.Text     `hpt:"content,oneof=content" doc:"Text that the file holds."`
-	Src       *content.Ref   `hpt:"src,oneof=content" alias:"source" doc:"Reference to a file of any size, copied byte for byte."`
-	Template  *step.Template `hpt:"template,oneof=content" doc:"Reference to a template whose result the file holds."`
-	Vars      cty.Value      `hpt:"vars" doc:"Further names that the template can use."`
-	SHA256    string         `hpt:"sha256" doc:"Digest that src or template must have; required for a URL."`
-	Perms     *step.Perms    `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644 or as a default ACL says, no more open than its src on the host, and 600 if it is sensitive or holds a secret or a private key."`
-	User      string         `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
-	Group     string         `hpt:"group,public" doc:"Group, by name or number."`
-	Validator string         `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
-	Create    *bool          `hpt:"create" doc:"Whether a missing file is made, as it is by default; with false, only a file that is there is adjusted."`
-	Absent    bool           `hpt:"absent" doc:"Remove the file, or a link in its place."`
+	Dest      string            `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file; missing parents are created."`
+	Content   *step.Text        `hpt:"content,oneof=content" doc:"Text that the file holds."`
+	Src       *content.Ref      `hpt:"src,oneof=content" alias:"source" doc:"Reference to a file of any size, copied byte for byte."`
+	Template  *step.Template    `hpt:"template,oneof=content" doc:"Reference to a template whose result the file holds."`
+	Vars      cty.Value         `hpt:"vars" doc:"Further names that the template can use."`
+	SHA256    string            `hpt:"sha256" doc:"Digest that src or template must have; required for a URL."`
+	Headers   map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
+	Perms     *step.Perms       `hpt:"perms" alias:"mode" doc:"Mode in octal; without it a new file is 644 or as a default ACL says, no more open than its src on the host, and 600 if it is sensitive or holds a secret or a private key."`
+	User      string            `hpt:"user,public" alias:"owner" doc:"Owner, by name or number."`
+	Group     string            `hpt:"group,public" doc:"Group, by name or number."`
+	Validator string            `hpt:"validate,script" doc:"Command that must accept the new content first; %s is the path of a staged copy."`
+	Create    *bool             `hpt:"create" doc:"Whether a missing file is made, as it is by default; with false, only a file that is there is adjusted."`
+	Absent    bool              `hpt:"absent" doc:"Remove the file, or a link in its place."`
 }
 
 var _ step.Validator = (*File)(nil)

@@ -26,12 +26,13 @@ func Kind() *step.Kind {
 
 // Package keeps one package of the host's package manager.
 type Package struct {
-	Name    string       `hpt:"name,required,public" doc:"Exact name of the package, with :ARCH if it is for another architecture."`
-	Version string       `hpt:"version,public,oneof=version" doc:"Version to have, even if that is a downgrade; * and ? are wildcards, and the epoch and release may be left out."`
-	Src     *content.Ref `hpt:"src,oneof=version" alias:"source" doc:"Reference to a .deb or .rpm file to install."`
-	SHA256  string       `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
-	State   string       `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
-	Absent  bool         `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
+	Name    string            `hpt:"name,required,public" doc:"Exact name of the package, with :ARCH if it is for another architecture."`
+	Version string            `hpt:"version,public,oneof=version" doc:"Version to have, even if that is a downgrade; * and ? are wildcards, and the epoch and release may be left out."`
+	Src     *content.Ref      `hpt:"src,oneof=version" alias:"source" doc:"Reference to a .deb or .rpm file to install."`
+	SHA256  string            `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
+	Headers map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
+	State   string            `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
+	Absent  bool              `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
 
 	// memo is that of the last check, since a batch is given none.
 	memo step.Memo

@@ -81,14 +81,20 @@ func (f *Field) setKnown(field reflect.Value, value cty.Value) {
 			f.Block.Field(key.AsString()).Set(field.Addr().Interface(), attribute)
 		}
 	case Map:
-		entries := make(map[string]string, value.LengthInt())
-		for key, entry := range value.Elements() {
-			entries[Text(key)] = Text(entry)
-		}
-		field.Set(reflect.ValueOf(entries))
+		field.Set(reflect.ValueOf(TextMap(value)))
 	default:
 		field.SetString(Text(value))
 	}
+}
+
+// TextMap is Text for a known map of strings.
+func TextMap(value cty.Value) map[string]string {
+	plain, _ := value.Unmark()
+	entries := make(map[string]string, plain.LengthInt())
+	for key, entry := range plain.Elements() {
+		entries[Text(key)] = Text(entry)
+	}
+	return entries
 }
 
 // Text returns the bytes that a string stands for, without its marks, or "" if it is unknown.

@@ -1,6 +1,7 @@
 package artifact_test
 
 import (
+	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -87,5 +88,24 @@ func TestLocalFilesAreFollowed(t *testing.T) {
 		if _, err := slot.Lookup(t.Context()); err == nil {
 			t.Errorf("%s passed with a wrong digest", ref)
 		}
+	}
+}
+
+func TestADownloadThatTheServerCompresses(t *testing.T) {
+	var sent strings.Builder
+	compressor := gzip.NewWriter(&sent)
+	_, _ = io.WriteString(compressor, "disk")
+	_ = compressor.Close()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", r.URL.Path[1:])
+		_, _ = io.WriteString(w, sent.String())
+	}))
+	defer server.Close()
+	for _, c := range []struct{ encoding, pin, want string }{
+		{"gzip", "", "disk"}, {"gzip", digest("disk"), "disk"}, {"gzip", digest(sent.String()), sent.String()}, {"binary", "", sent.String()},
+	} {
+		ref := content.Ref{Origin: content.HTTP, Path: server.URL + "/" + c.encoding, SHA256: c.pin}
+		file, err := artifact.Cache{Host: steptest.NewHost(t).Host, Dir: t.TempDir(), Ref: ref}.Fetch(t.Context())
+		wantFile(t, file, err, c.want)
 	}
 }

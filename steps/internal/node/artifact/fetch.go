@@ -52,28 +52,68 @@ func (s Cache) Fetch(ctx context.Context) (File, error) {
 	return file, s.keepOnly(seen.SHA256)
 }
 
-func (s Cache) download(ctx context.Context, path string) (string, error) {
+// download stores the file at path, and returns its digest. If the server has compressed
+// it, it is decoded, unless the pinned digest is that of the bytes as sent.
+func (s Cache) download(ctx context.Context, path string) (digest string, err error) {
+	var encoding string
+	err = s.read(ctx, func(body transfer.Body) (err error) {
+		encoding = body.Encoding
+		digest, err = store(path, body)
+		return err
+	})
+	if err != nil || encoding == "" || digest == s.Ref.SHA256 {
+		return digest, err
+	}
+	sent, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer sent.Close()
+	defer context.AfterFunc(ctx, func() { _ = sent.Close() })()
+	err = transfer.Decode(sent, encoding, func(decoded io.Reader) (err error) {
+		if err = os.Remove(path); err == nil { // sent stays readable
+			digest, err = store(path, decoded)
+		}
+		return err
+	})
+	if errors.Is(err, transfer.ErrNotEncoded) {
+		return digest, nil
+	}
+	return digest, err
+}
+
+func store(path string, from io.Reader) (string, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return "", err
 	}
-	digest, err := s.stream(ctx, file)
+	digest, err := copyHashed(file, from)
 	if err == nil {
 		err = file.Sync()
 	}
 	return digest, errors.Join(err, file.Close())
 }
 
-func (s Cache) digest(ctx context.Context) (string, error) {
-	digest, err := s.stream(ctx, io.Discard)
+func copyHashed(to io.Writer, from io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.Copy(io.MultiWriter(to, hash), from)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+func (s Cache) digest(ctx context.Context) (digest string, err error) {
+	err = s.read(ctx, func(body transfer.Body) (err error) {
+		digest, err = copyHashed(io.Discard, body)
+		return err
+	})
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", s.Ref, err)
 	}
 	return digest, nil
 }
 
-func (s Cache) stream(ctx context.Context, to io.Writer) (string, error) {
-	var body io.ReadCloser
+// read calls use with the open file.
+func (s Cache) read(ctx context.Context, use func(transfer.Body) error) error {
+	var body transfer.Body
 	var err error
 	switch ref := s.Ref; {
 	case ref.Origin == content.HTTP:
@@ -84,23 +124,22 @@ func (s Cache) stream(ctx context.Context, to io.Writer) (string, error) {
 			password, _ := address.User.Password()
 			s.Host.Secrets.Add(password)
 		}
-		body, err = transport.Get(ctx, ref.Path)
+		body, err = transport.Get(ctx, ref.Path, nil)
 	case ref.Remote():
-		body, err = s.Host.Content.Open(ctx, ref)
+		body.ReadCloser, err = s.Host.Content.Open(ctx, ref)
 	default:
 		ref.SHA256 = "" // it would be read twice
-		body, err = s.Host.Content.Open(ctx, ref)
+		body.ReadCloser, err = s.Host.Content.Open(ctx, ref)
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer body.Close()
 	defer context.AfterFunc(ctx, func() { _ = body.Close() })()
-	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(to, hash), body); err != nil {
-		return "", errors.Join(context.Cause(ctx), err)
+	if err := use(body); err != nil {
+		return errors.Join(context.Cause(ctx), err)
 	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	return nil
 }
 
 func (s Cache) getenv(name string) string {
