@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/bucket"
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
 const (
@@ -63,6 +64,14 @@ func (s *Source) pullPrefix(ctx context.Context, client *bucket.Client) (*gitrep
 		return nil, err
 	}
 	defer stage.close()
+	tree, err := s.fetchUntilSettled(ctx, stage, objects, revision)
+	if transfer.IsOutage(err) {
+		_ = stage.suspend() // at worst, the next pull starts over
+	}
+	return tree, err
+}
+
+func (s *Source) fetchUntilSettled(ctx context.Context, stage *stage, objects listing, revision string) (_ *gitrepo.Tree, err error) {
 	for range prefixTries {
 		settled := time.After(settleTime)
 		fetchErr := stage.fetch(ctx, objects)
@@ -74,7 +83,7 @@ func (s *Source) pullPrefix(ctx context.Context, client *bucket.Client) (*gitrep
 		case <-settled:
 		}
 		before := revision
-		if objects, revision, err = s.list(ctx, client); err != nil {
+		if objects, revision, err = s.list(ctx, stage.client); err != nil {
 			return nil, err
 		}
 		if fetchErr == nil && revision == before {

@@ -11,15 +11,26 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/bucket"
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
+	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-const parallelDownloads = 8
+const (
+	parallelDownloads = 8
+	// An object that the server throttles is tried objectTries times, with a delay that doubles.
+	objectTries      = 4
+	firstObjectDelay = 200 * time.Millisecond
+	// partialDir keeps the downloads of a pull that an outage cut short, and partialNote lists them.
+	partialDir  = "partial"
+	partialNote = "partial.json"
+)
 
 // A stage gathers the objects of a prefix. It downloads only those that neither
-// the last snapshot nor an earlier try has.
+// the last snapshot nor an earlier try has, in this run or the one before.
 type stage struct {
 	*Source
 	client *bucket.Client
@@ -31,6 +42,8 @@ type stage struct {
 
 	mu     sync.Mutex
 	staged listing
+	// unpacked counts the bytes that objects have beyond their listed size.
+	unpacked atomic.Int64
 }
 
 func (s *Source) newStage(client *bucket.Client) (*stage, error) {
@@ -39,7 +52,7 @@ func (s *Source) newStage(client *bucket.Client) (*stage, error) {
 		return nil, err
 	}
 	st := &stage{Source: s, client: client, dir: dir, temp: gitrepo.TempName(), staged: listing{}}
-	if err := errors.Join(gitrepo.RemoveLeftovers(dir), dir.Mkdir(st.temp, 0o700)); err != nil {
+	if err := errors.Join(gitrepo.RemoveLeftovers(dir), st.resume()); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	revision, _ := gitrepo.ReadNote[string](s.cache, prefixNote)
@@ -47,6 +60,43 @@ func (s *Source) newStage(client *bucket.Client) (*stage, error) {
 		st.lastListing, _ = gitrepo.ReadNote[listing](s.cache, gitrepo.NoteBeside(revision, listingNote))
 	}
 	return st, nil
+}
+
+// resume takes over what suspend has kept, or else starts with an empty folder.
+func (st *stage) resume() error {
+	kept, _ := gitrepo.ReadNote[listing](st.cache, partialDir+"/"+partialNote)
+	if err := st.dir.Rename(partialDir, st.temp); errors.Is(err, fs.ErrNotExist) {
+		return st.dir.Mkdir(st.temp, 0o700)
+	} else if err != nil {
+		return err
+	}
+	for name, found := range kept {
+		if _, err := st.dir.Stat(st.file(name)); err == nil {
+			st.staged[name] = found
+		}
+	}
+	return nil
+}
+
+// suspend keeps the downloads for the next pull. Without it, a server that allows fewer
+// requests at a time than the prefix has objects could never be read to the end.
+func (st *stage) suspend() error {
+	if len(st.staged) == 0 {
+		return nil
+	}
+	for name := range st.staged {
+		file, err := st.dir.Open(st.file(name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	if err := gitrepo.WriteNote(st.cache, st.temp+"/"+partialNote, st.staged); err != nil {
+		return err
+	}
+	return st.dir.Rename(st.temp, partialDir)
 }
 
 func (st *stage) close() {
@@ -83,7 +133,7 @@ func (st *stage) fetch(ctx context.Context, objects listing) error {
 	for range parallelDownloads {
 		workers.Go(func() {
 			for name := range missing {
-				if err := st.download(ctx, name, objects[name]); err != nil {
+				if err := st.downloadPatiently(ctx, name, objects[name]); err != nil {
 					fail(err)
 					return
 				}
@@ -102,31 +152,66 @@ func (st *stage) lastHas(name string, wanted version) bool {
 	return err == nil && file.Close() == nil
 }
 
+// downloadPatiently tries again while the server answers that it is busy.
+func (st *stage) downloadPatiently(ctx context.Context, name string, wanted version) error {
+	for try := 1; ; try++ {
+		err := st.download(ctx, name, wanted)
+		if try == objectTries || !transfer.IsOutage(err) || errors.Is(err, transfer.ErrSilence) {
+			return err
+		}
+		if err := transfer.Sleep(ctx, firstObjectDelay<<(try-1)); err != nil {
+			return err
+		}
+	}
+}
+
+// download takes an object of another size than was listed, since some servers unpack
+// what is stored compressed. It must then have that size twice, or it may have been cut.
 func (st *stage) download(ctx context.Context, name string, wanted version) error {
-	body, object, err := st.client.Get(ctx, st.location.Prefix()+name, "")
-	if errors.Is(err, fs.ErrNotExist) {
-		return errPrefixChanged
-	} else if err != nil {
-		return fmt.Errorf("cannot read %q: %w", name, err)
-	}
-	defer body.Close()
-	if wanted.ETag != "" && object.ETag != wanted.ETag {
-		return errPrefixChanged
-	}
 	st.record(func() { delete(st.staged, name) })
-	file, err := st.dir.OpenFile(st.file(name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	size, err := st.save(ctx, name, wanted)
 	if err != nil {
 		return err
 	}
-	size, err := io.Copy(file, io.LimitReader(body, wanted.Size+1))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return fmt.Errorf("cannot read %q: %w", name, err)
-	}
 	if size != wanted.Size {
-		return errPrefixChanged
+		if st.unpacked.Add(max(size-wanted.Size, 0)) > maxSize {
+			return errTooLarge
+		}
+		if again, err := st.save(ctx, name, wanted); err != nil {
+			return err
+		} else if again != size {
+			return errPrefixChanged
+		}
 	}
 	st.record(func() { st.staged[name] = wanted })
 	return nil
+}
+
+// save writes an object to its file, and returns its size.
+func (st *stage) save(ctx context.Context, name string, wanted version) (int64, error) {
+	body, object, err := st.client.Get(ctx, st.location.Prefix()+name, "")
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, errPrefixChanged
+	} else if err != nil {
+		return 0, fmt.Errorf("cannot read %q: %w", name, err)
+	}
+	defer body.Close()
+	// A server that unpacks an object may send no ETag. The next listing then shows a change.
+	if wanted.ETag != "" && object.ETag != "" && object.ETag != wanted.ETag {
+		return 0, errPrefixChanged
+	}
+	file, err := st.dir.OpenFile(st.file(name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	size, err := io.Copy(file, io.LimitReader(body, maxSize+1))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return 0, fmt.Errorf("cannot read %q: %w", name, err)
+	}
+	if size > maxSize {
+		return 0, errTooLarge
+	}
+	return size, nil
 }
 
 func (st *stage) record(change func()) {
