@@ -69,6 +69,7 @@ func writeSigningKey(dir string) error {
 
 func dist(t *testing.T) string {
 	t.Helper()
+	testhost.SkipIfShort(t)
 	testhost.Need(t, "make")
 	tool(t, "nfpm")
 	dir, err := built()

@@ -33,6 +33,7 @@ func (s sandbox) wantRunToCost(server *s3test.Server, want int) {
 }
 
 func TestRunFromAPrefix(t *testing.T) {
+	t.Parallel()
 	s, server := fromBucket(t, "live", "")
 	server.Put("acme", "live/site.toml", s.motd("second")["site.toml"])
 	succeed(t, s.confine("run", "--once")...)
@@ -58,6 +59,9 @@ func TestRunFromAPrefix(t *testing.T) {
 	succeed(t, s.confine("run", "--once")...)
 	s.wantFile("motd", "third")
 
+	if testing.Short() {
+		return // the rest uploads thousands of objects
+	}
 	const objects, pages = 2500, 3
 	for i := range objects - 2 {
 		server.Put("acme", fmt.Sprintf("live/files/%04d", i), fmt.Sprint(i))

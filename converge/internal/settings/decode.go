@@ -171,10 +171,7 @@ func (s *Settings) withPosition(err error, text []byte) error {
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		located.Line, _ = fault.Position()
 	}
-	var line string
-	if lines := strings.Split(string(text), "\n"); 0 < located.Line && located.Line <= len(lines) {
-		line = lines[located.Line-1]
-	}
+	line := input.Line(text, located.Line)
 	unquoted := regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*[A-Za-z/~@.]`).FindStringSubmatch(line)
 	switch {
 	case strings.Contains(located.Cause, "struct field"): // these messages name our Go types

@@ -93,7 +93,7 @@ func Git(t testing.TB, dir string, args ...string) string {
 // GitWithInput is Git with something on standard input.
 func GitWithInput(t testing.TB, dir, input string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "protocol.file.allow=always", "-c", "gc.auto=0", "-c", "safe.directory=*"}, args...)...)
+	cmd := exec.Command("git", append([]string{"-c", "protocol.file.allow=always", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "safe.directory=*"}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, environment(), strings.NewReader(input), &stderr
 	output, err := cmd.Output()

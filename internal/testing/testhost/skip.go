@@ -16,11 +16,12 @@ func Skip(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// SkipIfShort ends a test that needs a host, a guest or Docker, under go test -short.
+// SkipIfShort ends a test that needs a host, a guest, Docker or the built packages,
+// under go test -short.
 func SkipIfShort(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("-short leaves out what needs a test host")
+		t.Skip("-short leaves out what needs a test host or the built packages")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
+	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 const victimArgument = "be-killed"
@@ -82,7 +83,7 @@ func TestTheNextRunFinishesAKilledOne(t *testing.T) {
 	s.Depth = 1
 	random := rand.New(rand.NewPCG(1, 2))
 	inMove, interrupted := s.has(".git/"+moveFile), 0
-	for round := range 24 {
+	for round := range testhost.Rounds(24) {
 		if round%4 == 0 {
 			must(t, os.RemoveAll(s.Dest))
 		}
@@ -106,7 +107,7 @@ func TestTheNextRunFinishesAKilledOne(t *testing.T) {
 			t.Fatal("leftovers remain")
 		}
 	}
-	if interrupted == 0 {
+	if interrupted == 0 && !testing.Short() {
 		t.Fatal("no kill fell between two commits")
 	}
 }
