@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -106,10 +107,23 @@ func (bd *blockDecoder) setBlocks(chosen choice, target any) cty.Value {
 
 // stored returns the value as the struct is to hold it.
 func (bd *blockDecoder) stored(chosen choice) cty.Value {
+	// A resource's attributes travel as JSON or XML, which would lose such bytes.
+	if bd.self != nil && bd.self.kind.Resource && isBinary(chosen.value) {
+		bd.fail(chosen.invalid(bd.title(), "it holds bytes that are not UTF-8 text", "Pass them as base64, or write them with a file step."))
+	}
 	if !bd.placeholders || bd.options.withoutFingerprints(chosen.value).IsWhollyKnown() {
 		return chosen.value
 	}
 	return withPlaceholders(chosen.field.Type, bd.options.withoutFingerprints(chosen.value))
+}
+
+func isBinary(value cty.Value) bool {
+	for _, inner := range cty.DeepValues(value) {
+		if inner.Type() == cty.String && !inner.IsNull() && !utf8.ValidString(schema.Text(inner)) {
+			return true
+		}
+	}
+	return false
 }
 
 func withPlaceholders(of schema.Type, value cty.Value) cty.Value {

@@ -82,6 +82,7 @@ func TestMistakesInNestedBlocksNameTheirLine(t *testing.T) {
 		{name: "type", repo: box("port {\ntarget = 1\nprotocol = \"tpc\"\n}"), diags: lines(`site.hcl:7: error: invalid protocol in port of box.a`)},
 		{name: "no block", repo: box(`port = 80`), diags: lines("site.hcl:5: ...expected a block, found a number")},
 		{name: "a map has no order", repo: box(`link = { b = { net = "lan" }, a = { net = "lan" } }`), diags: lines("site.hcl:5: ...has no order...each with its name")},
+		{name: "binary", repo: box(`provider "engine" { command = [sensitive(base64decode("/w=="))] }`), diags: lines("site.hcl:5: ...not UTF-8 text...base64")},
 		{name: "missing content", repo: box(`task { src = "nothing" }`), diags: lines("site.hcl:5: ...does not exist")},
 		{name: "validator", repo: box(good, "link \"b\" {\nnet = \"lan\"\nip = \"x\"\n}", "provider \"engine\" {\ncommand = [1, 2, 3]\n}"),
 			diags: lines(`site.hcl:8: error: invalid ip in link "b" of box.a: it is no address`, `site.hcl:11: error: invalid command in provider "engine" of box.a: it is too long`)},
