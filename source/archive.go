@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// archiveFile is the last download, and archiveNote describes it. It is kept so
+	// archiveFile is the last download, and archiveMetadata describes it. It is kept so
 	// that one which is refused, or waits for its signature, is fetched only once.
-	archiveFile = "archive.tar.gz"
-	archiveNote = "archive.json"
-	// signatureNote lies beside each snapshot of an archive that was verified.
-	signatureNote    = "signature.json"
-	maxSignatureSize = 64 << 10
+	archiveFile     = "archive.tar.gz"
+	archiveMetadata = "archive.json"
+	// signatureMetadata lies beside each snapshot of an archive that was verified.
+	signatureMetadata = "signature.json"
+	maxSignatureSize  = 64 << 10
 )
 
 // An archive is what is known of one download.
@@ -34,7 +34,7 @@ type archive struct {
 	Digests verify.Digests `json:"digests"`
 	// Signature is the last that was seen to match. It is checked at every use.
 	Signature []byte `json:"signature,omitempty"`
-	// Newest is the entry that dates the archive, once its entries have been judged.
+	// Newest is the entry that dates the archive, once its entries have been checked.
 	Newest *datedEntry `json:"newest,omitempty"`
 }
 
@@ -42,21 +42,21 @@ type archive struct {
 func (a archive) revision() string { return hex.EncodeToString(a.Digests.SHA256) }
 
 func (s *Source) pullArchive(ctx context.Context, client *bucket.Client) (*gitrepo.Tree, error) {
-	known, _ := gitrepo.ReadNote[archive](s.cache, archiveNote)
-	tree, err := s.takeArchive(ctx, client, known)
+	known, _ := gitrepo.ReadMetadata[archive](s.cache, archiveMetadata)
+	tree, err := s.downloadAndUnpack(ctx, client, known)
 	if errors.Is(err, errCopyDamaged) {
-		return s.takeArchive(ctx, client, archive{})
+		return s.downloadAndUnpack(ctx, client, archive{})
 	}
 	return tree, err
 }
 
-func (s *Source) takeArchive(ctx context.Context, client *bucket.Client, known archive) (*gitrepo.Tree, error) {
+func (s *Source) downloadAndUnpack(ctx context.Context, client *bucket.Client, known archive) (*gitrepo.Tree, error) {
 	current, err := s.download(ctx, client, known)
 	if err != nil {
 		return nil, err
 	}
-	err = s.judge(ctx, client, &current)
-	if err := errors.Join(err, gitrepo.WriteNote(s.cache, archiveNote, current)); err != nil {
+	err = s.checkArchive(ctx, client, &current)
+	if err := errors.Join(err, gitrepo.WriteMetadata(s.cache, archiveMetadata, current)); err != nil {
 		return nil, err
 	}
 	tree, err := s.cache.Open(current.revision())
@@ -66,7 +66,7 @@ func (s *Source) takeArchive(ctx context.Context, client *bucket.Client, known a
 	if err != nil || !s.verifies() {
 		return tree, err
 	}
-	if err := gitrepo.WriteNote(s.cache, gitrepo.NoteBeside(current.revision(), signatureNote), current); err != nil {
+	if err := gitrepo.WriteMetadata(s.cache, gitrepo.MetadataName(current.revision(), signatureMetadata), current); err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}
 	s.raiseFloor(tree, current.Newest.Time)
@@ -115,15 +115,15 @@ func (s *Source) store(body io.Reader) (verify.Digests, error) {
 	return hasher.Digests(), errors.Join(err, file.Close())
 }
 
-// judge checks the signature before it reads any entry, and notes in a what it learns.
-func (s *Source) judge(ctx context.Context, client *bucket.Client, a *archive) (err error) {
+// checkArchive checks the signature before it reads any entry, and records in a what it learns.
+func (s *Source) checkArchive(ctx context.Context, client *bucket.Client, a *archive) (err error) {
 	if s.verifies() {
 		if err := s.checkSignature(ctx, client, a); err != nil {
 			return err
 		}
 	}
 	if a.Newest == nil {
-		if a.Newest, err = s.survey(ctx, *a); err != nil {
+		if a.Newest, err = s.checkEntries(ctx, *a); err != nil {
 			return err
 		}
 	}
@@ -172,7 +172,7 @@ func (s *Source) reopen(revision string) (*gitrepo.Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		signed, _ := gitrepo.ReadNote[archive](s.cache, gitrepo.NoteBeside(filepath.Base(revision), signatureNote))
+		signed, _ := gitrepo.ReadMetadata[archive](s.cache, gitrepo.MetadataName(filepath.Base(revision), signatureMetadata))
 		if signed.revision() != revision {
 			return nil, errors.New("no verified copy of it is cached")
 		}

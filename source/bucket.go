@@ -12,7 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-const regionNote = "region.json"
+const regionMetadata = "region.json"
 
 // What a prefix or an unpacked archive may hold.
 const (
@@ -27,8 +27,8 @@ var (
 	errTooLarge = fmt.Errorf("it holds more than %d GiB; keep large files outside the source, and refer to them", maxSize>>30)
 )
 
-// A notedRegion spares each poll the request that asks where the bucket is.
-type notedRegion struct {
+// A cachedRegion saves each poll the request that asks where the bucket is.
+type cachedRegion struct {
 	Endpoint, Bucket, Region string
 }
 
@@ -48,7 +48,7 @@ func (s *Source) pullBucket(ctx context.Context) (*gitrepo.Tree, error) {
 		return nil, errors.New("[verify] is set, but a prefix cannot be signed; upload one .tar.gz with its .sig")
 	}
 	access := s.access()
-	noted, _ := gitrepo.ReadNote[notedRegion](s.cache, regionNote)
+	noted, _ := gitrepo.ReadMetadata[cachedRegion](s.cache, regionMetadata)
 	if access.Region != "" || noted.Endpoint != access.Endpoint || noted.Bucket != s.location.Bucket {
 		return s.pullFrom(ctx, access)
 	}
@@ -77,7 +77,7 @@ func (s *Source) pullFrom(ctx context.Context, access bucket.Access) (*gitrepo.T
 			if latest, err := client.Region(ctx); err == nil {
 				region = latest
 			}
-			_ = gitrepo.WriteNote(s.cache, regionNote, notedRegion{access.Endpoint, s.location.Bucket, region}) // it only saves a request
+			_ = gitrepo.WriteMetadata(s.cache, regionMetadata, cachedRegion{access.Endpoint, s.location.Bucket, region}) // it only saves a request
 		}()
 	}
 	pull := s.pullPrefix
@@ -95,7 +95,7 @@ func explainOutage(client *bucket.Client, err error) error {
 	return err
 }
 
-// checkPath judges the name of an object or an archive's entry. What lies in a
+// checkPath checks the name of an object or an archive's entry. What lies in a
 // .git folder is left out, as it is from a plain folder.
 func checkPath(name string) (wanted bool, err error) {
 	parts := strings.Split(name, "/")

@@ -68,7 +68,7 @@ func checkSigned(candidate *gitrepo.Candidate, keys *verify.Keys) error {
 	}
 	var reasons []string
 	for _, object := range objects {
-		why := object.Void
+		why := object.Invalid
 		if why == nil {
 			why = keys.Git(object.Payload, object.Signature)
 		}

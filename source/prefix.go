@@ -22,9 +22,9 @@ const (
 	// settleTime is how long a prefix must stay the same, so that the gap between
 	// two objects of an upload does not pass for its end.
 	settleTime = time.Second
-	// listingNote lies beside each snapshot of a prefix, and prefixNote names the last one.
-	listingNote = "listing.json"
-	prefixNote  = "prefix.json"
+	// listingMetadata lies beside each snapshot of a prefix, and prefixMetadata names the last one.
+	listingMetadata = "listing.json"
+	prefixMetadata  = "prefix.json"
 )
 
 var (

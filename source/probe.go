@@ -11,8 +11,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// errNoWayIn matches the error for credentials that cannot even be tried.
-var errNoWayIn = errors.New("the source cannot be entered")
+// errUnusableCredentials matches the error for credentials that cannot even be tried.
+var errUnusableCredentials = errors.New("the source cannot be entered")
 
 // Probe asks, on a new connection, whether there is something to pull. It
 // fetches, verifies and writes nothing. With an error, answered is false if no
@@ -23,7 +23,7 @@ func (s *Source) Probe(ctx context.Context) (answered bool, err error) {
 		return true, nil
 	}
 	silent := errors.Is(err, transfer.ErrSilence) || errors.Is(err, context.DeadlineExceeded)
-	refused := errors.Is(err, errNoWayIn) || errors.Is(err, gitrepo.ErrDenied) || errors.Is(err, fs.ErrPermission)
+	refused := errors.Is(err, errUnusableCredentials) || errors.Is(err, gitrepo.ErrDenied) || errors.Is(err, fs.ErrPermission)
 	return !silent && !refused, fmt.Errorf("cannot pull %s: %w", s, err)
 }
 
@@ -43,7 +43,7 @@ func (s *Source) probe(ctx context.Context) error {
 	}
 	remote, err := s.remote()
 	if err != nil {
-		return kindError{error: err, kind: errNoWayIn}
+		return kindError{error: err, kind: errUnusableCredentials}
 	}
 	session, err := remote.Connect(ctx)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s *Source) probe(ctx context.Context) error {
 func (s *Source) probeBucket(ctx context.Context) error {
 	client, err := s.access().Open(s.location.Bucket)
 	if err != nil {
-		return kindError{error: err, kind: errNoWayIn}
+		return kindError{error: err, kind: errUnusableCredentials}
 	}
 	defer client.Close()
 	if s.isArchive() {

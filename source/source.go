@@ -68,7 +68,7 @@ type Source struct {
 	tip string
 }
 
-// Open judges the options. It touches neither the disk nor the network.
+// Open validates the options. It touches neither the disk nor the network.
 func Open(options Options) (*Source, error) {
 	s := &Source{options: options, cache: gitrepo.Cache{Dir: options.CacheDir}}
 	var err error
@@ -156,7 +156,7 @@ func Cached(cacheDir, revision string) (*Snapshot, error) {
 }
 
 // Trim drops all snapshots but those to keep, what killed pulls left, and git
-// caches that are stale or overgrown. Keep the revision last pulled too, or
+// caches that are stale or too large. Keep the revision last pulled too, or
 // every pull has to write it again.
 func Trim(cacheDir string, keep ...string) error {
 	if err := (gitrepo.Cache{Dir: cacheDir}).Trim(keep...); err != nil {

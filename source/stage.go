@@ -55,16 +55,16 @@ func (s *Source) newStage(client *bucket.Client) (*stage, error) {
 	if err := errors.Join(gitrepo.RemoveLeftovers(dir), st.resume()); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
-	revision, _ := gitrepo.ReadNote[string](s.cache, prefixNote)
+	revision, _ := gitrepo.ReadMetadata[string](s.cache, prefixMetadata)
 	if st.last, err = s.cache.Open(revision); err == nil {
-		st.lastListing, _ = gitrepo.ReadNote[listing](s.cache, gitrepo.NoteBeside(revision, listingNote))
+		st.lastListing, _ = gitrepo.ReadMetadata[listing](s.cache, gitrepo.MetadataName(revision, listingMetadata))
 	}
 	return st, nil
 }
 
 // resume takes over what suspend has kept, or else starts with an empty folder.
 func (st *stage) resume() error {
-	kept, _ := gitrepo.ReadNote[listing](st.cache, partialDir+"/"+partialNote)
+	kept, _ := gitrepo.ReadMetadata[listing](st.cache, partialDir+"/"+partialNote)
 	if err := st.dir.Rename(partialDir, st.temp); errors.Is(err, fs.ErrNotExist) {
 		return st.dir.Mkdir(st.temp, 0o700)
 	} else if err != nil {
@@ -93,7 +93,7 @@ func (st *stage) suspend() error {
 			return err
 		}
 	}
-	if err := gitrepo.WriteNote(st.cache, st.temp+"/"+partialNote, st.staged); err != nil {
+	if err := gitrepo.WriteMetadata(st.cache, st.temp+"/"+partialNote, st.staged); err != nil {
 		return err
 	}
 	return st.dir.Rename(st.temp, partialDir)
@@ -233,8 +233,8 @@ func (st *stage) build(ctx context.Context, revision string, objects listing) (*
 		return nil, err
 	}
 	// Without these, the next revision is merely downloaded in full.
-	_ = gitrepo.WriteNote(st.cache, gitrepo.NoteBeside(revision, listingNote), objects)
-	_ = gitrepo.WriteNote(st.cache, prefixNote, revision)
+	_ = gitrepo.WriteMetadata(st.cache, gitrepo.MetadataName(revision, listingMetadata), objects)
+	_ = gitrepo.WriteMetadata(st.cache, prefixMetadata, revision)
 	return tree, nil
 }
 

@@ -30,8 +30,8 @@ type datedEntry struct {
 	Time time.Time `json:"time"`
 }
 
-// survey judges every entry, and returns the newest.
-func (s *Source) survey(ctx context.Context, a archive) (*datedEntry, error) {
+// checkEntries checks every entry, and returns the newest.
+func (s *Source) checkEntries(ctx context.Context, a archive) (*datedEntry, error) {
 	var newest datedEntry
 	kinds, files, size := entryKinds{".": tar.TypeDir}, 0, int64(0)
 	err := s.readArchive(ctx, a, func(name string, header *tar.Header, _ io.Reader) error {
@@ -85,7 +85,7 @@ func (k entryKinds) add(name string, header *tar.Header) error {
 	return nil
 }
 
-// unpack writes an archive that survey has passed.
+// unpack writes an archive that checkEntries has passed.
 func (s *Source) unpack(ctx context.Context, a archive, draft *gitrepo.Draft) error {
 	return s.readArchive(ctx, a, func(name string, header *tar.Header, content io.Reader) error {
 		switch header.Typeflag {

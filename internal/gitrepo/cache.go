@@ -16,7 +16,7 @@ const (
 	mirrorsDir = "git"
 )
 
-// A mirror is dropped, to be fetched afresh, once its history outweighs the tree.
+// A mirror is dropped, to be fetched again, once its history outweighs the tree.
 const (
 	maxMirrorPacks  = 100
 	maxMirrorGrowth = 3
@@ -31,7 +31,7 @@ type Cache struct {
 }
 
 // Open returns a revision without using the network. A tree that was tampered
-// with is mended, from a mirror if need be.
+// with is repaired, from a mirror if need be.
 func (c Cache) Open(revision string) (*Tree, error) {
 	if revision == "" || strings.ContainsAny(revision, "/.") {
 		return nil, fmt.Errorf("%q is not a revision", revision)
@@ -47,7 +47,7 @@ func (c Cache) Open(revision string) (*Tree, error) {
 }
 
 // Trim removes all trees but those to keep, what killed processes left, and
-// mirrors that are stale or overgrown. It writes nothing if there are none.
+// mirrors that are stale or too large. It writes nothing if there are none.
 func (c Cache) Trim(keep ...string) error {
 	dir, err := os.OpenRoot(c.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,7 +57,7 @@ func (c Cache) Trim(keep ...string) error {
 		return err
 	}
 	defer dir.Close()
-	doomed := c.spentMirrors(keep)
+	doomed := c.staleMirrors(keep)
 	for _, revision := range c.list(treesDir) {
 		if !slices.Contains(keep, revision) {
 			doomed = append(doomed, treesDir+"/"+revision)
@@ -80,16 +80,16 @@ func (c Cache) list(folder string) []string {
 	return names
 }
 
-// spentMirrors spares the mirror that moved last even if its revision is not
+// staleMirrors leaves out the mirror that moved last even if its revision is not
 // kept, as happens while the newest commit does not compile.
-func (c Cache) spentMirrors(keep []string) []string {
+func (c Cache) staleMirrors(keep []string) []string {
 	var spent, unused []string
 	var newest string
 	var newestTime time.Time
 	for _, name := range c.list(mirrorsDir) {
 		mirror := mirrorsDir + "/" + name
 		head, err := os.Stat(filepath.Join(c.Dir, mirror, "HEAD"))
-		if err != nil || c.isOvergrown(mirror) {
+		if err != nil || c.isTooLarge(mirror) {
 			spent = append(spent, mirror)
 			continue
 		}
@@ -103,7 +103,7 @@ func (c Cache) spentMirrors(keep []string) []string {
 	return append(spent, slices.DeleteFunc(unused, func(mirror string) bool { return mirror == newest })...)
 }
 
-func (c Cache) isOvergrown(mirror string) bool {
+func (c Cache) isTooLarge(mirror string) bool {
 	var packs, total, largest int64
 	for _, name := range c.list(mirror + "/objects/pack") {
 		if !strings.HasSuffix(name, ".pack") {

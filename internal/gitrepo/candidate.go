@@ -9,7 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-const rewindNote = "rewind.json"
+const rewindMetadata = "rewind.json"
 
 // A Candidate is a commit that has been fetched, and waits to be admitted.
 type Candidate struct {
@@ -23,13 +23,13 @@ type Candidate struct {
 // Revision returns the commit.
 func (c *Candidate) Revision() string { return c.commit.String() }
 
-// Objects returns what may vouch for the candidate: the commit, and the annotated
+// Objects returns what may carry the candidate's signature: the commit, and the annotated
 // tag that the ref names, if any.
 func (c *Candidate) Objects() ([]Signed, error) {
 	repo := c.mirror.repo
 	raw, err := repo.raw(c.commit)
 	if err != nil {
-		return nil, suspect(err)
+		return nil, maybeCorrupt(err)
 	}
 	objects := []Signed{splitCommit(raw)}
 	if c.tag.IsZero() {
@@ -39,12 +39,12 @@ func (c *Candidate) Objects() ([]Signed, error) {
 	target, peelErr := repo.peel(c.tag)
 	raw, err = repo.raw(c.tag)
 	if err := cmp.Or(peelErr, err, repo.decode(c.tag, &tag)); err != nil {
-		return nil, suspect(err)
+		return nil, maybeCorrupt(err)
 	}
 	signed := splitTag(raw)
 	// A tag's name, and the commit that it leads to, are so far only the server's word.
 	if tag.Name != c.tagName || target != c.commit {
-		signed.Void = fmt.Errorf("was made as %.100q, for commit %.12s", tag.Name, target)
+		signed.Invalid = fmt.Errorf("was made as %.100q, for commit %.12s", tag.Name, target)
 	}
 	return append(objects, signed), nil
 }
@@ -53,7 +53,7 @@ func (c *Candidate) Objects() ([]Signed, error) {
 // fetches as much history as that takes, once: a "no" is remembered.
 func (c *Candidate) DescendsFrom(ctx context.Context, ancestor string) (bool, error) {
 	question := [2]string{c.Revision(), ancestor}
-	if refused, _ := ReadNote[[2]string](c.mirror.Cache, rewindNote); refused == question {
+	if refused, _ := ReadMetadata[[2]string](c.mirror.Cache, rewindMetadata); refused == question {
 		return false, nil
 	}
 	if !plumbing.IsHash(ancestor) {
@@ -63,5 +63,5 @@ func (c *Candidate) DescendsFrom(ctx context.Context, ancestor string) (bool, er
 	if descends || err != nil {
 		return descends, err
 	}
-	return false, WriteNote(c.mirror.Cache, rewindNote, question)
+	return false, WriteMetadata(c.mirror.Cache, rewindMetadata, question)
 }

@@ -14,7 +14,7 @@ import (
 const MaxHistory = 250
 
 const (
-	historyNote = "history.json"
+	historyMetadata = "history.json"
 	// maxMergeDepth is how far back the start of a merged branch is looked for.
 	maxMergeDepth = 1024
 	// maxMerged bounds the commits that are read on all merged branches together.
@@ -35,7 +35,7 @@ type Change struct {
 	Reverts []string `json:"reverts,omitempty"`
 }
 
-type notedHistory struct {
+type cachedHistory struct {
 	Changes []Change `json:"changes"`
 	// Whole says that no call can have more.
 	Whole bool `json:"whole"`
@@ -48,7 +48,7 @@ func (m Mirror) History(ctx context.Context, tip, since string) ([]Change, error
 	if !ok {
 		return nil, fmt.Errorf("%q is not a commit", tip)
 	}
-	noted, _ := ReadNote[notedHistory](m.Cache, historyNote)
+	noted, _ := ReadMetadata[cachedHistory](m.Cache, historyMetadata)
 	if len(noted.Changes) > 0 && noted.Changes[0].Revision == tip {
 		if at := slices.IndexFunc(noted.Changes, func(c Change) bool { return c.Revision == since }); at >= 0 {
 			return noted.Changes[:at+1], nil
@@ -71,7 +71,7 @@ func (m Mirror) History(ctx context.Context, tip, since string) ([]Change, error
 		return nil, fmt.Errorf("commit %.12s is no longer on the ref", tip)
 	}
 	whole := walk.changes[len(walk.changes)-1].Revision != since
-	return walk.changes, WriteNote(m.Cache, historyNote, notedHistory{Changes: walk.changes, Whole: whole})
+	return walk.changes, WriteMetadata(m.Cache, historyMetadata, cachedHistory{Changes: walk.changes, Whole: whole})
 }
 
 type historyWalk struct {

@@ -5,7 +5,7 @@
 // The protocol's messages and the formats of packs, indexes and objects are
 // go-git's. Four parts are our own, since those of go-git v5 fall short:
 //
-//   - The wires. Its SSH transport outwaits any deadline on a silent server and
+//   - The transports. Its SSH one outwaits any deadline on a silent server and
 //     obeys ~/.ssh/config. Both of its transports hide multi_ack, without which
 //     Azure DevOps refuses a fetch, and only a global setting shows it.
 //   - Storing a pack. It holds each object whole in memory while indexing, and

@@ -66,7 +66,7 @@ func writeDraft(cache *os.Root, name string, fill func(*Draft) error) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(manifest{Seal: seal(stamps), Absent: draft.absent})
+	encoded, err := json.Marshal(manifest{Fingerprint: fingerprint(stamps), Absent: draft.absent})
 	if err != nil {
 		return err
 	}

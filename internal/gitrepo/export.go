@@ -21,7 +21,7 @@ func (m Mirror) Export(ctx context.Context) (tree *Tree, err error) {
 			return tree, nil
 		}
 	}
-	err = m.mend(ctx, func(folder string) (err error) {
+	err = m.withRepair(ctx, func(folder string) (err error) {
 		tree, err = m.export(ctx, folder)
 		return err
 	})
@@ -79,14 +79,14 @@ func (m Mirror) export(ctx context.Context, folder string) (*Tree, error) {
 		}
 	}
 	// Trim follows only a pull that succeeds, and refused commits take room too.
-	open, err := m.open(folder, last == "" || !unchanged && m.Cache.isOvergrown(folder))
+	open, err := m.open(folder, last == "" || !unchanged && m.Cache.isTooLarge(folder))
 	if err != nil {
 		return nil, err
 	}
 	defer open.repo.Close()
 	candidate, err := open.advance(ctx, session, target)
 	if err != nil {
-		return nil, suspect(err)
+		return nil, maybeCorrupt(err)
 	}
 	return open.take(ctx, candidate)
 }
@@ -118,7 +118,7 @@ func (m *openMirror) take(ctx context.Context, candidate *Candidate) (*Tree, err
 	if err != nil {
 		tree, err = m.Cache.extract(ctx, m.repo, candidate.commit)
 	}
-	return tree, suspect(err)
+	return tree, maybeCorrupt(err)
 }
 
 // restore rebuilds a revision from any mirror that has it, or returns nil.

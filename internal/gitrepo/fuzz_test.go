@@ -140,9 +140,9 @@ func FuzzPack(f *testing.F) {
 // A replay is a server that says the same whatever it is asked.
 type replay struct{ greeting, reply []byte }
 
-func (replay) Close() error                    { return nil }
-func (r replay) greet() (io.Reader, error)     { return bytes.NewReader(r.greeting), nil }
-func (r replay) ask([]byte) (io.Reader, error) { return bytes.NewReader(r.reply), nil }
+func (replay) Close() error                           { return nil }
+func (r replay) advertiseRefs() (io.Reader, error)    { return bytes.NewReader(r.greeting), nil }
+func (r replay) uploadPack([]byte) (io.Reader, error) { return bytes.NewReader(r.reply), nil }
 
 func FuzzServer(f *testing.F) {
 	line := func(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
@@ -152,7 +152,7 @@ func FuzzServer(f *testing.F) {
 	f.Add([]byte(line("# service=git-upload-pack\n")+"0000"+line(name+" refs/heads/a\x00\n")+line("shallow "+name+"\n")+"0000"), []byte(line("ACK "+name+"\n")+pack))
 	f.Add([]byte(line("ERR no")), []byte{})
 	f.Fuzz(func(t *testing.T, greeting, reply []byte) {
-		peer := networkPeer{wire: replay{greeting, reply}}
+		peer := networkPeer{transport: replay{greeting, reply}}
 		fuzztest.Bounded(t, 8*maxSizeInMemory, 2000, len(greeting)+len(reply), func() {
 			if _, err := peer.list(t.Context()); err != nil {
 				return
@@ -240,7 +240,7 @@ func FuzzRepositoryFiles(f *testing.F) {
 		}
 		_ = repo.load()
 		_, _ = repo.Shallows()
-		if hash, err := repo.Spelled(spelling); err == nil {
+		if hash, err := repo.RevParse(spelling); err == nil {
 			t.Fatalf("an empty repository has %s", hash)
 		}
 		if refs, err := repo.Refs(); err == nil && plumbing.IsHash(loose) && refs["refs/a"] != plumbing.NewHash(loose) {

@@ -21,7 +21,7 @@ import (
 
 var errAskAgain = errors.New("the server wants credentials")
 
-type httpWire struct {
+type httpTransport struct {
 	ctx            context.Context // it spans the requests of one session
 	transport      *transfer.Transport
 	origin         URL    // the one server that may see the credentials
@@ -33,57 +33,57 @@ type httpWire struct {
 	body      io.Closer
 }
 
-func newHTTPWire(ctx context.Context, remote Remote) (*httpWire, error) {
-	wire := &httpWire{
+func newHTTPTransport(ctx context.Context, remote Remote) (*httpTransport, error) {
+	w := &httpTransport{
 		ctx:      ctx,
 		origin:   remote.URL,
 		base:     remote.URL.String(),
 		user:     cmp.Or(remote.URL.user, remote.Credentials.Username, "git"),
 		password: cmp.Or(remote.URL.password, strings.TrimSpace(remote.Credentials.Token)),
 	}
-	wire.anonymous = wire.password == ""
-	if wire.hasCredentials() && !transfer.Confidential(&url.URL{Scheme: remote.URL.scheme, Host: remote.URL.address()}) {
+	w.anonymous = w.password == ""
+	if w.hasCredentials() && !transfer.Confidential(&url.URL{Scheme: remote.URL.scheme, Host: remote.URL.address()}) {
 		return nil, transfer.ErrPlainHTTP
 	}
 	getenv := remote.Getenv
 	if getenv == nil {
 		getenv = os.Getenv
 	}
-	wire.transport = transfer.New(getenv, transfer.Deadlines{Answer: remote.Stall, Stall: remote.Stall})
-	wire.transport.AllowCompression()
-	if remote.Credentials.CA != "" && !wire.transport.Trust(remote.Credentials.CA) {
+	w.transport = transfer.New(getenv, transfer.Deadlines{Answer: remote.Stall, Stall: remote.Stall})
+	w.transport.AllowCompression()
+	if remote.Credentials.CA != "" && !w.transport.Trust(remote.Credentials.CA) {
 		return nil, errors.New("ca_file holds no PEM certificate")
 	}
-	return wire, nil
+	return w, nil
 }
 
-func (w *httpWire) hasCredentials() bool { return w.password != "" || w.origin.user != "" }
+func (w *httpTransport) hasCredentials() bool { return w.password != "" || w.origin.user != "" }
 
-func (w *httpWire) Close() error {
+func (w *httpTransport) Close() error {
 	w.closeBody()
 	w.transport.Close()
 	return nil
 }
 
-func (w *httpWire) closeBody() {
+func (w *httpTransport) closeBody() {
 	if w.body != nil {
 		_ = w.body.Close() // only read
 	}
 }
 
-func (w *httpWire) greet() (io.Reader, error) {
+func (w *httpTransport) advertiseRefs() (io.Reader, error) {
 	// A proxy's copy would hold the host at an old commit.
 	header := http.Header{"Pragma": {"no-cache"}}
 	return w.do(http.MethodGet, "/info/refs?service=git-upload-pack", header, nil, "application/x-git-upload-pack-advertisement")
 }
 
-func (w *httpWire) ask(body []byte) (io.Reader, error) {
+func (w *httpTransport) uploadPack(body []byte) (io.Reader, error) {
 	const result = "application/x-git-upload-pack-result"
 	header := http.Header{"Content-Type": {"application/x-git-upload-pack-request"}, "Accept": {result}}
 	return w.do(http.MethodPost, "/git-upload-pack", header, body, result)
 }
 
-func (w *httpWire) do(method, path string, header http.Header, body []byte, contentType string) (io.Reader, error) {
+func (w *httpTransport) do(method, path string, header http.Header, body []byte, contentType string) (io.Reader, error) {
 	w.closeBody()
 	request, err := http.NewRequestWithContext(w.ctx, method, w.base+path, bytes.NewReader(body))
 	if err != nil {
@@ -99,7 +99,7 @@ func (w *httpWire) do(method, path string, header http.Header, body []byte, cont
 		return nil, explainHTTPError(err)
 	}
 	w.body = response.Body
-	if err := w.judge(response); errors.Is(err, errAskAgain) {
+	if err := w.checkStatus(response); errors.Is(err, errAskAgain) {
 		w.anonymous = false
 		return w.do(method, path, header, body, contentType)
 	} else if err != nil {
@@ -111,7 +111,7 @@ func (w *httpWire) do(method, path string, header http.Header, body []byte, cont
 	return response.Body, nil
 }
 
-func (w *httpWire) authorize(request *http.Request) {
+func (w *httpTransport) authorize(request *http.Request) {
 	request.Header.Del("Authorization")
 	to := URL{scheme: request.URL.Scheme, host: strings.ToLower(request.URL.Hostname()), port: request.URL.Port()}
 	if !w.anonymous && w.origin.SameServer(to) {
@@ -119,7 +119,7 @@ func (w *httpWire) authorize(request *http.Request) {
 	}
 }
 
-func (w *httpWire) redirect(request *http.Request, via []*http.Request) error {
+func (w *httpTransport) redirect(request *http.Request, via []*http.Request) error {
 	if err := transfer.CheckRedirect(request, via); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (w *httpWire) redirect(request *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func (w *httpWire) judge(response *http.Response) error {
+func (w *httpTransport) checkStatus(response *http.Response) error {
 	code := response.StatusCode
 	status := fmt.Sprintf("HTTP %d", code)
 	// 203 is how Azure DevOps may send its login page.
@@ -157,13 +157,13 @@ func (w *httpWire) judge(response *http.Response) error {
 
 // withReason adds what git would show of a refusal: its body, if that is plain
 // text. A long one is left out, since a token that was cut could not be redacted.
-func (w *httpWire) withReason(err error, response *http.Response) error {
+func (w *httpTransport) withReason(err error, response *http.Response) error {
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/plain" {
 		return err
 	}
-	body, readErr := io.ReadAll(io.LimitReader(response.Body, maxComplaint+1))
+	body, readErr := io.ReadAll(io.LimitReader(response.Body, maxReasonSize+1))
 	reason := bytes.TrimSpace(body)
-	if readErr != nil || len(reason) == 0 || len(body) > maxComplaint {
+	if readErr != nil || len(reason) == 0 || len(body) > maxReasonSize {
 		return err
 	}
 	// Remote.scrub knows the credentials only as they were given.

@@ -20,7 +20,7 @@ func redirectTo(base string) http.HandlerFunc {
 
 func TestCredentialsNeedTLSBeyondLoopback(t *testing.T) {
 	for text, token := range map[string]string{"http://git.example.com/a": "x", "http://me:x@git.example.com/a": "", "http://x@localhost.example.com/a": ""} {
-		if _, err := newHTTPWire(t.Context(), Remote{URL: parse(t, text), Credentials: Credentials{Token: token}}); err == nil {
+		if _, err := newHTTPTransport(t.Context(), Remote{URL: parse(t, text), Credentials: Credentials{Token: token}}); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
 	}

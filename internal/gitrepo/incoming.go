@@ -193,7 +193,7 @@ func (p *incomingPack) publish() error {
 	if p.count == 0 {
 		return p.repo.changeShallows(nil, p.unshallows)
 	}
-	checksum, err := p.seal()
+	checksum, err := p.finish()
 	if err != nil {
 		return err
 	}
@@ -224,8 +224,8 @@ func (p *incomingPack) publish() error {
 	return p.repo.changeShallows(nil, p.unshallows)
 }
 
-// seal writes the header and checksum for the objects that the pack now has.
-func (p *incomingPack) seal() (plumbing.Hash, error) {
+// finish writes the header and checksum for the objects that the pack now has.
+func (p *incomingPack) finish() (plumbing.Hash, error) {
 	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), p.count)
 	if _, err := p.file.WriteAt(header, 0); err != nil {
 		return plumbing.ZeroHash, err

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// knownHosts judges the host key of one server.
+// knownHosts verifies the host key of one server.
 type knownHosts struct {
 	server URL
 	// address is the name under which lines may list the server.

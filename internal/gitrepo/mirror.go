@@ -18,7 +18,7 @@ type Mirror struct {
 	Cache  Cache
 	Remote Remote
 	Ref    string
-	// Admit, if set, judges every commit that is exported, cached or not, before
+	// Admit, if set, must accept every commit that is exported, cached or not, before
 	// any of its files is written.
 	Admit func(context.Context, *Candidate) error
 }
@@ -28,7 +28,7 @@ type mirrorError struct{ error }
 
 func (e mirrorError) Unwrap() error { return e.error }
 
-func suspect(err error) error {
+func maybeCorrupt(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -40,9 +40,9 @@ func mirrorName(url URL, ref string) string {
 	return fmt.Sprintf("%s/%x", mirrorsDir, digest[:12])
 }
 
-// mend runs work on the mirror's folder and, if that may be damaged, on a new
+// withRepair runs work on the mirror's folder and, if that may be damaged, on a new
 // one. It gives up the old folder only once the new one has done better.
-func (m Mirror) mend(ctx context.Context, work func(folder string) error) error {
+func (m Mirror) withRepair(ctx context.Context, work func(folder string) error) error {
 	folder := mirrorName(m.Remote.URL, m.Ref)
 	existed := m.Cache.lastRevision(folder) != ""
 	err := work(folder)
@@ -63,7 +63,7 @@ func (m Mirror) mend(ctx context.Context, work func(folder string) error) error 
 
 // use runs work on the open mirror, which may be empty.
 func (m Mirror) use(ctx context.Context, work func(*openMirror) error) error {
-	return m.mend(ctx, func(folder string) error {
+	return m.withRepair(ctx, func(folder string) error {
 		open, err := m.open(folder, m.Cache.lastRevision(folder) == "")
 		if err != nil {
 			return err
@@ -86,44 +86,44 @@ type openMirror struct {
 	repo *Repository
 }
 
-// open with afresh first discards whatever is in the folder.
-func (m Mirror) open(folder string, afresh bool) (*openMirror, error) {
+// open with fresh first discards whatever is in the folder.
+func (m Mirror) open(folder string, fresh bool) (*openMirror, error) {
 	path := filepath.Join(m.Cache.Dir, folder)
-	if afresh {
+	if fresh {
 		if err := errors.Join(os.RemoveAll(path), os.MkdirAll(path, 0o700)); err != nil {
-			return nil, suspect(err)
+			return nil, maybeCorrupt(err)
 		}
 	}
 	dir, err := os.OpenRoot(path)
 	if err != nil {
-		return nil, suspect(err)
+		return nil, maybeCorrupt(err)
 	}
 	defer dir.Close()
-	if afresh {
+	if fresh {
 		var settings Config
 		settings.Set("core.bare", "true")
 		err = Init(dir, &settings)
 	}
 	if err := errors.Join(err, RemoveLeftovers(dir)); err != nil {
-		return nil, suspect(err)
+		return nil, maybeCorrupt(err)
 	}
 	repo, err := Open(dir)
-	return &openMirror{Mirror: m, repo: repo}, suspect(err)
+	return &openMirror{Mirror: m, repo: repo}, maybeCorrupt(err)
 }
 
-// deepenUntil asks settled, and while that says no, fetches the ref's history
+// deepenUntil calls isAnswered, and while that says no, fetches the ref's history
 // to each of depths in turn and asks again.
-func (m *openMirror) deepenUntil(ctx context.Context, depths []int, settled func() (bool, error)) error {
+func (m *openMirror) deepenUntil(ctx context.Context, depths []int, isAnswered func() (bool, error)) error {
 	for _, depth := range depths {
-		if done, err := settled(); done || err != nil {
-			return suspect(err)
+		if done, err := isAnswered(); done || err != nil {
+			return maybeCorrupt(err)
 		}
 		if err := m.deepen(ctx, depth); err != nil {
 			return fmt.Errorf("cannot fetch the history: %w", err)
 		}
 	}
-	_, err := settled()
-	return suspect(err)
+	_, err := isAnswered()
+	return maybeCorrupt(err)
 }
 
 func (m *openMirror) deepen(ctx context.Context, depth int) error {
@@ -139,14 +139,14 @@ func (m *openMirror) deepen(ctx context.Context, depth int) error {
 	req := session.request(target, depth)
 	req.deepen = true
 	if err := session.transfer(ctx, m.repo, req); err != nil {
-		return suspect(m.Remote.scrub(err))
+		return maybeCorrupt(m.Remote.scrub(err))
 	}
 	if _, head, err := m.repo.Head(); err != nil || !head.IsZero() {
-		return suspect(err)
+		return maybeCorrupt(err)
 	}
 	tip, err := m.repo.find(target)
 	if err == nil {
 		err = m.repo.SetHead("", tip)
 	}
-	return suspect(err)
+	return maybeCorrupt(err)
 }

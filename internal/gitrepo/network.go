@@ -19,17 +19,17 @@ import (
 
 const (
 	maxListingSize = 256 << 20
-	// maxComplaint bounds what is shown of a server's reason for a refusal.
-	maxComplaint = 1024
+	// maxReasonSize bounds what is shown of a server's reason for a refusal.
+	maxReasonSize = 1024
 )
 
-// A wire carries git's upload-pack protocol: a greeting that lists the refs,
+// A transport carries git's upload-pack protocol: an advertisement of the refs,
 // then one request and its reply. It ends with the context that it was made
 // with, and every wait on it has a limit.
-type wire interface {
+type transport interface {
 	io.Closer
-	greet() (io.Reader, error)
-	ask(request []byte) (io.Reader, error)
+	advertiseRefs() (io.Reader, error)
+	uploadPack(request []byte) (io.Reader, error)
 }
 
 // A refusalError is what the server said as it hung up.
@@ -38,14 +38,14 @@ type refusalError string
 func (e refusalError) Error() string { return "the server says: " + string(e) }
 
 type networkPeer struct {
-	wire     wire
-	greeting *packp.AdvRefs
+	transport transport
+	greeting  *packp.AdvRefs
 }
 
-func (p *networkPeer) Close() error { return p.wire.Close() }
+func (p *networkPeer) Close() error { return p.transport.Close() }
 
 func (p *networkPeer) list(context.Context) (*listing, error) {
-	reader, err := p.wire.greet()
+	reader, err := p.transport.advertiseRefs()
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (p *networkPeer) send(ctx context.Context, req request, pack *incomingPack)
 	if err != nil {
 		return fmt.Errorf("cannot write the request: %w", err)
 	}
-	reader, err := p.wire.ask(body.Bytes())
+	reader, err := p.transport.uploadPack(body.Bytes())
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (p *packReader) read(offset int64) (*spool, error) {
 		if object, err = p.patch(object, at); err != nil {
 			return nil, err
 		}
-		p.remember(at, object)
+		p.cacheObject(at, object)
 	}
 	return object, nil
 }
@@ -63,7 +63,7 @@ func (p *packReader) findBase(offset int64) (base *spool, deltas []int64, err er
 		if !header.Type.IsDelta() {
 			base, err := p.inflate(header)
 			if err == nil && len(deltas) > 0 {
-				p.remember(offset, base)
+				p.cacheObject(offset, base)
 			}
 			return base, deltas, err
 		}
@@ -106,8 +106,8 @@ func (p *packReader) inflate(header *packfile.ObjectHeader) (*spool, error) {
 	return object, nil
 }
 
-// remember caches an object, with its type as one last byte.
-func (p *packReader) remember(offset int64, object *spool) {
+// cacheObject caches an object, with its type as one last byte.
+func (p *packReader) cacheObject(offset int64, object *spool) {
 	if object.file == nil {
 		p.repo.recent.Put(p.key+offset, slices.Concat(object.data, []byte{byte(object.kind & 7)}))
 	}

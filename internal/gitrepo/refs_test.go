@@ -27,7 +27,7 @@ func TestSymbolicRefsLeadWhereGitSays(t *testing.T) {
 	}
 	defer opened.Close()
 	for _, name := range []string{"HEAD", "master", "live", "origin", "origin/HEAD"} {
-		if got, err := opened.Spelled(name); got.String() != want || gittest.Git(t, repo.Bare, "rev-parse", name) != want {
+		if got, err := opened.RevParse(name); got.String() != want || gittest.Git(t, repo.Bare, "rev-parse", name) != want {
 			t.Errorf("%s is %s (%v), want %s", name, got, err, want)
 		}
 	}

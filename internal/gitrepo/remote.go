@@ -82,13 +82,13 @@ func (r Remote) dial(ctx context.Context) (peer, error) {
 	}
 	r.Stall = cmp.Or(r.Stall, defaultStall)
 	if r.URL.IsSSH() {
-		return &networkPeer{wire: &sshWire{remote: r, watch: transfer.NewWatchdog(ctx)}}, nil
+		return &networkPeer{transport: &sshTransport{remote: r, watch: transfer.NewWatchdog(ctx)}}, nil
 	}
-	wire, err := newHTTPWire(ctx, r)
+	transport, err := newHTTPTransport(ctx, r)
 	if err != nil {
 		return nil, deniedError{err}
 	}
-	return &networkPeer{wire: wire}, nil
+	return &networkPeer{transport: transport}, nil
 }
 
 // scrub hides credentials and control characters that a server may have echoed.

@@ -11,8 +11,8 @@ type Signed struct {
 	Kind string
 	// Signature is armoured, or empty if there is none.
 	Payload, Signature []byte
-	// Void, if set, says why it vouches for nothing, whoever signed it.
-	Void error
+	// Invalid, if set, says why it does not count, whoever signed it.
+	Invalid error
 }
 
 // splitCommit cuts the signature out of the bytes as they are. Decoding and

@@ -14,7 +14,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-type sshWire struct {
+type sshTransport struct {
 	remote Remote
 	watch  *transfer.Watchdog
 	conn   net.Conn
@@ -23,7 +23,7 @@ type sshWire struct {
 	asked  bool
 }
 
-func (w *sshWire) greet() (io.Reader, error) {
+func (w *sshTransport) advertiseRefs() (io.Reader, error) {
 	err := w.watch.Await(w.remote.Stall, func() error {
 		client, err := w.connect(w.watch.Context())
 		if errors.Is(err, ErrUnreachable) {
@@ -39,12 +39,12 @@ func (w *sshWire) greet() (io.Reader, error) {
 	return w.stdout, err
 }
 
-func (w *sshWire) ask(request []byte) (io.Reader, error) {
+func (w *sshTransport) uploadPack(request []byte) (io.Reader, error) {
 	w.asked = true
 	return w.stdout, w.write(request)
 }
 
-func (w *sshWire) write(message []byte) error {
+func (w *sshTransport) write(message []byte) error {
 	return w.watch.Await(w.remote.Stall, func() error {
 		if _, err := w.stdin.Write(message); err != nil {
 			return unreachable(err)
@@ -53,7 +53,7 @@ func (w *sshWire) write(message []byte) error {
 	})
 }
 
-func (w *sshWire) Close() error {
+func (w *sshTransport) Close() error {
 	defer w.watch.End()
 	if w.conn == nil {
 		return nil
@@ -65,7 +65,7 @@ func (w *sshWire) Close() error {
 	return w.conn.Close()
 }
 
-func (w *sshWire) connect(ctx context.Context) (*ssh.Client, error) {
+func (w *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
 	location := w.remote.URL
 	keys, err := sshKeys(w.remote.Credentials.SSHKey)
 	if err != nil {
@@ -110,13 +110,13 @@ func keyExchanges() []string {
 	return append(ssh.SupportedAlgorithms().KeyExchanges, ssh.InsecureKeyExchangeDH14SHA1)
 }
 
-func (w *sshWire) start(client *ssh.Client) error {
+func (w *sshTransport) start(client *ssh.Client) error {
 	session, err := client.NewSession()
 	if err != nil {
 		return err
 	}
 	output := &sshOutput{wait: func() error { return w.watch.Await(w.remote.Stall, session.Wait) }}
-	session.Stderr = &output.complaint
+	session.Stderr = &output.stderr
 	if w.stdin, err = session.StdinPipe(); err != nil {
 		return err
 	}
@@ -135,10 +135,10 @@ func (w *sshWire) start(client *ssh.Client) error {
 
 // sshOutput is the remote command's output, which ends in an error if it failed.
 type sshOutput struct {
-	wait      func() error
-	stdout    io.Reader
-	complaint complaint
-	end       error
+	wait   func() error
+	stdout io.Reader
+	stderr stderrBuffer
+	end    error
 }
 
 func (o *sshOutput) Read(p []byte) (int, error) {
@@ -153,17 +153,17 @@ func (o *sshOutput) Read(p []byte) (int, error) {
 	case o.end == nil:
 		o.end = io.EOF
 	case errors.As(o.end, new(*ssh.ExitError)):
-		o.end = refusalError(cmp.Or(strings.TrimSpace(string(o.complaint)), o.end.Error()))
+		o.end = refusalError(cmp.Or(strings.TrimSpace(string(o.stderr)), o.end.Error()))
 	default:
 		o.end = &transfer.Outage{Cause: fmt.Errorf("the connection broke: %w", o.end)}
 	}
 	return n, o.end
 }
 
-// A complaint keeps the start of what the server wrote to stderr.
-type complaint []byte
+// A stderrBuffer keeps the start of what the server wrote to stderr.
+type stderrBuffer []byte
 
-func (c *complaint) Write(p []byte) (int, error) {
-	*c = append(*c, p[:min(len(p), maxComplaint-len(*c))]...)
+func (c *stderrBuffer) Write(p []byte) (int, error) {
+	*c = append(*c, p[:min(len(p), maxReasonSize-len(*c))]...)
 	return len(p), nil
 }

@@ -42,7 +42,7 @@ func (c Cache) openTree(revision string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSeal(root, stored.Seal, filepath.Join(folder, pathsFile)); err != nil {
+	if err := checkFingerprint(root, stored.Fingerprint, filepath.Join(folder, pathsFile)); err != nil {
 		_ = root.Close()
 		return nil, err
 	}

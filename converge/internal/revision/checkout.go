@@ -77,7 +77,7 @@ func commitIn(dir, revision string) (string, error) {
 		return "", err
 	}
 	defer repo.Close()
-	hash, err := repo.Spelled(revision)
+	hash, err := repo.RevParse(revision)
 	if err != nil {
 		return "", err
 	}

@@ -49,7 +49,7 @@ func (k *Keys) checkSSH(message Digests, armoured []byte, namespaces ...string) 
 	}
 	why := errors.New("is not in allowed_signers")
 	for _, signer := range k.signers {
-		if !signer.vouchesFor(signature.PublicKey) {
+		if !signer.covers(signature.PublicKey) {
 			continue
 		}
 		if why = signer.allows(signature.PublicKey, signature.Namespace, k.now); why == nil {
@@ -75,7 +75,7 @@ func signedData(signature *sshsig.Signature, message Digests) []byte {
 	}{Namespace: signature.Namespace, Algorithm: signature.HashAlgorithm.String(), Digest: digest})...)
 }
 
-func (s signer) vouchesFor(key ssh.PublicKey) bool {
+func (s signer) covers(key ssh.PublicKey) bool {
 	if certificate, ok := key.(*ssh.Certificate); ok && s.authority {
 		key = certificate.SignatureKey
 	} else if s.authority {
@@ -84,7 +84,7 @@ func (s signer) vouchesFor(key ssh.PublicKey) bool {
 	return bytes.Equal(key.Marshal(), s.key.Marshal())
 }
 
-// allows judges a key that s vouches for.
+// allows applies the options of s to a key that it covers.
 func (s signer) allows(key ssh.PublicKey, namespace string, now time.Time) error {
 	switch {
 	case s.namespaces != nil && !matchesList(*s.namespaces, namespace):

@@ -10,7 +10,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 )
 
-// Keys are those that may sign. Whether one is still valid is judged by this
+// Keys are those that may sign. Whether one is still valid is decided by this
 // host's clock, since the date on a commit is only its signer's word.
 type Keys struct {
 	signers []signer

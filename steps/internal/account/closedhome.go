@@ -19,8 +19,8 @@ import (
 // user. So the home and the mailbox are closed: root becomes their owner, and no
 // one else has any right. What is inside the home is left as it is.
 
-// A closure is the note of a closed path: whose it was, and how to open it again.
-type closure struct {
+// A closedPath is the memo entry of a closed path: whose it was, and how to open it again.
+type closedPath struct {
 	User string `json:"user"`
 	UID  int    `json:"uid"`
 	GID  int    `json:"gid"`
@@ -29,13 +29,13 @@ type closure struct {
 	Perms uint32 `json:"perms"`
 }
 
-func closureKey(name string) string { return "closed " + path.Clean(name) }
+func closedPathKey(name string) string { return "closed " + path.Clean(name) }
 
 func mailbox(user string) string { return path.Join("/var/mail", user) }
 
-// closeBelongings only warns of what it cannot close, since nothing may keep the
+// closeHomeAndMailbox only warns of what it cannot close, since nothing may keep the
 // account alive.
-func closeBelongings(host *step.Host, memo step.Memo, user passwd.User, others []*passwd.User) {
+func closeHomeAndMailbox(host *step.Host, memo step.Memo, user passwd.User, others []*passwd.User) {
 	host.FS.InvalidateCache()
 	for _, name := range []string{user.Home, mailbox(user.Name)} {
 		if err := closePath(host, memo, name, user, others); err != nil {
@@ -67,25 +67,25 @@ func closePath(host *step.Host, memo step.Memo, name string, user passwd.User, o
 		}
 	}
 	// A removal that was killed may have begun to close it.
-	if earlier, noted := readClosure(memo, name); !noted || earlier.User != user.Name {
-		note, _ := json.Marshal(closure{user.Name, user.UID, user.GID, have.UID, have.Perms}) // it holds only text and numbers
-		if err := memo.Set(closureKey(name), string(note)); err != nil {
+	if earlier, noted := readClosedPath(memo, name); !noted || earlier.User != user.Name {
+		note, _ := json.Marshal(closedPath{user.Name, user.UID, user.GID, have.UID, have.Perms}) // it holds only text and numbers
+		if err := memo.Set(closedPathKey(name), string(note)); err != nil {
 			return err
 		}
 	}
-	// The group stays, which keeps homeOwners from handing its number out.
+	// The group stays, which keeps orphanedHomeIDs from handing its number out.
 	return host.FS.SetMeta(name, hostfs.Meta{UID: new(0), Perms: new(have.Perms & privateDirPerms)})
 }
 
-func readClosure(memo step.Memo, name string) (c closure, noted bool) {
-	note := memo.Get(closureKey(name))
+func readClosedPath(memo step.Memo, name string) (c closedPath, noted bool) {
+	note := memo.Get(closedPathKey(name))
 	return c, note != "" && json.Unmarshal([]byte(note), &c) == nil
 }
 
-// findClosed returns the note of a path that is still closed, or that a killed
+// findClosed returns the entry of a path that is still closed, or that a killed
 // run had begun to close or to open for owner. One that someone has given away is not.
-func findClosed(host *step.Host, memo step.Memo, name string, owner passwd.User) (closure, bool) {
-	c, noted := readClosure(memo, name)
+func findClosed(host *step.Host, memo step.Memo, name string, owner passwd.User) (closedPath, bool) {
+	c, noted := readClosedPath(memo, name)
 	if !noted {
 		return c, false
 	}
@@ -99,31 +99,31 @@ func (c *userCheck) planReopening(p *plan, owner passwd.User) (reopens bool, err
 	was, closed := findClosed(p.host, c.memo, owner.Home, owner)
 	switch {
 	case !closed:
-		if _, noted := readClosure(c.memo, owner.Home); noted {
-			p.do(func(context.Context) error { return c.memo.Set(closureKey(owner.Home), "") })
+		if _, noted := readClosedPath(c.memo, owner.Home); noted {
+			p.addAction(func(context.Context) error { return c.memo.Set(closedPathKey(owner.Home), "") })
 		}
 		return false, nil
 	case was.User != owner.Name && (c.want.UID == nil || *c.want.UID != was.UID):
 		return false, fmt.Errorf("cannot give %s the home %s: it holds the files of %s, who was removed; move it away, or set uid = %d to take them over",
 			owner.Name, owner.Home, was.User, was.UID)
 	}
-	p.differs("home", "closed", "open")
-	p.do(func(context.Context) error { return was.reopen(p.host, c.memo, owner.Home, owner) })
+	p.addDiff("home", "closed", "open")
+	p.addAction(func(context.Context) error { return was.reopen(p.host, c.memo, owner.Home, owner) })
 	return true, nil
 }
 
 func (c *userCheck) planMailbox(p *plan, owner passwd.User) {
 	if was, closed := findClosed(p.host, c.memo, mailbox(owner.Name), owner); closed {
-		p.do(func(context.Context) error { return was.reopen(p.host, c.memo, mailbox(owner.Name), owner) })
+		p.addAction(func(context.Context) error { return was.reopen(p.host, c.memo, mailbox(owner.Name), owner) })
 	}
 }
 
 // reopen gives the user all that had the old numbers, while no one else can
 // enter, and only then opens the path itself.
-func (c closure) reopen(host *step.Host, memo step.Memo, name string, owner passwd.User) error {
+func (c closedPath) reopen(host *step.Host, memo step.Memo, name string, owner passwd.User) error {
 	have, err := host.FS.Stat(name)
 	if err == nil && have.Type == fs.ModeDir && (c.UID != owner.UID || c.GID != owner.GID) {
-		err = c.renumber(host, name, owner)
+		err = c.chownTree(host, name, owner)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot give %s back to %s: %w", name, owner.Name, err)
@@ -138,11 +138,11 @@ func (c closure) reopen(host *step.Host, memo step.Memo, name string, owner pass
 	if err := host.FS.SetMeta(name, meta); err != nil {
 		return err
 	}
-	return memo.Set(closureKey(name), "")
+	return memo.Set(closedPathKey(name), "")
 }
 
-// renumber follows no link, and leaves out the folder itself.
-func (c closure) renumber(host *step.Host, folder string, owner passwd.User) error {
+// chownTree follows no link, and leaves out the folder itself.
+func (c closedPath) chownTree(host *step.Host, folder string, owner passwd.User) error {
 	resolved, err := host.FS.RealPath(folder)
 	if err != nil {
 		return err
@@ -152,18 +152,18 @@ func (c closure) renumber(host *step.Host, folder string, owner passwd.User) err
 		return err
 	}
 	defer root.Close()
-	return c.renumberIn(root, owner)
+	return c.chownEntries(root, owner)
 }
 
-func (c closure) renumberIn(folder *os.Root, owner passwd.User) error {
+func (c closedPath) chownEntries(folder *os.Root, owner passwd.User) error {
 	entries, err := fs.ReadDir(folder.FS(), ".")
 	for _, entry := range entries {
-		err = errors.Join(err, c.renumberEntry(folder, entry.Name(), owner))
+		err = errors.Join(err, c.chownEntry(folder, entry.Name(), owner))
 	}
 	return err
 }
 
-func (c closure) renumberEntry(folder *os.Root, name string, owner passwd.User) error {
+func (c closedPath) chownEntry(folder *os.Root, name string, owner passwd.User) error {
 	info, err := folder.Lstat(name)
 	if err != nil {
 		return err
@@ -183,5 +183,5 @@ func (c closure) renumberEntry(folder *os.Root, name string, owner passwd.User) 
 		return err
 	}
 	defer inner.Close()
-	return c.renumberIn(inner, owner)
+	return c.chownEntries(inner, owner)
 }

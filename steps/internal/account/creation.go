@@ -15,43 +15,45 @@ import (
 // without PAM sshd then refuses keys too.
 const noPassword = "*"
 
-// makingKey names the note that is kept while useradd is at work. An account
+// creatingKey names the memo entry that is set while useradd runs. An account
 // that was there before may well lack a home or a group, and then is given none.
-func (c *userCheck) makingKey() string { return "making " + c.want.Name }
+func (c *userCheck) creatingKey() string { return "making " + c.want.Name }
 
-// The words of that note say what useradd is to make.
+// The words of that entry say what useradd is to make.
 const (
 	accountPart = "account"
 	groupPart   = "group"
 	homePart    = "home"
 )
 
-// owed reports whether a useradd that was not seen to finish was to make part.
-func (c *userCheck) owed(part string) bool { return strings.Contains(c.memo.Get(c.makingKey()), part) }
+// pending reports whether a useradd that was not seen to finish was to make part.
+func (c *userCheck) isPending(part string) bool {
+	return strings.Contains(c.memo.Get(c.creatingKey()), part)
+}
 
 func (c *userCheck) planCreation(ctx context.Context, options []string) error {
 	options, parts := append(options, "--password", noPassword), []string{accountPart}
-	numbers, err := c.newNumbers(ctx)
+	ids, err := c.newIDs(ctx)
 	if err != nil {
 		return err
 	}
-	if c.want.UID == nil && numbers.UID != 0 {
-		options = append(options, "--uid", strconv.Itoa(numbers.UID))
+	if c.want.UID == nil && ids.UID != 0 {
+		options = append(options, "--uid", strconv.Itoa(ids.UID))
 	}
-	namesake, err := passwd.Optional(c.accounts.Group(ctx, c.want.Name))
+	sameName, err := passwd.Optional(c.accounts.Group(ctx, c.want.Name))
 	if err != nil {
 		return err
 	}
-	if namesake != nil {
-		c.do(func(context.Context) error { return c.memo.Set(olderGroupKey(c.want.Name), "yes") })
+	if sameName != nil {
+		c.addAction(func(context.Context) error { return c.memo.Set(preexistingGroupKey(c.want.Name), "yes") })
 	}
 	if c.want.Group == "" {
 		switch {
-		case namesake != nil: // useradd would fail to make it again
-			options = append(options, "--gid", strconv.Itoa(namesake.GID))
-		case numbers.GID != 0:
-			c.tool("groupadd", []string{"--gid", strconv.Itoa(numbers.GID)}, c.want.Name)
-			options = append(options, "--gid", strconv.Itoa(numbers.GID))
+		case sameName != nil: // useradd would fail to make it again
+			options = append(options, "--gid", strconv.Itoa(sameName.GID))
+		case ids.GID != 0:
+			c.addTool("groupadd", []string{"--gid", strconv.Itoa(ids.GID)}, c.want.Name)
+			options = append(options, "--gid", strconv.Itoa(ids.GID))
 		default:
 			options, parts = append(options, "--user-group"), append(parts, groupPart)
 		}
@@ -64,7 +66,7 @@ func (c *userCheck) planCreation(ctx context.Context, options []string) error {
 		options = append(options, "--groups", strings.Join(groups, ","))
 	}
 	if c.want.System {
-		c.differs("system", "", "true")
+		c.addDiff("system", "", "true")
 		options = append(options, "--system")
 	}
 	if c.want.System || isNoHome(c.want.Home) {
@@ -72,15 +74,15 @@ func (c *userCheck) planCreation(ctx context.Context, options []string) error {
 	} else {
 		options, parts = append(options, "--create-home"), append(parts, homePart)
 	}
-	c.do(func(context.Context) error { return c.memo.Set(c.makingKey(), strings.Join(parts, " ")) })
-	c.tool("useradd", options, c.want.Name)
+	c.addAction(func(context.Context) error { return c.memo.Set(c.creatingKey(), strings.Join(parts, " ")) })
+	c.addTool("useradd", options, c.want.Name)
 	return nil
 }
 
-// planCompletion adds what a useradd that was killed had yet to write. It
+// planInterruptedCreation adds what a useradd that was killed had yet to write. It
 // replaces passwd, shadow and group one after the other.
-func (c *userCheck) planCompletion(ctx context.Context) error {
-	if c.have == nil || !c.have.Local || !c.owed(accountPart) {
+func (c *userCheck) planInterruptedCreation(ctx context.Context) error {
+	if c.have == nil || !c.have.Local || !c.isPending(accountPart) {
 		return nil
 	}
 	_, found, err := c.hash()
@@ -88,17 +90,17 @@ func (c *userCheck) planCompletion(ctx context.Context) error {
 		return fmt.Errorf("cannot tell whether the account %s is whole: %w", c.want.Name, err)
 	}
 	if err == nil && !found {
-		c.differs("account", "unfinished", "created")
-		c.tool("usermod", []string{"--password", noPassword}, c.want.Name)
+		c.addDiff("account", "unfinished", "created")
+		c.addTool("usermod", []string{"--password", noPassword}, c.want.Name)
 	}
-	if !c.owed(groupPart) {
+	if !c.isPending(groupPart) {
 		return nil
 	}
 	gid := strconv.Itoa(c.have.GID)
 	group, err := passwd.Optional(c.accounts.Group(ctx, gid))
 	if err == nil && group == nil {
-		c.differs("group", "missing", c.want.Name)
-		c.tool("groupadd", []string{"--gid", gid}, c.want.Name)
+		c.addDiff("group", "missing", c.want.Name)
+		c.addTool("groupadd", []string{"--gid", gid}, c.want.Name)
 	}
 	return err
 }

@@ -22,16 +22,16 @@ type setting struct {
 
 // planEntry plans the user's line of /etc/passwd.
 func (c *userCheck) planEntry(ctx context.Context) error {
-	settings, err := c.numbers(ctx)
+	settings, err := c.idSettings(ctx)
 	if err != nil {
 		return err
 	}
 	var options []string
-	for _, s := range append(settings, c.texts()...) {
+	for _, s := range append(settings, c.textSettings()...) {
 		if c.have != nil && !c.have.Local {
 			return notLocal(s.Field, c.want.Name)
 		}
-		if err := c.usable(ctx, s); err != nil {
+		if err := c.checkSetting(ctx, s); err != nil {
 			return err
 		}
 		c.diffs = append(c.diffs, s.Diff)
@@ -41,12 +41,12 @@ func (c *userCheck) planEntry(ctx context.Context) error {
 		return c.planCreation(ctx, options)
 	}
 	if options != nil {
-		c.tool("usermod", options, c.want.Name)
+		c.addTool("usermod", options, c.want.Name)
 	}
 	return nil
 }
 
-func (c *userCheck) numbers(ctx context.Context) ([]setting, error) {
+func (c *userCheck) idSettings(ctx context.Context) ([]setting, error) {
 	var settings []setting
 	if want := c.want.UID; want != nil && (c.have == nil || c.have.UID != *want) {
 		s := setting{step.Diff{Field: "uid", To: strconv.Itoa(*want)}, "--uid", strconv.Itoa(*want)}
@@ -69,7 +69,7 @@ func (c *userCheck) numbers(ctx context.Context) ([]setting, error) {
 	return append(settings, s), nil
 }
 
-func (c *userCheck) texts() []setting {
+func (c *userCheck) textSettings() []setting {
 	var home, shell, comment string
 	if c.have != nil {
 		home, shell, comment = c.have.Home, c.have.Shell, c.have.Comment
@@ -87,8 +87,8 @@ func (c *userCheck) texts() []setting {
 	return settings
 }
 
-// usable refuses, before anything changes, a setting that would do harm.
-func (c *userCheck) usable(ctx context.Context, s setting) error {
+// checkSetting refuses, before anything changes, a setting that would do harm.
+func (c *userCheck) checkSetting(ctx context.Context, s setting) error {
 	switch s.Field {
 	case "uid":
 		holder, err := passwd.Optional(c.accounts.User(ctx, s.value))

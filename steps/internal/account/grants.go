@@ -61,13 +61,13 @@ func (g grants) planRevocation(p *plan, accounts *passwd.Table, user passwd.User
 	for _, group := range accounts.Memberships(user.Name) {
 		before = append(before, group.Name)
 		if slices.Contains(g.Groups, group.Name) || slices.Contains(g.Groups, strconv.Itoa(group.GID)) {
-			p.tool("gpasswd", []string{"--delete", user.Name}, group.Name)
+			p.addTool("gpasswd", []string{"--delete", user.Name}, group.Name)
 		} else {
 			after = append(after, group.Name)
 		}
 	}
 	if len(after) < len(before) {
-		p.differs("groups", strings.Join(asSet(before), ", "), strings.Join(asSet(after), ", "))
+		p.addDiff("groups", strings.Join(asSet(before), ", "), strings.Join(asSet(after), ", "))
 	}
 	if isNoHome(user.Home) || !path.IsAbs(user.Home) {
 		return nil
@@ -92,8 +92,8 @@ func (g grants) planRevocation(p *plan, accounts *passwd.Table, user passwd.User
 func planKeyRemoval(p *plan, user passwd.User, names []string) error {
 	folder := path.Join(user.Home, ".ssh")
 	if slices.Contains(names, authorizedFile) && isUsersLink(p.host, folder) {
-		p.differs("keys", ".ssh as a link", "")
-		p.remove(folder)
+		p.addDiff("keys", ".ssh as a link", "")
+		p.addRemoval(folder)
 		return nil
 	}
 	var found []string
@@ -106,11 +106,11 @@ func planKeyRemoval(p *plan, user passwd.User, names []string) error {
 			return err
 		default:
 			found = append(found, name)
-			p.remove(file)
+			p.addRemoval(file)
 		}
 	}
 	if found != nil {
-		p.differs("keys", strings.Join(found, ", "), "")
+		p.addDiff("keys", strings.Join(found, ", "), "")
 	}
 	return nil
 }

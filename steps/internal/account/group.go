@@ -94,17 +94,17 @@ func (g *Group) planEntry(ctx context.Context, p *plan, accounts *passwd.Table, 
 		if have != nil {
 			from = strconv.Itoa(have.GID)
 		}
-		p.differs("gid", from, gid)
+		p.addDiff("gid", from, gid)
 		options = append(options, "--gid", gid)
 	}
 	switch {
 	case have == nil:
 		if g.System {
-			p.differs("system", "", "true")
+			p.addDiff("system", "", "true")
 			options = append(options, "--system")
 		}
 		if g.GID == nil {
-			gid, err := unusedNumber(ctx, accounts, readRange("GID", g.System), homeOwners(p.host, path.Join(homes, g.Name)))
+			gid, err := unusedID(ctx, accounts, readRange("GID", g.System), orphanedHomeIDs(p.host, path.Join(homes, g.Name)))
 			if err != nil {
 				return err
 			}
@@ -112,12 +112,12 @@ func (g *Group) planEntry(ctx context.Context, p *plan, accounts *passwd.Table, 
 				options = append(options, "--gid", strconv.Itoa(gid))
 			}
 		}
-		p.tool("groupadd", options, g.Name)
+		p.addTool("groupadd", options, g.Name)
 	case options == nil:
 	case !have.Local:
 		return notLocal("gid", g.Name)
 	default:
-		p.tool("groupmod", options, g.Name)
+		p.addTool("groupmod", options, g.Name)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 // A groupRemoval takes away a group's sudo rule, and then the group.
 type groupRemoval struct {
 	name string
-	// pruning spares a group that cannot go, where absent fails. An adopted one
+	// pruning only warns of a group that cannot go, where absent fails. An adopted one
 	// only loses the rule.
 	pruning, adopted bool
 }
@@ -23,7 +23,7 @@ func (r *groupRemoval) Check(ctx context.Context, host *step.Host, _ step.Turn) 
 	if err != nil {
 		return step.Change{}, err
 	}
-	have, err := accounts.DepartedGroup(ctx, r.name)
+	have, err := accounts.GroupToRemove(ctx, r.name)
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -37,10 +37,10 @@ func (r *groupRemoval) Check(ctx context.Context, host *step.Host, _ step.Turn) 
 	if have == nil || r.adopted {
 		return p.removal(), nil
 	}
-	switch why := groupMustStay(accounts, *have); {
+	switch why := whyGroupStays(accounts, *have); {
 	case why == "":
-		p.differs("group", "gid "+strconv.Itoa(have.GID), "")
-		p.tool("groupdel", nil, r.name)
+		p.addDiff("group", "gid "+strconv.Itoa(have.GID), "")
+		p.addTool("groupdel", nil, r.name)
 	case r.pruning:
 		host.Warn(fmt.Sprintf("the group %s stays: %s", r.name, why))
 	default:
@@ -49,8 +49,8 @@ func (r *groupRemoval) Check(ctx context.Context, host *step.Host, _ step.Turn) 
 	return p.removal(), nil
 }
 
-// groupMustStay says why a group cannot be removed, or returns "".
-func groupMustStay(accounts *passwd.Table, group passwd.Group) string {
+// whyGroupStays says why a group cannot be removed, or returns "".
+func whyGroupStays(accounts *passwd.Table, group passwd.Group) string {
 	if !group.Local {
 		return "it comes from a directory service, not from this host; remove it there"
 	}

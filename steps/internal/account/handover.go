@@ -12,7 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
 
-// planNextHome judges the home that a user is about to get, before any tool
+// planNextHome checks the home that a user is about to get, before any tool
 // runs. useradd and usermod accept a folder that exists, whoever owns it.
 func (c *userCheck) planNextHome(context.Context) error {
 	switch {
@@ -38,7 +38,7 @@ func (c *userCheck) planNextHome(context.Context) error {
 // that, giving it away could give away root, so the step fails.
 func (c *userCheck) planHandover(p *plan, owner passwd.User) error {
 	have, err := p.host.FS.Stat(owner.Home)
-	if err != nil || have.Type != fs.ModeDir || have.UID != 0 || owner.UID == 0 || c.staysRoots(owner) {
+	if err != nil || have.Type != fs.ModeDir || have.UID != 0 || owner.UID == 0 || c.keepsRootOwner(owner) {
 		return nil //nolint:nilerr // planFiles reports the fault
 	}
 	if _, closed := findClosed(p.host, c.memo, owner.Home, owner); closed {
@@ -48,18 +48,18 @@ func (c *userCheck) planHandover(p *plan, owner passwd.User) error {
 		return fmt.Errorf("cannot give %s the home %s: it belongs to root, and holds %s; put this step before the one that makes the folder, "+
 			"or give the folder an owner with a directory step, or set system = true to leave it as it is", owner.Name, owner.Home, foreign)
 	}
-	p.differs("home", "root's", owner.Name+"'s")
+	p.addDiff("home", "root's", owner.Name+"'s")
 	perms := have.Perms
 	if c.host.ClaimedBy(step.Thing{Type: step.PathThing, Name: owner.Home}) == nil {
 		perms &^= 0o077 &^ newHomePerms() // no step chose the mode, and a new home may be more private
 	}
-	p.do(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, ownedBy(owner, perms)) })
+	p.addAction(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, ownedBy(owner, perms)) })
 	return nil
 }
 
-// staysRoots reports whether a home is not meant to be the user's: it is one of
+// keepsRootOwner reports whether a home is not meant to be the user's: it is one of
 // the system's folders, another account has it too, or a step gives it an owner.
-func (c *userCheck) staysRoots(owner passwd.User) bool {
+func (c *userCheck) keepsRootOwner(owner passwd.User) bool {
 	if isSystemFolder(owner.Home) {
 		return true
 	}

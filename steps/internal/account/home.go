@@ -31,8 +31,8 @@ func (c *userCheck) planHome(context.Context) error {
 	}
 	owner.Home = cmp.Or(c.want.Home, owner.Home)
 	preview := &plan{host: c.host}
-	if c.have == nil && c.returning.UID != 0 {
-		owner.UID = c.returning.UID
+	if c.have == nil && c.formerIDs.UID != 0 {
+		owner.UID = c.formerIDs.UID
 	}
 	if c.have != nil || owner.Home != "" {
 		if err := c.planFiles(preview, owner); err != nil {
@@ -42,11 +42,11 @@ func (c *userCheck) planHome(context.Context) error {
 	if c.have == nil {
 		preview.diffs = c.keys.creation()
 		if was, closed := findClosed(c.host, c.memo, c.want.usualHome(), owner); closed && was.User == c.want.Name {
-			c.differs("home", "closed", "open")
+			c.addDiff("home", "closed", "open")
 		}
 	}
 	c.diffs = append(c.diffs, preview.diffs...)
-	c.do(c.applyHome)
+	c.addAction(c.applyHome)
 	return nil
 }
 
@@ -67,15 +67,15 @@ func (c *userCheck) applyHome(ctx context.Context) error {
 	if err := c.planFiles(work, *owner); err != nil {
 		return err
 	}
-	if err := work.apply(ctx); err != nil || !c.owed(accountPart) {
+	if err := work.apply(ctx); err != nil || !c.isPending(accountPart) {
 		return err
 	}
-	return c.memo.Set(c.makingKey(), "")
+	return c.memo.Set(c.creatingKey(), "")
 }
 
 func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
-	owed := c.owed(homePart)
-	wanted := owed || c.want.Home != "" && !c.want.System
+	pending := c.isPending(homePart)
+	wanted := pending || c.want.Home != "" && !c.want.System
 	if isNoHome(owner.Home) || !path.IsAbs(owner.Home) {
 		if c.keys.any() {
 			return fmt.Errorf("cannot give keys to %s: %q is no home to keep them in; set home", owner.Name, owner.Home)
@@ -91,16 +91,16 @@ func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if wanted || c.keys.any() {
-			p.differs("home", "missing", "created")
-			p.do(func(context.Context) error { return p.host.FS.MkdirAll(owner.Home, meta) })
+			p.addDiff("home", "missing", "created")
+			p.addAction(func(context.Context) error { return p.host.FS.MkdirAll(owner.Home, meta) })
 		}
 	case err != nil:
 		return err
 	case have.Type != fs.ModeDir:
 		return fmt.Errorf("cannot use %s as a home: it is %s", owner.Home, have.What())
 	case reopens:
-		// Whose the keys in it are can be judged only once it is the user's again.
-		p.do(func(ctx context.Context) error {
+		// The owner of the keys can be checked only once the home is the user's again.
+		p.addAction(func(ctx context.Context) error {
 			keys := &plan{host: p.host}
 			if err := c.keys.plan(keys, owner); err != nil {
 				return err
@@ -108,11 +108,11 @@ func (c *userCheck) planFiles(p *plan, owner passwd.User) error {
 			return keys.apply(ctx)
 		})
 		return nil
-	case owed && have.UID == 0 && have.Perms == 0: // as useradd makes it, before it hands it over
-		p.differs("home", "unfinished", "created")
-		p.do(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, meta) })
+	case pending && have.UID == 0 && have.Perms == 0: // as useradd makes it, before it hands it over
+		p.addDiff("home", "unfinished", "created")
+		p.addAction(func(context.Context) error { return p.host.FS.SetMeta(owner.Home, meta) })
 	default:
-		if owed {
+		if pending {
 			err = c.planHandover(p, owner)
 		}
 		if err == nil && c.keys.managed() {
@@ -137,7 +137,7 @@ func (c *userCheck) checkKeyHome(p *plan, owner passwd.User, home hostfs.Info) e
 		return fmt.Errorf("cannot manage the keys of %s: %s has the same home, %s, and the .ssh in it; choose another home", owner.Name, other, owner.Home)
 	}
 	if home.Perms&othersWrite != 0 {
-		p.do(func(context.Context) error {
+		p.addAction(func(context.Context) error {
 			p.host.Warn(fmt.Sprintf("sshd may ignore the keys of %s, because others can write to %s", owner.Name, owner.Home))
 			return nil
 		})

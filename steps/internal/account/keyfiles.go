@@ -91,19 +91,19 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 	have, err := p.host.FS.Stat(folder)
 	switch {
 	case k.authorized != nil && err != nil && isUsersLink(p.host, folder):
-		k.planAfresh(p, folder, owner)
+		k.planReplaceLink(p, folder, owner)
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		if k.any() {
-			p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, meta) })
+			p.addAction(func(context.Context) error { return p.host.FS.MkdirAll(folder, meta) })
 		}
 	case err != nil:
 		return err
 	case have.Type != fs.ModeDir:
 		return fmt.Errorf("cannot keep keys in %s: it is %s; remove it", folder, have.What())
 	case have.UID != owner.UID || have.Perms != privateDirPerms:
-		p.differs("home", ".ssh with another mode or owner", ".ssh private to "+owner.Name)
-		p.do(func(context.Context) error { return p.host.FS.SetMeta(folder, meta) })
+		p.addDiff("home", ".ssh with another mode or owner", ".ssh private to "+owner.Name)
+		p.addAction(func(context.Context) error { return p.host.FS.SetMeta(folder, meta) })
 	}
 	var kept string
 	if k.authorized == nil && k.public != nil {
@@ -124,12 +124,12 @@ func isUsersLink(host *step.Host, name string) bool {
 	return err == nil && have.Type == fs.ModeSymlink && have.UID != 0
 }
 
-// planAfresh puts a folder in place of a link, behind which revoked keys would
+// planReplaceLink puts a folder in place of a link, behind which revoked keys would
 // go on working. What the link leads to is neither read nor changed.
-func (k keys) planAfresh(p *plan, folder string, owner passwd.User) {
-	p.differs("home", ".ssh as a link", ".ssh as a folder")
-	p.remove(folder)
-	p.do(func(context.Context) error { return p.host.FS.MkdirAll(folder, ownedBy(owner, privateDirPerms)) })
+func (k keys) planReplaceLink(p *plan, folder string, owner passwd.User) {
+	p.addDiff("home", ".ssh as a link", ".ssh as a folder")
+	p.addRemoval(folder)
+	p.addAction(func(context.Context) error { return p.host.FS.MkdirAll(folder, ownedBy(owner, privateDirPerms)) })
 	for _, file := range k.files(k.authorize("")) {
 		file.planWrite(p, path.Join(folder, file.name), owner, "")
 	}
@@ -158,8 +158,8 @@ func (f keyFile) plan(p *plan, name string, owner passwd.User) error {
 }
 
 func (f keyFile) planWrite(p *plan, name string, owner passwd.User, from string) {
-	p.differs(f.attribute, from, f.shown)
-	p.do(func(context.Context) error {
+	p.addDiff(f.attribute, from, f.shown)
+	p.addAction(func(context.Context) error {
 		options := accessChange(p.host)
 		options.Meta, options.Secret = ownedBy(owner, f.perms), f.shown == secret.Placeholder
 		return p.host.FS.Replace(name, strings.NewReader(f.text), options)

@@ -19,7 +19,7 @@ type keys struct {
 	public, private *identity
 }
 
-// managed reports whether the step has a say about keys.
+// managed reports whether the step manages any key file.
 func (k keys) managed() bool { return k.authorized != nil || k.any() }
 
 // any reports whether there is a key to write.

@@ -31,15 +31,15 @@ func (c *userCheck) planGroups(ctx context.Context) error {
 	if slices.Equal(before, wanted) {
 		return nil
 	}
-	c.differs("groups", strings.Join(before, ", "), strings.Join(wanted, ", "))
+	c.addDiff("groups", strings.Join(before, ", "), strings.Join(wanted, ", "))
 	if c.have == nil {
 		return nil // useradd sees to them
 	}
 	for _, group := range without(before, wanted) {
-		c.tool("gpasswd", []string{"--delete", c.name()}, group)
+		c.addTool("gpasswd", []string{"--delete", c.name()}, group)
 	}
 	for _, group := range without(wanted, before) {
-		c.tool("gpasswd", []string{"--add", c.name()}, group)
+		c.addTool("gpasswd", []string{"--add", c.name()}, group)
 	}
 	return nil
 }

@@ -59,12 +59,12 @@ func (c *userCheck) planPassword(context.Context) error {
 		}
 		from = secret.Placeholder
 	}
-	c.differs("password_hash", from, secret.Placeholder)
+	c.addDiff("password_hash", from, secret.Placeholder)
 	if isLock(hash) { // no secret, and the chpasswd of shadow 4.19 refuses some
-		c.tool("usermod", []string{"--password", hash}, name)
+		c.addTool("usermod", []string{"--password", hash}, name)
 		return nil
 	}
 	// On standard input, since anyone can read arguments.
-	c.command(name, proc.Command{Argv: []string{"chpasswd", "--encrypted"}, Stdin: strings.NewReader(name + ":" + hash + "\n")})
+	c.addCommand(name, proc.Command{Argv: []string{"chpasswd", "--encrypted"}, Stdin: strings.NewReader(name + ":" + hash + "\n")})
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A plan gathers what differs and the actions that mend it. Each action stands
-// by itself, so that after a kill the next check finds exactly the rest.
+// A plan gathers what differs and the actions that fix it. Each action is
+// independent, so that after a kill the next check finds exactly the rest.
 type plan struct {
 	host    *step.Host
 	creates bool
@@ -20,15 +20,15 @@ type plan struct {
 	actions []func(context.Context) error
 }
 
-func (p *plan) differs(field, from, to string) {
+func (p *plan) addDiff(field, from, to string) {
 	p.diffs = append(p.diffs, step.Diff{Field: field, From: from, To: to})
 }
 
-func (p *plan) do(action func(context.Context) error) { p.actions = append(p.actions, action) }
+func (p *plan) addAction(action func(context.Context) error) { p.actions = append(p.actions, action) }
 
-// remove adds the removal of a file or link, which is backed up first.
-func (p *plan) remove(name string) {
-	p.do(func(context.Context) error { return p.host.FS.Delete(name, accessChange(p.host)) })
+// addRemoval adds the removal of a file or link, which is backed up first.
+func (p *plan) addRemoval(name string) {
+	p.addAction(func(context.Context) error { return p.host.FS.Delete(name, accessChange(p.host)) })
 }
 
 // accessChange returns the options for changing a file that says who may log in
@@ -37,13 +37,13 @@ func accessChange(host *step.Host) hostfs.ChangeOptions {
 	return hostfs.ChangeOptions{NoRollback: true, Warn: host.Warn}
 }
 
-// tool adds a run of an account tool on the account called name.
-func (p *plan) tool(program string, options []string, name string) {
-	p.command(name, proc.Command{Argv: slices.Concat([]string{program}, options, []string{"--", name})})
+// addTool adds a run of an account tool on the account called name.
+func (p *plan) addTool(program string, options []string, name string) {
+	p.addCommand(name, proc.Command{Argv: slices.Concat([]string{program}, options, []string{"--", name})})
 }
 
-func (p *plan) command(name string, command proc.Command) {
-	p.do(func(ctx context.Context) error {
+func (p *plan) addCommand(name string, command proc.Command) {
+	p.addAction(func(ctx context.Context) error {
 		output, err := p.host.Proc.Run(ctx, command)
 		if err == nil {
 			return nil
@@ -83,7 +83,7 @@ func (p *plan) removal() step.Change {
 	return step.Change{Action: step.Remove, Diffs: p.diffs, Apply: p.apply}
 }
 
-// declares reports whether any step of the config has a say about a thing.
+// declares reports whether any step of the config manages a thing.
 func declares(host *step.Host, kind step.ThingType, name string) bool {
 	return host.Declared != nil && slices.Contains(host.Declared(), step.Thing{Type: kind, Name: name})
 }

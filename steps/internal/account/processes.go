@@ -80,7 +80,7 @@ func belongsTo(pid, uid int) bool {
 	})
 }
 
-// statusBelongsTo judges a status file of proc(5). In a container that root
+// statusBelongsTo reads a status file of proc(5). In a container that root
 // started, the same number is another user. A container of the user's own has a
 // user namespace too.
 func statusBelongsTo(status string, uid int, hasUserNamespace func() bool) bool {

@@ -39,8 +39,8 @@ func (g *Group) planSudo(p *plan) error {
 		return err
 	case !*g.PasswordlessSudo:
 		if exists {
-			p.differs("passwordless_sudo", "true", "false")
-			p.remove(g.sudoersPath())
+			p.addDiff("passwordless_sudo", "true", "false")
+			p.addRemoval(g.sudoersPath())
 		}
 		return nil
 	case !exists && p.creates:
@@ -59,8 +59,8 @@ func (g *Group) planGrant(p *plan, from string) error {
 	if _, err := p.host.Proc.Find(proc.Command{Argv: []string{"visudo"}}); err != nil {
 		return step.Missing("visudo, which passwordless_sudo needs,", "install sudo before the first step that names this group")
 	}
-	p.differs("passwordless_sudo", from, "true")
-	p.do(func(ctx context.Context) error {
+	p.addDiff("passwordless_sudo", from, "true")
+	p.addAction(func(ctx context.Context) error {
 		if err := p.host.FS.MkdirAll(sudoersDir, hostfs.Meta{Perms: new(uint32(sudoersDirPerms))}); err != nil {
 			return err
 		}

@@ -122,7 +122,7 @@ func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		return step.Change{}, err
 	}
 	c := &userCheck{plan: &plan{host: host, creates: have == nil}, want: u, have: have, keys: keys, accounts: accounts, memo: turn.Memo}
-	for _, part := range []func(context.Context) error{c.planCompletion, c.planNextHome, c.planEntry, c.planReturn, c.planGroups, c.planPassword, c.planHome} {
+	for _, part := range []func(context.Context) error{c.planInterruptedCreation, c.planNextHome, c.planEntry, c.planUnexpire, c.planGroups, c.planPassword, c.planHome} {
 		if err := part(ctx); err != nil {
 			return step.Change{}, err
 		}
@@ -139,6 +139,6 @@ type userCheck struct {
 	keys     keys
 	accounts *passwd.Table
 	memo     step.Memo
-	// returning is what a user who is to be created has left here before.
-	returning departure
+	// formerIDs is what a user who is to be created has left here before.
+	formerIDs accountIDs
 }

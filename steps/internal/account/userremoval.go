@@ -23,7 +23,7 @@ type userRemoval struct {
 	// granted comes from absent, if that is set, and else from a note.
 	granted grants
 	absent  *User
-	// pruning spares an account that cannot go, where absent fails. An adopted
+	// pruning only warns of an account that cannot go, where absent fails. An adopted
 	// one only loses what was granted.
 	pruning, adopted bool
 }
@@ -34,7 +34,7 @@ func (r *userRemoval) Check(ctx context.Context, host *step.Host, turn step.Turn
 	if err != nil {
 		return step.Change{}, err
 	}
-	user, err := accounts.DepartedUser(ctx, r.name)
+	user, err := accounts.UserToRemove(ctx, r.name)
 	if err != nil || user == nil {
 		return step.Change{}, err
 	}
@@ -43,7 +43,7 @@ func (r *userRemoval) Check(ctx context.Context, host *step.Host, turn step.Turn
 	}
 	p := &plan{host: host}
 	stays := r.adopted
-	if why := mustStay(*user); why != "" && !stays {
+	if why := whyUserStays(*user); why != "" && !stays {
 		if !r.pruning {
 			return step.Change{}, fmt.Errorf("cannot remove the user %s: %s", r.name, why)
 		}
@@ -64,8 +64,8 @@ func (r *userRemoval) Check(ctx context.Context, host *step.Host, turn step.Turn
 	return p.removal(), nil
 }
 
-// mustStay says why an account can never be removed, or returns "".
-func mustStay(user passwd.User) string {
+// whyUserStays says why an account can never be removed, or returns "".
+func whyUserStays(user passwd.User) string {
 	switch {
 	case user.UID == 0:
 		return "it has root's uid"
@@ -85,7 +85,7 @@ func isOurLogin(uid int) bool {
 
 func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Memo, user passwd.User) {
 	others := slices.DeleteFunc(slices.Clone(accounts.LocalUsers()), func(other *passwd.User) bool { return other.Name == user.Name })
-	twin := slices.IndexFunc(others, func(other *passwd.User) bool { return other.UID == user.UID })
+	sameUID := slices.IndexFunc(others, func(other *passwd.User) bool { return other.UID == user.UID })
 	removeKeys := func(ctx context.Context) error {
 		// Nothing that the user can do to their home may keep the account alive.
 		if err := r.removeKeys(ctx, p.host, user, others); err != nil {
@@ -93,38 +93,38 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 		}
 		return nil
 	}
-	p.differs("account", "uid "+strconv.Itoa(user.UID), "")
-	p.do(func(context.Context) error { return recordDeparture(memo, user) })
+	p.addDiff("account", "uid "+strconv.Itoa(user.UID), "")
+	p.addAction(func(context.Context) error { return recordRemoval(memo, user) })
 	// Day 1 of 1970: to some programs, day 0 means never.
-	p.tool("usermod", []string{"--expiredate", "1"}, user.Name)
-	p.do(removeKeys)
+	p.addTool("usermod", []string{"--expiredate", "1"}, user.Name)
+	p.addAction(removeKeys)
 	for _, group := range accounts.Memberships(user.Name) {
-		p.tool("gpasswd", []string{"--delete", user.Name}, group.Name)
+		p.addTool("gpasswd", []string{"--delete", user.Name}, group.Name)
 	}
-	p.do(func(context.Context) error { return unschedule(p.host, user.Name) })
-	if twin < 0 {
-		p.do(func(ctx context.Context) error { return logOut(ctx, p.host, user) })
-		p.do(removeKeys) // a process may have put some back
-		p.do(func(context.Context) error {
-			closeBelongings(p.host, memo, user, others)
+	p.addAction(func(context.Context) error { return disableCronAndLinger(p.host, user.Name) })
+	if sameUID < 0 {
+		p.addAction(func(ctx context.Context) error { return logOut(ctx, p.host, user) })
+		p.addAction(removeKeys) // a process may have put some back
+		p.addAction(func(context.Context) error {
+			closeHomeAndMailbox(p.host, memo, user, others)
 			return nil
 		})
-		p.tool("userdel", nil, user.Name)
+		p.addTool("userdel", nil, user.Name)
 		// A login that was under way as the account expired may have got through.
-		p.do(func(ctx context.Context) error { return endProcesses(ctx, user.UID) })
+		p.addAction(func(ctx context.Context) error { return endProcesses(ctx, user.UID) })
 	} else {
-		p.host.Warn(fmt.Sprintf("no process of %s is ended, because %s has the same uid", user.Name, others[twin].Name))
-		p.tool("userdel", []string{"--force"}, user.Name)
+		p.host.Warn(fmt.Sprintf("no process of %s is ended, because %s has the same uid", user.Name, others[sameUID].Name))
+		p.addTool("userdel", []string{"--force"}, user.Name)
 	}
-	groupStays := memo.Get(olderGroupKey(user.Name)) != "" || declares(p.host, step.GroupThing, user.Name) ||
+	groupStays := memo.Get(preexistingGroupKey(user.Name)) != "" || declares(p.host, step.GroupThing, user.Name) ||
 		slices.ContainsFunc(others, func(other *passwd.User) bool { return other.GID == user.GID })
 	if groupStays && accounts.GroupName(user.GID) == user.Name {
 		// userdel takes the group of the same name along, and cannot be told not to.
 		// With --force, groupadd is content if it is still there.
-		p.tool("groupadd", []string{"--force", "--gid", strconv.Itoa(user.GID)}, user.Name)
+		p.addTool("groupadd", []string{"--force", "--gid", strconv.Itoa(user.GID)}, user.Name)
 	}
-	p.do(func(context.Context) error {
-		return errors.Join(memo.Set(olderGroupKey(user.Name), ""), memo.Set(leavingKey(user.Name), ""))
+	p.addAction(func(context.Context) error {
+		return errors.Join(memo.Set(preexistingGroupKey(user.Name), ""), memo.Set(removingKey(user.Name), ""))
 	})
 }
 
@@ -150,9 +150,9 @@ func (r *userRemoval) removeKeys(ctx context.Context, host *step.Host, user pass
 	return err
 }
 
-// unschedule stops what would start processes for a user who is not logged in.
+// disableCronAndLinger stops what would start processes for a user who is not logged in.
 // The crontab is kept under a name that cron skips.
-func unschedule(host *step.Host, name string) error {
+func disableCronAndLinger(host *step.Host, name string) error {
 	for _, spool := range []string{"/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"} {
 		crontab := path.Join(spool, name)
 		if have, err := host.FS.Lstat(crontab); err == nil && have.Type == 0 {

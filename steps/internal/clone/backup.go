@@ -17,7 +17,7 @@ var errNeedsBackup = errors.New("some files must be backed up first")
 // applyWithBackups does the job, backing up each file that it would destroy.
 // Only the job knows which those are, once it has fetched, but it may run as a
 // user who cannot reach the backups. So it stops and lists them, and is started again.
-func (j *job) applyWithBackups(ctx context.Context, host *step.Host) (findings, error) {
+func (j *job) applyWithBackups(ctx context.Context, host *step.Host) (jobResult, error) {
 	j.BackedUp = map[string]bool{}
 	var warnings []string
 	for {
@@ -41,7 +41,7 @@ func (j *job) applyWithBackups(ctx context.Context, host *step.Host) (findings, 
 }
 
 // requireBackups stops the job unless all these files, named from Dest, have a backup.
-func (j *job) requireBackups(found *findings, names []string) error {
+func (j *job) requireBackups(found *jobResult, names []string) error {
 	for _, name := range names {
 		if !j.BackedUp[name] {
 			found.NeedBackup = append(found.NeedBackup, name)

@@ -21,20 +21,20 @@ const (
 // A checkout is one working copy: the clone itself, or a submodule of it.
 type checkout struct {
 	job   *job
-	found *findings
+	found *jobResult
 	top   gitrepo.URL // of the clone itself
 	url   gitrepo.URL
 	ref   string
 	path  string // from the clone to this submodule, or ""
 
 	dir     *os.Root            // nil if there is no folder yet
-	repo    *gitrepo.Repository // nil if the folder is vacant
+	repo    *gitrepo.Repository // nil if the folder is empty
 	lock    *os.File
 	session *gitrepo.Session
 	refs    map[string]plumbing.Hash
 	head    gitrepo.Target // its Commit is zero before the first checkout
-	// staying says that the target is merely head, with no word from the remote.
-	staying bool
+	// keepsHead says that the target is merely head, with no word from the remote.
+	keepsHead bool
 }
 
 func (c *checkout) open(ctx context.Context) error {
@@ -42,7 +42,7 @@ func (c *checkout) open(ctx context.Context) error {
 		return nil
 	}
 	if _, err := c.dir.Lstat(".git"); errors.Is(err, fs.ErrNotExist) {
-		if !isVacant(c.dir) {
+		if !isEmpty(c.dir) {
 			return errNotClone
 		}
 		return checkOwner(c.dir)
@@ -67,15 +67,15 @@ func (c *checkout) openRepository(ctx context.Context) (err error) {
 	if c.fetchURL() == "" {
 		return errors.New("the folder is a git repository but no clone, as it has no remote called origin; move it away, or choose another dest")
 	}
-	if err := c.acquire(ctx, os.O_RDWR); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := c.takeLock(ctx, os.O_RDWR); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return c.readHead()
 }
 
-// acquire waits for a child that outlived an earlier agent. The lock is on a
+// takeLock waits for a child that outlived an earlier agent. The lock is on a
 // private file, since anyone could hold one on the folder.
-func (c *checkout) acquire(ctx context.Context, flags int) (err error) {
+func (c *checkout) takeLock(ctx context.Context, flags int) (err error) {
 	if c.lock != nil {
 		return nil
 	}

@@ -22,7 +22,7 @@ const (
 // take off a commit that is known nowhere but here.
 func (c *checkout) localCommits(target gitrepo.Target) ([]string, error) {
 	var published []plumbing.Hash
-	if !c.staying {
+	if !c.keepsHead {
 		published = append(published, target.Commit)
 	}
 	_, ours := c.refs[currentRef]

@@ -37,7 +37,7 @@ func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, er
 		if _, stays := wanted[old.Path]; stays {
 			continue
 		}
-		have, err := disk.look(old.Path)
+		have, err := disk.stat(old.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, er
 		}
 	}
 	for _, entry := range to {
-		have, err := disk.look(entry.Path)
+		have, err := disk.stat(entry.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, er
 }
 
 // obstacle returns something untracked that keeps a file from being put at name.
-func (f sighting) obstacle(dir *os.Root, name string, tracked map[string]gitrepo.Entry) string {
+func (f diskEntry) obstacle(dir *os.Root, name string, tracked map[string]gitrepo.Entry) string {
 	candidate := f.blocker
 	if f.isFile() {
 		candidate = name

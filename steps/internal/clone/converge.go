@@ -24,12 +24,12 @@ func (c *checkout) converge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mustMove, err := c.survey(target)
+	mustMove, err := c.diffAgainst(target)
 	if err != nil {
 		return err
 	}
 	if mustMove {
-		err = c.advance(ctx, target)
+		err = c.fetchAndMove(ctx, target)
 	} else {
 		err = c.configure("")
 	}
@@ -61,7 +61,7 @@ func (c *checkout) create(ctx context.Context) error {
 
 // resume clears or finishes whatever a killed run left.
 func (c *checkout) resume(ctx context.Context) error {
-	if err := c.acquire(ctx, os.O_RDWR|os.O_CREATE); err != nil {
+	if err := c.takeLock(ctx, os.O_RDWR|os.O_CREATE); err != nil {
 		return err
 	}
 	if err := gitrepo.RemoveLeftovers(c.repo.Dir()); err != nil {
@@ -81,10 +81,10 @@ func (c *checkout) resume(ctx context.Context) error {
 	if err := c.requireBackups(files); err != nil {
 		return err
 	}
-	return c.carryOut(ctx, *unfinished, files)
+	return c.applyMove(ctx, *unfinished, files)
 }
 
-func (c *checkout) advance(ctx context.Context, target gitrepo.Target) error {
+func (c *checkout) fetchAndMove(ctx context.Context, target gitrepo.Target) error {
 	if c.session != nil {
 		depth, err := c.depth()
 		if err != nil {
@@ -108,7 +108,7 @@ func (c *checkout) advance(ctx context.Context, target gitrepo.Target) error {
 	if err := errors.Join(c.configure(branchOf(target)), c.followTags(target)); err != nil {
 		return err
 	}
-	return c.carryOut(ctx, next, files)
+	return c.applyMove(ctx, next, files)
 }
 
 // depth never cuts the history of a clone that has all of it.

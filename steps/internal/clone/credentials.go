@@ -13,10 +13,10 @@ import (
 
 // findCredentials gives j the step's own, and the agent's for what those leave out.
 func (c *Clone) findCredentials(ctx context.Context, host *step.Host, j *job) (err error) {
-	if j.Elsewhere.SSHKey, err = readText(ctx, host, "ssh_key", c.SSHKey); err != nil {
+	if j.OtherCredentials.SSHKey, err = readText(ctx, host, "ssh_key", c.SSHKey); err != nil {
 		return err
 	}
-	if j.Elsewhere.KnownHosts, err = readText(ctx, host, "known_hosts", c.KnownHosts); err != nil {
+	if j.OtherCredentials.KnownHosts, err = readText(ctx, host, "known_hosts", c.KnownHosts); err != nil {
 		return err
 	}
 	url, err := gitrepo.ParseURL(c.URL)
@@ -27,8 +27,8 @@ func (c *Clone) findCredentials(ctx context.Context, host *step.Host, j *job) (e
 		return err
 	}
 	j.Credentials.Token = cmp.Or(c.Token, j.Credentials.Token)
-	j.Credentials.SSHKey = cmp.Or(j.Elsewhere.SSHKey, j.Credentials.SSHKey)
-	j.Credentials.KnownHosts = cmp.Or(j.Elsewhere.KnownHosts, j.Credentials.KnownHosts)
+	j.Credentials.SSHKey = cmp.Or(j.OtherCredentials.SSHKey, j.Credentials.SSHKey)
+	j.Credentials.KnownHosts = cmp.Or(j.OtherCredentials.KnownHosts, j.Credentials.KnownHosts)
 	for _, text := range []string{url.Secret(), j.Credentials.Token, j.Credentials.SSHKey} {
 		host.Secrets.Add(text)
 	}

@@ -67,7 +67,7 @@ func handOverEmpty(host *hostfs.FS, path string, owner *proc.User) error {
 	if err := checkOwner(dir); err != nil {
 		return err
 	}
-	if !isVacant(dir) {
+	if !isEmpty(dir) {
 		return errNotClone
 	}
 	return dir.Chown(".", owner.UID, owner.GID)
@@ -75,9 +75,9 @@ func handOverEmpty(host *hostfs.FS, path string, owner *proc.User) error {
 
 var errNotClone = errors.New("the folder is not empty and is not a git clone; move it away, or choose another dest")
 
-// isVacant reports whether dir holds nothing but what a new file system or a
+// isEmpty reports whether dir holds nothing but what a new file system or a
 // killed first run leaves.
-func isVacant(dir *os.Root) bool {
+func isEmpty(dir *os.Root) bool {
 	folder, err := dir.Open(".")
 	if err != nil {
 		return false

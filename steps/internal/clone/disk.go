@@ -15,8 +15,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// A sighting is what lies at a path of the working copy, in git's terms.
-type sighting struct {
+// A diskEntry is what lies at a path of the working copy, in git's terms.
+type diskEntry struct {
 	mode filemode.FileMode // Empty for nothing
 	hash plumbing.Hash     // zero for a folder, a pipe or a device
 	// unconverted is the hash that the file has without the CRLF that git gave it.
@@ -29,9 +29,9 @@ type sighting struct {
 	blocker string
 }
 
-func (f sighting) isFile() bool { return f.mode != filemode.Empty && f.mode != filemode.Dir }
+func (f diskEntry) isFile() bool { return f.mode != filemode.Empty && f.mode != filemode.Dir }
 
-func (f sighting) is(entry gitrepo.Entry) bool {
+func (f diskEntry) is(entry gitrepo.Entry) bool {
 	if entry.Mode == filemode.Submodule {
 		return f.mode == filemode.Dir
 	}
@@ -40,14 +40,14 @@ func (f sighting) is(entry gitrepo.Entry) bool {
 }
 
 // hasContentOtherThan is false for a link, which holds nothing to back up.
-func (f sighting) hasContentOtherThan(entry gitrepo.Entry) bool {
+func (f diskEntry) hasContentOtherThan(entry gitrepo.Entry) bool {
 	return !f.hash.IsZero() && f.mode != filemode.Symlink && f.hash != entry.Hash && (f.unconverted.IsZero() || f.unconverted != entry.Hash)
 }
 
 // A disk reads a working copy as git does: never through a link.
 type disk struct {
 	root    *os.Root
-	folders map[string]sighting
+	folders map[string]diskEntry
 	// Entries come folder by folder, so the last one is kept open.
 	current     *os.Root
 	currentName string
@@ -58,7 +58,7 @@ type disk struct {
 
 func (c *checkout) newDisk() *disk {
 	return &disk{
-		root: c.dir, folders: map[string]sighting{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10),
+		root: c.dir, folders: map[string]diskEntry{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10),
 		crlf: readCRLFRules(c.dir), ignoresMode: c.ignoresMode,
 	}
 }
@@ -70,18 +70,18 @@ func (d *disk) close() {
 	}
 }
 
-func (d *disk) look(name string) (sighting, error) {
+func (d *disk) stat(name string) (diskEntry, error) {
 	folder := path.Dir(name)
 	parent, known := d.folders[folder]
 	var err error
 	if !known {
-		if parent, err = d.look(folder); err != nil {
-			return sighting{}, err
+		if parent, err = d.stat(folder); err != nil {
+			return diskEntry{}, err
 		}
 		d.folders[folder] = parent
 	}
 	if parent.isFile() {
-		return sighting{blocker: folder}, nil
+		return diskEntry{blocker: folder}, nil
 	}
 	if parent.mode == filemode.Empty {
 		return parent, nil
@@ -89,7 +89,7 @@ func (d *disk) look(name string) (sighting, error) {
 	if d.current == nil || d.currentName != folder {
 		d.close()
 		if d.current, err = d.root.OpenRoot(folder); err != nil {
-			return sighting{}, err
+			return diskEntry{}, err
 		}
 		d.currentName = folder
 	}
@@ -106,28 +106,28 @@ func (d *disk) look(name string) (sighting, error) {
 	return found, err
 }
 
-func (d *disk) read(name string) (sighting, error) {
+func (d *disk) read(name string) (diskEntry, error) {
 	info, err := d.current.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return sighting{}, nil
+		return diskEntry{}, nil
 	case err != nil:
-		return sighting{}, err
+		return diskEntry{}, err
 	case info.IsDir():
-		return sighting{mode: filemode.Dir}, nil
+		return diskEntry{mode: filemode.Dir}, nil
 	case info.Mode().Type() == fs.ModeSymlink:
 		target, err := d.current.Readlink(name)
-		return sighting{mode: filemode.Symlink, hash: plumbing.ComputeHash(plumbing.BlobObject, []byte(target))}, err
+		return diskEntry{mode: filemode.Symlink, hash: plumbing.ComputeHash(plumbing.BlobObject, []byte(target))}, err
 	case !info.Mode().IsRegular():
-		return sighting{mode: filemode.Regular}, nil
+		return diskEntry{mode: filemode.Regular}, nil
 	}
 	file, err := d.current.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return sighting{}, err
+		return diskEntry{}, err
 	}
 	defer file.Close()
 	hasher := gitrepo.NewHasher(plumbing.BlobObject, info.Size())
-	found := sighting{mode: filemode.Regular}
+	found := diskEntry{mode: filemode.Regular}
 	start := d.buffer[:min(info.Size(), int64(len(d.buffer)))]
 	n, err := io.ReadFull(file, start)
 	hasher.Write(start[:n])

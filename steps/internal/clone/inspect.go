@@ -31,7 +31,7 @@ func (c *checkout) inspect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.survey(target); err != nil {
+	if _, err := c.diffAgainst(target); err != nil {
 		return err
 	}
 	if !c.isAt(target) && c.repo != nil && c.repo.Has(target.Commit) {
@@ -42,9 +42,9 @@ func (c *checkout) inspect(ctx context.Context) error {
 	return c.inspectSubmodules(ctx)
 }
 
-// survey reports how the checkout differs from target, refuses to go over
+// diffAgainst reports how the checkout differs from target, refuses to go over
 // anyone's work unless forced, and returns whether the checkout has to move.
-func (c *checkout) survey(target gitrepo.Target) (mustMove bool, err error) {
+func (c *checkout) diffAgainst(target gitrepo.Target) (mustMove bool, err error) {
 	if have := c.originURL(); have != c.url.String() {
 		c.report("url", have, c.url.String())
 	}
@@ -67,7 +67,7 @@ func (c *checkout) survey(target gitrepo.Target) (mustMove bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// A commit that is being left is not judged: the next one may be the fix.
+	// A commit that is being left is not checked: the next one may be the fix.
 	if c.isAt(target) {
 		if err := c.refusePlaceholders(c.head.Commit, files); err != nil {
 			return false, err

@@ -26,7 +26,7 @@ type job struct {
 	// Applied says that the clone has moved in this run, so that a push in the
 	// meantime must not make it look unconverged.
 	Applied bool
-	// Followed is the stored note of the URL and ref that the clone last reached.
+	// Followed is the memo entry with the URL and ref that the clone last reached.
 	Followed string
 	// Declared lists the paths inside Dest that other steps manage, from Dest.
 	Declared []string
@@ -34,18 +34,18 @@ type job struct {
 	BackedUp map[string]bool
 	// Remove makes it a job of taking the clone away.
 	Remove bool
-	// Seek makes it a job of finding out whether git tracks this path.
-	Seek string
+	// FindTracked makes it a job of finding out whether git tracks this path.
+	FindTracked string
 	// Credentials are for URL's server, Elsewhere for submodules on others.
-	Credentials, Elsewhere gitrepo.Credentials
+	Credentials, OtherCredentials gitrepo.Credentials
 	// User is nil for the agent's own.
 	User *proc.User
 	// getenv finds the proxy settings. A child has them in its own environment.
 	getenv func(string) string
 }
 
-// findings are what a job has to report.
-type findings struct {
+// jobResult are what a job has to report.
+type jobResult struct {
 	New      bool
 	Diffs    []diff
 	Warnings []string
@@ -55,8 +55,8 @@ type findings struct {
 	HandOver bool
 	// NeedBackup lists files, from Dest, that stopped the job with errNeedsBackup.
 	NeedBackup []string
-	// Spared says why the clone is not to be removed.
-	Spared string
+	// KeepReason says why the clone is not to be removed.
+	KeepReason string
 	// Tracked answers Seek.
 	Tracked bool
 }
@@ -92,12 +92,12 @@ func otherUser(ctx context.Context, host *step.Host, name string) (*proc.User, e
 	return user, nil
 }
 
-func (j *job) check(ctx context.Context, host *step.Host) (findings, error) {
+func (j *job) check(ctx context.Context, host *step.Host) (jobResult, error) {
 	dir, err := openDest(host.FS, j.Dest)
 	if errors.Is(err, fs.ErrNotExist) {
 		dir = nil
 	} else if err != nil {
-		return findings{}, err
+		return jobResult{}, err
 	} else {
 		defer dir.Close()
 	}
@@ -105,15 +105,15 @@ func (j *job) check(ctx context.Context, host *step.Host) (findings, error) {
 		return j.inspectIn(ctx, dir)
 	}
 	if dir != nil && j.mayHandOver(ctx, dir) {
-		return findings{HandOver: true, Diffs: []diff{{Field: "user", From: "root", To: j.User.Name}}}, nil
+		return jobResult{HandOver: true, Diffs: []diff{{Field: "user", From: "root", To: j.User.Name}}}, nil
 	}
-	return j.askChild(ctx, host.Proc, order{Vacant: dir == nil || isVacant(dir)})
+	return j.runInChild(ctx, host.Proc, request{Empty: dir == nil || isEmpty(dir)})
 }
 
 // apply passes on the warnings that the check did not already give.
-func (j *job) apply(ctx context.Context, host *step.Host, warned []string) (findings, error) {
+func (j *job) apply(ctx context.Context, host *step.Host, warned []string) (jobResult, error) {
 	if err := prepareDest(host.FS, j.Dest, j.User); err != nil {
-		return findings{}, err
+		return jobResult{}, err
 	}
 	found, err := j.applyWithBackups(ctx, host)
 	for _, warning := range found.Warnings {
@@ -124,49 +124,49 @@ func (j *job) apply(ctx context.Context, host *step.Host, warned []string) (find
 	return found, err
 }
 
-func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (findings, error) {
+func (j *job) applyAsOwner(ctx context.Context, host *step.Host) (jobResult, error) {
 	if j.User != nil {
-		return j.askChild(ctx, host.Proc, order{Apply: true})
+		return j.runInChild(ctx, host.Proc, request{Apply: true})
 	}
 	dir, err := openDest(host.FS, j.Dest)
 	if err != nil {
-		return findings{}, err
+		return jobResult{}, err
 	}
 	defer dir.Close()
 	return j.convergeIn(ctx, dir)
 }
 
 // inspectIn takes nil for a folder that has yet to be made or handed over.
-func (j *job) inspectIn(ctx context.Context, dir *os.Root) (findings, error) {
-	if j.Seek != "" {
-		return j.seekIn(ctx, dir)
+func (j *job) inspectIn(ctx context.Context, dir *os.Root) (jobResult, error) {
+	if j.FindTracked != "" {
+		return j.findTrackedIn(ctx, dir)
 	}
 	if j.Remove {
-		_, found, err := j.takeStock(ctx, dir)
+		_, found, err := j.listForRemoval(ctx, dir)
 		return found, err
 	}
 	top, err := j.open(ctx, dir)
 	if err != nil {
-		return findings{}, err
+		return jobResult{}, err
 	}
 	defer top.close()
 	top.found.New = top.head.Commit.IsZero()
 	err = top.inspect(ctx)
-	top.found.Reached = !top.staying
+	top.found.Reached = !top.keepsHead
 	return *top.found, err
 }
 
-func (j *job) convergeIn(ctx context.Context, dir *os.Root) (findings, error) {
+func (j *job) convergeIn(ctx context.Context, dir *os.Root) (jobResult, error) {
 	if j.Remove {
 		return j.removeIn(ctx, dir)
 	}
 	top, err := j.open(ctx, dir)
 	if err != nil {
-		return findings{}, err
+		return jobResult{}, err
 	}
 	defer top.close()
 	err = top.converge(ctx)
-	top.found.Reached = !top.staying
+	top.found.Reached = !top.keepsHead
 	return *top.found, err
 }
 
@@ -175,6 +175,6 @@ func (j *job) open(ctx context.Context, dir *os.Root) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	top := &checkout{job: j, found: &findings{}, top: url, url: url, ref: j.Ref, dir: dir}
+	top := &checkout{job: j, found: &jobResult{}, top: url, url: url, ref: j.Ref, dir: dir}
 	return top, top.open(ctx)
 }

@@ -20,7 +20,7 @@ const moveFile = "hpt-agent-move"
 type move struct {
 	from, to plumbing.Hash
 	branch   string
-	// upstream says that the remote vouches for to, and for branch being at it.
+	// upstream says that to came from the remote, and that the remote has branch at it.
 	upstream bool
 	resumed  bool
 }
@@ -32,7 +32,7 @@ func (c *checkout) moveTo(target gitrepo.Target) move {
 	if c.isAt(target) {
 		next.branch = c.head.Ref
 	}
-	next.upstream = !c.staying && next.branch == branchOf(target)
+	next.upstream = !c.keepsHead && next.branch == branchOf(target)
 	return next
 }
 
@@ -82,8 +82,8 @@ func (c *checkout) plan(m move) (*changes, error) {
 	return files, nil
 }
 
-// carryOut stages all new content first, so that a full disk changes nothing.
-func (c *checkout) carryOut(ctx context.Context, m move, files *changes) error {
+// applyMove stages all new content first, so that a full disk changes nothing.
+func (c *checkout) applyMove(ctx context.Context, m move, files *changes) error {
 	stage, err := newStage(c.dir, c.repo)
 	if err != nil {
 		return err

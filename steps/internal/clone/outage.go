@@ -14,10 +14,10 @@ import (
 // the remote's default branch, nor a tag that came after its commit. So the memo
 // holds the URL and ref that each clone last reached.
 
-// followedKey names that note.
+// followedKey names that entry.
 func followedKey(dest string) string { return "followed " + dest }
 
-// betweenRefs is the note of a clone that has set out for another URL or ref.
+// betweenRefs is the entry of a clone that has begun to move to another URL or ref.
 const betweenRefs = "none"
 
 // followedNote leaves out any credentials in the URL.
@@ -36,7 +36,7 @@ func (c *checkout) followsRefAlready() bool {
 		return true
 	}
 	if c.ref == "" || c.ref == "HEAD" {
-		// With no note to say otherwise, any branch may be the default one.
+		// With no entry to say otherwise, any branch may be the default one.
 		return c.head.Ref != "" && c.job.Followed == ""
 	}
 	if c.head.Ref == c.ref || c.head.Ref == gitrepo.BranchPrefix+c.ref {
@@ -50,7 +50,7 @@ func (c *checkout) followsRefAlready() bool {
 	return err == nil && commit == c.head.Commit
 }
 
-// applyAndRecord applies the job, and keeps the note true whether or not that succeeds.
+// applyAndRecord applies the job, and keeps the memo true whether or not that succeeds.
 func (j *job) applyAndRecord(ctx context.Context, host *step.Host, memo step.Memo, warned []string) error {
 	if j.Followed != "" && j.Followed != j.followedNote() {
 		if err := memo.Set(followedKey(j.Dest), betweenRefs); err != nil {
@@ -64,7 +64,7 @@ func (j *job) applyAndRecord(ctx context.Context, host *step.Host, memo step.Mem
 	return j.recordFollowed(memo, found)
 }
 
-func (j *job) recordFollowed(memo step.Memo, found findings) error {
+func (j *job) recordFollowed(memo step.Memo, found jobResult) error {
 	if !found.Reached || j.Followed == j.followedNote() {
 		return nil
 	}

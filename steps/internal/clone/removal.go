@@ -17,7 +17,7 @@ import (
 // A removal takes away a clone, if all that is in it can be had again.
 type removal struct {
 	dest, user string
-	// pruning spares what cannot go, where absent fails.
+	// pruning only warns of a clone that cannot go, where absent fails.
 	pruning bool
 }
 
@@ -35,14 +35,14 @@ func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	case hostfs.IsAbsent(err):
 		return step.Change{}, nil
 	case errors.Is(err, hostfs.ErrUntrustedLink):
-		return r.spare(host, err.Error())
+		return r.keep(host, err.Error())
 	case err != nil:
 		return step.Change{}, err
 	case have.Type != fs.ModeDir:
-		return r.spare(host, "it is "+have.What())
+		return r.keep(host, "it is "+have.What())
 	}
 	names, err := host.FS.ReadDir(r.dest)
-	if err != nil || r.isBareTop(host, names) {
+	if err != nil || r.isEmptyMount(host, names) {
 		return step.Change{}, err
 	}
 	change := step.Change{Action: step.Remove, Diffs: []step.Diff{{Field: "dest", From: "an empty folder"}}, Apply: func(context.Context) error { return r.removeFolder(host) }}
@@ -51,7 +51,7 @@ func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	}
 	j := &job{Dest: r.dest, Remove: true, Declared: declaredBelow(host, r.dest)}
 	if j.User, err = otherUser(ctx, host, r.user); errors.Is(err, step.ErrMissing) {
-		return r.spare(host, "its user "+r.user+" is gone, and root does not work in another's clone")
+		return r.keep(host, "its user "+r.user+" is gone, and root does not work in another's clone")
 	} else if err != nil {
 		return step.Change{}, err
 	}
@@ -59,8 +59,8 @@ func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	if err != nil {
 		return step.Change{}, r.failure(err)
 	}
-	if found.Spared != "" {
-		return r.spare(host, found.Spared)
+	if found.KeepReason != "" {
+		return r.keep(host, found.KeepReason)
 	}
 	change.Diffs[0].From = "a clone"
 	change.Apply = func(ctx context.Context) error {
@@ -72,21 +72,21 @@ func (r *removal) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	return change, nil
 }
 
-// isBareTop reports whether dest, which holds names, is the top of a file system
+// isEmptyMount reports whether dest, which holds names, is the top of a file system
 // with nothing in it. Not every file system has a lost+found.
-func (r *removal) isBareTop(host *step.Host, names []string) bool {
+func (r *removal) isEmptyMount(host *step.Host, names []string) bool {
 	mounted, _ := host.FS.IsMount(r.dest) // Remove reports any fault
 	return mounted && len(names) == 0 || slices.Equal(names, []string{"lost+found"})
 }
 
 func (r *removal) removeFolder(host *step.Host) error {
-	if names, _ := host.FS.ReadDir(r.dest); r.isBareTop(host, names) { // Remove reports any fault
+	if names, _ := host.FS.ReadDir(r.dest); r.isEmptyMount(host, names) { // Remove reports any fault
 		return nil
 	}
 	return host.FS.Remove(r.dest)
 }
 
-func (r *removal) spare(host *step.Host, why string) (step.Change, error) {
+func (r *removal) keep(host *step.Host, why string) (step.Change, error) {
 	if !r.pruning {
 		return step.Change{}, r.failure(errors.New(why + "; save what you need, and remove it by hand"))
 	}
@@ -100,11 +100,11 @@ func (r *removal) failure(err error) error {
 
 // removeIn deletes only what it has just found to be git's, so a file that
 // appears meanwhile survives. After a kill, what is left is a clone that lacks
-// some files, or a vacant folder.
-func (j *job) removeIn(ctx context.Context, dir *os.Root) (findings, error) {
-	all, found, err := j.takeStock(ctx, dir)
-	if err == nil && found.Spared != "" {
-		err = errors.New(found.Spared)
+// some files, or an empty folder.
+func (j *job) removeIn(ctx context.Context, dir *os.Root) (jobResult, error) {
+	all, found, err := j.listForRemoval(ctx, dir)
+	if err == nil && found.KeepReason != "" {
+		err = errors.New(found.KeepReason)
 	}
 	if err != nil {
 		return found, err

@@ -55,11 +55,11 @@ func (c *checkout) submodules() ([]submodule, error) {
 	return found, nil
 }
 
-func (c *checkout) visit(ctx context.Context, module submodule, do func(*checkout, context.Context) error) error {
+func (c *checkout) inSubmodule(ctx context.Context, module submodule, do func(*checkout, context.Context) error) error {
 	inner := &checkout{job: c.job, found: c.found, top: c.top, url: module.url, ref: module.entry.Hash.String(), path: path.Join(c.path, module.entry.Path)}
 	disk := c.newDisk()
 	defer disk.close()
-	have, err := disk.look(module.entry.Path)
+	have, err := disk.stat(module.entry.Path)
 	if err != nil || !have.is(module.entry) {
 		return err // a missing folder is the outer checkout's to put back
 	}
@@ -80,7 +80,7 @@ func (c *checkout) visit(ctx context.Context, module submodule, do func(*checkou
 func (c *checkout) inspectSubmodules(ctx context.Context) error {
 	modules, err := c.submodules()
 	for _, module := range modules {
-		if err := c.visit(ctx, module, (*checkout).inspect); err != nil {
+		if err := c.inSubmodule(ctx, module, (*checkout).inspect); err != nil {
 			return err
 		}
 	}
@@ -97,7 +97,7 @@ func (c *checkout) convergeSubmodules(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := c.visit(ctx, module, (*checkout).converge); err != nil {
+		if err := c.inSubmodule(ctx, module, (*checkout).converge); err != nil {
 			return err
 		}
 	}

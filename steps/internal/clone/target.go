@@ -13,7 +13,7 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 	exists := !c.head.Commit.IsZero()
 	_, pinned := gitrepo.Pinned(c.ref)
 	if exists && (c.job.NoUpdate || (c.job.Applied && !pinned)) {
-		c.staying = true
+		c.keepsHead = true
 		return c.head, nil
 	}
 	if c.repo != nil && (pinned || c.isAbbreviated()) {
@@ -26,12 +26,12 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 	case !errors.Is(err, gitrepo.ErrUnreachable):
 		return target, err
 	case !exists:
-		return target, curableError{err}
+		return target, pendingError{err}
 	case !c.followsRefAlready():
-		return target, curableError{fmt.Errorf("%w; the clone is still at %s of %s, which is not what the step asks for", err, describe(c.head), c.originURL())}
+		return target, pendingError{fmt.Errorf("%w; the clone is still at %s of %s, which is not what the step asks for", err, describe(c.head), c.originURL())}
 	}
 	c.found.Warnings = append(c.found.Warnings, fmt.Sprintf("%s stays at %s: %v", c.dir.Name(), describe(c.head), err))
-	c.staying = true
+	c.keepsHead = true
 	return c.head, nil
 }
 
@@ -43,7 +43,7 @@ func (c *checkout) isAbbreviated() bool {
 }
 
 func (c *checkout) resolve(ctx context.Context) (target gitrepo.Target, err error) {
-	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.Elsewhere, Getenv: c.job.getenv}
+	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.OtherCredentials, Getenv: c.job.getenv}
 	if c.top.SameServer(c.url) {
 		remote.Credentials = c.job.Credentials
 	}

@@ -20,14 +20,14 @@ func (c *Clone) keeps(ctx context.Context, host *step.Host, thing step.Thing) bo
 	if err != nil {
 		return true
 	}
-	found, err := (&job{Dest: c.Dest, Seek: below, User: user}).check(ctx, host)
+	found, err := (&job{Dest: c.Dest, FindTracked: below, User: user}).check(ctx, host)
 	return err != nil || found.Tracked
 }
 
-func (j *job) seekIn(ctx context.Context, dir *os.Root) (findings, error) {
+func (j *job) findTrackedIn(ctx context.Context, dir *os.Root) (jobResult, error) {
 	entries, err := j.trackedIn(ctx, dir)
-	_, tracked := byPath(entries)[j.Seek]
-	return findings{Tracked: tracked}, err
+	_, tracked := byPath(entries)[j.FindTracked]
+	return jobResult{Tracked: tracked}, err
 }
 
 // trackedIn lists the commit that the clone in dir has checked out.

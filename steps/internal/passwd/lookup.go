@@ -17,7 +17,7 @@ func (t *Table) User(ctx context.Context, key string) (*User, error) {
 	if user := t.users[key]; user != nil {
 		return user, nil
 	}
-	return findElsewhere(ctx, t, t.otherUsers, key, "passwd", "user", parseUser)
+	return findInNSS(ctx, t, t.otherUsers, key, "passwd", "user", parseUser)
 }
 
 // Group is User for groups.
@@ -25,20 +25,20 @@ func (t *Table) Group(ctx context.Context, key string) (*Group, error) {
 	if group := t.groups[key]; group != nil {
 		return group, nil
 	}
-	return findElsewhere(ctx, t, t.otherGroups, key, "group", "group", parseGroup)
+	return findInNSS(ctx, t, t.otherGroups, key, "group", "group", parseGroup)
 }
 
-// DepartedUser is User for an account that is expected to be gone, and nil if
+// UserToRemove is User for an account that is expected to be gone, and nil if
 // it is. It starts no process unless the host has a directory service.
-func (t *Table) DepartedUser(ctx context.Context, name string) (*User, error) {
+func (t *Table) UserToRemove(ctx context.Context, name string) (*User, error) {
 	if t.users[name] == nil && !t.hasDirectory("passwd") {
 		return nil, nil //nolint:nilnil // gone
 	}
 	return Optional(t.User(ctx, name))
 }
 
-// DepartedGroup is DepartedUser for groups.
-func (t *Table) DepartedGroup(ctx context.Context, name string) (*Group, error) {
+// GroupToRemove is UserToRemove for groups.
+func (t *Table) GroupToRemove(ctx context.Context, name string) (*Group, error) {
 	if t.groups[name] == nil && !t.hasDirectory("group") {
 		return nil, nil //nolint:nilnil // gone
 	}
@@ -99,7 +99,7 @@ func (t *Table) RunAs(ctx context.Context, key string) (*proc.User, error) {
 	return as, err
 }
 
-func findElsewhere[T User | Group](ctx context.Context, t *Table, entries map[string]*T, key, database, kind string, parse func(string) *T) (*T, error) {
+func findInNSS[T User | Group](ctx context.Context, t *Table, entries map[string]*T, key, database, kind string, parse func(string) *T) (*T, error) {
 	entry, asked := entries[key]
 	if !asked {
 		line, err := t.getent(ctx, database, key)

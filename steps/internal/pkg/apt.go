@@ -57,50 +57,50 @@ func writingNothing() []string {
 }
 
 func (a apt) refresh(ctx context.Context) error {
-	return a.change(ctx, aptGet("-o", "APT::Update::Error-Mode=any", "update")...)
+	return a.runLocked(ctx, aptGet("-o", "APT::Update::Error-Mode=any", "update")...)
 }
 
 func (a apt) identify(ctx context.Context, file io.Reader) (string, error) {
-	return a.ask(ctx, file, "dpkg-deb", "--show", "--showformat=${Package} ${Architecture} ${Version}", "-")
+	return a.readOutput(ctx, file, "dpkg-deb", "--show", "--showformat=${Package} ${Architecture} ${Version}", "-")
 }
 
-func (a apt) commit(ctx context.Context, o order) error {
-	words := slices.Clone(o.install)
-	for _, name := range o.remove {
-		words = append(words, name+"-")
+func (a apt) commit(ctx context.Context, tx transaction) error {
+	specs := slices.Clone(tx.install)
+	for _, name := range tx.remove {
+		specs = append(specs, name+"-")
 	}
-	others, err := a.alsoRemoved(ctx, nil, words, o.remove)
+	others, err := a.alsoRemoved(ctx, nil, specs, tx.remove)
 	if err != nil {
 		return notBegun(err)
 	} else if len(others) > 0 {
 		return refuseRemoval(others)
 	}
 	args := []string{"--allow-downgrades", "install", "--"}
-	if o.again {
+	if tx.again {
 		args = append([]string{"--reinstall"}, args...)
 	}
-	if len(o.remove) == 0 {
+	if len(tx.remove) == 0 {
 		args = append([]string{"--no-remove"}, args...)
 	}
-	return a.change(ctx, aptGet(append(args, words...)...)...)
+	return a.runLocked(ctx, aptGet(append(args, specs...)...)...)
 }
 
 // dependents keeps apt from saving a dependent by installing an alternative,
 // such as another mail server: with no sources, it knows of none.
 func (a apt) dependents(ctx context.Context, names []string) ([]string, error) {
-	var words []string
+	var specs []string
 	for _, name := range names {
-		words = append(words, name+"-")
+		specs = append(specs, name+"-")
 	}
 	options := append(writingNothing(), "-o", "Dir::Etc::SourceList=/dev/null", "-o", "Dir::Etc::SourceParts=/dev/null", "-o", "APT::Default-Release=")
-	return a.alsoRemoved(ctx, options, words, names)
+	return a.alsoRemoved(ctx, options, specs, names)
 }
 
-// alsoRemoved rehearses a transaction, and returns what it removes unasked. The
-// rehearsal may remove anything, so that the refusal can give names.
-func (a apt) alsoRemoved(ctx context.Context, options, words, asked []string) ([]string, error) {
-	rehearse := []string{"--simulate", "--allow-downgrades", "--allow-remove-essential", "--allow-change-held-packages", "install", "--"}
-	output, err := a.ask(ctx, nil, aptGet(slices.Concat(options, rehearse, words)...)...)
+// alsoRemoved simulates a transaction, and returns what it removes unasked. The
+// simulation may remove anything, so that the refusal can give names.
+func (a apt) alsoRemoved(ctx context.Context, options, specs, asked []string) ([]string, error) {
+	simulate := []string{"--simulate", "--allow-downgrades", "--allow-remove-essential", "--allow-change-held-packages", "install", "--"}
+	output, err := a.readOutput(ctx, nil, aptGet(slices.Concat(options, simulate, specs)...)...)
 	return slices.DeleteFunc(simulated(output, "Remv"), func(name string) bool { return slices.Contains(asked, name) }), err
 }
 

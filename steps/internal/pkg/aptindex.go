@@ -34,7 +34,7 @@ func (a apt) upgrades(ctx context.Context, installed *inventory) (string, error)
 	// request. Only an upgrade of the whole host shows whether it is this host's turn.
 	due := sync.OnceValue(func() []string {
 		// On a host that apt cannot upgrade, phased versions wait.
-		output, _ := a.ask(ctx, nil, aptGet(append(writingNothing(), "--simulate", "--allow-downgrades", "dist-upgrade")...)...)
+		output, _ := a.readOutput(ctx, nil, aptGet(append(writingNothing(), "--simulate", "--allow-downgrades", "dist-upgrade")...)...)
 		return simulated(output, "Inst")
 	})
 	var lines strings.Builder
@@ -56,7 +56,7 @@ type policy struct {
 }
 
 func (a apt) policies(ctx context.Context, options, names []string) (map[string]policy, error) {
-	output, err := a.ask(ctx, nil, slices.Concat([]string{"apt-cache", "-o", noPatterns, "-o", noStatusCache}, options, []string{"policy", "--"}, names)...)
+	output, err := a.readOutput(ctx, nil, slices.Concat([]string{"apt-cache", "-o", noPatterns, "-o", noStatusCache}, options, []string{"policy", "--"}, names)...)
 	return parsePolicies(output), err
 }
 

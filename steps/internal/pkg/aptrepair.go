@@ -9,9 +9,9 @@ import (
 // repair has dpkg set up what is unpacked, and then sees to what is half
 // installed and to the dependencies that are missing.
 func (a apt) repair(ctx context.Context) error {
-	err := a.change(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
-	all, unread := a.installed(ctx)
-	if unread != nil || !all.interrupted {
+	err := a.runLocked(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
+	all, readErr := a.installed(ctx)
+	if readErr != nil || !all.interrupted {
 		return err
 	}
 	var errs []error
@@ -26,18 +26,18 @@ func (a apt) repair(ctx context.Context) error {
 		}
 	}
 	if len(going) > 0 {
-		errs = append(errs, a.change(ctx, append([]string{"dpkg", "--remove", "--"}, going...)...))
+		errs = append(errs, a.runLocked(ctx, append([]string{"dpkg", "--remove", "--"}, going...)...))
 	}
 	if a.refreshDue() {
 		errs = append(errs, a.refreshIndex(ctx))
 	}
-	words, err := a.sameVersions(ctx, all, coming)
+	specs, err := a.sameVersions(ctx, all, coming)
 	// Unless it is told to, apt unpacks no package whose version it finds in place.
-	args := append([]string{"--no-remove", "--fix-broken", "--reinstall", "install", "--"}, words...)
-	return errors.Join(append(errs, err, a.change(ctx, aptGet(args...)...))...)
+	args := append([]string{"--no-remove", "--fix-broken", "--reinstall", "install", "--"}, specs...)
+	return errors.Join(append(errs, err, a.runLocked(ctx, aptGet(args...)...))...)
 }
 
-// sameVersions returns the words that select names at the versions that dpkg
+// sameVersions returns the specs that select names at the versions that dpkg
 // has for them. It leaves out those that are not on offer, which apt upgrades
 // by itself if it can.
 func (a apt) sameVersions(ctx context.Context, all *inventory, names []string) ([]string, error) {
@@ -45,11 +45,11 @@ func (a apt) sameVersions(ctx context.Context, all *inventory, names []string) (
 		return nil, nil
 	}
 	policies, err := a.policies(ctx, nil, names)
-	var words []string
+	var specs []string
 	for _, name := range names {
 		if version := all.find(name).version; slices.Contains(policies[name].versions, version) {
-			words = append(words, name+"="+version)
+			specs = append(specs, name+"="+version)
 		}
 	}
-	return words, err
+	return specs, err
 }

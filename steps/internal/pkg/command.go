@@ -22,18 +22,18 @@ func command(argv []string) proc.Command {
 	}}
 }
 
-// ask returns the standard output of a command that changes no package.
-func (s *system) ask(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
+// readOutput returns the standard output of a command that changes no package.
+func (s *system) readOutput(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
 	var stdout strings.Builder
-	question := command(argv)
-	question.Stdin, question.Stdout = stdin, &stdout
-	stderr, err := s.host.Proc.Run(ctx, question)
+	cmd := command(argv)
+	cmd.Stdin, cmd.Stdout = stdin, &stdout
+	stderr, err := s.host.Proc.Run(ctx, cmd)
 	return stdout.String(), failed(argv[0], stdout.String()+stderr, err)
 }
 
-// change runs a command that needs the package manager's locks.
-func (s *system) change(ctx context.Context, argv ...string) error {
-	defer s.forget()
+// runLocked runs a command that needs the package manager's locks.
+func (s *system) runLocked(ctx context.Context, argv ...string) error {
+	defer s.invalidateCache()
 	for try := 1; ; try++ {
 		if err := s.awaitLocks(ctx); err != nil {
 			return err
@@ -62,8 +62,8 @@ func (s *system) runToEnd(ctx context.Context, c proc.Command) (string, error) {
 
 var errTimeout = errors.New("timed out; raise the step's timeout if it needs longer")
 
-// A failure is the error of a command that ran, with all that it printed.
-type failure struct {
+// A commandError is the error of a command that ran, with all that it printed.
+type commandError struct {
 	program, output string
 	cause           error
 }
@@ -72,24 +72,24 @@ func failed(program, output string, cause error) error {
 	if exit := (*proc.ExitError)(nil); !errors.As(cause, &exit) {
 		return cause
 	}
-	return &failure{program: program, output: output, cause: cause}
+	return &commandError{program: program, output: output, cause: cause}
 }
 
 // Error quotes the program's first complaint, since a warning shows no output.
-func (f *failure) Error() string {
+func (f *commandError) Error() string {
 	text := f.program + " failed: " + f.cause.Error()
 	for line := range strings.Lines(f.output) {
-		if mark, complaint, _ := strings.Cut(line, ": "); mark == "E" || strings.EqualFold(mark, "error") {
-			return text + proc.Quote(complaint)
+		if mark, message, _ := strings.Cut(line, ": "); mark == "E" || strings.EqualFold(mark, "error") {
+			return text + proc.Quote(message)
 		}
 	}
 	return text
 }
 
-func (f *failure) Unwrap() error { return f.cause }
+func (f *commandError) Unwrap() error { return f.cause }
 
 // Output returns the end of what the command printed.
-func (f *failure) Output() string {
+func (f *commandError) Output() string {
 	const most = 64 << 10
 	if len(f.output) <= most {
 		return f.output
@@ -100,7 +100,7 @@ func (f *failure) Output() string {
 
 // outputOf returns all that was printed by the command whose error err is.
 func outputOf(err error) string {
-	if f, ok := errors.AsType[*failure](err); ok {
+	if f, ok := errors.AsType[*commandError](err); ok {
 		return f.output
 	}
 	return ""

@@ -54,58 +54,58 @@ func (d dnf) argv(args ...string) []string {
 // stops at the first such, or skips it and reports success.
 func (d dnf) refresh(ctx context.Context) error {
 	d.skipUnavailable = false
-	err := d.change(ctx, d.argv("-y", "--refresh", "makecache")...)
+	err := d.runLocked(ctx, d.argv("-y", "--refresh", "makecache")...)
 	if outputOf(err) != "" {
 		d.skipUnavailable = true
-		_ = d.change(ctx, d.argv("-y", "--refresh", "makecache")...) // the first error names the repository
+		_ = d.runLocked(ctx, d.argv("-y", "--refresh", "makecache")...) // the first error names the repository
 	}
 	return err
 }
 
 // commit removes first, because dnf cannot do both in one command.
-func (d dnf) commit(ctx context.Context, o order) error {
-	if len(o.remove) > 0 {
+func (d dnf) commit(ctx context.Context, tx transaction) error {
+	if len(tx.remove) > 0 {
 		all, err := d.installed(ctx)
 		if err != nil {
 			return notBegun(err)
 		}
-		if err := d.remove(ctx, all.rpmWords(o.remove)); err != nil || len(o.install) == 0 {
+		if err := d.remove(ctx, all.rpmSpecs(tx.remove)); err != nil || len(tx.install) == 0 {
 			return err
 		}
 	}
-	err := d.install(ctx, "install", o.install)
-	if before, ok := errors.AsType[early](err); ok && len(o.remove) > 0 {
+	err := d.install(ctx, "install", tx.install)
+	if before, ok := errors.AsType[notBegunError](err); ok && len(tx.remove) > 0 {
 		return before.error
 	}
 	return err
 }
 
-// remove takes words that each select one installed package.
-func (d dnf) remove(ctx context.Context, words []string) error {
-	others, err := d.needing(ctx, words)
+// remove takes specs that each select one installed package.
+func (d dnf) remove(ctx context.Context, specs []string) error {
+	others, err := d.requiredBy(ctx, specs)
 	if len(others) > 0 {
 		return refuseRemoval(others)
 	} else if err != nil {
 		return notBegun(err)
 	}
-	return d.change(ctx, d.argv(append([]string{"-y", "remove"}, words...)...)...)
+	return d.runLocked(ctx, d.argv(append([]string{"-y", "remove"}, specs...)...)...)
 }
 
 // install also upgrades and downgrades, since it is given exact versions. The
 // verb is install or reinstall.
-func (d dnf) install(ctx context.Context, verb string, words []string) error {
-	output, err := d.ask(ctx, nil, d.argv(append([]string{showTable, "--assumeno", verb}, words...)...)...)
+func (d dnf) install(ctx context.Context, verb string, specs []string) error {
+	output, err := d.readOutput(ctx, nil, d.argv(append([]string{showTable, "--assumeno", verb}, specs...)...)...)
 	if err != nil && !printed(err, "Operation aborted") {
 		return notBegun(err)
 	}
-	rehearsal := parseTable(output)
-	if len(rehearsal.obsolete) > 0 {
-		return refuseRemoval(rehearsal.obsolete)
+	simulation := parseTable(output)
+	if len(simulation.obsolete) > 0 {
+		return refuseRemoval(simulation.obsolete)
 	}
-	if err := d.noteOutgoing(ctx, rehearsal.exchanged); err != nil {
+	if err := d.noteOutgoing(ctx, simulation.exchanged); err != nil {
 		return notBegun(err)
 	}
-	err = d.change(ctx, d.argv(append([]string{"-y", verb}, words...)...)...)
+	err = d.runLocked(ctx, d.argv(append([]string{"-y", verb}, specs...)...)...)
 	if ctx.Err() != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (d dnf) offers(ctx context.Context, packages []*Package) (map[string]offer,
 // offer takes the architecture of each version that is on offer.
 func (d dnf) offer(ctx context.Context, p *Package, arches map[string]string) (offer, error) {
 	name := p.name()
-	o := offer{exact: func(version string) string { return rpmWord(name, version, arches[version]) }}
+	o := offer{exact: func(version string) string { return rpmSpec(name, version, arches[version]) }}
 	for version := range arches {
 		o.versions = append(o.versions, version)
 	}
@@ -58,7 +58,7 @@ func (d dnf) offer(ctx context.Context, p *Package, arches map[string]string) (o
 
 // query returns the architecture of each package on offer, by name and version.
 func (d dnf) query(ctx context.Context, args ...string) (map[string]map[string]string, error) {
-	output, err := d.ask(ctx, nil, d.argv(append([]string{"-q", "-y", "repoquery", `--queryformat=%{name} %{arch} %{evr}\n`}, args...)...)...)
+	output, err := d.readOutput(ctx, nil, d.argv(append([]string{"-q", "-y", "repoquery", `--queryformat=%{name} %{arch} %{evr}\n`}, args...)...)...)
 	return parseOffers(output), err
 }
 
@@ -84,7 +84,7 @@ func (d dnf) upgrades(ctx context.Context, installed *inventory) (string, error)
 		return "", err
 	}
 	defer os.RemoveAll(logs)
-	output, err := d.ask(ctx, nil, "dnf", "-q", "--cacheonly", noColor, skipAll, "--setopt=logdir="+logs, "check-update")
+	output, err := d.readOutput(ctx, nil, "dnf", "-q", "--cacheonly", noColor, skipAll, "--setopt=logdir="+logs, "check-update")
 	if exit, ok := errors.AsType[*proc.ExitError](err); !ok || exit.Code != upgradesExist {
 		return "", err
 	}

@@ -52,18 +52,18 @@ func (i *inventory) markDuplicates(note string) {
 	}
 }
 
-// duplicates returns the words that select the old, or else the new, version of
+// duplicates returns the specs that select the old, or else the new, version of
 // each duplicated package.
 func (i *inventory) duplicates(old bool) []string {
-	var words []string
+	var specs []string
 	for _, name := range i.names() {
 		for _, e := range i.entries[name] {
 			if e.unfinished != "" && e.outgoing == old {
-				words = append(words, rpmWord(name, e.version, e.arch))
+				specs = append(specs, rpmSpec(name, e.version, e.arch))
 			}
 		}
 	}
-	return words
+	return specs
 }
 
 // repair installs the new versions again, since their scripts may not have run,

@@ -36,7 +36,7 @@ func (s *system) refreshDue() bool {
 }
 
 func (s *system) refreshIndex(ctx context.Context) error {
-	defer s.forget()
+	defer s.invalidateCache()
 	sources := s.digestFiles(s.sourceFiles())
 	if err := s.memo.Set(triedNote, sources+" "+time.Now().UTC().Format(time.RFC3339)); err != nil {
 		return err
@@ -63,10 +63,10 @@ func refreshRemedy(err error) string {
 // refreshHourly only warns of a failure, and leaves a busy package manager to
 // the next run: what is installed is still the latest that is known.
 func (s *system) refreshHourly(ctx context.Context) error {
-	if s.looked {
+	if s.ageChecked {
 		return nil
 	}
-	s.looked = true
+	s.ageChecked = true
 	if !s.refreshDue() {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (s *system) upgrades(ctx context.Context) (map[string]string, error) {
 	if all.digest != nil {
 		key = all.digest() + s.digestFiles(append(s.sourceFiles(), s.indexFiles()...))
 	}
-	lines, err := s.recall(upgradesNote, key, func() (string, error) { return s.manager.upgrades(ctx, all) })
+	lines, err := s.cached(upgradesNote, key, func() (string, error) { return s.manager.upgrades(ctx, all) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot list upgrades: %w", err)
 	}
@@ -131,9 +131,9 @@ func (s *system) namedIn(files []string, marker string) []string {
 			if !strings.Contains(strings.ToLower(line), marker) {
 				continue
 			}
-			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=:,[]", r) }) {
-				if filepath.IsAbs(word) {
-					paths = append(paths, filepath.Clean(word))
+			for spec := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=:,[]", r) }) {
+				if filepath.IsAbs(spec) {
+					paths = append(paths, filepath.Clean(spec))
 				}
 			}
 		}

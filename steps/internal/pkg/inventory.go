@@ -51,8 +51,8 @@ func (i *inventory) provide(virtual, provider string) {
 	i.providers[virtual] = append(i.providers[virtual], provider)
 }
 
-// restsOn reports whether only provider makes virtual count as installed.
-func (i *inventory) restsOn(virtual, provider string) bool {
+// isOnlyProvidedBy reports whether only provider makes virtual count as installed.
+func (i *inventory) isOnlyProvidedBy(virtual, provider string) bool {
 	providers := i.providers[virtual]
 	return len(providers) > 0 && !i.find(virtual).present() &&
 		!slices.ContainsFunc(providers, func(other string) bool { return other != provider })

@@ -89,7 +89,7 @@ func (p *Package) compare(ctx context.Context, s *system) (step.Change, error) {
 	return step.Change{Action: action, Diffs: []step.Diff{{Field: "version", From: have.String(), To: want}}}, nil
 }
 
-// wanted words what the package should become, or returns "" if it is that.
+// wanted describes what the package should become, or returns "" if it is that.
 func (p *Package) wanted(ctx context.Context, s *system, all *inventory) (string, error) {
 	have := all.find(p.name())
 	switch {

@@ -23,7 +23,7 @@ func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) 
 		if err := s.awaitLocks(ctx); err != nil {
 			return err
 		}
-		s.forget()
+		s.invalidateCache()
 	}
 	if p.latest() {
 		if err := s.refreshHourly(ctx); err != nil {
@@ -31,5 +31,5 @@ func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) 
 		}
 	}
 	_, _ = p.compare(ctx, s) // what is wrong is for the check to say
-	return s.remember()
+	return s.saveCache()
 }

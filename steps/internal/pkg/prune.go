@@ -12,13 +12,13 @@ func prune(orphan step.Orphan) step.Step {
 	if !orphan.Created {
 		return nil
 	}
-	return leftover{&Package{Name: orphan.Thing.Name, Absent: true}}
+	return pruneStep{&Package{Name: orphan.Thing.Name, Absent: true}}
 }
 
-// A leftover removes a package, unless something has come to rely on it.
-type leftover struct{ removal *Package }
+// A pruneStep removes a package, unless something has come to rely on it.
+type pruneStep struct{ removal *Package }
 
-func (l leftover) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+func (l pruneStep) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	s, err := systemOf(host, turn.Memo)
 	if err != nil {
 		return step.Change{}, err
@@ -33,7 +33,7 @@ func (l leftover) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 		return step.Change{}, nil
 	}
 	for _, thing := range host.Declared() {
-		if thing.Type == step.PackageThing && all.restsOn(thing.Name, name) {
+		if thing.Type == step.PackageThing && all.isOnlyProvidedBy(thing.Name, name) {
 			host.Warn(name + " stays installed, because it provides " + thing.Name + ", which a step declares")
 			return step.Change{}, nil
 		}

@@ -15,8 +15,8 @@ const (
 // inventory asks rpm only when its database has changed.
 func (d dnf) inventory(ctx context.Context) (*inventory, error) {
 	key := d.databaseDigest()
-	lines, err := d.recall(inventoryNote, key, func() (string, error) {
-		output, err := d.ask(ctx, nil, "rpm", "--query", "--all", "--queryformat", rpmIdentity+`[ %{PROVIDENAME}]\n`)
+	lines, err := d.cached(inventoryNote, key, func() (string, error) {
+		output, err := d.readOutput(ctx, nil, "rpm", "--query", "--all", "--queryformat", rpmIdentity+`[ %{PROVIDENAME}]\n`)
 		return withUsableProvides(output), err
 	})
 	if err != nil {
@@ -63,7 +63,7 @@ func withUsableProvides(output string) string {
 
 func (d dnf) identify(ctx context.Context, file io.Reader) (string, error) {
 	// Without --nomanifest, rpm reads a text file as a list of packages to fetch.
-	return d.ask(ctx, file, "rpm", "--query", "--nomanifest", "--nosignature", "--queryformat", rpmIdentity, "--package", "/dev/stdin")
+	return d.readOutput(ctx, file, "rpm", "--query", "--nomanifest", "--nosignature", "--queryformat", rpmIdentity, "--package", "/dev/stdin")
 }
 
 func (d dnf) dependents(ctx context.Context, names []string) ([]string, error) {
@@ -71,12 +71,12 @@ func (d dnf) dependents(ctx context.Context, names []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.needing(ctx, all.rpmWords(names))
+	return d.requiredBy(ctx, all.rpmSpecs(names))
 }
 
-// needing returns the names of the packages that need those which words select.
-func (d dnf) needing(ctx context.Context, words []string) ([]string, error) {
-	_, err := d.ask(ctx, nil, append([]string{"rpm", "--erase", "--test", "--"}, words...)...)
+// requiredBy returns the names of the packages that need those which specs select.
+func (d dnf) requiredBy(ctx context.Context, specs []string) ([]string, error) {
+	_, err := d.readOutput(ctx, nil, append([]string{"rpm", "--erase", "--test", "--"}, specs...)...)
 	const marker = " is needed by (installed) "
 	if !printed(err, marker) {
 		return nil, err
@@ -93,20 +93,20 @@ func (d dnf) needing(ctx context.Context, words []string) ([]string, error) {
 	return slices.Compact(others), nil
 }
 
-// rpmWords spells out every installed version of names, so that neither another
+// rpmSpecs spells out every installed version of names, so that neither another
 // architecture nor a provider is taken for them.
-func (i *inventory) rpmWords(names []string) []string {
-	var words []string
+func (i *inventory) rpmSpecs(names []string) []string {
+	var specs []string
 	for _, name := range names {
 		for _, e := range i.entries[name] {
-			words = append(words, rpmWord(name, e.version, e.arch))
+			specs = append(specs, rpmSpec(name, e.version, e.arch))
 		}
 	}
-	return words
+	return specs
 }
 
-// rpmWord selects exactly one package.
-func rpmWord(name, version, arch string) string {
+// rpmSpec selects exactly one package.
+func rpmSpec(name, version, arch string) string {
 	name, _, _ = strings.Cut(name, ":")
 	return name + "-" + version + "." + arch
 }

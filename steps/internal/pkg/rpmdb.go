@@ -6,7 +6,7 @@ import "slices"
 // name and by its header's digest. They change with every install and removal,
 // and are a thousandth of the database. It takes in every database that it finds,
 // since one that a move or a conversion has left behind never changes. It is ""
-// if there is none, or one that cannot be judged.
+// if there is none, or one that cannot be read.
 func (d dnf) databaseDigest() string {
 	var parts, dirs []string
 	for _, place := range []string{"/usr/lib/sysimage/rpm", "/var/lib/rpm"} {

@@ -33,7 +33,7 @@ func (p *Package) srcVersion(ctx context.Context, s *system) (string, error) {
 		digest = hex.EncodeToString(sum.Sum(nil))
 		s.digests[*p.Src] = digest
 	}
-	return s.recall("src/"+p.name(), digest, func() (string, error) {
+	return s.cached("src/"+p.name(), digest, func() (string, error) {
 		file, err := p.openSrc(ctx, s)
 		if err != nil {
 			return "", err

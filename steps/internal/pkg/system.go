@@ -37,8 +37,8 @@ type manager interface {
 	repair(ctx context.Context) error
 	// offers returns what the index has under the names of packages.
 	offers(ctx context.Context, packages []*Package) (map[string]offer, error)
-	// commit carries out an order, unless that would remove anything else.
-	commit(ctx context.Context, o order) error
+	// commit carries out a transaction, unless that would remove anything else.
+	commit(ctx context.Context, tx transaction) error
 }
 
 // A system is the host's package manager, and what has been read from it since
@@ -51,12 +51,12 @@ type system struct {
 	all        *inventory
 	upgradable map[string]string
 	digests    map[content.Ref]string
-	// looked says that the index's age has been judged.
-	looked bool
+	// ageChecked says that the index's age has been checked.
+	ageChecked bool
 	// skipUnavailable says that dnf has failed to refresh a repository.
 	skipUnavailable bool
-	// learned holds the notes that a check would have liked to store.
-	learned map[string]string
+	// unsaved holds what cached has computed during a check, which may not write.
+	unsaved map[string]string
 }
 
 func systemOf(host *step.Host, memo step.Memo) (*system, error) {
@@ -68,7 +68,7 @@ func systemOf(host *step.Host, memo step.Memo) (*system, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot tell which package manager this host uses: %w", err)
 		}
-		s := &system{host: host, memo: memo, learned: map[string]string{}, digests: map[content.Ref]string{}}
+		s := &system{host: host, memo: memo, unsaved: map[string]string{}, digests: map[content.Ref]string{}}
 		ids := systemIDs(string(release))
 		for _, id := range ids {
 			switch id {
@@ -105,32 +105,32 @@ func (s *system) installed(ctx context.Context) (*inventory, error) {
 	return s.all, nil
 }
 
-// forget is called once the database or the index may have changed.
-func (s *system) forget() {
+// invalidateCache is called once the database or the index may have changed.
+func (s *system) invalidateCache() {
 	s.all, s.upgradable = nil, nil
 	s.host.FS.InvalidateCache()
 }
 
-// recall returns the answer that is noted for key, or else asks. An empty key
+// cached returns the answer that the memo has for key, or else computes it. An empty key
 // matches nothing.
-func (s *system) recall(note, key string, ask func() (string, error)) (string, error) {
-	if answer, found := strings.CutPrefix(cmp.Or(s.learned[note], s.memo.Get(note)), key+"\n"); found && key != "" {
+func (s *system) cached(note, key string, compute func() (string, error)) (string, error) {
+	if answer, found := strings.CutPrefix(cmp.Or(s.unsaved[note], s.memo.Get(note)), key+"\n"); found && key != "" {
 		return answer, nil
 	}
-	answer, err := ask()
+	answer, err := compute()
 	if err == nil && key != "" {
-		s.learned[note] = key + "\n" + answer
+		s.unsaved[note] = key + "\n" + answer
 	}
 	return answer, err
 }
 
-// remember stores the answers that recall had to ask for.
-func (s *system) remember() error {
-	for note, text := range s.learned {
+// saveCache stores the answers that cached had to compute.
+func (s *system) saveCache() error {
+	for note, text := range s.unsaved {
 		if err := s.memo.Set(note, text); err != nil {
 			return err
 		}
 	}
-	clear(s.learned)
+	clear(s.unsaved)
 	return nil
 }

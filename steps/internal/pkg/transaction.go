@@ -11,8 +11,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// An order is one transaction.
-type order struct {
+// A transaction is what one run of the package manager is to do.
+type transaction struct {
 	// install holds exact packages and files, in the manager's own spelling.
 	install []string
 	// remove holds qualified names.
@@ -28,7 +28,7 @@ type offer struct {
 	best string
 	// versions come newest first.
 	versions []string
-	// exact returns the word that selects one of versions.
+	// exact returns the spec that selects one of versions.
 	exact func(version string) string
 }
 
@@ -49,19 +49,19 @@ func transact(ctx context.Context, host *step.Host, packages []*Package) error {
 	if err != nil {
 		return step.Untouched(err)
 	}
-	s.forget() // whoever had the lock may have changed anything
+	s.invalidateCache() // whoever had the lock may have changed anything
 	all, err := s.installed(ctx)
 	if err != nil {
 		return step.Untouched(err)
 	}
-	var unrepaired error
+	var repairErr error
 	if all.interrupted {
 		// A package that cannot be set up must not keep us from removing it.
-		if unrepaired = s.repair(ctx); ctx.Err() != nil {
-			return cannotRepair(errors.Join(unrepaired, context.Cause(ctx)))
+		if repairErr = s.repair(ctx); ctx.Err() != nil {
+			return cannotRepair(errors.Join(repairErr, context.Cause(ctx)))
 		}
 	}
-	err = s.carryOut(ctx, packages)
+	err = s.execute(ctx, packages)
 	if errors.Is(err, errNotBegun) && !all.interrupted {
 		return step.Untouched(err)
 	}
@@ -73,10 +73,10 @@ func transact(ctx context.Context, host *step.Host, packages []*Package) error {
 		// apt also fails for a broken package that has nothing to do with ours.
 		host.Warn(err.Error() + `, but not over this package; "dpkg --audit" or "dnf check" may say more`)
 		err = nil
-	case err == nil && len(left) > 0 && unrepaired != nil:
-		err = cannotRepair(unrepaired)
+	case err == nil && len(left) > 0 && repairErr != nil:
+		err = cannotRepair(repairErr)
 	}
-	return errors.Join(err, s.remember())
+	return errors.Join(err, s.saveCache())
 }
 
 func cannotRepair(cause error) error {
@@ -97,10 +97,10 @@ func (s *system) unconverged(ctx context.Context, packages []*Package) ([]*Packa
 	return left, nil
 }
 
-// carryOut refreshes the index at most once: first if it is known to be stale,
+// execute refreshes the index at most once: first if it is known to be stale,
 // or else when it proves to be. A repository that cannot be refreshed fails only
 // a transaction that cannot do without it.
-func (s *system) carryOut(ctx context.Context, packages []*Package) error {
+func (s *system) execute(ctx context.Context, packages []*Package) error {
 	packages, err := s.unconverged(ctx, packages)
 	if err != nil || len(packages) == 0 {
 		return notBegun(err)
@@ -133,11 +133,11 @@ func (s *system) carryOut(ctx context.Context, packages []*Package) error {
 }
 
 func (s *system) resolveAndCommit(ctx context.Context, packages []*Package) error {
-	o, err := s.resolve(ctx, packages)
+	tx, err := s.resolve(ctx, packages)
 	if err != nil {
 		return notBegun(err)
 	}
-	return s.commit(ctx, o)
+	return s.commit(ctx, tx)
 }
 
 func suggestsStaleIndex(err error) bool {
@@ -148,35 +148,35 @@ func suggestsStaleIndex(err error) bool {
 
 // resolve hands on only names that the index has, so that the manager never
 // gets to read one as a pattern.
-func (s *system) resolve(ctx context.Context, packages []*Package) (o order, err error) {
+func (s *system) resolve(ctx context.Context, packages []*Package) (tx transaction, err error) {
 	var offers map[string]offer
 	if named := slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.absent() || p.Src != nil }); len(named) > 0 {
 		if offers, err = s.offers(ctx, named); err != nil {
-			return o, fmt.Errorf("cannot read the package index: %w", err)
+			return tx, fmt.Errorf("cannot read the package index: %w", err)
 		}
 	}
 	all, err := s.installed(ctx)
 	if err != nil {
-		return o, err
+		return tx, err
 	}
 	for _, p := range packages {
-		var word string
+		var spec string
 		switch {
 		case p.absent():
-			o.remove = append(o.remove, p.name())
+			tx.remove = append(tx.remove, p.name())
 			continue
 		case p.Src != nil:
-			word, err = p.stage(ctx, s)
+			spec, err = p.stage(ctx, s)
 		default:
-			word, err = p.choose(offers[p.name()])
+			spec, err = p.choose(offers[p.name()])
 		}
 		if err != nil {
-			return o, err
+			return tx, err
 		}
-		o.install = append(o.install, word)
-		o.again = o.again || all.find(p.name()).unfinished == halfInstalled
+		tx.install = append(tx.install, spec)
+		tx.again = tx.again || all.find(p.name()).unfinished == halfInstalled
 	}
-	return o, nil
+	return tx, nil
 }
 
 func (p *Package) choose(o offer) (string, error) {
@@ -196,18 +196,18 @@ func (p *Package) choose(o offer) (string, error) {
 // errNotBegun is matched by an error that came before the transaction.
 var errNotBegun = errors.New("the transaction was not begun")
 
-type early struct{ error }
+type notBegunError struct{ error }
 
-func (e early) Unwrap() []error { return []error{e.error, errNotBegun} }
+func (e notBegunError) Unwrap() []error { return []error{e.error, errNotBegun} }
 
 func notBegun(err error) error {
 	if err == nil {
 		return nil
 	}
-	return early{err}
+	return notBegunError{err}
 }
 
-// refuseRemoval is the error for an order that would take others with it.
+// refuseRemoval is the error for a transaction that would take others with it.
 func refuseRemoval(others []string) error {
 	return notBegun(fmt.Errorf("refusing a change that would also remove %s; if that is meant, declare each with state = \"absent\", just before this step",
 		strings.Join(others, ", ")))

@@ -32,10 +32,10 @@ func (p *Package) Validate() error {
 
 func validName(text string) bool {
 	name, arch, qualified := strings.Cut(text, ":")
-	return word(name, "+._-") && (!qualified || word(arch, "_-"))
+	return spec(name, "+._-") && (!qualified || spec(arch, "_-"))
 }
 
-func word(text, marks string) bool {
+func spec(text, marks string) bool {
 	return text != "" && only(text[:1], alphanumeric) && only(text, alphanumeric+marks) && !strings.HasSuffix(text, "-")
 }
 

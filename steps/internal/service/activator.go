@@ -26,8 +26,8 @@ func activators(ctx context.Context, host *step.Host, u *unit) ([]*unit, error) 
 	names := u.triggeredBy
 	// With Accept=yes, a socket serves in the place of the service of its name, through
 	// an instance for each connection. systemd records no relation between the two.
-	if namesake := socketName(u.name); namesake != "" && !slices.Contains(names, namesake) {
-		names = append(slices.Clone(names), namesake)
+	if sameName := socketName(u.name); sameName != "" && !slices.Contains(names, sameName) {
+		names = append(slices.Clone(names), sameName)
 	}
 	var found []*unit
 	for _, name := range names {

@@ -16,19 +16,19 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 	unmasks := todo.unmask
 	if todo.reread || todo.unmask {
 		var err error
-		if todo, err = s.uncover(ctx, host, turn, todo); err != nil {
+		if todo, err = s.rereadAndReplan(ctx, host, turn, todo); err != nil {
 			return err
 		}
 	}
 	switch {
 	case todo.job == none && len(todo.sockets) == 0:
-		return switchOver(ctx, host, turn.Memo, todo)
+		return recordAndRelink(ctx, host, turn.Memo, todo)
 	case todo.job == stop:
 		// Once it is masked, systemd no longer knows how to stop it gently.
-		if err := carryOut(ctx, host, todo); err != nil {
+		if err := runOrDefer(ctx, host, todo); err != nil {
 			return err
 		}
-		return switchOver(ctx, host, turn.Memo, todo)
+		return recordAndRelink(ctx, host, turn.Memo, todo)
 	}
 	if s.Command != "" {
 		if _, err := host.Proc.Run(ctx, proc.Command{Script: []byte(s.Command)}); err != nil {
@@ -39,30 +39,30 @@ func (s *Service) apply(ctx context.Context, host *step.Host, turn step.Turn, to
 			return step.Untouched(err)
 		}
 	}
-	if err := switchOver(ctx, host, turn.Memo, todo); err != nil {
+	if err := recordAndRelink(ctx, host, turn.Memo, todo); err != nil {
 		return err
 	}
-	return s.bringUp(ctx, host, turn, todo)
+	return s.startOrRefresh(ctx, host, turn, todo)
 }
 
-// switchOver notes what the step is about to turn on or has stopped, and relinks.
-func switchOver(ctx context.Context, host *step.Host, memo step.Memo, todo plan) error {
-	if err := recallSwitches(memo, todo.unit).with(todo).store(memo, todo.unit); err != nil {
+// recordAndRelink records what the step is about to turn on or has stopped, and relinks.
+func recordAndRelink(ctx context.Context, host *step.Host, memo step.Memo, todo plan) error {
+	if err := loadSwitches(memo, todo.unit).with(todo).store(memo, todo.unit); err != nil {
 		return err
 	}
 	if err := relink(ctx, host, todo); err != nil || !todo.disable {
 		return err
 	}
-	rest := recallSwitches(memo, todo.unit)
+	rest := loadSwitches(memo, todo.unit)
 	rest.enabled = false
 	return rest.store(memo, todo.unit)
 }
 
-// uncover lets systemd see the unit as its files have it, and plans again.
-func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, forecast plan) (plan, error) {
+// rereadAndReplan lets systemd see the unit as its files have it, and plans again.
+func (s *Service) rereadAndReplan(ctx context.Context, host *step.Host, turn step.Turn, provisional plan) (plan, error) {
 	m, err := connectToChange(ctx, host)
-	if err == nil && forecast.unmask {
-		err = unmask(ctx, m, forecast.unit.name)
+	if err == nil && provisional.unmask {
+		err = unmask(ctx, m, provisional.unit.name)
 	}
 	if err == nil {
 		err = rereadUnitFiles(ctx, host)
@@ -70,7 +70,7 @@ func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, 
 	if err != nil {
 		return plan{}, err
 	}
-	if forecast.job == restart {
+	if provisional.job == restart {
 		// A reload would not do, though systemd has now forgotten why.
 		restarting := *s
 		restarting.OnChange = "restart"
@@ -84,8 +84,8 @@ func (s *Service) uncover(ctx context.Context, host *step.Host, turn step.Turn, 
 	return todo, err
 }
 
-// bringUp starts or refreshes the unit, and notes what later runs must know.
-func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
+// startOrRefresh starts or refreshes the unit, and records what later runs must know.
+func (s *Service) startOrRefresh(ctx context.Context, host *step.Host, turn step.Turn, todo plan) error {
 	u := todo.unit
 	if todo.job == none {
 		return refreshBehindSockets(ctx, host, turn, todo)
@@ -103,7 +103,7 @@ func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, 
 	if err := refreshBehindSockets(ctx, host, turn, todo); err != nil {
 		return err
 	}
-	if u.oneOff {
+	if u.oneshot {
 		if err := ran.set(turn.Memo, u); err != nil {
 			return err
 		}
@@ -113,5 +113,5 @@ func (s *Service) bringUp(ctx context.Context, host *step.Host, turn step.Turn, 
 			return err
 		}
 	}
-	return interrupted.drop(turn.Memo, u)
+	return interrupted.clear(turn.Memo, u)
 }

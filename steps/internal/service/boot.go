@@ -24,7 +24,7 @@ func (s *Service) planBoot(host *step.Host, todo *plan) error {
 		todo.disable = !want
 	case "enabled-runtime":
 		// Generators link units in that way, also those that nothing else can enable.
-		own, err := installsItself(host, u)
+		own, err := enablingMakesLink(host, u)
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (s *Service) planBoot(host *step.Host, todo *plan) error {
 		todo.warning = noInstallSection(u)
 	case "indirect":
 		// systemd also says this of a disabled unit that someone gave an alias.
-		own, err := installsItself(host, u)
+		own, err := enablingMakesLink(host, u)
 		if err != nil {
 			return err
 		}
@@ -63,10 +63,10 @@ func noInstallSection(u *unit) string {
 	return fmt.Sprintf("enabled has no effect on %s, which has no [Install] section", u.name)
 }
 
-// installsItself reports whether enabling the unit makes any link to it.
-func installsItself(host *step.Host, u *unit) (bool, error) {
+// enablingMakesLink reports whether enabling the unit makes any link to it.
+func enablingMakesLink(host *step.Host, u *unit) (bool, error) {
 	if u.file == "" {
-		return true, nil // as a forecast: systemd has yet to read the file
+		return true, nil // provisionally: systemd has yet to read the file
 	}
 	for _, file := range append([]string{u.file}, u.dropIns...) {
 		text, err := host.FS.ReadFile(file, maxUnitFileSize)

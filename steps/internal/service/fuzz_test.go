@@ -10,7 +10,7 @@ func FuzzUnitName(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		if nameFault(name) != "" {
+		if nameProblem(name) != "" {
 			return
 		}
 		unit := withSuffix(name)

@@ -20,10 +20,10 @@ const (
 	reload  job = "reload"
 )
 
-// A service must stay up for this many looks to count as having come up.
+// A service must stay up for this many polls to count as having come up.
 const (
-	settleLooks = 10
-	settleDelay = 100 * time.Millisecond
+	stablePolls     = 10
+	stablePollDelay = 100 * time.Millisecond
 )
 
 // refreshes says that the unit reads its configuration during the job.
@@ -39,8 +39,8 @@ func (j job) outcome() string {
 	return string(j) + "ed"
 }
 
-// perform does a job, and makes sure of its effect.
-func perform(ctx context.Context, host *step.Host, j job, u *unit) error {
+// runAndVerify does a job, and makes sure of its effect.
+func runAndVerify(ctx context.Context, host *step.Host, j job, u *unit) error {
 	began := time.Now()
 	var err error
 	if j == restart && u.isSocket() {
@@ -53,7 +53,7 @@ func perform(ctx context.Context, host *step.Host, j job, u *unit) error {
 		if j == reload {
 			invocation = u.invocation
 		}
-		err = settle(ctx, host, u.name, invocation)
+		err = awaitStable(ctx, host, u.name, invocation)
 	}
 	if err != nil {
 		return withJournal(ctx, host, u.name, began, fmt.Errorf("cannot %s %s: %w", j, u.name, err))
@@ -91,7 +91,7 @@ func runJob(ctx context.Context, host *step.Host, j job, name string) error {
 		if gone {
 			return nil
 		}
-		if u, err := readNow(ctx, host, name); err == nil {
+		if u, err := readUncached(ctx, host, name); err == nil {
 			gone = int(u.jobID) != id
 		}
 	}
@@ -129,16 +129,16 @@ func jobError(result string) error {
 	return fmt.Errorf("systemd ended the job with the result %q", result)
 }
 
-// settle watches a unit that systemd calls started, which for most services
+// awaitStable watches a unit that systemd calls started, which for most services
 // means only that it forked. With Restart= one that died may be up again by the
-// next look, but as another invocation.
-func settle(ctx context.Context, host *step.Host, name, invocation string) error {
-	for look := 0; ; look++ {
-		u, err := readNow(ctx, host, name)
+// next poll, but as another invocation.
+func awaitStable(ctx context.Context, host *step.Host, name, invocation string) error {
+	for poll := 0; ; poll++ {
+		u, err := readUncached(ctx, host, name)
 		switch {
 		case err != nil:
 			return err
-		case u.oneOff && u.activeState != "failed" && !u.crashed():
+		case u.oneshot && u.activeState != "failed" && !u.crashed():
 			return nil
 		case !u.up() && u.conditionUnmet:
 			return errors.New("a condition in its unit file is not met")
@@ -148,19 +148,19 @@ func settle(ctx context.Context, host *step.Host, name, invocation string) error
 			return fmt.Errorf("it did not stay up (%s)", u.state())
 		case invocation != "" && u.invocation != invocation:
 			return errors.New("it did not stay up (it ended, and systemd started it again)")
-		case look == settleLooks || !u.isService():
+		case poll == stablePolls || !u.isService():
 			return nil
 		}
 		invocation = u.invocation
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(settleDelay):
+		case <-time.After(stablePollDelay):
 		}
 	}
 }
 
-func readNow(ctx context.Context, host *step.Host, name string) (*unit, error) {
+func readUncached(ctx context.Context, host *step.Host, name string) (*unit, error) {
 	m, err := connect(ctx, host)
 	if err != nil {
 		return nil, err

@@ -20,8 +20,8 @@ func withSuffix(name string) string {
 	return name + ".service"
 }
 
-// nameFault says why name cannot name a unit, or returns "".
-func nameFault(name string) string {
+// nameProblem says why name cannot name a unit, or returns "".
+func nameProblem(name string) string {
 	for _, c := range name {
 		if (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune(`:-_.\@`, c) {
 			return fmt.Sprintf("a unit's name cannot hold %q; systemd-escape shows how to spell it", c)

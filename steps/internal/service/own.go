@@ -9,14 +9,14 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// carryOut performs the plan's job, unless that must wait for the end of the run.
-func carryOut(ctx context.Context, host *step.Host, todo plan) error {
-	if !putsOff(host, todo) {
-		return perform(ctx, host, todo.job, todo.unit)
+// runOrDefer performs the plan's job, unless that must wait for the end of the run.
+func runOrDefer(ctx context.Context, host *step.Host, todo plan) error {
+	if !mustDefer(host, todo) {
+		return runAndVerify(ctx, host, todo.job, todo.unit)
 	}
 	host.Defer(func(ctx context.Context, succeeded bool) error {
 		if todo.job == stop && !succeeded {
-			return nil // no push could mend the host, and the next run finds the unit running
+			return nil // no push could fix the host, and the next run finds the unit running
 		}
 		defer host.InvalidateCache()
 		if err := queueOwn(ctx, host, todo); err != nil {
@@ -42,9 +42,9 @@ func queueOwn(ctx context.Context, host *step.Host, todo plan) error {
 	return err
 }
 
-// putsOff reports whether the plan's job would signal the agent itself. Under
+// mustDefer reports whether the plan's job would signal the agent itself. Under
 // whatever name, the agent's own unit is the one whose start it belongs to.
-func putsOff(host *step.Host, todo plan) bool {
+func mustDefer(host *step.Host, todo plan) bool {
 	own := todo.unit.invocation != "" && hex.EncodeToString([]byte(todo.unit.invocation)) == os.Getenv("INVOCATION_ID")
 	return own && host.Defer != nil && todo.job != start && !todo.unit.down()
 }

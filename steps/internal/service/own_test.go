@@ -16,11 +16,11 @@ func TestJobsOnTheAgentsOwnUnit(t *testing.T) {
 	// Like the agent, it takes its time to stop.
 	f.write(etc+"own.service", sleeper+"ExecStop=/bin/sleep infinity\n")
 	t.Setenv("INVOCATION_ID", f.Sh("systemctl start own; systemctl show --value -p InvocationID own"))
-	var putOff []func(context.Context, bool) error
-	f.Defer = func(work step.Deferred) { putOff = append(putOff, work) }
+	var deferred []func(context.Context, bool) error
+	f.Defer = func(work step.Deferred) { deferred = append(deferred, work) }
 	f.changes(Service{Name: "own", Running: new(false)}, step.Turn{}, "state: running -> stopped")
 	f.changes(Service{Name: "own"}, notified(), "state: running -> restarted")
-	stop, restart := putOff[0], putOff[1]
+	stop, restart := deferred[0], deferred[1]
 
 	wantAfter := func(work func(context.Context, bool) error, succeeded bool, job string) {
 		t.Helper()

@@ -12,7 +12,7 @@ import (
 // A plan is what stands between a unit and its step.
 type plan struct {
 	unit *unit
-	// Either of these hides the real unit, so the rest is only a forecast.
+	// Either of these hides the real unit, so the rest is provisional.
 	reread, unmask bool
 
 	mask, enable, disable bool
@@ -35,7 +35,7 @@ func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (pl
 		unmask: is(s.Masked, false) && u.masked(),
 		mask:   is(s.Masked, true) && u.fileState != "masked",
 	}
-	if err := s.obstacle(todo); err != nil {
+	if err := s.checkFeasible(todo); err != nil {
 		return plan{}, err
 	}
 	if err := s.planBoot(host, &todo); err != nil {
@@ -52,8 +52,8 @@ func (s *Service) plan(ctx context.Context, host *step.Host, turn step.Turn) (pl
 	return todo, err
 }
 
-// obstacle says why the unit can never be as the step wants it.
-func (s *Service) obstacle(todo plan) error {
+// checkFeasible says why the unit can never be as the step wants it.
+func (s *Service) checkFeasible(todo plan) error {
 	u := todo.unit
 	wantedOn := is(s.running(), true) || is(s.Enabled, true)
 	// A unit that is not there is as stopped, disabled and unmasked as can be.
@@ -75,7 +75,7 @@ func (s *Service) obstacle(todo plan) error {
 
 // planJob returns what brings the unit to the state that the step wants now.
 func (s *Service) planJob(u *unit, turn step.Turn) job {
-	wanted := is(s.running(), true) || turn.Notified && interrupted.holds(turn.Memo, u)
+	wanted := is(s.running(), true) || turn.Notified && interrupted.isSet(turn.Memo, u)
 	restartDue := s.Status == "restarted" && turn.Memo.Get(restartedKey(turn)) == ""
 	refreshDue := turn.Notified || restartDue
 
@@ -94,7 +94,7 @@ func (s *Service) planJob(u *unit, turn step.Turn) job {
 		return restart
 	case u.up():
 		return none
-	case u.oneOff && !u.crashed() && (!wanted || !refreshDue && hasRun(u, turn.Memo)):
+	case u.oneshot && !u.crashed() && (!wanted || !refreshDue && hasRun(u, turn.Memo)):
 		return none
 	case u.crashed() && (wanted || refreshDue), u.starting() && refreshDue:
 		return restart
@@ -113,9 +113,9 @@ func (s *Service) redefinedBy(causes []step.Thing, u *unit) bool {
 	})
 }
 
-// hasRun says that a one-off service is at work, or has done it since boot.
+// hasRun says that a oneshot service is running, or has succeeded since boot.
 func hasRun(u *unit, memo step.Memo) bool {
-	return u.starting() || u.activeState == "inactive" && (u.succeeded || ran.holds(memo, u))
+	return u.starting() || u.activeState == "inactive" && (u.succeeded || ran.isSet(memo, u))
 }
 
 func (p plan) diffs() []step.Diff {

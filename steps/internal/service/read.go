@@ -90,7 +90,7 @@ func (m *manager) read(ctx context.Context, name string) (*unit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot ask systemd about %s: %w", name, err)
 	}
-	u.oneOff = as[string](service["Type"]) == "oneshot" && !as[bool](service["RemainAfterExit"])
+	u.oneshot = as[string](service["Type"]) == "oneshot" && !as[bool](service["RemainAfterExit"])
 	u.succeeded = as[uint64](service["ExecMainExitTimestamp"]) != 0 && as[int32](service["ExecMainStatus"]) == 0
 	u.result = as[string](service["Result"])
 	return u, nil

@@ -17,7 +17,7 @@ func Kind() *step.Kind {
 		Doc:     "Keeps a systemd unit of any type enabled, running, stopped or masked, and restarts it when notified.",
 		New:     func() step.Declared { return &Service{} },
 		Trigger: &step.Trigger{TriggeredBy: inUnitFolder, Do: rereadUnitFiles},
-		Prune:   func(orphan step.Orphan) step.Step { return leftover(orphan.Thing.Name) },
+		Prune:   func(orphan step.Orphan) step.Step { return pruneStep(orphan.Thing.Name) },
 
 		Rollback: step.Rollback{Policy: step.Reverts, Revert: revert, RefreshOnly: refreshOnly, Condemns: true},
 	}
@@ -47,7 +47,7 @@ var (
 // Validate refuses a name that systemd would, and wishes that exclude each other.
 func (s *Service) Validate() error {
 	var refuse step.Refusals
-	fault := nameFault(s.Name)
+	fault := nameProblem(s.Name)
 	refuse.If(fault != "", "name", fault)
 	refuse.If(s.Running != nil && s.Status != "", "status", "is an older spelling of running; keep only one of them")
 	refuse.If(!s.Absent && is(s.Masked, true) && (is(s.running(), true) || is(s.Enabled, true)), "masked",
@@ -69,7 +69,7 @@ func (s *Service) watches(thing step.Thing) bool {
 
 // Definition is what status = "restarted" restarts once for.
 func (s *Service) Definition(context.Context, *step.Host) ([]string, error) {
-	return []string{s.unitName(), s.Status, spell(s.Enabled), spell(s.Masked), s.OnChange, s.Command}, nil
+	return []string{s.unitName(), s.Status, formatOptional(s.Enabled), formatOptional(s.Masked), s.OnChange, s.Command}, nil
 }
 
 // Check compares the unit with the step.
@@ -77,7 +77,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	if s.Absent {
 		return switchOff(ctx, host, turn, &Service{Name: s.Name, Enabled: new(false), Running: new(false), Masked: s.Masked})
 	}
-	turn, err := s.withoutSocketNotice(ctx, host, turn)
+	turn, err := s.withoutSocketNotification(ctx, host, turn)
 	if err != nil {
 		return step.Change{}, err
 	}
@@ -88,7 +88,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	if todo.warning != "" && !turn.Applied {
 		host.Warn(todo.warning)
 	}
-	if turn.Applied && todo.job == stop && putsOff(host, todo) {
+	if turn.Applied && todo.job == stop && mustDefer(host, todo) {
 		todo.job = none // the unit runs until this run has ended
 	}
 	diffs := todo.diffs()
@@ -119,7 +119,7 @@ func (s *Service) running() *bool {
 // is reports whether an optional attribute is set to value.
 func is(attribute *bool, value bool) bool { return attribute != nil && *attribute == value }
 
-func spell(attribute *bool) string {
+func formatOptional(attribute *bool) string {
 	if attribute == nil {
 		return ""
 	}

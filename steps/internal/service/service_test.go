@@ -45,7 +45,7 @@ func TestLifeOfAService(t *testing.T) {
 	off := Service{Name: "life", Enabled: new(false), Running: new(false)}
 
 	if err := f.fails(on, step.Turn{}, "unit life.service does not exist"); !errors.Is(err, step.ErrMissing) {
-		t.Errorf("an earlier step could cure %v, but it does not say so", err)
+		t.Errorf("an earlier step could resolve %v, but it does not say so", err)
 	}
 	f.changes(off, step.Turn{}, "")
 

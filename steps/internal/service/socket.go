@@ -24,16 +24,16 @@ func (s *Service) planSockets(ctx context.Context, host *step.Host, turn step.Tu
 	for _, socket := range all {
 		declared := stepFor(host, socket)
 		stopped := declared != nil && (declared.Absent || is(declared.running(), false))
-		if socket.isSocket() && !stopped && (socket.up() || interrupted.holds(turn.Memo, socket)) {
+		if socket.isSocket() && !stopped && (socket.up() || interrupted.isSet(turn.Memo, socket)) {
 			todo.sockets = append(todo.sockets, socket)
 		}
 	}
 	return err
 }
 
-// withoutSocketNotice drops a notification that is only about the files of a socket
+// withoutSocketNotification drops a notification that is only about the files of a socket
 // which needs nothing from this step: it is not active, or has a step of its own.
-func (s *Service) withoutSocketNotice(ctx context.Context, host *step.Host, turn step.Turn) (step.Turn, error) {
+func (s *Service) withoutSocketNotification(ctx context.Context, host *step.Host, turn step.Turn) (step.Turn, error) {
 	name := socketName(s.unitName())
 	isOther := func(cause step.Thing) bool { return !definesSocket(cause, name) }
 	if !turn.Notified || len(turn.Causes) == 0 || slices.ContainsFunc(turn.Causes, isOther) {
@@ -41,7 +41,7 @@ func (s *Service) withoutSocketNotice(ctx context.Context, host *step.Host, turn
 	}
 	socket, err := lookUp(ctx, host, name)
 	if err == nil {
-		turn.Notified = interrupted.holds(turn.Memo, socket) || socket.up() && stepFor(host, socket) == nil
+		turn.Notified = interrupted.isSet(turn.Memo, socket) || socket.up() && stepFor(host, socket) == nil
 	}
 	return turn, err
 }
@@ -52,7 +52,7 @@ func definesSocket(thing step.Thing, socket string) bool {
 
 // staleSockets returns those of the plan's sockets that must be reopened.
 func staleSockets(ctx context.Context, host *step.Host, turn step.Turn, todo plan) ([]*unit, error) {
-	if len(todo.sockets) == 0 || putsOff(host, todo) {
+	if len(todo.sockets) == 0 || mustDefer(host, todo) {
 		return nil, nil
 	}
 	// A generator may make the socket's settings from the service's config, as Ubuntu's does for sshd.
@@ -87,7 +87,7 @@ func refreshBehindSockets(ctx context.Context, host *step.Host, turn step.Turn, 
 		if todo.job == none {
 			return nil
 		}
-		return carryOut(ctx, host, todo)
+		return runOrDefer(ctx, host, todo)
 	}
 	// If one does not open again, later runs must know that it was not stopped on purpose.
 	for _, socket := range stale {
@@ -104,14 +104,14 @@ func refreshBehindSockets(ctx context.Context, host *step.Host, turn step.Turn, 
 		return err
 	}
 	for _, socket := range stale {
-		if err := interrupted.drop(turn.Memo, socket); err != nil {
+		if err := interrupted.clear(turn.Memo, socket); err != nil {
 			return err
 		}
 	}
 	if todo.job == none {
 		return nil
 	}
-	return perform(ctx, host, start, todo.unit)
+	return runAndVerify(ctx, host, start, todo.unit)
 }
 
 // reopen restarts sockets and leaves their service stopped, because systemd
@@ -141,7 +141,7 @@ func restartSocket(ctx context.Context, host *step.Host, socket *unit) error {
 	if socket.accepts || len(socket.triggers) != 1 {
 		return runJob(ctx, host, restart, socket.name)
 	}
-	service, err := readNow(ctx, host, socket.triggers[0])
+	service, err := readUncached(ctx, host, socket.triggers[0])
 	if err != nil {
 		return err
 	}

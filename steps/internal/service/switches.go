@@ -15,7 +15,7 @@ type switches struct{ enabled, started bool }
 
 func switchesKey(u *unit) string { return "turned on " + u.name }
 
-func recallSwitches(memo step.Memo, u *unit) switches {
+func loadSwitches(memo step.Memo, u *unit) switches {
 	words := strings.Fields(memo.Get(switchesKey(u)))
 	return switches{slices.Contains(words, "enabled"), slices.Contains(words, "started")}
 }
@@ -32,7 +32,7 @@ func (on switches) String() string {
 }
 
 func (on switches) store(memo step.Memo, u *unit) error {
-	if on == recallSwitches(memo, u) {
+	if on == loadSwitches(memo, u) {
 		return nil
 	}
 	return memo.Set(switchesKey(u), on.String())
@@ -64,16 +64,16 @@ func switchOff(ctx context.Context, host *step.Host, turn step.Turn, off *Servic
 	return change, err
 }
 
-// A leftover is the name of a unit that no step declares any more.
-type leftover string
+// A pruneStep is the name of a unit that no step declares any more.
+type pruneStep string
 
 // Check turns off what the agent turned on.
-func (name leftover) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+func (name pruneStep) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	u, err := lookUp(ctx, host, string(name))
 	if err != nil {
 		return step.Change{}, err
 	}
-	on := recallSwitches(turn.Memo, u)
+	on := loadSwitches(turn.Memo, u)
 	if on == (switches{}) {
 		return step.Change{}, nil
 	}
@@ -92,7 +92,7 @@ func (name leftover) Check(ctx context.Context, host *step.Host, turn step.Turn)
 	if err != nil {
 		return step.Change{}, err
 	}
-	// Even if the unit is off already the note must go, or it would speak for a later step.
+	// Even if the unit is off already the entry must go, or it would apply to a later step.
 	diffs := append(undo.Diffs, step.Diff{Field: "by the agent", From: on.String()})
 	return step.Change{Action: step.Remove, Diffs: diffs, Undo: undo.Undo, Apply: func(ctx context.Context) error {
 		if undo.Apply != nil {

@@ -32,8 +32,8 @@ type unit struct {
 
 	// The rest is known only for a service that is not up.
 
-	// oneOff says that the service does its work and ends, so it is never up.
-	oneOff    bool
+	// oneshot says that the service does its work and ends, so it is never up.
+	oneshot   bool
 	succeeded bool
 	result    string
 }

@@ -8,20 +8,20 @@ import (
 	"path/filepath"
 )
 
-// ReadNote returns a note, and reports whether there is a sound one. A
-// note only saves work, so one that is damaged counts as missing.
-func ReadNote[T any](c Cache, name string) (note T, found bool) {
+// ReadMetadata reads a JSON file of the cache. Metadata only saves work, so a
+// damaged file counts as missing.
+func ReadMetadata[T any](c Cache, name string) (value T, found bool) {
 	data, err := os.ReadFile(filepath.Join(c.Dir, name))
-	if err != nil || json.Unmarshal(data, &note) != nil {
+	if err != nil || json.Unmarshal(data, &value) != nil {
 		return *new(T), false
 	}
-	return note, true
+	return value, true
 }
 
-// WriteNote replaces a note, unless it already says the same. Trim spares notes,
-// so their names must be few, or come from NoteBeside.
-func WriteNote[T any](c Cache, name string, note T) error {
-	data, err := json.Marshal(note)
+// WriteMetadata replaces such a file, unless it is unchanged. Trim leaves them,
+// so their names must be few, or come from MetadataName.
+func WriteMetadata[T any](c Cache, name string, value T) error {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
@@ -39,8 +39,8 @@ func WriteNote[T any](c Cache, name string, note T) error {
 	return nil
 }
 
-// NoteBeside names a note that is removed with the tree of revision.
-func NoteBeside(revision, name string) string { return treesDir + "/" + revision + "/" + name }
+// MetadataName names a file that is removed with the tree of revision.
+func MetadataName(revision, name string) string { return treesDir + "/" + revision + "/" + name }
 
 // OpenDir opens the cache's folder, which it makes if need be.
 func (c Cache) OpenDir() (*os.Root, error) {

@@ -11,14 +11,14 @@ import (
 	"strings"
 )
 
-// pathsFile lists what a tree should hold. It is read only if the seal is broken.
+// pathsFile lists what a tree should hold. It is read only if the fingerprint differs.
 const pathsFile = "paths"
 
 // A manifest is what is stored beside a tree.
 type manifest struct {
-	// Seal notices a script that wrote into the tree, which modes cannot keep
+	// Fingerprint notices a script that wrote into the tree, which modes cannot keep
 	// root from doing. It is no defence against someone who means to.
-	Seal string `json:"seal"`
+	Fingerprint string `json:"seal"`
 	// Absent says, by path, why what is there is not the real content.
 	Absent map[string]string `json:"absent"`
 }
@@ -55,7 +55,7 @@ func stampTree(root *os.Root) ([]stamp, error) {
 	return stamps, err
 }
 
-func seal(stamps []stamp) string {
+func fingerprint(stamps []stamp) string {
 	hasher := sha256.New()
 	var line []byte
 	for _, stamp := range stamps {
@@ -79,10 +79,10 @@ func joinPaths(stamps []stamp) []byte {
 	return joined
 }
 
-// checkSeal proves a tree unchanged, after removing whatever was added to it.
-func checkSeal(root *os.Root, want, pathsPath string) error {
+// checkFingerprint proves a tree unchanged, after removing whatever was added to it.
+func checkFingerprint(root *os.Root, want, pathsPath string) error {
 	stamps, err := stampTree(root)
-	if err != nil || seal(stamps) == want {
+	if err != nil || fingerprint(stamps) == want {
 		return err
 	}
 	expected := map[string]bool{}
@@ -90,7 +90,7 @@ func checkSeal(root *os.Root, want, pathsPath string) error {
 		expected[path] = true
 	}
 	original := slices.DeleteFunc(slices.Clone(stamps), func(s stamp) bool { return !expected[s.path] })
-	if seal(original) != want {
+	if fingerprint(original) != want {
 		return errors.New("its files were changed after it was stored; steps must not write into HPT_REPO")
 	}
 	for _, stamp := range stamps {

@@ -19,18 +19,18 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
-// takeStock lists all that is in a clone, in the reverse of the order in which
-// it can be deleted, or else says why the clone is to be spared. One that cannot
-// be read is spared too. It takes nil for a vacant folder.
-func (j *job) takeStock(ctx context.Context, dir *os.Root) ([]string, findings, error) {
-	all, err := j.stockOf(ctx, dir)
+// listForRemoval lists all that is in a clone, in the reverse of the order in which
+// it can be deleted, or else says why the clone must be kept. One that cannot
+// be read is kept too. It takes nil for an empty folder.
+func (j *job) listForRemoval(ctx context.Context, dir *os.Root) ([]string, jobResult, error) {
+	all, err := j.listClone(ctx, dir)
 	if err == nil || ctx.Err() != nil {
-		return all, findings{}, err
+		return all, jobResult{}, err
 	}
-	return nil, findings{Spared: err.Error()}, nil
+	return nil, jobResult{KeepReason: err.Error()}, nil
 }
 
-func (j *job) stockOf(ctx context.Context, dir *os.Root) ([]string, error) {
+func (j *job) listClone(ctx context.Context, dir *os.Root) ([]string, error) {
 	if dir == nil {
 		return nil, nil
 	}
@@ -114,7 +114,7 @@ func (c *checkout) listFiles(ctx context.Context, tracked map[string]gitrepo.Ent
 		case !isTracked:
 			return errors.New(name + " is not tracked by git")
 		default:
-			if have, err := disk.look(name); err != nil {
+			if have, err := disk.stat(name); err != nil {
 				return err
 			} else if !have.is(entry) {
 				return errors.New("there are local edits to " + name)
@@ -139,7 +139,7 @@ func (c *checkout) listSubmodule(ctx context.Context, name string) ([]string, er
 		return nil, err
 	}
 	defer dir.Close()
-	inner, err := c.job.stockOf(ctx, dir)
+	inner, err := c.job.listClone(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("submodule %s: %w", name, err)
 	}

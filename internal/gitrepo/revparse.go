@@ -10,9 +10,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// Spelled returns the commit that text names in a checkout, as people write it
+// RevParse returns the commit that text names in a checkout, as people write it
 // for git: a ref such as origin/main or a commit, with any ~N and ^N after it.
-func (r *Repository) Spelled(text string) (plumbing.Hash, error) {
+func (r *Repository) RevParse(text string) (plumbing.Hash, error) {
 	parts := regexp.MustCompile(`^([^~^]+)((?:[~^]\d{0,6})*)$`).FindStringSubmatch(text)
 	if parts == nil {
 		return plumbing.ZeroHash, fmt.Errorf("%q is no branch, tag or commit", text)

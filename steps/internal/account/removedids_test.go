@@ -17,7 +17,7 @@ func TestNumbersStayWithTheHome(t *testing.T) {
 	svc := &User{Name: "svc", System: true}
 	converge(t, h, ada)
 	converge(t, h, svc)
-	numbers, systemUID := h.Sh("stat -c %u:%g /home/ada"), h.Sh("id -u svc")
+	ids, systemUID := h.Sh("stat -c %u:%g /home/ada"), h.Sh("id -u svc")
 	converge(t, h, &User{Name: "ada", Absent: true})
 	converge(t, h, &User{Name: "svc", Absent: true})
 
@@ -30,7 +30,7 @@ func TestNumbersStayWithTheHome(t *testing.T) {
 	ada.Home = "/home/ada"
 	converge(t, h, ada)
 	converge(t, h, svc)
-	h.Expect("echo $(id -u ada):$(id -g ada) $(id -u svc)", numbers+" "+systemUID)
+	h.Expect("echo $(id -u ada):$(id -g ada) $(id -u svc)", ids+" "+systemUID)
 	h.Expect(loginAsAda, "ada", "k", "yes")
 }
 

@@ -56,9 +56,9 @@ func readRange(database string, system bool) idRange {
 	return idRange{first: first, last: cmp.Or(defs[database+"_MAX"], 60000)}
 }
 
-// homeOwners returns the uids and gids of the folders in /home that have
+// orphanedHomeIDs returns the uids and gids of the folders in /home that have
 // outlived their user or group, apart from the folder except.
-func homeOwners(host *step.Host, except string) []int {
+func orphanedHomeIDs(host *step.Host, except string) []int {
 	accounts, err := passwd.Load(host)
 	if err != nil {
 		return nil
@@ -80,10 +80,10 @@ func homeOwners(host *step.Host, except string) []int {
 	return ids
 }
 
-// unusedNumber returns a number that no user or group has and that is not
+// unusedID returns a number that no user or group has and that is not
 // reserved, or 0 if the tools can be left to choose. They would hand out again
 // the number that was freed last, and with it all the files that it owns.
-func unusedNumber(ctx context.Context, accounts *passwd.Table, ids idRange, reserved []int) (int, error) {
+func unusedID(ctx context.Context, accounts *passwd.Table, ids idRange, reserved []int) (int, error) {
 	taken := slices.DeleteFunc(slices.Clone(reserved), func(id int) bool { return !ids.holds(id) })
 	if len(taken) == 0 {
 		return 0, nil

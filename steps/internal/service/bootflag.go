@@ -8,31 +8,31 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A note is a fact about a unit that systemd does not keep. It is true only
+// A bootFlag is a fact about a unit that systemd does not keep. It is true only
 // until the next boot.
-type note string
+type bootFlag string
 
 const (
-	// ran says that a one-off service succeeded. systemd forgets an idle unit
+	// ran says that a oneshot service succeeded. systemd forgets an idle unit
 	// that no other refers to.
-	ran note = "ran"
+	ran bootFlag = "ran"
 	// interrupted says that the unit was running until a refresh that has not
 	// succeeded yet, so it is not stopped because anyone wanted that.
-	interrupted note = "interrupted"
+	interrupted bootFlag = "interrupted"
 )
 
-func (n note) key(u *unit) string { return string(n) + " " + u.name }
+func (n bootFlag) key(u *unit) string { return string(n) + " " + u.name }
 
-func (n note) holds(memo step.Memo, u *unit) bool {
-	noted := memo.Get(n.key(u))
-	if noted == "" {
+func (n bootFlag) isSet(memo step.Memo, u *unit) bool {
+	stored := memo.Get(n.key(u))
+	if stored == "" {
 		return false
 	}
 	boot, err := bootID()
-	return err == nil && boot == noted
+	return err == nil && boot == stored
 }
 
-func (n note) set(memo step.Memo, u *unit) error {
+func (n bootFlag) set(memo step.Memo, u *unit) error {
 	boot, err := bootID()
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (n note) set(memo step.Memo, u *unit) error {
 	return memo.Set(n.key(u), boot)
 }
 
-func (n note) drop(memo step.Memo, u *unit) error {
+func (n bootFlag) clear(memo step.Memo, u *unit) error {
 	if memo.Get(n.key(u)) == "" {
 		return nil
 	}
