@@ -26,6 +26,15 @@ type Host struct {
 	StepAt func(address string) Step
 	// ClaimedBy returns the first of the config's steps that claims a thing, or nil.
 	ClaimedBy func(Thing) Step
+	// Orphans returns the addresses of the resources that have left the config and are
+	// not removed yet. All local files count as one config.
+	Orphans func() []string
+	// Destroying says that the operator asked for these removals with the command destroy.
+	Destroying bool
+	// Monitor is set in the daemon. Until the next run, it calls intact every few seconds,
+	// and starts a run early if that returns false. intact must be cheap, and must not use
+	// the Host. A later call with the same key replaces it, and nil removes it.
+	Monitor func(key string, intact func() bool)
 	// StateDir and OwnFiles are the agent's own, and no step may sweep them away.
 	StateDir string
 	OwnFiles []string

@@ -52,8 +52,8 @@ type Kind struct {
 	// name is their address, prune is true by default, the command destroy removes
 	// them, and they honour ignore_changes themselves, by Self.Ignored.
 	Resource bool
-	// Guards marks a resource that protects those it names. It is not pruned
-	// while one of them has left the config but must stay.
+	// Guards marks a resource that protects those it names. It is removed
+	// after them, and so stays while one of them has left the config but must stay.
 	Guards bool
 	// CrossValidate, if set, is called once in a compile that has a step of this kind,
 	// with the valid resources of every kind in written order. It may link them

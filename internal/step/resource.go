@@ -32,6 +32,8 @@ type Self struct {
 	// each by the name in its hpt tag. They keep their values, which count when
 	// the thing is created.
 	Ignored []string
+	// MayReplace is lifecycle's replace, which allows a replacement that leaves data behind.
+	MayReplace bool
 }
 
 // Identity gives access to the Self of any struct that embeds one.

@@ -15,6 +15,7 @@ import (
 type lifecycle struct {
 	PreventDestroy bool     `hpt:"prevent_destroy" doc:"Refuse to remove or replace the thing, also once the step is gone."`
 	IgnoreChanges  []string `hpt:"ignore_changes" doc:"Attributes that count only when the thing is created."`
+	Replace        bool     `hpt:"replace" doc:"Allow a node to be replaced although that leaves its disk, or its imported settings, behind."`
 }
 
 // setLifecycle applies prune or lifecycle, whichever chosen is.
@@ -26,21 +27,24 @@ func (d *stepDecoder) setLifecycle(chosen choice, settings common) {
 	case chosen.field.Name == "prune" && settings.Prune && !d.block.failed && len(step.FootprintOf(n.step.Impl).Claims) == 0:
 		d.block.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
 	case chosen.field.Name == "lifecycle" && n.kind.Resource:
-		d.passIgnored(settings.Lifecycle.IgnoreChanges, chosen)
+		d.passLifecycle(settings.Lifecycle, chosen)
+	case chosen.field.Name == "lifecycle" && settings.Lifecycle.Replace:
+		d.block.fail(chosen.invalid(n.title(), "replace is only for nodes", "Take replace out."))
 	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0:
 		n.step.Lenient = d.without(settings.Lifecycle.IgnoreChanges, chosen)
 	}
 }
 
-// passIgnored hands ignore_changes to a resource, which honours it itself.
-func (d *stepDecoder) passIgnored(names []string, chosen choice) {
+// passLifecycle hands ignore_changes and replace to a resource, which honours them itself.
+func (d *stepDecoder) passLifecycle(declared lifecycle, chosen choice) {
 	n := d.node
 	identified, _ := n.step.Impl.(step.Identified)
 	self, fields := identified.Identity(), n.kind.own.Fields
+	self.MayReplace = declared.Replace
 	if list, ok := findChoice(firstBlock(chosen).chosen, "ignore_changes"); ok {
 		chosen.setting = list.setting
 	}
-	for _, name := range names {
+	for _, name := range declared.IgnoreChanges {
 		i := slices.IndexFunc(fields, func(field *schema.Field) bool { return field == n.kind.own.Field(name) || field.IgnoredAs == name })
 		switch {
 		case name == "":

@@ -62,6 +62,7 @@ type daemon struct {
 	parsed           config.Parsed
 	steps            stepFailures
 	source           sourceFailure
+	monitors         monitors
 }
 
 // Run converges now and then on the schedule, until the supervisor stops it or ctx
@@ -160,6 +161,10 @@ func (d *daemon) prepare(ctx context.Context, options runenv.Options, started ti
 		d.retryNow()
 	}
 	env := runenv.New(options, d.configs.current, d.state)
+	d.monitors.reset()
+	if !env.Settings.ReportOnly {
+		env.Monitor = d.monitors.set
+	}
 	d.about.ConfigError = ""
 	if chosen.err != nil {
 		d.about.ConfigError = chosen.err.Error()
@@ -225,7 +230,10 @@ func (d *daemon) sleep(ctx context.Context, alarm *schedule.Alarm) bool {
 			d.retryNow()
 			d.configs.refused = refusedConfig{}
 			return !d.ending(ctx) && !d.retiring()
-		case <-time.After(min(left, clockCheck)):
+		case <-time.After(min(left, d.monitors.pollInterval())):
+			if d.monitors.wantRun(time.Now()) {
+				return true
+			}
 		}
 	}
 	return true

@@ -30,7 +30,7 @@ func ToDestroy(store *state.Store, kinds []*step.Kind, addresses []string) ([]st
 	if i := slices.IndexFunc(all, func(record state.Prunable) bool { return record.PreventDestroy }); i >= 0 {
 		return nil, fmt.Errorf("cannot destroy %s: %s", all[i].Address, preventedReason)
 	}
-	return all, nil
+	return guardsLast(all, kinds), nil
 }
 
 func selectRecords(all []state.Prunable, addresses []string) (map[string]bool, error) {
@@ -56,7 +56,7 @@ func selectRecords(all []state.Prunable, addresses []string) (map[string]bool, e
 func Destroy(ctx context.Context, options Options, records []state.Prunable) Outcome {
 	r := newRun(options)
 	defer r.Host.InvalidateCache()
-	r.passes = 1
+	r.passes, r.Host.Destroying = 1, true
 	removals := map[step.Thing]orphan{}
 	for _, record := range records {
 		if o, removable := r.orphanOf(record, r.Store.CreatedByAny(record.Thing)); removable {

@@ -53,12 +53,11 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 		maps.DeleteFunc(remaining, func(_ string, record state.Prunable) bool { return record.Thing == thing })
 	}
 	r.hold(orphans)
-	holdGuards(orphans, remaining)
 	before := len(r.changes)
 	for _, o := range orphans {
 		r.pruned = append(r.pruned, o.task)
-		if user := userOf(o, remaining); user != "" && o.result != Held && !r.stopped {
-			o.markHeld(user + " still needs it")
+		if reason := r.neededByRemaining(o.record, remaining); reason != "" && o.result != Held && !r.stopped {
+			o.markHeld(reason)
 		}
 		r.remove(ctx, o)
 		if o.isDone() {
@@ -136,7 +135,7 @@ func (r *run) isGone(ctx context.Context, o orphan) bool {
 
 // orphans returns the tasks that remove things, and the things that just stay.
 func (r *run) orphans(declared map[step.Thing]bool) (orphans []orphan, staying []step.Thing) {
-	for _, record := range dependentsFirst(r.ledger.Prunables()) {
+	for _, record := range guardsLast(dependentsFirst(r.ledger.Prunables()), r.Kinds) {
 		if declared[record.Thing] || record.Kept || r.kindOf(record) == nil { // a newer version may know the kind
 			continue
 		}

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // dependentsFirst keeps the order of records, but for moving each resource
@@ -49,29 +51,38 @@ func (r *run) remaining() map[string]state.Prunable {
 	return records
 }
 
-// userOf returns the first of the remaining resources that uses o's, or "".
-func userOf(o orphan, remaining map[string]state.Prunable) string {
-	var users []string
-	for address, record := range remaining {
-		if slices.Contains(record.Uses, o.record.Address) {
-			users = append(users, address)
-		}
-	}
-	if users == nil {
-		return ""
-	}
-	return slices.Min(users)
-}
-
-// holdGuards keeps a guard, such as a firewall, while what it protects has left
-// the config but stays.
-func holdGuards(orphans []orphan, remaining map[string]state.Prunable) {
-	for _, guard := range orphans {
-		for _, used := range guard.record.Uses {
-			held := slices.ContainsFunc(orphans, func(o orphan) bool { return o.record.Address == used && o.result == Held })
-			if guard.Kind.Guards && guard.result != Held && (held || remaining[used].Kept) {
-				guard.markHeld("it protects " + used + ", which stays")
+// guardsLast moves each guard, such as a firewall, behind the resources that it protects.
+func guardsLast(records []state.Prunable, kinds []*step.Kind) []state.Prunable {
+	for i := len(records) - 1; i >= 0; i-- {
+		guard := records[i]
+		for last := len(records) - 1; last > i && isGuard(guard, kinds); last-- {
+			if slices.Contains(guard.Uses, records[last].Address) {
+				records = slices.Insert(slices.Delete(records, i, i+1), last, guard)
+				break
 			}
 		}
 	}
+	return records
 }
+
+func isGuard(record state.Prunable, kinds []*step.Kind) bool {
+	return slices.ContainsFunc(kinds, func(kind *step.Kind) bool { return kind.Name == record.Kind && kind.Guards })
+}
+
+// neededByRemaining says which of the remaining resources keeps record's from being
+// removed, or returns "".
+func (r *run) neededByRemaining(record state.Prunable, remaining map[string]state.Prunable) string {
+	for _, address := range slices.Sorted(maps.Keys(remaining)) {
+		other := remaining[address]
+		if slices.Contains(record.Uses, address) && isGuard(record, r.Kinds) {
+			return "it protects " + address + ", which stays"
+		}
+		if slices.Contains(other.Uses, record.Address) && !isGuard(other, r.Kinds) {
+			return address + " still needs it"
+		}
+	}
+	return ""
+}
+
+// orphanedResources returns the addresses of the resources that have left the config.
+func (r *run) orphanedResources() []string { return slices.Sorted(maps.Keys(r.remaining())) }

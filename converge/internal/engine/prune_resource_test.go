@@ -197,3 +197,23 @@ func TestAnImportIsPrunedOnlyOnceARunHasDeclaredIt(t *testing.T) {
 	y.run()
 	y.want("node", "")
 }
+
+func TestAGuardGoesAfterWhatItProtects(t *testing.T) {
+	y := newYard(t)
+	net := y.declare("net")
+	node := y.declare("node", net)
+	steps := []*desired.Step{net, node, y.declare("wall", node), y.declare("keys", node)}
+	y.run(steps...)
+	y.stuck = "node"
+	y.run()
+	y.want("keys", "net node wall")
+	y.stuck = ""
+	y.run()
+	y.want("node wall net", "")
+
+	y.run(steps...)
+	if err := y.destroy("node"); err != nil {
+		t.Fatal(err)
+	}
+	y.want("keys node wall", "net")
+}

@@ -141,7 +141,7 @@ func newRun(options Options) *run {
 		declared := declaredBy(r.Steps)
 		return slices.AppendSeq(r.heldPaths(declared), maps.Keys(declared))
 	})
-	r.Host.StepAt = r.stepAt
+	r.Host.StepAt, r.Host.Orphans = r.stepAt, r.orphanedResources
 	r.Host.Defer = func(work step.Deferred) { r.deferred = append(r.deferred, work) }
 	r.Host.ClaimedBy = r.claimedBy
 	return r

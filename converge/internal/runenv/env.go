@@ -91,6 +91,8 @@ type Env struct {
 
 	mu       sync.Mutex
 	warnings []string
+	// Monitor is step.Host.Monitor. Only the daemon sets it.
+	Monitor func(key string, intact func() bool)
 }
 
 // Open reads the agent config.

@@ -38,6 +38,7 @@ func (e *Env) stepHost(ctx context.Context, compiled Compiled) *step.Host {
 		Secrets:  e.Secrets,
 		StateDir: string(e.State),
 		Retry:    e.Options.Retry,
+		Monitor:  e.Monitor,
 		OwnFiles: e.Settings.Paths(),
 		Source: step.SourceAccess{
 			URL: cmp.Or(e.Settings.Source, e.Options.Source), Username: auth.Username, TokenFile: auth.TokenFile,
