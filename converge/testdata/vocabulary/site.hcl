@@ -159,6 +159,23 @@ resource "sysbox_node" "web" {
     binds         = ["/srv/fixtures:/srv/fixtures:ro"]
     entrypoint    = []
     command       = ["--listen", ":8080"]
+
+    user              = "app"
+    stop_grace_period = "30s"
+    labels            = { team = "web" }
+    cap_add           = ["NET_BIND_SERVICE"]
+    cap_drop          = ["ALL"]
+    read_only         = true
+    tmpfs             = ["/run"]
+    shm_size          = "128MiB"
+
+    healthcheck {
+      command      = ["true"]
+      interval     = "2s"
+      timeout      = "1s"
+      start_period = "10s"
+      retries      = 5
+    }
   }
 
   lifecycle {

@@ -160,6 +160,6 @@ func (a *SSHAccess) Check(ctx context.Context, host *step.Host, _ step.Turn) (st
 			return err
 		}
 		defer guest.Close()
-		return grant.Apply(ctx, guest, host.Warn)
+		return grant.Apply(ctx, guest)
 	}}, nil
 }

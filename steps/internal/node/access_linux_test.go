@@ -60,8 +60,12 @@ func TestSSHAccess(t *testing.T) {
 
 	t.Log("Where the node serves SSH itself, only marked lines come and go.")
 	app.shows(`mkdir /root/.ssh; echo "# mine" >/root/.ssh/authorized_keys; ssh-keygen -q -t ed25519 -N "" -f /key
+		/usr/sbin/sshd -f /dev/null -h /key -p 2201 -o PermitRootLogin=yes
 		/usr/sbin/sshd -f /dev/null -h /key -p 2200; until nc 127.0.0.1 2200 </dev/null; do sleep 0.1; done`, "SSH-2.0")
-	s.edit("site.hcl", `authorized_keys = [env("BOB")]`, "authorized_keys = [env(\"BOB\")]\nport = 2200")
+	s.edit("site.hcl", `authorized_keys = [env("BOB")]`, "authorized_keys = [env(\"BOB\")]\nport = 2201")
+	s.fails("the node's own SSH server has port 2201, and takes passwords", "run", "--once")
+	refused(login("BOB", "10.72.0.10", "2201"), "Permission denied")
+	s.edit("site.hcl", "2201", "2200")
 	s.runs("create ssh_access.team")
 	refused(login("BOB", "10.72.0.10", "22"), "Connection refused")
 	equal(t, "Bob's login to the node's own server", login("BOB", "10.72.0.10", "2200"), "welcome")

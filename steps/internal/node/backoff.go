@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // Each attempt may take the old guest down for the step's whole timeout, so these waits are far
@@ -66,6 +64,17 @@ func (j *job) digest(ctx context.Context) string {
 	return j.host.Key.Digest(parts...)
 }
 
+// backoffError returns an error while a replacement that failed is not to be tried again.
+func (j *job) backoffError(ctx context.Context) error {
+	last := j.currentBackoff(ctx)
+	byHand, stepRetries := j.host.Retry || j.node.WorkDir != "", j.node.failedOn == j.host
+	if last == nil || byHand || stepRetries || last.isDue(time.Now(), j.timeout) {
+		return nil
+	}
+	return fmt.Errorf(`the old node stays, since its replacement failed: %s; that is tried again after %s, when the declaration changes, or with "run --once --retry"`,
+		last.Reason, last.retryAt().Format(time.RFC3339))
+}
+
 // currentBackoff returns the recorded backoff if it is for the current declaration, or else nil.
 func (j *job) currentBackoff(ctx context.Context) *backoff {
 	if last := j.record.Backoff; last != nil && last.Digest == j.digest(ctx) {
@@ -77,26 +86,4 @@ func (j *job) currentBackoff(ctx context.Context) *backoff {
 // nextBackoff returns the backoff to record if the attempt that starts now fails.
 func (j *job) nextBackoff(ctx context.Context) *backoff {
 	return &backoff{Digest: j.digest(ctx), Tries: valueOf(j.currentBackoff(ctx)).Tries + 1, Timeout: j.timeout}
-}
-
-// planReplacement returns the change that replaces old. During a backoff it only repairs the old
-// node, which may be down after a reboot, and otherwise fails the step.
-func (j *job) planReplacement(ctx context.Context, old *placement, diffs ...step.Diff) (step.Change, error) {
-	last := j.currentBackoff(ctx)
-	if last == nil {
-		return j.planCreation(step.Replace, old, diffs...), nil
-	}
-	byHand, stepRetries := j.host.Retry || j.node.WorkDir != "", j.node.failedOn == j.host
-	if byHand || stepRetries || last.isDue(time.Now(), j.timeout) {
-		return j.planCreation(step.Replace, old, append(diffs, step.Diff{Field: "replacement", From: "failed", To: "tried again"})...), nil
-	}
-	lost, err := j.node.previousJob(ctx, old).hostDrift()
-	if err != nil {
-		return step.Change{}, err
-	}
-	if len(lost) > 0 {
-		return step.Change{Action: step.Update, Diffs: lost, Apply: func(ctx context.Context) error { return j.node.startPrevious(ctx, j.host) }}, nil
-	}
-	return step.Change{}, fmt.Errorf(`the old node stays, since its replacement failed: %s; that is tried again after %s, when the declaration changes, or with "run --once --retry"`,
-		last.Reason, last.retryAt().Format(time.RFC3339))
 }

@@ -3,12 +3,15 @@ package node
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
 )
 
 // A job holds what one check and apply of a node work with: the node as found, and as declared.
@@ -21,6 +24,8 @@ type job struct {
 	timeout time.Duration
 	// outdated is set when the job restores an old node from its record; see previousJob.
 	outdated bool
+	// retired is set when the job brings that container back instead of making a new one.
+	retired *retiredContainer
 }
 
 func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
@@ -32,6 +37,9 @@ func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
 	j := &job{placement: p, node: n, images: n.imageRefs(), want: n.settings(ctx, host), timeout: timeout}
 	if last, known := p.record.Applied.load(host); known && p.have != nil {
 		n.keepIgnored(&j.want, last)
+	}
+	if p.have != nil {
+		p.have.StopGrace = j.want.StopGrace
 	}
 	return j, j.followNetworks()
 }
@@ -62,6 +70,12 @@ func (j *job) followNetworks() error {
 func (j *job) spec() driver.Spec {
 	spec := j.node.spec(j.host, j.want, j.images)
 	spec.Imported = j.imported()
+	if n := j.node; !j.outdated && !spec.Imported && !n.Ignores("provider") {
+		spec.MinDisk, spec.SetCredentials = spec.Libvirt.DiskSize, !n.Ignores("connection")
+		if !n.Ignores("image") {
+			spec.MinDisk = max(spec.MinDisk, spec.Image.Size)
+		}
+	}
 	if _, reachable := spec.Wiring.NATLink(); j.outdated && !reachable {
 		spec.Wiring.Ports = nil // an SSH access added these for the new node's links
 	}
@@ -88,7 +102,7 @@ func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		case old != nil:
 			return j.planReplacement(ctx, old, step.Diff{Field: "substrate", From: old.substrate.Type, To: "another " + j.substrate.Type})
 		}
-		return j.planCreation(step.Create, nil, step.Diff{Field: "state", From: "absent", To: "running"}), nil
+		return j.planReplacement(ctx, nil, step.Diff{Field: "state", From: "absent", To: "running"})
 	}
 	have, want := j.fingerprint(), n.fingerprint(host, j.images)
 	if j.imported() {
@@ -97,17 +111,76 @@ func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if have[keyField] != want[keyField] {
 		return j.planRepair(ctx, turn, want)
 	}
-	diffs := n.differences(have, want)
+	if diffs := j.replacingDiffs(have, want); len(diffs) > 0 {
+		return j.planReplacement(ctx, j.placement, diffs...)
+	}
+	change, err := j.planRepair(ctx, turn, nil)
+	if err == nil && change.Action == "" {
+		change.Record = func() error { return j.recordUnchanged(have, want) }
+		j.monitor()
+	}
+	return change, err
+}
+
+// replacingDiffs returns the differences that cannot be fixed in place.
+func (j *job) replacingDiffs(have, want fingerprint) []step.Diff {
+	have, moved := acceptImages(have, want, j.images)
+	diffs := j.node.differences(have, want)
 	if i := slices.IndexFunc(diffs, func(d step.Diff) bool { return d.Field == j.images.image.field && d.To == "changed" }); i >= 0 {
-		diffs[i].To = j.images.image.declared.displaySource(host)
+		diffs[i].To = j.images.image.declared.displaySource(j.host)
+	}
+	if last, known := j.record.Applied.load(j.host); known {
+		if j.imported() && !slices.Equal(last.Wiring.Ports, j.want.Wiring.Ports) {
+			diffs = append(diffs, step.Diff{Field: "port", From: "as imported", To: "changed"})
+		}
+		// The agent's key is installed for one user, when it sets the guest up.
+		setUp := j.node.Virtual() && !j.imported() && valueOf(j.node.Provider.Libvirt).NetworkInit != "preconfigured"
+		if len(diffs) == 0 && setUp && len(last.Logins) > 0 && !j.node.Ignores("connection") && !j.node.Ignores("provider") &&
+			sshguest.User(last.Logins[0]) != sshguest.User(j.want.Logins[0]) {
+			diffs = append(diffs, step.Diff{Field: "connection", From: "as created", To: "another user"})
+		}
 	}
 	if j.record.Provisioning == provisioningStarted {
 		diffs = append(diffs, step.Diff{Field: "provisioner", From: "failed or cut short", To: "run in a new node"})
 	}
-	if len(diffs) > 0 {
-		return j.planReplacement(ctx, j.placement, diffs...)
+	for _, ref := range moved {
+		if attribute, _, _ := strings.Cut(ref.field, "."); len(diffs) == 0 && !j.node.Ignores(attribute) {
+			j.host.Warn(fmt.Sprintf("%s has other content than the node was made from; to replace the node, set the image's sha256 to %s",
+				ref.declared.displaySource(j.host), ref.found.ID))
+		}
 	}
-	return j.planRepair(ctx, turn, nil)
+	return diffs
+}
+
+// recordUnchanged updates the record of a node that needs no change, although its
+// declaration may have had one.
+func (j *job) recordUnchanged(have, want fingerprint) error {
+	accepted, _ := acceptImages(have, want, j.images)
+	for _, ref := range j.images.each() {
+		// With the old source on record, a later move of the new one would look like a commit.
+		if have[ref.field] != accepted[ref.field] {
+			have[ref.field] = accepted[ref.field]
+			j.record.Baseline = baseline{ID: j.have.ID, Fingerprint: have.String(), Imported: j.imported()}
+		}
+	}
+	if j.imported() {
+		return j.record.save(j.host, j.address)
+	}
+	return j.saveApplied()
+}
+
+// monitor has the daemon start a run when the container's program ends.
+func (j *job) monitor() {
+	if j.host.Monitor == nil || j.imported() || j.have.Netns == "" {
+		return
+	}
+	path := j.have.Netns
+	if namespace, err := os.Readlink(path); err == nil {
+		j.host.Monitor(j.address, func() bool {
+			now, _ := os.Readlink(path)
+			return now == namespace
+		})
+	}
 }
 
 // planRepair returns the changes that can be made in place. rebaseline is set when the key that
@@ -161,6 +234,9 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 			return nil, err
 		}
 		diffs = append(diffs, plan.Diffs...)
+		if j.hasHealthCheck() && j.have.Health != "" && j.have.Health != "healthy" {
+			diffs = append(diffs, step.Diff{Field: "health", From: j.have.Health, To: "healthy"})
+		}
 	} else if last, _ := j.record.Applied.load(j.host); !j.have.Running || last.VCPUs == j.want.VCPUs && last.Memory == j.want.Memory {
 		return nil, nil
 	}

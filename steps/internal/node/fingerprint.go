@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,10 @@ const (
 	// contentOf is the suffix of an entry that digests an image's content rather than its source.
 	contentOf = "#content"
 )
+
+// changesInPlace are entries that older nodes have in their fingerprints, and that no
+// longer replace a node.
+var changesInPlace = []string{"port", "connection", "provider.libvirt.disk_size", "provider.libvirt.ssh_authorized_key", "provider.firecracker.ssh_port"}
 
 func (s fingerprint) String() string {
 	var fields []string
@@ -58,13 +63,6 @@ func flag(set bool) string {
 	return ""
 }
 
-func number(value *int) string {
-	if value == nil {
-		return ""
-	}
-	return strconv.Itoa(*value)
-}
-
 // list encodes a list with its length, so that nil, empty and adjacent lists all differ.
 func list(items []string) []string {
 	if items == nil {
@@ -80,8 +78,8 @@ func pairs(variables map[string]string) (items []string) {
 	return items
 }
 
-// fingerprint returns that of the declaration. It omits passwords and private keys, since rotating
-// one must not replace the node.
+// fingerprint returns that of the declaration. It omits what only describes the node, and what can
+// change in place.
 func (n *Node) fingerprint(host *step.Host, from imageRefs) fingerprint {
 	s := fingerprinter{fingerprint{}, host}
 	s.set(keyField, keyField)
@@ -93,19 +91,11 @@ func (n *Node) fingerprint(host *step.Host, from imageRefs) fingerprint {
 	}
 	s.set("provider.firecracker.kernel.cmdline_template", from.cmdline)
 	s.set("env", pairs(n.Env)...)
-	var ports, connections, provisioners []string
-	for _, p := range n.Ports {
-		ports = append(ports, strconv.Itoa(p.Target), p.Name, number(p.Published), p.Protocol, p.Exposure, p.HostIP)
-	}
-	for _, c := range n.Connections {
-		connections = append(connections, c.Type, c.Host, number(c.Port), c.User, c.KnownHosts, flag(c.SkipHostKeyCheck))
-	}
+	var provisioners []string
 	for _, p := range n.Provisioners {
 		provisioners = slices.Concat(provisioners, list(p.Args), list(pairs(p.Environment)),
 			[]string{p.Type, p.Program.Value, p.WorkingDir, p.Shell, flag(p.Background), p.Source.Text, p.Destination})
 	}
-	s.set("port", ports...)
-	s.set("connection", connections...)
 	s.set("provisioner", provisioners...)
 	n.fingerprintProviders(s)
 	return s.fingerprint
@@ -119,20 +109,27 @@ func (n *Node) fingerprintProviders(s fingerprinter) {
 		s.set("provider.docker.binds", n.binds(s.host)...)
 		s.set("provider.docker.entrypoint", list(p.Entrypoint)...)
 		s.set("provider.docker.command", list(p.Command)...)
+		s.set("provider.docker.user", p.User)
+		s.set("provider.docker.labels", pairs(p.Labels)...)
+		s.set("provider.docker.cap_add", p.CapAdd...)
+		s.set("provider.docker.cap_drop", p.CapDrop...)
+		s.set("provider.docker.read_only", flag(p.ReadOnly))
+		s.set("provider.docker.tmpfs", p.Tmpfs...)
+		if p.ShmSize != "" {
+			s.set("provider.docker.shm_size", strconv.FormatInt(sizeOf(p.ShmSize), 10))
+		}
+		if h := p.Healthcheck; h != nil {
+			s.set("provider.docker.healthcheck", append(list(h.Command), fmt.Sprint(h.Interval, h.Timeout, h.StartPeriod, h.Retries))...)
+		}
 	}
 	if p := n.Provider.Libvirt; p != nil {
 		s.set("provider.libvirt.network_init", flag(p.NetworkInit == "preconfigured"))
 		s.set("provider.libvirt.machine_type", p.MachineType)
-		if p.DiskSize != "" {
-			s.set("provider.libvirt.disk_size", strconv.FormatInt(sizeOf(p.DiskSize), 10))
-		}
 		s.set("provider.libvirt.ssh_user", p.SSHUser)
-		s.set("provider.libvirt.ssh_authorized_key", p.SSHAuthorizedKey)
 	}
 	if p := n.Provider.Firecracker; p != nil {
 		s.set("provider.firecracker.chain_init", p.ChainInit)
 		s.set("provider.firecracker.ssh_user", p.SSHUser)
-		s.set("provider.firecracker.ssh_port", number(p.SSHPort))
 		s.set("provider.firecracker.allow_direct", flag(p.AllowDirect))
 	}
 }
@@ -166,7 +163,7 @@ func (n *Node) differences(have, want fingerprint) (diffs []step.Diff) {
 		diff := step.Diff{Field: strings.TrimSuffix(field, contentOf), From: "as created", To: "changed"}
 		attribute, _, _ := strings.Cut(diff.Field, ".")
 		switch {
-		case have[field] == want[field], n.Ignores(attribute):
+		case have[field] == want[field], n.Ignores(attribute), slices.Contains(changesInPlace, field):
 			continue
 		case slices.ContainsFunc(diffs, func(d step.Diff) bool { return d.Field == diff.Field }):
 			continue
@@ -180,4 +177,24 @@ func (n *Node) differences(have, want fingerprint) (diffs []step.Diff) {
 		diffs = append(diffs, diff)
 	}
 	return diffs
+}
+
+// acceptImages returns have, changed to agree with want wherever an image differs in a way
+// that replaces nothing. Either the same content has another source or size, or the
+// content changed without a commit, as when a tag is pulled again. The latter are in moved.
+func acceptImages(have, want fingerprint, images imageRefs) (accepted fingerprint, moved []*imageRef) {
+	accepted = maps.Clone(have)
+	for _, ref := range images.each() {
+		source, content := ref.field, ref.field+contentOf
+		switch {
+		case have[content] == want[content] && have[content] != "":
+			accepted[source] = want[source]
+		case have[content] == want[content] || have[source] != want[source] || ref.pinned:
+		case want[content] == "": // not fetched yet
+			delete(accepted, content)
+		default:
+			accepted[content], moved = want[content], append(moved, ref)
+		}
+	}
+	return accepted, moved
 }

@@ -22,8 +22,8 @@ func TestFingerprintsAndNamesNeverChange(t *testing.T) {
 	from := imageRefs{image: imageRef{field: "image", declared: &Image{Source: step.Located{Text: "app:1"}}, found: driver.Image{ID: "sha256:1"}}}
 	const want = "connection=b4f5280774df49fe env=4c429644b3b2ee66 image=24073909ead805ca image#content=5e7e7cba1d49e6c8 key=fe090fc70d3d581a " +
 		"port=d2d5dffbb3a8453d provider.docker.binds=e7efb20e1d0ead5a provider.docker.command=70b0fdb9fe45fc9c provisioner=243f560ab58551e6"
-	if got := n.fingerprint(host, from).String(); got != want {
-		t.Errorf("got stamp %q", got)
+	if diffs := n.differences(parseFingerprint(want), n.fingerprint(host, from)); diffs != nil {
+		t.Errorf("a node of the first release would be replaced for %+v", diffs)
 	}
 	n.Connections[0].Password = "rotated"
 	if diffs := n.differences(parseFingerprint(want), n.fingerprint(host, from)); diffs != nil {

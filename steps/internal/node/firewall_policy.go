@@ -29,20 +29,20 @@ func policiesOf(host *step.Host, address string) (policies []firewall.Policy) {
 
 // restoreFirewall puts back the rules that a node had before a failed replacement. tried is the
 // address of the new node's firewall, or empty; its rules are removed unless it is archived.
-func restoreFirewall(ctx context.Context, host *step.Host, address, tried string) error {
+func restoreFirewall(ctx context.Context, host *step.Host, address, namespace, tried string) error {
 	for _, saved := range allRecords(host) {
 		policy, known := saved.Policy.load(host)
 		if !known || policy.Target.Address != address && policy.Address != tried {
 			continue
 		}
-		plan, err := policy.Check(host)
+		plan, err := policy.Check(host, namespace)
 		if err == nil {
 			err = plan.Apply(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot put %s back: %w", policy.Address, err)
 		}
-		if policy.Address == tried {
+		if policy.Address == tried && !policy.Container {
 			tried = ""
 		}
 	}

@@ -21,7 +21,7 @@ func FuzzSize(f *testing.F) {
 	})
 }
 
-func FuzzStamp(f *testing.F) {
+func FuzzFingerprint(f *testing.F) {
 	f.Add("env=ab image=cd=  port")
 	f.Fuzz(func(t *testing.T, text string) {
 		s := parseFingerprint(text)

@@ -1,14 +1,17 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/artifact"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/docker"
@@ -21,10 +24,10 @@ const oci = "oci"
 type Image struct {
 	step.Self
 	Substrate    step.Reference `hpt:"substrate,required" to:"substrate" doc:"The substrate that uses the image."`
-	Kind         string         `hpt:"kind,required" enum:"oci,qcow2,rootfs" doc:"Docker takes oci, libvirt qcow2, and Firecracker rootfs."`
+	Kind         string         `hpt:"kind" enum:"oci,qcow2,rootfs" doc:"By default the one that the substrate takes: oci for Docker, qcow2 for libvirt, rootfs for Firecracker."`
 	Source       step.Located   `hpt:"source,required" doc:"A registry reference, a URL or a path."`
-	Architecture string         `hpt:"architecture,required" doc:"The guest's architecture, such as amd64 or arm64."`
-	GuestFamily  string         `hpt:"guest_family,required" enum:"linux" doc:"The family of the guest's operating system."`
+	Architecture string         `hpt:"architecture" doc:"The guest's architecture, such as amd64 or arm64; by default the host's."`
+	GuestFamily  string         `hpt:"guest_family" enum:"linux" default:"linux" doc:"The family of the guest's operating system."`
 	SHA256       string         `hpt:"sha256" doc:"The file's digest; for oci, the image ID or the registry's digest."`
 	Size         string         `hpt:"size" doc:"The least size of a virtual machine's disk: MiB, or a size such as 10GiB."`
 
@@ -44,6 +47,8 @@ func (i *Image) declared() *Image { return i }
 
 func (i *Image) substrate() driver.Substrate { return substrateOf(i.Substrate) }
 
+func (i *Image) kind() string { return cmp.Or(i.Kind, kindFor(i.substrate().Type)) }
+
 func kindFor(substrate string) string {
 	return map[string]string{onDocker: oci, onLibvirt: "qcow2", onFirecracker: "rootfs"}[substrate]
 }
@@ -51,10 +56,10 @@ func kindFor(substrate string) string {
 // Validate matches the kind with the substrate.
 func (i *Image) Validate() error {
 	var f problems
-	if substrate := i.substrate().Type; substrate != "" && i.Kind != kindFor(substrate) {
+	if substrate := i.substrate().Type; substrate != "" && i.kind() != kindFor(substrate) {
 		f.add("kind", "%s takes images of kind %s", substrate, kindFor(substrate))
 	}
-	if i.Kind == oci && !i.isArchive() {
+	if i.kind() == oci && !i.isArchive() {
 		if err := docker.CheckReference(i.Source.Text); err != nil {
 			f.add("source", "%v; write NAME[:TAG], or the path of an archive with ./ before it", err)
 		}
@@ -68,7 +73,7 @@ func (i *Image) validateFile(f *problems) {
 	if i.Source.Text == "" {
 		f.add("source", "it is empty")
 	}
-	if !slices.Contains([]string{"amd64", "arm64", "386", "arm", "ppc64le", "riscv64", "s390x"}, goArchitecture(i.Architecture)) {
+	if !slices.Contains([]string{"amd64", "arm64", "386", "arm", "ppc64le", "riscv64", "s390x"}, goArchitecture(cmp.Or(i.Architecture, "amd64"))) {
 		f.add("architecture", "%q is not an architecture such as amd64 or arm64", i.Architecture)
 	}
 	_, err := parseDigest(i.SHA256)
@@ -83,6 +88,15 @@ func (i *Image) digest() string {
 	return digest
 }
 
+// isPinned reports whether the image's content can change only with a commit.
+func (i *Image) isPinned(host *step.Host) bool {
+	if i.SHA256 != "" || i.kind() == oci && !i.isArchive() {
+		return i.SHA256 != ""
+	}
+	ref, err := resolve(host, &i.Self, i.Source)
+	return err == nil && (ref.Origin == content.Repo || ref.SHA256 != "")
+}
+
 // isArchive tells the path of an OCI archive from a registry reference.
 func (i *Image) isArchive() bool {
 	text := i.Source.Text
@@ -92,7 +106,7 @@ func (i *Image) isArchive() bool {
 
 func (i *Image) file(host *step.Host) (artifact.Cache, error) {
 	ref, err := resolve(host, &i.Self, i.Source)
-	if err == nil && i.Kind != oci {
+	if err == nil && i.kind() != oci {
 		ref, err = ref.WithSHA256(i.digest())
 	}
 	return artifact.Cache{Host: host, Dir: filepath.Join(resourceDir(host, i.Address), "file"+i.cache), Ref: ref}, err
@@ -100,8 +114,8 @@ func (i *Image) file(host *step.Host) (artifact.Cache, error) {
 
 // lookup returns the image. Its ID is empty if it has not been fetched yet.
 func (i *Image) lookup(ctx context.Context, host *step.Host) (driver.Image, error) {
-	found := driver.Image{Architecture: goArchitecture(i.Architecture), Size: sizeOf(i.Size)}
-	if i.Kind == oci {
+	found := driver.Image{Architecture: goArchitecture(cmp.Or(i.Architecture, runtime.GOARCH)), Size: sizeOf(i.Size)}
+	if i.kind() == oci {
 		image, err := i.lookupOCI(ctx, host)
 		if image != nil {
 			found.ID = image.ID
@@ -118,7 +132,7 @@ func (i *Image) lookup(ctx context.Context, host *step.Host) (driver.Image, erro
 }
 
 func (i *Image) fetch(ctx context.Context, host *step.Host) error {
-	if i.Kind == oci {
+	if i.kind() == oci {
 		return i.fetchOCI(ctx, host)
 	}
 	cache, err := i.file(host)
@@ -130,7 +144,7 @@ func (i *Image) fetch(ctx context.Context, host *step.Host) error {
 
 // Prepare caches the digest of a local file, so that the file is read only when it changes.
 func (i *Image) Prepare(ctx context.Context, host *step.Host, _ step.Memo) error {
-	if i.Kind == oci {
+	if i.kind() == oci {
 		return nil
 	}
 	cache, err := i.file(host)
@@ -178,7 +192,11 @@ func (r imageRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (st
 			return err
 		}
 		for _, id := range saved.Fetched {
-			host.Warn("image " + id + " stays, because a container uses it or it has another name")
+			if handedOver, err := removeWithRetired(host, id); err != nil {
+				return err
+			} else if !handedOver {
+				host.Warn("image " + id + " stays, because a container uses it or it has another name")
+			}
 		}
 		return os.RemoveAll(resourceDir(host, r.address))
 	}}, nil

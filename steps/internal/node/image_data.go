@@ -22,21 +22,27 @@ type ImageData struct {
 	GuestFamily  string         `hpt:"guest_family,computed,optional" enum:"linux" doc:"The family of the guest's operating system."`
 	SHA256       string         `hpt:"sha256,computed,optional" doc:"The ID of a Docker image. If set, the digest that the image must have."`
 	Bytes        int            `hpt:"bytes,computed" doc:"Its size."`
+
+	// unpinned is set if Read, and not the config, gave SHA256 its value.
+	unpinned bool
 }
 
 var _ step.Validator = (*ImageData)(nil)
 
 func (i *ImageData) declared() *Image {
-	return &Image{
+	image := &Image{
 		Self: i.Self, Substrate: i.Substrate, Kind: cmp.Or(i.Kind, kindFor(substrateOf(i.Substrate).Type)),
 		Source: step.Located{Text: i.Source}, Architecture: i.Architecture, SHA256: i.SHA256,
 	}
+	if i.unpinned {
+		image.SHA256 = ""
+	}
+	return image
 }
 
 // Validate applies the rules of an image resource, and refuses a source that would need fetching.
 func (i *ImageData) Validate() error {
 	image := i.declared()
-	image.Architecture = cmp.Or(image.Architecture, "amd64") // it may be left out here
 	f := problems{image.Validate()}
 	if image.Kind == oci && image.isArchive() || image.Kind != oci && image.Kind != "" && !path.IsAbs(i.Source) {
 		f.add("source", "a data source takes the name of a Docker image, or the absolute path of a disk image; to fetch one, use a resource")
@@ -71,6 +77,7 @@ func (i *ImageData) Read(ctx context.Context) error {
 	case i.Architecture != "" && goArchitecture(i.Architecture) != found.Architecture:
 		return fmt.Errorf("image %s is for %s, not %s", i.Source, found.Architecture, i.Architecture)
 	}
+	i.unpinned = i.SHA256 == ""
 	i.Architecture, i.SHA256, i.Bytes = found.Architecture, cmp.Or(i.SHA256, found.ID), int(found.Size)
 	return nil
 }

@@ -134,7 +134,9 @@ func TestImageFromAnArchive(t *testing.T) {
 	equal(t, "the image", s.node("node.app").inspect("{{.Image}}"), first.ID)
 
 	s.host.Run("gzip -1 <" + second.Archive + " >" + saved)
-	s.runs("create image.base", "replace node.app image")
+	s.runs("create image.base") // a file on the host changes without a commit
+	s.push(imageBlock(saved, `sha256 = "`+second.ID+`"`) + nodeBlock("app"))
+	s.runs("replace node.app image")
 	equal(t, "the image", s.node("node.app").inspect("{{.Image}}"), second.ID)
 	s.runs()
 }

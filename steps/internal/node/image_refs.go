@@ -1,9 +1,7 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
@@ -22,7 +20,9 @@ type imageRef struct {
 	declared *Image
 	// implicit is set if it has no resource of its own, so that the node fetches it.
 	implicit bool
-	found    driver.Image
+	// pinned is set if only a commit can change the content: it has a sha256, or is in the repository.
+	pinned bool
+	found  driver.Image
 }
 
 func (o *imageRefs) each() []*imageRef {
@@ -61,9 +61,6 @@ func (n *Node) imageRef(field string, reference step.Reference, architecture str
 		return imageRef{field: field, declared: source.declared()}
 	}
 	own.Self, own.cache = n.Self, "-"+field
-	if own.Kind != oci {
-		own.Architecture = cmp.Or(own.Architecture, runtime.GOARCH)
-	}
 	return imageRef{field: field, declared: &own, implicit: true}
 }
 
@@ -72,6 +69,7 @@ func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
 		if ref.found, err = ref.declared.lookup(ctx, host); err != nil {
 			return err
 		}
+		ref.pinned = ref.declared.isPinned(host)
 	}
 	return nil
 }
@@ -82,7 +80,7 @@ func (o *imageRefs) fetch(ctx context.Context, host *step.Host) error {
 		if ref.found.ID != "" {
 			continue
 		}
-		if ref.implicit && ref.declared.Kind == oci {
+		if ref.implicit && ref.declared.kind() == oci {
 			return step.Missing("image "+ref.declared.displaySource(host), "pull it, or declare it as a resource")
 		}
 		if err := ref.declared.fetch(ctx, host); err != nil {

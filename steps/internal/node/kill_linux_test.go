@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +19,7 @@ import (
 
 // relay passes a socket of the test's own on to the engine. It calls answered when
 // the engine has done a request, before the agent hears of it.
-func relay(t *testing.T, answered func(*http.Request)) (substrate string) {
+func relay(t testing.TB, answered func(*http.Request)) (substrate string) {
 	dir, err := os.MkdirTemp("", "relay") // short enough for a socket
 	if err != nil {
 		t.Fatal(err)
@@ -39,17 +40,18 @@ func relay(t *testing.T, answered func(*http.Request)) (substrate string) {
 	return block(`substrate "docker"`, `alias = "local"`, `host = "unix://`+listener.Addr().String()+`"`)
 }
 
-func TestKilledWhileCreating(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
+// killer returns a substrate, and a function that runs the agent and kills it once the engine
+// has done a request whose path has a suffix.
+func (s *site) killer() (substrate string, killAfter func(suffix string)) {
+	t := s.t
 	var fatal atomic.Pointer[string]
 	victims := make(chan *os.Process, 1)
-	substrate := relay(t, func(r *http.Request) {
+	substrate = relay(t, func(r *http.Request) {
 		if suffix := fatal.Load(); suffix != nil && strings.HasSuffix(r.URL.Path, *suffix) && fatal.CompareAndSwap(suffix, nil) {
 			_ = (<-victims).Kill()
 		}
 	})
-	killAfter := func(suffix string) {
+	return substrate, func(suffix string) {
 		t.Helper()
 		agent := s.command("run", "--once")
 		fatal.Store(&suffix)
@@ -61,6 +63,12 @@ func TestKilledWhileCreating(t *testing.T) {
 			t.Fatalf("the agent was to be killed after %s, and ended with %v", suffix, err)
 		}
 	}
+}
+
+func TestKilledWhileCreating(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	substrate, killAfter := s.killer()
 	base := substrate + imageBlock(sleeper(t).Name) + lanBlock
 	s.push(base + nodeBlock("app", linkBlock(10), block(`provisioner "exec"`, `program = "echo once >>/log"`)))
 
@@ -77,6 +85,7 @@ func TestKilledWhileCreating(t *testing.T) {
 	killAfter("/containers/create")
 	s.push(base)
 	s.succeeds("run", "--once")
+	s.expire()
 	equal(t, "the containers", strings.Join(s.containers(), " "), "")
 	equal(t, "the links", s.host.Run("ip -o link show type veth"), "")
 }
@@ -105,4 +114,28 @@ func TestHostWithoutNodesLeavesDockerAlone(t *testing.T) {
 	if calls := traced(imageBlock(image.Name)); !strings.Contains(calls, "docker.sock") {
 		t.Errorf("the trace does not show the socket even when it is used:\n%s", calls)
 	}
+}
+
+func TestKilledWhileReplacing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	substrate, killAfter := s.killer()
+	base := substrate + imageBlock(database(t).Name)
+	s.push(base + nodeBlock("db", version("0")))
+	s.runs("create node.db")
+	s.node("node.db").shows("echo rows >/data/rows", "")
+	for i, request := range []string{"/stop", "/rename", "/containers/create", "/start"} {
+		old, next := s.node("node.db"), strconv.Itoa(i+1)
+		s.push(base + nodeBlock("db", version(next)))
+		killAfter(request)
+		s.succeeds("run", "--once")
+		s.node("node.db").shows("echo $VERSION $(cat /data/rows)", next+" rows")
+		if !old.isRetired() {
+			t.Fatalf("after a kill at %s, the old container is %s", request, old.inspect("{{.Name}} {{.State.Status}}"))
+		}
+	}
+	s.push(base + nodeBlock("db", version("last")))
+	killAfter("/start")
+	s.succeeds("destroy", "--yes")
+	equal(t, "the containers", strings.Join(s.containers(), " "), "")
 }

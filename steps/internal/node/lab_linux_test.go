@@ -95,8 +95,9 @@ func TestExampleLab(t *testing.T) {
 
 	t.Log("What leaves the config is destroyed, dependents first.")
 	s.push(`output "left" { value = "nothing" }`)
-	s.runs("remove node.front", "remove node.desk", "remove node.web[0]", "remove firewall.edge", "remove router.edge",
+	s.runs("remove node.front", "remove node.desk", "remove node.web[0]", "remove router.edge", "remove firewall.edge",
 		"remove network.uplink", "remove network.dmz", "remove network.office")
+	s.expire()
 	equal(t, "the containers", strings.Join(s.containers(), " "), "")
 	equal(t, "the host's network", s.host.Run("{ ip -o link; nft list ruleset; } | grep hpt || true"), "")
 	dockertest.Docker(t, "image", "inspect", image.Name, next.Name) // the agent did not fetch them

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/crypto/bcrypt"
+
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/libvirttest"
 )
@@ -37,8 +39,10 @@ func (h *hypervisor) declare(image string, body ...string) string {
 		block(`resource "sysbox_image" "disk"`, `substrate = "libvirt"`, `kind = "qcow2"`, fmt.Sprintf("source = %q", image),
 			`architecture = "amd64"`, `guest_family = "linux"`) +
 		block(`resource "sysbox_network" "lan"`, `cidr = "10.72.0.0/24"`) +
-		block(`resource "sysbox_node" "vm"`, append([]string{`substrate = "libvirt"`, "image = sysbox_image.disk.id"}, body...)...)
+		block(`resource "sysbox_node" "vm"`, append([]string{`substrate = "libvirt"`, "image = sysbox_image.disk.id", mayReplace}, body...)...)
 }
+
+const mayReplace = "lifecycle { replace = true }"
 
 // blank returns an image that has nothing to boot.
 func (h *hypervisor) blank(name string, options ...string) string {
@@ -130,13 +134,28 @@ func TestLibvirtGuest(t *testing.T) {
 	visitor := h.host.Run("ssh-keygen -q -t ed25519 -N '' -f " + key + "2; cat " + key + "2.pub")
 	access := block(`resource "sysbox_ssh_access" "visit"`, "node = sysbox_node.vm.id", fmt.Sprintf("authorized_keys = [%q]", visitor))
 	h.edit("site.hcl", `resource "sysbox_firewall"`, access+`resource "sysbox_firewall"`)
-	h.runs("create ssh_access.visit")
+	h.fails("takes passwords", "run", "--once")
+	ssh(`sudo sh -c "sed -i /^PasswordAuth/s/yes/no/ /etc/ssh/sshd_config /etc/ssh/sshd_config.d/* || true"`)
+	h.want(h.changes("run", "--once", "--retry"), "create ssh_access.visit")
 	key += "2"
 	equal(t, "the visitor", ssh("id -un"), "ops")
 	key = strings.TrimSuffix(key, "2")
 	h.edit("site.hcl", access, "")
 	h.runs("remove ssh_access.visit")
 	equal(t, "the visitor's keys", ssh("grep -c hpt-agent: .ssh/authorized_keys || true"), "0")
+
+	t.Log("A new key and password revoke the old ones, in the guest and in its seed, and the disk grows.")
+	const hash = "sudo grep ^ops: /etc/shadow | cut -d: -f2"
+	oldHash, oldKey := ssh(hash), strings.Fields(h.host.Run("cat " + key + ".pub"))[1]
+	key += "2"
+	h.env = []string{h.env[0], "PASSWORD=a-secret-successor", "KEY=" + visitor}
+	h.edit("site.hcl", `"1GiB"`, `"2GiB"`)
+	h.runs("update node.vm disk_size,ssh_key,ssh_pass")
+	if err := bcrypt.CompareHashAndPassword([]byte(ssh(hash)), []byte("a-secret-successor")); err != nil {
+		t.Errorf("the guest does not have the new password: %v", err)
+	}
+	equal(t, "the size, and what is left of the old credentials",
+		ssh(`cat /sys/block/vda/size; sudo cat .ssh/authorized_keys /dev/vdb | grep -acF -e `+oldKey+" -e "+strings.ReplaceAll(oldHash, "$", `\$`)+" || true"), "4194304\n0")
 
 	t.Log("A lost route comes back, and another host key is refused.")
 	ssh("sudo ip route del 10.99.0.0/16")
@@ -216,7 +235,7 @@ func TestLibvirtFaults(t *testing.T) {
 		{first, h.dir + "/text", "not in the qcow2 format"},
 		{first, h.blank("overlay", "-F qcow2 -b", first), "depends on another file"},
 		{"memory = 64", provider(`machine_type = "abacus"`), "abacus"},
-		{"memory = 64", provider("disk_size = 4"), "raise disk_size"},
+		{"memory = 64", provider("disk_size = 4\nssh_user = \"ops\""), "raise disk_size"},
 		{`alias = "local"`, "alias = \"local\"\ndomain_type = \"kvm\"", "cannot use KVM"},
 	} {
 		h.push(strings.Replace(config, fault.old, fault.with, 1))

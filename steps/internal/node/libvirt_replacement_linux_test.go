@@ -253,3 +253,32 @@ func TestLibvirtReplacementSurvivesKills(t *testing.T) {
 	h.succeeds("destroy", "--yes")
 	h.wantNoTrace(4) // two of them are incomplete
 }
+
+func TestLibvirtHoldsAReplacementThatWouldLoseTheDisk(t *testing.T) {
+	h := enterHypervisor(t)
+	if h == nil {
+		return
+	}
+	h.setRollback(false)
+	config := strings.Replace(h.declare(h.silent("idle"), "memory = 64", linkBlock(10)), mayReplace, "", 1)
+	h.push(config)
+	h.succeeds("run", "--once")
+	uuid, life := h.domain()
+	h.push(strings.Replace(config, `"vm"`, `"renamed"`, 1))
+	h.fails("it looks like sysbox_node.vm under a new name", "run", "--once")
+	h.push(strings.Replace(config, "memory = 64", "memory = 64\n"+version("2"), 1))
+	h.fails("its replacement is held: the change to env", "run", "--once")
+	_, now := h.domain()
+	equal(t, "the domain", now, life)
+
+	t.Log("Meanwhile the guest is kept up.")
+	h.cutPower()
+	h.fails("its replacement is held", "run", "--once")
+	equal(t, "the running domain", h.Sh("virsh list --uuid"), uuid)
+
+	t.Log("A larger disk needs no replacement.")
+	h.push(strings.Replace(config, `guest_family = "linux"`, "size = 32", 1))
+	h.runs("update node.vm disk_size")
+	equal(t, "the disk", h.Sh("virsh domblkinfo "+uuid+" vda | awk '/Capacity/ { print $2 }'"), "33554432")
+	h.cutPower()
+}

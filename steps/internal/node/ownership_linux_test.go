@@ -87,7 +87,8 @@ func TestImportAndDataSources(t *testing.T) {
 	s.edit("site.hcl", "10.72.0.10", "10.72.0.11")
 	s.runs("replace node.app link")
 	s.node("node.app").shows("ip addr", "10.72.0.11/24")
+	s.expire()
 	if _, err := dockertest.Try(t, "inspect", found.id); err == nil {
-		t.Error("the imported container outlived its replacement")
+		t.Error("the imported container is kept beyond its time")
 	}
 }

@@ -35,6 +35,10 @@ func find(ctx context.Context, host *step.Host, address string, substrate driver
 	if err == nil && p.have == nil && saved.Baseline.Imported {
 		p.have, err = d.Find(ctx, saved.Baseline.ID)
 	}
+	if p.have != nil {
+		last, _ := saved.Applied.load(host)
+		p.have.StopGrace = last.StopGrace
+	}
 	return p, err
 }
 

@@ -45,7 +45,7 @@ func (j *job) hostDrift() ([]step.Diff, error) {
 		return nil, err
 	}
 	for _, policy := range policiesOf(j.host, j.address) {
-		rules, err := policy.Check(j.host)
+		rules, err := policy.Check(j.host, j.have.Netns)
 		if err != nil {
 			return nil, err
 		}

@@ -150,3 +150,31 @@ func TestProgramThatEnds(t *testing.T) {
 	s.succeeds("destroy", "--yes")
 	equal(t, "the containers", strings.Join(s.containers(), " "), "")
 }
+
+func TestProvisionerStopsAtItsFirstFailure(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.push(imageBlock(sleeper(t).Name) + nodeBlock("app", block(`provisioner "exec"`, `program = "set-root-password\ntouch /done"`)))
+	s.fails("provisioner 1 of 1 (exec) failed: exit status 127", "run", "--once")
+	s.node("node.app").shows("[ -e /done ] || echo stopped", "stopped")
+}
+
+func TestContainerSettingsAndHealth(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.push(imageBlock(sleeper(t).Name) + nodeBlock("db", dockerBlock(
+		`command = ["sh", "-c", "sleep 2; touch /run/up; exec sleep 9999"]`, `user = "app"`, `stop_grace_period = "25s"`, `labels = { team = "data" }`,
+		`cap_drop = ["ALL"]`, `cap_add = ["NET_BIND_SERVICE"]`, "read_only = true", `tmpfs = ["/run:mode=1777"]`, `shm_size = "128MiB"`,
+		block("healthcheck", `command = "[ -e /run/up ]"`, `interval = "300ms"`, "retries = 1"))) +
+		block(`resource "exec" "migrate"`, "depends_on = [sysbox_node.db]", `cmd = "docker exec $(docker ps -qf label=hpt-agent.owner=`+s.owner()+`) ls /run/up"`))
+	s.runs("create node.db", "update exec.migrate")
+	db := s.node("node.db")
+	db.shows(`grep -E '^(Uid|CapBnd)' /proc/1/status | cut -f2; grep -o 'shm.*size=131072k' /proc/mounts | cut -c1-3; touch /file 2>&1 || true`,
+		"1000\n0000000000000400\nshm\ntouch: /file: Read-only file system")
+	equal(t, "the label and the grace period", db.inspect("{{.Config.Labels.team}} {{.Config.StopTimeout}}"), "data 25")
+	s.runs()
+
+	dockertest.Docker(t, "exec", db.id, "rm", "/run/up")
+	eventually(t, "the engine notices", func() bool { return db.inspect("{{.State.Health.Status}}") == "unhealthy" })
+	s.fails("the container is unhealthy", "run", "--once")
+}

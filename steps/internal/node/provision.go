@@ -62,7 +62,7 @@ func (p Provisioner) command() driver.Command {
 	command := driver.Command{Argv: append([]string{p.Program.Value}, p.Args...), Env: p.Environment, Dir: p.WorkingDir, Background: p.Background}
 	if p.Shell == "linux" || p.Shell == "" && p.Args == nil {
 		// A script may hold a secret, so it stays out of the process list.
-		command.Argv = append([]string{"/bin/sh", "-c", `eval "unset HPT_PROGRAM; $HPT_PROGRAM"`, "sh"}, p.Args...)
+		command.Argv = append([]string{"/bin/sh", "-ec", `eval "unset HPT_PROGRAM; $HPT_PROGRAM"`, "sh"}, p.Args...)
 		command.Env = map[string]string{"HPT_PROGRAM": p.Program.Value}
 		maps.Copy(command.Env, p.Environment)
 	}

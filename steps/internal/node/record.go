@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -35,7 +36,9 @@ type record struct {
 	Reachable bool `json:"answers,omitempty"`
 	// WasRunning is set if an imported node ran when a replacement was tried.
 	WasRunning bool `json:"was_running,omitempty"`
-	// Policy is the firewall policy that was last applied to a virtual machine.
+	// Volumes are a container's anonymous volumes, by path, for its next container.
+	Volumes map[string]string `json:"volumes,omitempty"`
+	// Policy is the firewall policy that was last applied.
 	Policy stored[firewall.Policy] `json:"policy,omitzero"`
 	// Fetched are the IDs of the OCI images that the agent pulled or loaded.
 	Fetched []string `json:"fetched,omitempty"`
@@ -56,6 +59,8 @@ type settings struct {
 	VCPUs  int            `json:"vcpus,omitempty"`
 	Memory int64          `json:"memory,omitempty"`
 	Logins []driver.Login `json:"logins,omitempty"`
+	// StopGrace is kept here, and not only on the container, so that it changes in place.
+	StopGrace time.Duration `json:"stop_grace,omitempty"`
 }
 
 type baseline struct {

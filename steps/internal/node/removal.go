@@ -68,21 +68,28 @@ func (r removal) find(ctx context.Context, host *step.Host, substrate driver.Sub
 	return cmp.Or(old, p), err
 }
 
-// destroy removes the node, and then its links and published ports.
+// destroy removes the node, and then its links and published ports. A container that is only
+// pruned is retired, since its removal from the config may be a mistake.
 func (p *placement) destroy(ctx context.Context) error {
-	if p.have != nil {
-		d, err := p.driver()
-		if err == nil {
-			err = d.Destroy(ctx, p.have)
-		}
-		if err != nil {
-			return err
-		}
+	d, err := p.driver()
+	switch {
+	case err != nil || p.have == nil:
+	case isVirtual(p.substrate) || p.host.Destroying:
+		err = d.Destroy(ctx, p.have)
+	default:
+		err = p.retireContainer(ctx, p.have.ID)
 	}
-	if isVirtual(p.substrate) { // a standby may remain from a lost state
-		if err := errors.Join(p.retireStandby(ctx), recordRemoval(p.host, p.substrate.Type)); err != nil {
-			return err
-		}
+	if err == nil {
+		err = p.retireStandby(ctx) // a standby may remain from a lost state
+	}
+	if err == nil && isVirtual(p.substrate) {
+		err = recordRemoval(p.host, p.substrate.Type)
+	}
+	if err != nil {
+		return err
+	}
+	if p.host.Destroying {
+		removeRetired(ctx, p.host, func(c retiredContainer) bool { return c.Address == p.address })
 	}
 	return p.unwire(ctx)
 }

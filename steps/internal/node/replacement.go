@@ -19,6 +19,8 @@ type replacement struct {
 	// OldID is the ID of the node on standby, if there is one, and OldSubstrate its substrate.
 	OldID        string                   `json:"old_id,omitempty"`
 	OldSubstrate stored[driver.Substrate] `json:"old_on,omitzero"`
+	// ReinstatedID is set if the new node is a retired container, which a failure must not delete.
+	ReinstatedID string `json:"reinstated_id,omitempty"`
 	// Firewall is the address of the new node's firewall.
 	Firewall string `json:"firewall,omitempty"`
 	// Outcome is empty until the new node has succeeded or failed.
@@ -40,40 +42,80 @@ const (
 	probeTimeout = 30 * time.Second
 )
 
-// createReversibly creates the node and waits for it to come up. Only then is old retired.
-func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *placement) error {
-	t, failure := &replacement{Previous: j.record}, j.nextBackoff(ctx)
-	if j.node.firewall != nil && isVirtual(j.substrate) {
-		t.Firewall = j.node.firewall.Address
+// create makes the node, in the place of old unless that is nil. Any node that it would
+// share data or an address with is stopped first, and started again if the new one fails.
+func (j *job) create(ctx context.Context, old *placement) error {
+	spec, err := j.preflight(ctx)
+	if err == nil {
+		spec.Docker.Volumes, err = j.volumesToInherit(ctx, old)
 	}
-	switch {
-	case old == nil:
-	case isVirtual(old.substrate):
+	if err != nil {
+		return step.Untouched(err)
+	}
+	stopped, err := j.stopConflicting(ctx, spec.Docker.Volumes, true)
+	if err != nil {
+		return err
+	}
+	if old != nil || len(stopped) > 0 || j.retired != nil || isVirtual(j.substrate) {
+		return j.createReversibly(ctx, spec, old, stopped)
+	}
+	// A first container that fails stays, with its logs. Save the record first, so that a
+	// kill cannot leave a node whose provisioners never run.
+	j.record = j.newRecord(spec)
+	if err := j.record.save(j.host, j.address); err != nil {
+		return err
+	}
+	if err := j.createAndStart(ctx, spec); err != nil {
+		return err
+	}
+	return j.finish(ctx)
+}
+
+func (j *job) newRecord(spec driver.Spec) *record {
+	if j.retired != nil {
+		return new(j.retired.Record)
+	}
+	fresh := &record{Substrate: store(j.host, j.substrate), Applied: store(j.host, j.want), Volumes: spec.Docker.Volumes}
+	if len(j.node.Provisioners) > 0 {
+		fresh.Provisioning = provisioningPending
+	}
+	return fresh
+}
+
+// createReversibly creates the node and waits for it to come up. Only then is old retired.
+func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *placement, stopped []string) error {
+	r, failure := &replacement{Previous: j.record}, j.nextBackoff(ctx)
+	if j.node.firewall != nil && isVirtual(j.substrate) {
+		r.Firewall = j.node.firewall.Address
+	}
+	if j.retired != nil {
+		r.ReinstatedID = j.retired.ID
+	}
+	if old != nil {
 		old = new(*old)                                // it may be the job's own placement, which is about to change
 		if err := old.retireStandby(ctx); err != nil { // a lost state may have left one
 			return step.Untouched(err)
 		}
-		t.OldID, t.OldSubstrate = old.have.ID, store(j.host, old.substrate)
-		t.Previous.WasRunning = old.imported() && (old.have.Running || t.Previous.WasRunning)
-		t.Previous.Reachable = t.Previous.Reachable || j.node.previousJob(ctx, old).reachable(ctx)
-	default: // a container has no disk to go back to
-		if err := old.destroy(ctx); err != nil {
-			return err
-		}
+		r.OldID, r.OldSubstrate = old.have.ID, store(j.host, old.substrate)
+		r.Previous.WasRunning = old.imported() && (old.have.Running || r.Previous.WasRunning)
+		r.Previous.Reachable = r.Previous.Reachable || isVirtual(old.substrate) && j.node.previousJob(ctx, old).reachable(ctx)
 	}
-	j.record = j.newRecord()
-	j.record.Replacement = t
+	j.record = j.newRecord(spec)
+	j.record.Replacement = r
 	if err := j.record.save(j.host, j.address); err != nil {
 		return err
 	}
-	if err := j.startNew(ctx, spec, old); err != nil {
-		if t.OldID != "" && !errors.Is(ctx.Err(), context.Canceled) { // an interrupted run is not the guest's failure
-			failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
-			t.Previous.Backoff, j.node.failedOn = failure, j.host
-		}
-		return j.abort(context.WithoutCancel(ctx), err, old != nil)
+	err := j.startNew(ctx, spec, old)
+	if err == nil {
+		return j.commit(ctx)
 	}
-	return j.commit(ctx)
+	// An attempt costs a container seconds, so the daemon's own backoff is enough for it.
+	// An interrupted run is not the guest's failure.
+	if old != nil && isVirtual(j.substrate) && !errors.Is(ctx.Err(), context.Canceled) {
+		failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
+		r.Previous.Backoff, j.node.failedOn = failure, j.host
+	}
+	return j.abort(context.WithoutCancel(ctx), err, stopped)
 }
 
 // commit retires the old node, and provisions the new one.
@@ -86,7 +128,7 @@ func (j *job) commit(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the new node is up, but the old one could not be retired: %w", err)
 	}
-	if err = j.recordAndProvision(ctx); err != nil && disk != "" {
+	if err = j.finish(ctx); err != nil && disk != "" {
 		return fmt.Errorf("the old node is gone, and its disk is kept for 7 days in %s; the new one failed: %w", disk, err)
 	}
 	return err
@@ -103,6 +145,9 @@ func (j *job) startNew(ctx context.Context, spec driver.Spec, old *placement) er
 	}
 	if err := j.createAndStart(ctx, spec); err != nil {
 		return err
+	}
+	if !isVirtual(j.substrate) && j.record.Provisioning == "" { // else its health may depend on the provisioners
+		return j.awaitHealthy(ctx)
 	}
 	hasKeys := isVirtual(j.substrate) && len(spec.Wiring.Links) > 0 && spec.Libvirt.NetworkInit != "preconfigured"
 	if len(j.node.Provisioners) == 0 && (t.OldID == "" || !t.Previous.Reachable || !hasKeys) {
@@ -130,7 +175,7 @@ func (j *job) reachable(ctx context.Context) bool {
 }
 
 // abort removes the new node, restores the old one, and returns cause with the result added.
-func (j *job) abort(ctx context.Context, cause error, replacing bool) error {
+func (j *job) abort(ctx context.Context, cause error, stopped []string) error {
 	t := j.record.Replacement
 	t.Outcome = failed
 	if err := j.record.save(j.host, j.address); err != nil { // deleting the new disk may make room
@@ -140,13 +185,14 @@ func (j *job) abort(ctx context.Context, cause error, replacing bool) error {
 	defer cancel()
 	console, err := j.restoreOld(limited)
 	cause = driver.WithConsole(cause, console)
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("the new node failed: %w; the next run goes on undoing it, which stopped at: %w", cause, err)
-	case !replacing:
+	}
+	for _, address := range stopped {
+		j.restartOrphan(ctx, address)
+	}
+	if t.OldID == "" {
 		return step.Untouched(fmt.Errorf("the new node failed, and was removed: %w", cause))
-	case t.OldID == "":
-		return fmt.Errorf("the old container is gone, and the new node failed and was removed: %w", cause)
 	}
 	if err := j.node.startPrevious(ctx, j.host); err != nil {
 		return fmt.Errorf("the new node failed: %w; the old one is back on its own disk, but: %w", cause, err)

@@ -59,17 +59,10 @@ func (p *placement) oldPlacement() (*placement, error) {
 	return &placement{host: p.host, address: p.address, substrate: substrate, record: t.Previous}, err
 }
 
-// replacer returns nil, and no error, for a substrate of containers.
-func (p *placement) replacer() (driver.Replacer, error) {
-	d, err := p.driver()
-	replacer, _ := d.(driver.Replacer)
-	return replacer, err
-}
-
 func (p *placement) moveToStandby(ctx context.Context) error {
-	replacer, err := p.replacer()
+	d, err := p.driver()
 	if err == nil {
-		err = replacer.MoveToStandby(ctx, p.have, p.address)
+		err = d.MoveToStandby(ctx, p.have, p.address)
 	}
 	if err != nil {
 		return err
@@ -78,37 +71,49 @@ func (p *placement) moveToStandby(ctx context.Context) error {
 }
 
 func (p *placement) retireStandby(ctx context.Context) error {
-	replacer, err := p.replacer()
-	if replacer == nil {
+	d, err := p.driver()
+	if err != nil {
 		return err
 	}
-	return replacer.RetireStandby(ctx, p.address)
+	return d.RetireStandby(ctx, p.address)
 }
 
-// retireOld retires the old node, and returns where its disk is kept, if it had one.
+// retireOld retires the old node, and returns where its disk is kept, if it is a machine.
 func (p *placement) retireOld(ctx context.Context) (disk string, err error) {
+	r := p.record.Replacement
 	old, err := p.oldPlacement()
+	switch {
+	case err != nil || old == nil:
+	case isVirtual(old.substrate):
+		disk, err = old.retireMachine(ctx, r.OldID)
+	default:
+		err = old.retireContainer(ctx, r.OldID)
+	}
+	if err == nil && r.ReinstatedID != "" {
+		err = os.RemoveAll(retiredFile(p.host, r.ReinstatedID))
+	}
 	if err != nil {
 		return "", err
 	}
-	if old != nil {
-		start := time.Now()
-		if old.record.Baseline.Imported {
-			d, err := old.driver()
-			if err == nil {
-				err = d.Destroy(ctx, &driver.Node{ID: p.record.Replacement.OldID})
-			}
-			if err != nil {
-				return "", err
-			}
-		}
-		if err := errors.Join(old.retireStandby(ctx), recordRemoval(p.host, old.substrate.Type)); err != nil {
-			return "", err
-		}
-		disk = old.retainedDisk(start, old.record.Provisioning == provisioningStarted)
-	}
 	p.record.Replacement = nil
 	return disk, p.record.save(p.host, p.address)
+}
+
+func (p *placement) retireMachine(ctx context.Context, id string) (disk string, err error) {
+	start := time.Now()
+	if p.record.Baseline.Imported {
+		d, err := p.driver()
+		if err == nil {
+			err = d.Destroy(ctx, &driver.Node{ID: id})
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if err := errors.Join(p.retireStandby(ctx), recordRemoval(p.host, p.substrate.Type)); err != nil {
+		return "", err
+	}
+	return p.retainedDisk(start, p.record.Provisioning == provisioningStarted), nil
 }
 
 // restoreOld removes the new node, and puts the old one back, stopped. It returns the
@@ -123,16 +128,16 @@ func (p *placement) restoreOld(ctx context.Context) (console string, err error) 
 		return console, err
 	}
 	if old != nil {
-		replacer, err := old.replacer()
+		d, err := old.driver()
 		if err == nil {
-			err = replacer.RestoreStandby(ctx, p.address)
+			err = d.RestoreStandby(ctx, p.address)
 		}
 		if err != nil {
 			return console, err
 		}
 	}
 	if t.Firewall != "" {
-		if err := restoreFirewall(ctx, p.host, p.address, t.Firewall); err != nil {
+		if err := restoreFirewall(ctx, p.host, p.address, "", t.Firewall); err != nil {
 			return console, err
 		}
 	}
@@ -149,25 +154,29 @@ func (p *placement) restoreOld(ctx context.Context) (console string, err error) 
 	return console, nil
 }
 
-// removeNew removes the new node. The disk of a guest that failed is deleted. That of an
-// interrupted one is retained, since the guest may have been in use since the kill.
+// removeNew removes the new node. The disk of one that failed is deleted. That of an
+// interrupted one is retained, since the node may have been in use since the kill.
 func (p *placement) removeNew(ctx context.Context) (console string, err error) {
 	p.host.InvalidateCache()
 	d, err := p.driver()
 	if err != nil {
 		return "", err
 	}
-	t := p.record.Replacement
+	r := p.record.Replacement
 	tried, err := d.Inspect(ctx, p.address)
-	switch replacer, virtual := d.(driver.Replacer); {
+	switch {
 	case err != nil:
-	case tried == nil:
-	case tried.ID == t.OldID:
+	case tried != nil && tried.ID == r.OldID:
 		return "", nil // the kill came before the old node was moved
-	case virtual && t.Outcome == failed:
-		console, err = replacer.Discard(ctx, tried)
-	default:
+	case r.ReinstatedID != "":
+		err = p.retireContainer(ctx, r.ReinstatedID)
+	case tried == nil:
+	case r.Outcome == failed:
+		console, err = d.Discard(ctx, tried)
+	case isVirtual(p.substrate):
 		err = d.Destroy(ctx, tried)
+	default:
+		err = p.retireContainer(ctx, tried.ID)
 	}
 	if err != nil {
 		return console, err

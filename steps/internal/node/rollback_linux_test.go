@@ -42,9 +42,9 @@ func TestRollbackOfNodes(t *testing.T) {
 	s.push(config("1", both, "1m"))
 	s.succeeds("run", "--once")
 
-	t.Log("A replaced node gets its keys again, and the firewall that fails the check is pruned.")
+	t.Log("A replaced node comes back with its keys, and the firewall that fails the check is pruned.")
 	s.push(config("2", both, "0s") + wall)
-	rollsBack("sysbox_node.app: it was made anew, without what its own disk held")
+	rollsBack("")
 	s.node("node.app").shows("echo version $VERSION", "version 1")
 	equal(t, "Ann's login", login("ANN"), "welcome")
 

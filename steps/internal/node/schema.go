@@ -1,6 +1,8 @@
 package node
 
 import (
+	"time"
+
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/firewall"
@@ -108,6 +110,25 @@ type DockerProvider struct {
 	Binds        []string `hpt:"binds" doc:"Mounts, as SOURCE:TARGET[:OPTIONS]. A source is a path or a volume's name."`
 	Entrypoint   []string `hpt:"entrypoint" doc:"Replaces the image's ENTRYPOINT; an empty list clears it."`
 	Command      []string `hpt:"command" doc:"Replaces the image's CMD; an empty list clears it."`
+
+	User        string            `hpt:"user" doc:"Whom the program runs as, as USER[:GROUP]; by default the image's user."`
+	StopGrace   time.Duration     `hpt:"stop_grace_period" doc:"How long the program has to exit before it is killed; by default 10s."`
+	Healthcheck *Healthcheck      `hpt:"healthcheck" doc:"A test that must pass before the node counts as up."`
+	Labels      map[string]string `hpt:"labels" doc:"The container's labels."`
+	CapAdd      []string          `hpt:"cap_add" doc:"Capabilities to add, such as NET_ADMIN."`
+	CapDrop     []string          `hpt:"cap_drop" doc:"Capabilities to drop, or ALL."`
+	ReadOnly    bool              `hpt:"read_only" doc:"Mount the container's own file system read-only."`
+	Tmpfs       []string          `hpt:"tmpfs" doc:"Folders kept in memory, as TARGET[:OPTIONS]."`
+	ShmSize     string            `hpt:"shm_size" doc:"The size of /dev/shm: MiB, or a size such as 1GiB."`
+}
+
+// A Healthcheck is a command that Docker runs in the container at intervals.
+type Healthcheck struct {
+	Command     []string      `hpt:"command,required" doc:"One string, which the container's shell runs, or a program and its arguments."`
+	Interval    time.Duration `hpt:"interval" default:"5s" doc:"The time between two tests."`
+	Timeout     time.Duration `hpt:"timeout" default:"30s" doc:"How long one test may take."`
+	StartPeriod time.Duration `hpt:"start_period" default:"1m" doc:"For how long after a start a failure does not count."`
+	Retries     int           `hpt:"retries" default:"3" doc:"How many failures in a row make the container unhealthy."`
 }
 
 // LibvirtProvider is the block provider "libvirt".
@@ -116,7 +137,7 @@ type LibvirtProvider struct {
 	VCPUs            *int         `hpt:"vcpus" doc:"Wins over the node's vcpus."`
 	Memory           string       `hpt:"memory" doc:"Wins over the node's memory."`
 	MachineType      string       `hpt:"machine_type" doc:"The machine that QEMU presents; by default q35."`
-	DiskSize         string       `hpt:"disk_size" doc:"The size of the disk: MiB, or a size such as 20GiB."`
+	DiskSize         string       `hpt:"disk_size" doc:"The least size of the disk: MiB, or a size such as 20GiB."`
 	SSHUser          string       `hpt:"ssh_user" doc:"Whom to log in as."`
 	SSHPass          string       `hpt:"ssh_pass,secret" doc:"That user's password."`
 	SSHKey           step.Located `hpt:"ssh_key,secret" doc:"A private key, or its path."`

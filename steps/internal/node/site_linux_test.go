@@ -122,11 +122,12 @@ func (s *site) edit(name, old, replacement string) {
 	s.repo.Commit(map[string]string{name: strings.Replace(string(text), old, replacement, 1)})
 }
 
+func (s *site) owner() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.stateDir()))) }
+
 // containers returns the IDs of the site's containers, with a label if one is given.
 func (s *site) containers(labels ...string) []string {
 	s.t.Helper()
-	owner := sha256.Sum256([]byte(s.stateDir()))
-	args := []string{"ps", "-aq", "--no-trunc", "--filter", fmt.Sprintf("label=hpt-agent.owner=%x", owner[:6])}
+	args := []string{"ps", "-aq", "--no-trunc", "--filter", "label=hpt-agent.owner=" + s.owner()}
 	for _, label := range labels {
 		args = append(args, "--filter", "label="+label)
 	}
@@ -139,10 +140,13 @@ type container struct {
 	id string
 }
 
-// node returns the one container at an address, less its "sysbox_".
+// node returns the one container at an address, less its "sysbox_", that is not retired.
 func (s *site) node(name string) container {
 	s.t.Helper()
 	ids := s.containers("hpt-agent.address=sysbox_" + name)
+	if len(ids) > 1 {
+		ids = slices.DeleteFunc(ids, func(id string) bool { return container{s.t, id}.isRetired() })
+	}
 	if len(ids) != 1 {
 		s.t.Fatalf("%s has the containers %q, want one", name, ids)
 	}
@@ -152,6 +156,19 @@ func (s *site) node(name string) container {
 func (c container) inspect(format string) string {
 	c.t.Helper()
 	return dockertest.Docker(c.t, "inspect", "-f", format, c.id)
+}
+
+func (c container) isRetired() bool {
+	c.t.Helper()
+	state := c.inspect("{{.State.Running}} {{.Name}}")
+	return strings.HasPrefix(state, "false") && strings.Contains(state, ".retired-")
+}
+
+// expire makes the retired containers older than they are kept for, and runs the agent.
+func (s *site) expire() {
+	s.t.Helper()
+	s.host.Run(`sed -i 's/"at":"[0-9]*/"at":"2020/' ` + s.stateDir() + "/nodes/retired/*")
+	s.runs()
 }
 
 // life changes when the container is restarted or replaced.

@@ -26,6 +26,7 @@ func (n *Node) settings(ctx context.Context, host *step.Host) settings {
 	return settings{
 		Wiring: n.Wiring(), Logins: n.logins(ctx, host),
 		VCPUs: valueOf(cmp.Or(libvirt.VCPUs, n.VCPUs)), Memory: sizeOf(cmp.Or(libvirt.Memory, n.Memory)),
+		StopGrace: valueOf(n.Provider.Docker).StopGrace,
 	}
 }
 
@@ -75,6 +76,11 @@ func (n *Node) spec(host *step.Host, s settings, from imageRefs) driver.Spec {
 	spec.Docker = driver.DockerSpec{
 		Privileged: docker.Privileged, PIDMode: docker.PIDMode, CgroupnsMode: docker.CgroupnsMode,
 		Binds: n.binds(host), Entrypoint: docker.Entrypoint, Command: docker.Command, Idle: n.router != nil,
+		User: docker.User, StopGrace: s.StopGrace, Labels: docker.Labels, CapAdd: docker.CapAdd, CapDrop: docker.CapDrop,
+		ReadOnly: docker.ReadOnly, Tmpfs: docker.Tmpfs, ShmSize: sizeOf(docker.ShmSize),
+	}
+	if h := docker.Healthcheck; h != nil {
+		spec.Docker.Health = &driver.HealthCheck{Command: h.Command, Interval: h.Interval, Timeout: h.Timeout, StartPeriod: h.StartPeriod, Retries: h.Retries}
 	}
 	spec.Libvirt = driver.LibvirtSpec{
 		NetworkInit: cmp.Or(libvirt.NetworkInit, "cloud_init"), MachineType: libvirt.MachineType,

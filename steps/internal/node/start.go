@@ -5,50 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// planCreation returns the change that creates the node. If old is set, the node replaces it.
-func (j *job) planCreation(action step.Action, old *placement, diffs ...step.Diff) step.Change {
-	return step.Change{Action: action, Diffs: diffs, Fresh: true, Apply: func(ctx context.Context) error {
-		spec, err := j.preflight(ctx)
-		if err != nil {
-			return step.Untouched(err)
-		}
-		if isVirtual(j.substrate) || old != nil && isVirtual(old.substrate) {
-			return j.createReversibly(ctx, spec, old)
-		}
-		if old != nil {
-			if err := old.destroy(ctx); err != nil {
-				return err
-			}
-		}
-		// Save the record first, so that a kill cannot leave a node whose provisioners never run.
-		j.record = j.newRecord()
-		if err := j.record.save(j.host, j.address); err != nil {
-			return err
-		}
-		if err := j.createAndStart(ctx, spec); err != nil {
-			return err
-		}
-		return j.recordAndProvision(ctx)
-	}}
-}
-
-func (j *job) newRecord() *record {
-	fresh := &record{Substrate: store(j.host, j.substrate), Applied: store(j.host, j.want)}
-	if len(j.node.Provisioners) > 0 {
-		fresh.Provisioning = provisioningPending
-	}
-	return fresh
-}
-
 // createAndStart creates, starts and connects the node.
 func (j *job) createAndStart(ctx context.Context, spec driver.Spec) error {
 	d, err := j.driver()
-	if err == nil {
+	if err == nil && j.retired != nil {
+		j.have, err = j.retired.reinstate(ctx, j.host)
+	} else if err == nil {
 		j.have, err = d.Create(ctx, spec)
 	}
 	if err == nil {
@@ -62,6 +28,12 @@ func (j *job) createAndStart(ctx context.Context, spec driver.Spec) error {
 
 // preflight runs every check and download that can fail while the old node is still up.
 func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
+	if j.retired != nil { // it exists already, and keeps what it ignores
+		if last, known := j.retired.Record.Applied.load(j.host); known {
+			j.node.keepIgnored(&j.want, last)
+		}
+		return j.spec(), nil
+	}
 	j.want = j.node.settings(ctx, j.host) // ignore_changes does not apply to a new node
 	if err := j.followNetworks(); err != nil {
 		return driver.Spec{}, err
@@ -76,7 +48,6 @@ func (j *job) preflight(ctx context.Context) (driver.Spec, error) {
 		return driver.Spec{}, err
 	}
 	spec := j.spec()
-	j.warnOfConflicts(spec.Wiring)
 	// An imported node may be the one that listens on these ports, so skip the check for it.
 	if !j.imported() {
 		if err := wire.CheckFree(spec.Wiring.Ports); err != nil {
@@ -98,6 +69,11 @@ func (j *job) repair(ctx context.Context, restart bool) error {
 			return err
 		}
 	}
+	if !j.have.Running && !j.imported() {
+		if _, err := j.stopConflicting(ctx, j.have.Volumes, false); err != nil {
+			return err
+		}
+	}
 	if restart {
 		d, err := j.driver()
 		if err == nil {
@@ -113,20 +89,44 @@ func (j *job) repair(ctx context.Context, restart bool) error {
 			return err
 		}
 	}
-	return j.recordAndProvision(ctx)
+	return j.finish(ctx)
 }
 
-// recordAndProvision saves the settings that the running node now has, and runs pending
-// provisioners.
-func (j *job) recordAndProvision(ctx context.Context) error {
+// finish saves the settings that the running node now has, runs pending provisioners, and
+// waits until the node is healthy.
+func (j *job) finish(ctx context.Context) error {
 	if err := j.node.firewall.ArchivePolicy(j.host); err != nil { // its own step is skipped if a provisioner fails
 		return err
 	}
-	j.record.Substrate, j.record.Applied = store(j.host, j.substrate), store(j.host, j.want)
-	if err := j.record.save(j.host, j.address); err != nil || j.record.Provisioning != provisioningPending {
+	err := j.saveApplied()
+	if err == nil && j.record.Provisioning == provisioningPending {
+		err = j.provision(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	return j.provision(ctx)
+	return j.awaitHealthy(ctx)
+}
+
+func (j *job) saveApplied() error {
+	j.record.Substrate, j.record.Applied, j.record.Volumes = store(j.host, j.substrate), store(j.host, j.want), j.have.Volumes
+	return j.record.save(j.host, j.address)
+}
+
+// hasHealthCheck ignores a health check that only the image has.
+func (j *job) hasHealthCheck() bool {
+	return valueOf(j.node.Provider.Docker).Healthcheck != nil && !j.imported()
+}
+
+func (j *job) awaitHealthy(ctx context.Context) error {
+	if !j.hasHealthCheck() {
+		return nil
+	}
+	engine, err := engineFor(j.host, j.substrate)
+	if err != nil {
+		return err
+	}
+	return engine.AwaitHealthy(ctx, j.have.ID)
 }
 
 // start starts and connects the node. A virtual machine needs its taps before it
@@ -189,7 +189,7 @@ func (j *job) connectLinks(ctx context.Context) error {
 		}
 	}
 	if j.outdated {
-		err = restoreFirewall(ctx, j.host, j.address, "")
+		err = restoreFirewall(ctx, j.host, j.address, j.have.Netns, "")
 	} else {
 		err = j.node.firewall.Install(ctx, j.host, j.have.Netns)
 	}

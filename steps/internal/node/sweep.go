@@ -23,15 +23,16 @@ func sweep(ctx context.Context, host *step.Host, substrate driver.Substrate) err
 // retainedDisk returns the path of the node's disk if it was retained after start, and otherwise
 // "".
 func (p *placement) retainedDisk(start time.Time, incomplete bool) string {
-	replacer, _ := p.replacer() // a driver that cannot be opened has retained nothing
-	if replacer == nil {
+	d, _ := p.driver() // a driver that cannot be opened has retained nothing
+	retainer, ok := d.(driver.Retainer)
+	if !ok {
 		return ""
 	}
-	disk := replacer.Retention().Since(nameOf(p.host, p.address), start)
+	disk := retainer.Retention().Since(nameOf(p.host, p.address), start)
 	if disk == "" || !incomplete {
 		return disk
 	}
-	marked, err := replacer.Retention().MarkIncomplete(disk)
+	marked, err := retainer.Retention().MarkIncomplete(disk)
 	if err != nil {
 		p.host.Warn("cannot delete the disks of earlier tries: " + err.Error())
 	}
@@ -50,8 +51,10 @@ func recordRemoval(host *step.Host, substrate string) error {
 	return os.WriteFile(removalMarker(host, substrate), []byte("\n"), 0o600)
 }
 
-// tidy deletes expired disks of a substrate that has no node left whose step would sweep them.
+// tidy deletes expired containers, and the expired disks of a substrate that has no node left
+// whose step would sweep them.
 func tidy(ctx context.Context, host *step.Host) {
+	removeRetired(ctx, host, func(c retiredContainer) bool { return time.Since(c.At) > retention.Period })
 	const slack = time.Hour // a disk may be retained just after the marker is written
 	for _, substrate := range []string{onLibvirt, onFirecracker} {
 		info, err := os.Stat(removalMarker(host, substrate))

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -114,6 +115,29 @@ func validateAbsolute(f *problems, attribute, name string) {
 	}
 }
 
+func (n *Node) validateDocker(f *problems, p *DockerProvider) {
+	const block = "provider.docker."
+	if p.PIDMode != "" && p.PIDMode != "host" && !strings.HasPrefix(p.PIDMode, "container:") {
+		f.add(block+"pid_mode", `it must be "host" or "container:NAME"`)
+	}
+	n.validateBinds(f, p.Binds)
+	f.size(block+"shm_size", p.ShmSize)
+	for _, entry := range p.Tmpfs {
+		validateAbsolute(f, block+"tmpfs", cmp.Or(entry, "."))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Labels)) {
+		if strings.HasPrefix(name, "hpt-agent.") {
+			f.add(block+"labels", "%s starts with hpt-agent., as the agent's own labels do; choose another name", name)
+		}
+	}
+	if check := p.Healthcheck; check != nil {
+		f.between(block+"healthcheck.retries", &check.Retries, 1, 1000)
+		if len(check.Command) == 0 {
+			f.add(block+"healthcheck.command", "it is empty; give a command, or leave out the block")
+		}
+	}
+}
+
 func (n *Node) validateProviders(f *problems) {
 	ours := n.substrate().Type
 	fits := func(name string) {
@@ -123,10 +147,7 @@ func (n *Node) validateProviders(f *problems) {
 	}
 	if p := n.Provider.Docker; p != nil {
 		fits(onDocker)
-		if p.PIDMode != "" && p.PIDMode != "host" && !strings.HasPrefix(p.PIDMode, "container:") {
-			f.add("provider.docker.pid_mode", `it must be "host" or "container:NAME"`)
-		}
-		n.validateBinds(f, p.Binds)
+		n.validateDocker(f, p)
 	}
 	if p := n.Provider.Libvirt; p != nil {
 		fits(onLibvirt)

@@ -42,6 +42,7 @@ func NewHost(t testing.TB) *Host {
 		Declared:  func() []step.Thing { return nil },
 		ClaimedBy: func(step.Thing) step.Step { return nil },
 		StepAt:    func(string) step.Step { return nil },
+		Orphans:   func() []string { return nil },
 		Warn:      func(message string) { h.Warnings = append(h.Warnings, message) },
 	}
 	t.Cleanup(h.InvalidateCache)

@@ -109,6 +109,7 @@ func (d *Driver) request(ctx context.Context, spec driver.Spec) (client.Containe
 		Config: &container.Config{
 			Image: spec.Image.ID, Hostname: spec.Hostname, Env: environment(spec.Env),
 			Entrypoint: entrypoint, Cmd: command,
+			User: spec.Docker.User, Healthcheck: healthConfig(spec.Docker.Health), StopTimeout: seconds(spec.Docker.StopGrace),
 			OpenStdin: true, // so that an image whose program is a shell stays up
 			Labels: map[string]string{
 				ownerLabel: d.Owner, addressLabel: spec.Address, fingerprintLabel: spec.Fingerprint, imageLabel: spec.Image.ID,
@@ -118,9 +119,11 @@ func (d *Driver) request(ctx context.Context, spec driver.Spec) (client.Containe
 		HostConfig: &container.HostConfig{
 			NetworkMode: "none", Binds: spec.Docker.Binds, Privileged: spec.Docker.Privileged,
 			PidMode: container.PidMode(spec.Docker.PIDMode), CgroupnsMode: container.CgroupnsMode(spec.Docker.CgroupnsMode),
-			Resources: limits(spec),
+			Resources: limits(spec), Mounts: d.inheritedVolumes(spec.Docker), Tmpfs: tmpfsOptions(spec.Docker.Tmpfs),
+			CapAdd: spec.Docker.CapAdd, CapDrop: spec.Docker.CapDrop, ReadonlyRootfs: spec.Docker.ReadOnly, ShmSize: spec.Docker.ShmSize,
 		},
 	}
+	maps.Copy(request.Config.Labels, spec.Docker.Labels)
 	return request, d.addGate(ctx, spec, request)
 }
 

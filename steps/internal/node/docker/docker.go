@@ -91,7 +91,7 @@ func (d *Driver) Inspect(ctx context.Context, address string) (*driver.Node, err
 		}
 		d.ours = map[string]string{}
 		for _, item := range list.Items {
-			if isNode(item.Labels, item.ImageID) {
+			if isNode(item.Labels, item.ImageID) && slices.ContainsFunc(item.Names, isCurrent) {
 				d.ours[item.Labels[addressLabel]] = item.ID
 			}
 		}
@@ -120,6 +120,10 @@ func (d *Driver) Find(ctx context.Context, externalID string) (*driver.Node, err
 	}
 	if labels := have.Config.Labels; isNode(labels, have.Image) {
 		node.Owner, node.Address, node.Fingerprint = labels[ownerLabel], labels[addressLabel], labels[fingerprintLabel]
+	}
+	describeMounts(node, have)
+	if have.State.Health != nil {
+		node.Health = string(have.State.Health.Status)
 	}
 	if have.State.Status == container.StateExited {
 		node.State += " (" + strconv.Itoa(have.State.ExitCode) + ")"

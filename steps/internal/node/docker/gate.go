@@ -59,7 +59,7 @@ func (d *Driver) addGate(ctx context.Context, spec driver.Spec, request client.C
 		d.Host.Warn("the container's program starts a moment before its links exist, because " + obstacle)
 		return nil
 	}
-	request.HostConfig.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: d.gateFile(), Target: gatePath, ReadOnly: true}}
+	request.HostConfig.Mounts = append(request.HostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: d.gateFile(), Target: gatePath, ReadOnly: true})
 	if spec.Docker.Idle {
 		request.Config.Entrypoint = []string{gatePath, gateIdle}
 		request.Config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}

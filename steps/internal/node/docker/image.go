@@ -85,9 +85,11 @@ func (d *Driver) Pull(ctx context.Context, name, architecture string) error {
 	if withheld {
 		credentials = ""
 	}
-	progress, err := d.api.ImagePull(ctx, name, client.ImagePullOptions{
-		RegistryAuth: credentials, Platforms: []ocispec.Platform{{OS: "linux", Architecture: architecture}},
-	})
+	options := client.ImagePullOptions{RegistryAuth: credentials}
+	if architecture != "" { // else the engine's own
+		options.Platforms = []ocispec.Platform{{OS: "linux", Architecture: architecture}}
+	}
+	progress, err := d.api.ImagePull(ctx, name, options)
 	if err == nil {
 		_, err = readProgress(progress)
 	}

@@ -126,13 +126,21 @@ func (d *Driver) exitError(ctx context.Context, id string) error {
 	return fmt.Errorf("the container stopped as soon as it started: %w; %s", &driver.ExitError{Code: have.State.ExitCode, Printed: printed.String()}, advice)
 }
 
-// Stop sends the image's stop signal, and KILL after the engine's usual wait.
+// Stop sends the image's stop signal, and KILL after the node's grace period.
 func (d *Driver) Stop(ctx context.Context, node *driver.Node) error {
 	defer d.invalidateCache()
-	if _, err := d.api.ContainerStop(ctx, node.ID, client.ContainerStopOptions{}); err != nil && !errdefs.IsNotFound(err) {
+	if _, err := d.api.ContainerStop(ctx, node.ID, client.ContainerStopOptions{Timeout: seconds(node.StopGrace)}); err != nil && !errdefs.IsNotFound(err) {
 		return d.apiError("stop the container", err)
 	}
 	return nil
+}
+
+// seconds rounds up, and returns nil for zero, which leaves the choice to the engine.
+func seconds(grace time.Duration) *int {
+	if grace == 0 {
+		return nil
+	}
+	return new(int((grace + time.Second - 1) / time.Second))
 }
 
 // Destroy removes the container, and none of its volumes.
@@ -142,9 +150,13 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 			return err
 		}
 	}
+	return d.remove(ctx, node.ID, false)
+}
+
+func (d *Driver) remove(ctx context.Context, id string, ownVolumes bool) error {
 	defer d.invalidateCache()
 	for try := 0; ; try++ {
-		_, err := d.api.ContainerRemove(ctx, node.ID, client.ContainerRemoveOptions{Force: true})
+		_, err := d.api.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: ownVolumes})
 		if err == nil || errdefs.IsNotFound(err) {
 			return nil
 		}

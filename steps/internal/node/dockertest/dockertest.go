@@ -51,6 +51,8 @@ func Docker(t testing.TB, args ...string) string {
 type Recipe struct {
 	Entrypoint, Cmd, Env []string
 	User, WorkingDir     string
+	// Volumes are paths, as in VOLUME.
+	Volumes []string
 	// Programs are copied from this machine, with their libraries.
 	Programs []string
 }
@@ -75,12 +77,16 @@ func Build(t testing.TB, recipe Recipe) Image {
 	t.Helper()
 	name := "hpt-test-" + strings.ToLower(rand.Text()[:10]) + ":1"
 	files := layer(t, recipe.Programs)
+	volumes := map[string]struct{}{}
+	for _, path := range recipe.Volumes {
+		volumes[path] = struct{}{}
+	}
 	config, err := json.Marshal(map[string]any{
 		"architecture": runtime.GOARCH, "os": "linux", "author": name,
 		"rootfs": map[string]any{"type": "layers", "diff_ids": []string{fmt.Sprintf("sha256:%x", sha256.Sum256(files))}},
 		"config": map[string]any{
 			"Entrypoint": recipe.Entrypoint, "Cmd": recipe.Cmd, "Env": recipe.Env,
-			"User": recipe.User, "WorkingDir": recipe.WorkingDir, "StopSignal": "SIGKILL",
+			"User": recipe.User, "WorkingDir": recipe.WorkingDir, "StopSignal": "SIGKILL", "Volumes": volumes,
 		},
 	})
 	must(t, err)
@@ -95,7 +101,12 @@ func Build(t testing.TB, recipe Recipe) Image {
 	must(t, os.WriteFile(image.Archive, archive.Bytes(), 0o600))
 	t.Cleanup(func() {
 		if containers, err := Try(t, "ps", "-aq", "--filter", "ancestor="+image.ID); err == nil && containers != "" {
-			Docker(t, append([]string{"rm", "-fv"}, strings.Fields(containers)...)...)
+			ids := strings.Fields(containers)
+			mounted, _ := Try(t, append([]string{"inspect", "-f", "{{range .Mounts}}{{.Name}} {{end}}"}, ids...)...)
+			Docker(t, append([]string{"rm", "-f"}, ids...)...)
+			if names := strings.Fields(mounted); len(names) > 0 {
+				_, _ = Try(t, append([]string{"volume", "rm"}, names...)...) // another image's cleanup gets those still in use
+			}
 		}
 		_, _ = Try(t, "rmi", "-f", image.ID) // the test may have removed it
 	})

@@ -5,15 +5,20 @@
 // every substrate: image files, the host's side of links, firewalls, published
 // ports and provisioners. It brings a node up in this order:
 //
-//	Preflight, Destroy (the old one), Create, [taps], Start, [veths], Update, Connect
+//	Preflight, Create, [taps], Start, [veths], Update, Connect
 //
-// and repairs one by joining that sequence part way. An old virtual machine is not
-// destroyed but moved to standby; see Replacer. The agent may be killed between any two
-// calls, or inside one.
+// and repairs one by joining that sequence part way. An old node waits on standby
+// until its replacement is up:
+//
+//	Preflight, MoveToStandby, Create ... Connect, RetireStandby
+//	Preflight, MoveToStandby, Create ... a failure, Discard, RestoreStandby, Start ...
+//
+// The agent may be killed between any two calls, or inside one.
 package driver
 
 import (
 	"context"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/retention"
@@ -58,6 +63,19 @@ type Driver interface {
 	// waiting may cure wraps ErrNotReady.
 	Connect(ctx context.Context, node *Node, spec Spec) (Guest, error)
 
+	// MoveToStandby stops the node and frees its name for Create. The address must have no standby
+	// yet. Inspect no longer finds the node, and Sweep leaves it alone. An imported node may only
+	// be stopped, and so needs Destroy as well as RetireStandby.
+	MoveToStandby(ctx context.Context, node *Node, address string) error
+	// RestoreStandby undoes MoveToStandby, also one that was cut short, but starts nothing.
+	// Like RetireStandby, it can be repeated, and succeeds if nothing is on standby.
+	RestoreStandby(ctx context.Context, address string) error
+	// RetireStandby gives the standby up. Its disk, or the stopped container, stays.
+	RetireStandby(ctx context.Context, address string) error
+	// Discard cuts the power of a node that Create made, and deletes it with its
+	// disk. It returns the end of the guest's console.
+	Discard(ctx context.Context, node *Node) (console string, err error)
+
 	Close() error
 }
 
@@ -68,27 +86,10 @@ type Sweeper interface {
 	Sweep(ctx context.Context) error
 }
 
-// A Replacer is a driver of virtual machines, whose disks are worth keeping. While a
-// replacement is tried, the old machine is on standby:
-//
-//	MoveToStandby, Create ... Connect, RetireStandby
-//	MoveToStandby, Create ... a failure, Discard, RestoreStandby, [taps], Start, Update
-//
-// RestoreStandby and RetireStandby can be repeated, and succeed if nothing is on standby.
-type Replacer interface {
+// A Retainer is a driver of virtual machines, whose disks outlast them.
+type Retainer interface {
 	// Retention is where Destroy and RetireStandby put a disk, under the node's Name.
 	Retention() retention.Store
-	// MoveToStandby stops the node and frees its name for Create. The address must have no standby
-	// yet. Inspect no longer finds the node, and Sweep leaves it alone. An imported node may only
-	// be stopped, and so needs Destroy as well as RetireStandby.
-	MoveToStandby(ctx context.Context, node *Node, address string) error
-	// RestoreStandby undoes MoveToStandby, also one that was cut short, but starts nothing.
-	RestoreStandby(ctx context.Context, address string) error
-	// RetireStandby does to the standby what Destroy would have done.
-	RetireStandby(ctx context.Context, address string) error
-	// Discard cuts the power of a node that Create made, and deletes it with its
-	// disk. It returns the end of the guest's console.
-	Discard(ctx context.Context, node *Node) (console string, err error)
 }
 
 // A TapOwner is a driver whose virtual machines open their taps as another user
@@ -137,6 +138,14 @@ type Node struct {
 	// Netns is the path of a running container's network namespace, if that is on
 	// this machine and is not the host's own.
 	Netns string
+	// Volumes maps a path in a container to the volume there that no bind names.
+	Volumes map[string]string
+	// Writable lists the host paths and volumes that a container can write to.
+	Writable []string
+	// Health is starting, healthy or unhealthy for a container with a health check.
+	Health string
+	// StopGrace, if the caller sets it, is how long Stop waits before it uses force.
+	StopGrace time.Duration
 	// Image and IPs are for data sources, as far as the substrate knows them.
 	Image string
 	IPs   []string

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
@@ -25,6 +26,11 @@ type Spec struct {
 	VCPUs  int
 	Memory int64
 	Env    map[string]string
+	// MinDisk is the size to which an existing virtual machine's disk is to grow, or zero.
+	MinDisk int64
+	// SetCredentials has an existing guest's keys and password follow Login and
+	// Libvirt.AuthorizedKey, if the agent set that guest up.
+	SetCredentials bool
 
 	// Wiring has the links, the primary one first, and the routes. The host sets
 	// them up for a container, with a router's forwarding and NAT. For a virtual
@@ -87,6 +93,27 @@ type DockerSpec struct {
 	Entrypoint, Command []string
 	// Idle replaces the image's program by one that only keeps the node up.
 	Idle bool
+	// Volumes are those of an earlier container, as in Node.Volumes.
+	Volumes map[string]string
+
+	User            string
+	StopGrace       time.Duration
+	Labels          map[string]string
+	CapAdd, CapDrop []string
+	ReadOnly        bool
+	// Tmpfs entries are TARGET[:OPTIONS].
+	Tmpfs   []string
+	ShmSize int64
+	// Health is nil to keep the image's health check.
+	Health *HealthCheck
+}
+
+// A HealthCheck is a command that the engine runs in a container at intervals.
+type HealthCheck struct {
+	// Command is a script for the shell if it has one element, and otherwise an argv.
+	Command                        []string
+	Interval, Timeout, StartPeriod time.Duration
+	Retries                        int
 }
 
 // LibvirtSpec is the part of a Spec that only libvirt reads.

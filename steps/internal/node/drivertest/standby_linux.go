@@ -6,22 +6,19 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
-func (s *suite) replacer() driver.Replacer {
-	s.t.Helper()
-	replacer, ok := s.open().(driver.Replacer)
-	if !ok {
-		s.t.Fatal("a driver of virtual machines must be a Keeper")
-	}
-	return replacer
-}
-
 // wantRetained sweeps first, as any other node's turn may.
 func (s *suite) wantRetained(disks int) {
 	s.t.Helper()
 	if sweeper, ok := s.open().(driver.Sweeper); ok {
 		s.must(sweeper.Sweep(s.t.Context()))
 	}
-	if kept, err := filepath.Glob(filepath.Join(s.replacer().Retention().Dir, "*"+s.spec.Name+"*")); err != nil || len(kept) != disks {
+	retainer, ok := s.open().(driver.Retainer)
+	if !ok && s.Virtual {
+		s.t.Fatal("a driver of virtual machines must be a Retainer")
+	} else if !ok {
+		return
+	}
+	if kept, err := filepath.Glob(filepath.Join(retainer.Retention().Dir, "*"+s.spec.Name+"*")); err != nil || len(kept) != disks {
 		s.t.Fatalf("got the kept disks %q, %v; want %d", kept, err, disks)
 	}
 }
@@ -36,10 +33,10 @@ func (s *suite) wantNode(id string) {
 // survivesAReplacement leaves the node stopped, after a replacement has come and gone.
 func (s *suite) survivesAReplacement(id string) {
 	ctx := s.t.Context()
-	s.must(s.replacer().RestoreStandby(ctx, address))
-	s.must(s.replacer().RetireStandby(ctx, address))
+	s.must(s.open().RestoreStandby(ctx, address))
+	s.must(s.open().RetireStandby(ctx, address))
 	s.wantNode(id)
-	s.must(s.replacer().MoveToStandby(ctx, s.inspect(), address))
+	s.must(s.open().MoveToStandby(ctx, s.inspect(), address))
 	s.wantRetained(0)
 	s.wantNode("")
 
@@ -50,16 +47,16 @@ func (s *suite) survivesAReplacement(id string) {
 	s.must(err)
 	replacement, err = s.open().Start(ctx, replacement, spec)
 	s.must(err)
-	if err := s.replacer().RestoreStandby(ctx, address); err == nil {
+	if err := s.open().RestoreStandby(ctx, address); err == nil {
 		s.t.Fatal("put the old node back over its replacement")
 	}
 	s.wantNode(replacement.ID)
-	_, err = s.replacer().Discard(ctx, replacement)
+	_, err = s.open().Discard(ctx, replacement)
 	s.must(err)
 	s.wantNode("")
 
 	for range 2 {
-		s.must(s.replacer().RestoreStandby(ctx, address))
+		s.must(s.open().RestoreStandby(ctx, address))
 	}
 	s.wantRetained(0)
 	if s.wantNode(id); s.inspect().Running {
@@ -70,12 +67,12 @@ func (s *suite) survivesAReplacement(id string) {
 // retires takes the second node, so one disk is kept already.
 func (s *suite) retires(node *driver.Node) {
 	ctx := s.t.Context()
-	s.must(s.replacer().MoveToStandby(ctx, node, address))
+	s.must(s.open().MoveToStandby(ctx, node, address))
 	s.wantRetained(1)
 	for range 2 {
-		s.must(s.replacer().RetireStandby(ctx, address))
+		s.must(s.open().RetireStandby(ctx, address))
 	}
 	s.wantRetained(2)
-	s.must(s.replacer().RestoreStandby(ctx, address))
+	s.must(s.open().RestoreStandby(ctx, address))
 	s.wantNode("")
 }

@@ -249,9 +249,7 @@ func (s *suite) startsAgain(id string) {
 	if node := s.inspect(); node == nil || node.Running || node.State == "" {
 		s.t.Fatalf("found %+v, want a stopped node", node)
 	}
-	if s.Virtual {
-		s.survivesAReplacement(id)
-	}
+	s.survivesAReplacement(id)
 	s.bringUp()
 	s.wantSameNode(id)
 }
@@ -272,9 +270,7 @@ func (s *suite) destroys(created *driver.Node) {
 	if again.ID == created.ID {
 		s.t.Fatalf("the replacement has the same ID, %s", again.ID)
 	}
-	if s.Virtual {
-		s.retires(again)
-	}
+	s.retires(again)
 	s.must(s.open().Destroy(s.t.Context(), again))
 }
 

@@ -49,8 +49,8 @@ func (d *Driver) bootOf(spec driver.Spec) boot {
 }
 
 // needsRestart returns the differences that only a restart can fix.
-func (d *Driver) needsRestart(b *boot, spec driver.Spec) (diffs []step.Diff, err error) {
-	want := d.bootOf(spec)
+func (d *Driver) needsRestart(m *machine, spec driver.Spec) (diffs []step.Diff, err error) {
+	b, want := m.Boot, d.bootOf(spec)
 	add := func(field, from, to string) {
 		if from != to {
 			diffs = append(diffs, step.Diff{Field: field, From: from, To: to + ", by a restart"})
@@ -58,6 +58,9 @@ func (d *Driver) needsRestart(b *boot, spec driver.Spec) (diffs []step.Diff, err
 	}
 	add("vcpus", strconv.Itoa(b.VCPUs), strconv.Itoa(want.VCPUs))
 	add("memory", fmt.Sprintf("%d MiB", b.MemoryMiB), fmt.Sprintf("%d MiB", want.MemoryMiB))
+	if size := m.diskSize(); size < spec.MinDisk {
+		add("size", fmt.Sprintf("%d MiB", size>>20), fmt.Sprintf("%d MiB", mebibytes(spec.MinDisk)))
+	}
 	for _, have := range b.NICs {
 		if want.nicIndex(have.Link) < 0 {
 			add("link "+have.Link, have.IP.String(), "absent")

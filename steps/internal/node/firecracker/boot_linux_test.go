@@ -92,6 +92,18 @@ func TestDirectBootWithChainInitLinksAndRoutes(t *testing.T) {
 	shows(routes, "default via 10.231.8.2 dev eth0\n10.231.10.0/24 via 10.231.9.1 dev eth1")
 	r.asked("InstanceStart", 1)
 
+	t.Log("A new key and password revoke the old ones.")
+	r.spec.SetCredentials = true
+	for _, name := range []string{"old", "new"} {
+		public := r.Sh(`ssh-keygen -q -t ed25519 -N '' -f "$1"; cut -d' ' -f1,2 "$1.pub"`, name)
+		r.spec.Login.Password, r.spec.Login.PrivateKey = name, func() ([]byte, error) { return os.ReadFile(filepath.Join(r.Repo, name)) }
+		r.differs("credentials")
+		r.must(r.d.Update(r.ctx, r.node(), r.spec))
+		r.differs("")
+		shows("tail -n 1 /root/.ssh/authorized_keys; grep -c '^root:.2a' /etc/shadow", public+"\n1")
+	}
+	shows("grep -cF '"+r.Sh("cut -d' ' -f2 old.pub")+"' /root/.ssh/authorized_keys || true", "0")
+
 	r.Sh(`cp "$1" "$2"`, r.path("agent_key"), r.path("host_key"))
 	_, err = r.d.Connect(r.ctx, r.node(), r.spec)
 	r.fails(err, "which the agent gave it")

@@ -97,5 +97,8 @@ func (d *Driver) build(ctx context.Context, m *machine, spec driver.Spec, tools 
 	if err := errors.Join(kernel.Chmod(0o444), kernel.Sync(), file.Sync()); err != nil {
 		return err
 	}
+	if m.Credentials, err = d.credentialsOf(m, spec.Login); err != nil {
+		return err
+	}
 	return d.save(m)
 }

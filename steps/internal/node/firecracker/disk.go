@@ -107,3 +107,30 @@ func (d disk) run(ctx context.Context, argv []string, script string, input *os.F
 func quoted(said string) string { return proc.Quote(fmt.Sprintf("%.500s", said)) }
 
 func mebibytes(size int64) int64 { return (size + 1<<20 - 1) >> 20 }
+
+// diskSize returns zero if the disk is missing, which the next start reports.
+func (m *machine) diskSize() int64 {
+	info, err := os.Stat(m.path(diskFile))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// growDisk grows the disk of a stopped machine, with its file system, to at least size.
+func (d *Driver) growDisk(ctx context.Context, m *machine, size int64) error {
+	if m.diskSize() >= size {
+		return nil
+	}
+	tools, err := d.findDiskTools()
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(m.path(diskFile), os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// A resize that is cut short damages the file system, so it is not cancelled.
+	return disk{file: file, tools: tools, uid: userOf(m.name())}.prepare(context.WithoutCancel(ctx), size)
+}

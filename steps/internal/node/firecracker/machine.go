@@ -39,6 +39,9 @@ type machine struct {
 	Init     string `json:"init,omitempty"`
 	Secret   bool   `json:"secret,omitempty"`
 
+	// Credentials are those that the guest was last given. They are nil for a machine from
+	// before they were recorded.
+	Credentials *credentials `json:"credentials,omitempty"`
 	// Boot is the last boot that was attempted.
 	Boot *boot `json:"boot,omitempty"`
 	// Routes are those that the guest has been given since.

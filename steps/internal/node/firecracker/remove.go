@@ -67,7 +67,7 @@ func (d *Driver) clearRemoved() error {
 	return err
 }
 
-// MoveToStandby implements driver.Replacer.
+// MoveToStandby implements driver.Driver.
 func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, _ string) error {
 	m, err := d.machineOf(node)
 	if err == nil {
@@ -79,7 +79,7 @@ func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, _ string)
 	return d.move(m, standbyDir)
 }
 
-// RestoreStandby implements driver.Replacer. The move refuses to replace another machine.
+// RestoreStandby implements driver.Driver. The move refuses to replace another machine.
 func (d *Driver) RestoreStandby(_ context.Context, address string) error {
 	m, err := d.load(standbyDir, driver.Name(d.Owner, address))
 	if m == nil {
@@ -91,7 +91,7 @@ func (d *Driver) RestoreStandby(_ context.Context, address string) error {
 	return nil
 }
 
-// RetireStandby implements driver.Replacer.
+// RetireStandby implements driver.Driver.
 func (d *Driver) RetireStandby(_ context.Context, address string) error {
 	m, err := d.load(standbyDir, driver.Name(d.Owner, address))
 	if m == nil {
@@ -100,7 +100,7 @@ func (d *Driver) RetireStandby(_ context.Context, address string) error {
 	return d.remove(m)
 }
 
-// Discard implements driver.Replacer.
+// Discard implements driver.Driver.
 func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string, err error) {
 	m, err := d.machineOf(node)
 	if err != nil {

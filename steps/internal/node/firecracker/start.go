@@ -43,6 +43,9 @@ func (d *Driver) start(ctx context.Context, m *machine, spec driver.Spec) error 
 	if err := d.stop(ctx, m); err != nil {
 		return err
 	}
+	if err := d.growDisk(ctx, m, spec.MinDisk); err != nil {
+		return fmt.Errorf("cannot grow the disk: %w", err)
+	}
 	if err := p.prepareRunDir(m); err != nil {
 		return fmt.Errorf("cannot start the machine: %w", err)
 	}

@@ -145,3 +145,15 @@ func TestGuestThatDies(t *testing.T) {
 	_, err = r.d.Connect(r.ctx, node, r.spec)
 	r.fails(err, "did not stay up")
 }
+
+func TestDiskGrowsByARestart(t *testing.T) {
+	r := newIdleRig(t, "")
+	if r == nil {
+		return
+	}
+	r.bringUp()
+	r.spec.MinDisk = 32 << 20
+	r.differs("size")
+	r.bringUp()
+	r.Expect(`e2fsck -fn "$1" >log 2>&1; dumpe2fs -h "$1" 2>log | awk '/^Block count/ { n = $3 } /^Block size/ { print n * $3 / 1048576 }'`, "32", r.path(diskFile))
+}

@@ -19,8 +19,11 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 	if err != nil || m.Boot == nil {
 		return nil, err
 	}
-	if diffs, err := d.needsRestart(m.Boot, spec); err != nil || len(diffs) > 0 {
+	if diffs, err := d.needsRestart(m, spec); err != nil || len(diffs) > 0 {
 		return diffs, err
+	}
+	if want, err := d.compareCredentials(m, spec); err != nil || want != nil {
+		return []step.Diff{{Field: "credentials", From: "other or unrecorded", To: "as declared"}}, err
 	}
 	network := guestnet.Settings{Node: spec.Wiring, Former: m.Routes}
 	if diffs := m.pendingDiffs(network); len(diffs) > 0 || !network.Needed() {
@@ -66,9 +69,12 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 	if err := d.requireRunning(ctx, m); err != nil { // else its released taps would trigger a restart
 		return err
 	}
-	diffs, err := d.needsRestart(m.Boot, spec)
+	diffs, err := d.needsRestart(m, spec)
 	if err == nil && len(diffs) > 0 {
 		err = d.start(ctx, m, spec)
+	}
+	if err == nil {
+		err = d.updateCredentials(ctx, m, spec)
 	}
 	if err != nil {
 		return err

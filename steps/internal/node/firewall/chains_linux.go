@@ -27,7 +27,7 @@ type layout struct {
 func (l *layout) rules(f *Firewall, direction, chain string, adapt func(Rule) Rule) []nft.Rule {
 	defaults := map[string]string{"input": f.DefaultInput, "output": f.DefaultOutput, "forward": f.DefaultForward}
 	var rules []nft.Rule
-	for i, rule := range append(slices.Clone(f.Rules), Rule{Name: "default", Direction: direction, Verdict: defaults[direction]}) {
+	for i, rule := range append(withLaterPackets(f.Rules), Rule{Name: "default", Direction: direction, Verdict: defaults[direction]}) {
 		if rule.Direction == direction {
 			rules = append(rules, l.rule(adapt(rule), fmt.Sprintf("%s_%d", chain, i+1)))
 		}

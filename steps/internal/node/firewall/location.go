@@ -60,7 +60,8 @@ func (f *Firewall) Prepare(_ context.Context, host *step.Host, memo step.Memo) e
 
 func (f *Firewall) moveFrom(ctx context.Context, host *step.Host, old location, memo step.Memo) error {
 	// Between two VMs the tables are the same, and so have been replaced.
-	if !old.Virtual || !f.target().Virtual() {
+	// A container that has left the config keeps its rules until it is removed.
+	if (!old.Virtual || !f.target().Virtual()) && (old.Virtual || !slices.Contains(host.Orphans(), old.Target)) {
 		if err := enforce(ctx, host, func(p *wire.Pass) error { return old.clear(ctx, p, f.Address, f.locate) }); err != nil {
 			return err
 		}

@@ -7,9 +7,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
-// A Policy is a stored copy of a virtual machine's firewall. A new machine uses the same taps, so
-// its rules overwrite these, and the old machine needs them again if it is restored. The JSON keys
-// never change.
+// A Policy is a stored copy of a firewall. If a replacement fails, the old node gets these
+// rules again, whatever the config says now. The JSON keys never change.
 type Policy struct {
 	// Address is the firewall's.
 	Address string    `json:"address"`
@@ -18,18 +17,20 @@ type Policy struct {
 	Output  string    `json:"output"`
 	Forward string    `json:"forward"`
 	Rules   []Rule    `json:"rules,omitempty"`
+	// Container is set if the target is one, and not a virtual machine.
+	Container bool `json:"container,omitempty"`
 }
 
 // An Archive stores the policy of the firewall at an address, or with nil forgets it.
 type Archive func(host *step.Host, address string, policy *Policy) error
 
-// Policy returns nil for a container's firewall. f may be nil.
+// Policy returns nil if f is nil.
 func (f *Firewall) Policy(host *step.Host) (*Policy, error) {
-	if f == nil || !f.target().Virtual() {
+	if f == nil {
 		return nil, nil
 	}
 	node, err := f.wiring(host)
-	return &Policy{f.Address, node, f.DefaultInput, f.DefaultOutput, f.DefaultForward, f.Rules}, err
+	return &Policy{f.Address, node, f.DefaultInput, f.DefaultOutput, f.DefaultForward, f.Rules, !f.target().Virtual()}, err
 }
 
 // ArchivePolicy stores the policy as the one in force. f may be nil.
@@ -41,11 +42,15 @@ func (f *Firewall) ArchivePolicy(host *step.Host) error {
 	return f.archive(host, f.Address, policy)
 }
 
-// Check compares the rules at the taps with the policy.
-func (policy Policy) Check(host *step.Host) (wire.Plan, error) {
+// Check compares the policy with the rules in a container's namespace or, if that is empty,
+// at a machine's taps. A policy for the other sort of node has no differences.
+func (policy Policy) Check(host *step.Host, namespace string) (wire.Plan, error) {
+	if policy.Container != (namespace != "") {
+		return wire.Plan{}, nil
+	}
 	f := Firewall{DefaultInput: policy.Input, DefaultOutput: policy.Output, DefaultForward: policy.Forward, Rules: policy.Rules}
 	f.Address = policy.Address
-	return wire.Check(host, func(p *wire.Pass) error { return f.ensureFor(p, policy.Target, "") })
+	return wire.Check(host, func(p *wire.Pass) error { return f.ensureFor(p, policy.Target, namespace) })
 }
 
 // Withdraw removes the rules that the firewall at an address has at any taps.

@@ -123,3 +123,26 @@ func parseState(text string) (uint32, error) {
 	}
 	return 1 << i, nil
 }
+
+// withLaterPackets follows each rule that accepts new connections with rules for the rest of
+// those connections: one for the replies, and one for the same direction unless it has that.
+func withLaterPackets(rules []Rule) (all []Rule) {
+	opposite := map[string]string{"input": "output", "output": "input", "forward": "forward"}
+	for _, r := range rules {
+		all = append(all, r)
+		if r.Verdict != "accept" || !slices.Contains(r.States, "new") {
+			continue
+		}
+		later := r
+		later.States, later.Counter, later.Log = []string{"established"}, false, false
+		if !slices.Contains(r.States, "established") {
+			all = append(all, later)
+		}
+		later.Direction = opposite[r.Direction]
+		later.SourceCIDRs, later.DestinationCIDRs = r.DestinationCIDRs, r.SourceCIDRs
+		later.SourcePorts, later.DestinationPorts = r.DestinationPorts, r.SourcePorts
+		later.InputAttachment, later.OutputAttachment = r.OutputAttachment, r.InputAttachment
+		all = append(all, later)
+	}
+	return all
+}

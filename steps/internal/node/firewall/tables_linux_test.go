@@ -163,3 +163,26 @@ func BenchmarkUnchangedWiringOf20Nodes(b *testing.B) {
 		h.InvalidateCache()
 	}
 }
+
+func TestARuleForNewConnectionsAdmitsTheirLaterPackets(t *testing.T) {
+	t.Parallel()
+	h := wiretest.Enter(t)
+	if h == nil {
+		return
+	}
+	lan := network("lan", "10.1.0.0/24")
+	web := h.Member("web", wiretest.Link(lan, "10.1.0.1"))
+	a, b := h.Member("a", wiretest.Link(lan, "10.1.0.2")), h.Member("b", wiretest.Link(lan, "10.1.0.3"))
+	h.Settle(wiretest.Network(lan), web, a, b, attach(web,
+		Rule{Name: "web", Direction: "input", Verdict: "accept", Protocol: "tcp", InputAttachment: "lan", States: []string{"new"},
+			SourceCIDRs: []string{"10.1.0.2"}, DestinationPorts: []string{"80"}},
+		Rule{Name: "dns", Direction: "output", Verdict: "accept", Protocol: "udp", States: []string{"new"}, DestinationPorts: []string{"53"}},
+		Rule{Name: "rest", Direction: "input", Verdict: "drop"}))
+	web.Serve(":80", ":81")
+	a.Serve(":53", ":80")
+	a.Reaches("tcp 10.1.0.1:80", "10.1.0.2")
+	web.Reaches("udp 10.1.0.2:53", "10.1.0.1")
+	a.Blocked("tcp 10.1.0.1:81")
+	b.Blocked("tcp 10.1.0.1:80")
+	web.Blocked("tcp 10.1.0.2:80")
+}

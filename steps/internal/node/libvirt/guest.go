@@ -71,8 +71,14 @@ func (d *Driver) compareGuest(ctx context.Context, node *driver.Node, spec drive
 	if err != nil {
 		return nil, err
 	}
+	rotation, err := d.planRotation(spec, saved)
+	if diffs := rotation.diffs(); err != nil || len(diffs) > 0 {
+		return diffs, err
+	}
 	settings := saved.settings(spec)
 	switch {
+	case saved.Seeded && saved.Instance == "":
+		return []step.Diff{{Field: "seed", From: "outdated", To: "current"}}, nil
 	case !slices.Equal(saved.Routes, settings.Routes()):
 		return []step.Diff{{Field: "routes", From: describe(saved.Routes), To: describe(settings.Routes())}}, nil
 	case !settings.Needed():
@@ -101,11 +107,12 @@ func (d *Driver) updateGuest(ctx context.Context, node *driver.Node, spec driver
 	if err != nil {
 		return err
 	}
-	settings := saved.settings(spec)
-	if !settings.Needed() && slices.Equal(saved.Routes, settings.Routes()) {
-		return nil
+	rotation, err := d.planRotation(spec, saved)
+	if err == nil {
+		err = d.reseed(f, &saved, spec)
 	}
-	if err := d.reseed(f, &saved, spec); err != nil {
+	settings, rotates := saved.settings(spec), len(rotation.diffs()) > 0
+	if err != nil || !rotates && !settings.Needed() && slices.Equal(saved.Routes, settings.Routes()) {
 		return err
 	}
 	guest, err := driver.Await(ctx, func() (driver.Guest, error) { return d.Connect(ctx, node, spec) })
@@ -113,6 +120,11 @@ func (d *Driver) updateGuest(ctx context.Context, node *driver.Node, spec driver
 		return err
 	}
 	defer guest.Close()
+	if rotates {
+		if err := d.rotate(ctx, guest, rotation, spec, &saved); err != nil {
+			return err
+		}
+	}
 	if err := settings.Apply(ctx, guest); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/kdomanski/iso9660"
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/sshguest"
@@ -62,11 +61,11 @@ func userData(spec driver.Spec, host sshguest.Key, authorized []string) ([]byte,
 		user.Sudo, user.FirstHash = "ALL=(ALL) NOPASSWD:ALL", "*"
 	}
 	if password := spec.Login.Password; password != "" {
-		hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+		hash, err := sshguest.HashPassword(password)
 		if err != nil {
-			return nil, fmt.Errorf("cannot give the guest its password: %w", err)
+			return nil, err
 		}
-		user.FirstHash, user.Hash = "", string(hash)
+		user.FirstHash, user.Hash = "", hash
 	}
 	config := cloudConfig{
 		Users: []cloudUser{user}, PasswordAuth: user.Hash != "", Hosts: "localhost",
@@ -79,8 +78,14 @@ func userData(spec driver.Spec, host sshguest.Key, authorized []string) ([]byte,
 	if exports != "" {
 		config.Files = envFiles(user.Name, exports)
 	}
-	text, err := json.Marshal(config)
-	return append([]byte("#cloud-config\n"), text...), err
+	return config.marshal()
+}
+
+const cloudConfigHeader = "#cloud-config\n"
+
+func (c cloudConfig) marshal() ([]byte, error) {
+	text, err := json.Marshal(c)
+	return append([]byte(cloudConfigHeader), text...), err
 }
 
 // An ethernet is a device in version 2 of cloud-init's network config.

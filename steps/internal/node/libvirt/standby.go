@@ -76,7 +76,7 @@ func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, address s
 	return d.undefine(ctx, m)
 }
 
-// RestoreStandby implements driver.Replacer.
+// RestoreStandby implements driver.Driver.
 func (d *Driver) RestoreStandby(ctx context.Context, address string) error {
 	f, a := d.folderOf(address), d.standbyOf(address)
 	definition, err := os.ReadFile(a.definition)
@@ -106,7 +106,7 @@ func (d *Driver) RestoreStandby(ctx context.Context, address string) error {
 	return a.clear()
 }
 
-// RetireStandby implements driver.Replacer.
+// RetireStandby implements driver.Driver.
 func (d *Driver) RetireStandby(_ context.Context, address string) error {
 	a := d.standbyOf(address)
 	if err := d.retire(a.files); err != nil {
@@ -115,7 +115,7 @@ func (d *Driver) RetireStandby(_ context.Context, address string) error {
 	return a.clear()
 }
 
-// Discard implements driver.Replacer.
+// Discard implements driver.Driver.
 func (d *Driver) Discard(ctx context.Context, node *driver.Node) (console string, err error) {
 	m, err := d.byID(ctx, node.ID)
 	if m == nil {

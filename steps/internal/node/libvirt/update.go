@@ -26,7 +26,11 @@ func (d *Driver) Compare(ctx context.Context, node *driver.Node, spec driver.Spe
 	if err != nil || len(diffs) > 0 || spec.Imported {
 		return diffs, err
 	}
-	return d.compareGuest(ctx, node, spec)
+	if diffs, err = d.compareDisk(ctx, m, spec); err != nil {
+		return nil, err
+	}
+	inside, err := d.compareGuest(ctx, node, spec)
+	return append(diffs, inside...), err
 }
 
 // Update restarts the domain for another size or other links, and sets routes as it runs.
@@ -42,7 +46,34 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 	if err != nil || spec.Imported {
 		return err
 	}
+	if err := d.growDisk(ctx, m, spec); err != nil {
+		return err
+	}
 	return d.updateGuest(ctx, node, spec)
+}
+
+// compareDisk reports a disk that is too small. A larger one is never cut.
+func (d *Driver) compareDisk(ctx context.Context, m *domain, spec driver.Spec) (diffs []step.Diff, err error) {
+	if spec.MinDisk == 0 {
+		return nil, nil
+	}
+	err = d.call(ctx, "read the size of the disk", func(api *rpc.Libvirt) error {
+		_, capacity, _, err := api.DomainGetBlockInfo(m.ref, "vda", 0)
+		if int64(capacity) < spec.MinDisk {
+			diffs = []step.Diff{{Field: "disk_size", From: mib(int64(capacity)), To: mib(spec.MinDisk)}}
+		}
+		return err
+	})
+	return diffs, err
+}
+
+func (d *Driver) growDisk(ctx context.Context, m *domain, spec driver.Spec) error {
+	if diffs, err := d.compareDisk(ctx, m, spec); err != nil || len(diffs) == 0 {
+		return err
+	}
+	return d.call(ctx, "grow the disk", func(api *rpc.Libvirt) error {
+		return api.DomainBlockResize(m.ref, "vda", uint64(spec.MinDisk), rpc.DomainBlockResizeBytes)
+	})
 }
 
 func (d *Driver) running(ctx context.Context, id string) (*domain, error) {

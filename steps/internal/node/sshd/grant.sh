@@ -1,6 +1,5 @@
 # Usage: NAME PORT CONFIG, with the marked keys on standard input. With an empty
 # PORT it only revokes. Runs as root in a guest, so it must work in BusyBox.
-# What it prints on standard output is shown as a warning.
 set -eu
 umask 022
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -38,6 +37,34 @@ set_keys() {
 	else
 		sudo -n -u "$user" sh -ec "$edit" "$file" "$name"
 	fi
+}
+
+# refuses_passwords SETTINGS judges the output of sshd -T, for this user.
+refuses_passwords() {
+	if [ "$user" = root ] && ! echo "$1" | grep -qx 'permitrootlogin yes'; then return 0; fi
+	! echo "$1" | grep -qx 'passwordauthentication yes' &&
+		[ "$(echo "$1" | grep -cxE '(usepam|kbdinteractiveauthentication) yes')" != 2 ]
+}
+
+# key_only succeeds if the node's own server on the port is known to take no password for the user.
+# It asks sshd with the options that the server was started with.
+key_only() {
+	for process in /proc/[0-9]*; do
+		line=$(tr '\0' ' ' 2>/dev/null <"$process/cmdline") || continue
+		case $(cat "$process/comm" 2>/dev/null):$line in
+		dropbear:*" -s"*) return 0 ;;
+		sshd:*"$base/"* | sshd:*@* | sshd:*"[priv]"*) ;;
+		sshd:*)
+			options=$(echo "$line" | sed 's/^sshd: //; s/^[^ ]*//; s/\[listener\].*//')
+			settings=$(set -f; sshd -T -C "user=$user,host=client,addr=192.0.2.1" $options 2>/dev/null) || continue
+			echo "$settings" | grep -qx "port $port" || continue
+			refuses_passwords "$settings"
+			return
+			;;
+		esac
+	done
+	# Some versions hide their options, so fall back on the default config.
+	! grep -qx dropbear /proc/[0-9]*/comm 2>/dev/null && settings=$(sshd -T 2>/dev/null) && refuses_passwords "$settings"
 }
 
 install_server() {
@@ -79,14 +106,15 @@ fi
 
 if ! alive "$dir" && listening; then
 	grep -qE '^(sshd|dropbear)$' /proc/[0-9]*/comm 2>/dev/null || exit 91
+	# An earlier grant is still updated, so that the refusal keeps no key from being revoked.
+	if key_only; then status=0; else status=92; fi
+	[ $status = 0 ] || [ -e "$dir/grants/$name" ] || exit $status
 	mkdir -p "$dir/grants"
 	echo "$(grep "^$user:" /etc/passwd | cut -d: -f6)/.ssh/authorized_keys" >"$dir/shared"
-	echo granted >"$dir/grants/$name"
+	# An empty file has the next run try again.
+	{ [ $status != 0 ] || echo granted; } >"$dir/grants/$name"
 	set_keys "$dir" "$keys"
-	if sshd -T 2>/dev/null | grep -qi '^passwordauthentication yes'; then
-		echo "the node's own SSH server has port $port, and it also takes passwords; choose another port for a key-only server"
-	fi
-	exit 0
+	exit $status
 fi
 
 mkdir -p "$dir/grants" /run/sshd /var/empty

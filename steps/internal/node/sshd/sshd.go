@@ -4,7 +4,6 @@
 package sshd
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -28,6 +27,7 @@ const (
 	markPrefix = " hpt-agent:"
 	noServer   = 90
 	portTaken  = 91
+	notKeyOnly = 92
 )
 
 // A Grant is one resource's keys. Several may share a port.
@@ -127,15 +127,11 @@ func listens(table string, port int) bool {
 }
 
 // Apply grants the keys, and takes them off any other port. It installs OpenSSH if it must.
-func (g Grant) Apply(ctx context.Context, guest driver.Guest, warn func(string)) error {
-	var warnings bytes.Buffer
+func (g Grant) Apply(ctx context.Context, guest driver.Guest) error {
 	err := guest.Run(ctx, driver.Command{
 		Argv: []string{"/bin/sh", "-c", script, "sh", g.Name, strconv.Itoa(g.Port), g.config()}, Root: true,
-		Stdin: strings.NewReader(strings.Join(g.lines(), "")), Stdout: &warnings,
+		Stdin: strings.NewReader(strings.Join(g.lines(), "")),
 	})
-	for warning := range strings.Lines(warnings.String()) {
-		warn(strings.TrimSpace(warning))
-	}
 	exit, _ := errors.AsType[*driver.ExitError](err)
 	switch {
 	case err == nil:
@@ -145,6 +141,8 @@ func (g Grant) Apply(ctx context.Context, guest driver.Guest, warn func(string))
 		return fmt.Errorf("the node has no SSH server, and none could be installed with apk, apt-get, dnf or yum (%w); put OpenSSH's sshd in its image", err)
 	case exit.Code == portTaken:
 		return fmt.Errorf("something other than sshd listens on port %d in the node; choose another port", g.Port)
+	case exit.Code == notKeyOnly:
+		return fmt.Errorf("cannot give key-only access: the node's own SSH server has port %d, and takes passwords; choose another port, or turn its PasswordAuthentication off", g.Port)
 	case exit.Code == 126 || exit.Code == 127:
 		return fmt.Errorf("cannot set up SSH in the node: %w; its image needs /bin/sh, the usual tools, and OpenSSH's sshd and ssh-keygen", err)
 	}

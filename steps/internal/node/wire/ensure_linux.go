@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/nft"
@@ -23,14 +24,44 @@ func (s *Namespace) EnsureTables(p *Pass, field string, tables ...nft.Table) err
 		return err
 	}
 	found, err := rules.Drift(tables...)
-	if err != nil || found == "" {
+	if err != nil {
 		return err
 	}
+	wanted := slices.ContainsFunc(tables, func(table nft.Table) bool { return len(table.Chains) > 0 })
+	if monitor, key := p.Host.Monitor, "nftables "+tables[0].Name+" "+field; monitor != nil && found == "" && wanted {
+		monitor(key, func() bool { return tablesIntact(s.path, tables) })
+	} else if monitor != nil {
+		monitor(key, nil)
+	}
+	if found == "" {
+		return nil
+	}
 	to := "as declared"
-	if !slices.ContainsFunc(tables, func(table nft.Table) bool { return len(table.Chains) > 0 }) {
+	if !wanted {
 		found, to = "present", "absent"
 	}
 	return p.Fix(field, found, to, func() error { return rules.Replace(tables...) })
+}
+
+// tablesIntact reports false if the tables have changed in the namespace at path, which is
+// empty for the host's. An error is left for the next regular run to report.
+func tablesIntact(path string, tables []nft.Table) bool {
+	namespace := 0
+	if path != "" {
+		handle, err := netns.GetFromPath(path)
+		if err != nil {
+			return true
+		}
+		defer handle.Close()
+		namespace = int(handle)
+	}
+	rules, err := nft.Open(namespace)
+	if err != nil {
+		return true
+	}
+	defer rules.Close()
+	found, _ := rules.Drift(tables...)
+	return found == ""
 }
 
 // setting reads a file below /proc/sys/net. It returns "" for one that the

@@ -19,6 +19,7 @@ import (
 // A Namespace is an open network namespace, with its devices as last read.
 type Namespace struct {
 	namespace netns.NsHandle // not open for the host's
+	path      string         // empty for the host's
 	handle    *netlink.Handle
 	devices   []netlink.Link
 	rules     *nft.Conn // nil until needed
@@ -48,7 +49,11 @@ func OpenNamespace(path string) (*Namespace, error) {
 		namespace.Close()
 		return nil, err
 	}
-	return newNamespace(namespace)
+	s, err := newNamespace(namespace)
+	if err == nil {
+		s.path = path
+	}
+	return s, err
 }
 
 // errSharesHost guards the host against a node's routes and firewall.
