@@ -67,7 +67,7 @@ func (c *cli) root() *cobra.Command {
 	root.AddCommand(c.runCommand(), c.applyCommand(), c.planCommand(), c.validateCommand(), c.renderCommand(),
 		c.lookupCommand(), c.factsCommand(), c.secretCommand(), c.initCommand(), c.versionCommand(),
 		c.enrollCommand(), c.statusCommand(), c.historyCommand(), c.pauseCommand(), c.resumeCommand(),
-		c.fleetCommand(), c.previewCommand(), c.importCommand(), c.destroyCommand(), c.outputCommand())
+		c.fleetCommand(), c.previewCommand(), c.nodesCommand(), c.importCommand(), c.destroyCommand(), c.outputCommand())
 	root.AddCommand(packagingCommands()...)
 	return root
 }

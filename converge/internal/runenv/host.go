@@ -25,6 +25,13 @@ func (e *Env) EngineOptions(ctx context.Context, store *state.Store, owner state
 	}
 }
 
+// HostOutsideRun returns a host with no config and no key, for a command that runs no steps.
+func (e *Env) HostOutsideRun(ctx context.Context) *step.Host {
+	host := e.stepHost(ctx, Compiled{})
+	host.Warn = e.Options.Notify
+	return host
+}
+
 func (e *Env) stepHost(ctx context.Context, compiled Compiled) *step.Host {
 	auth := e.Settings.Auth
 	return &step.Host{

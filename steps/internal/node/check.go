@@ -30,6 +30,9 @@ type job struct {
 
 func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
 	timeout := timeLeft(ctx)
+	if err := n.assignAddresses(host); err != nil {
+		return nil, err
+	}
 	p, err := find(ctx, host, n.Address, n.substrate())
 	if err != nil {
 		return nil, err
@@ -70,6 +73,9 @@ func (j *job) followNetworks() error {
 func (j *job) spec() driver.Spec {
 	spec := j.node.spec(j.host, j.want, j.images)
 	spec.Imported = j.imported()
+	if !j.node.Virtual() {
+		spec.Hosts = j.node.hosts(spec.Wiring)
+	}
 	if n := j.node; !j.outdated && !spec.Imported && !n.Ignores("provider") {
 		spec.MinDisk, spec.SetCredentials = spec.Libvirt.DiskSize, !n.Ignores("connection")
 		if !n.Ignores("image") {

@@ -3,10 +3,8 @@ package node
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
@@ -31,20 +29,16 @@ type publishedPort struct {
 }
 
 // surveyOf checks the members of type T for conflicts with all other members, and gives each its
-// neighbours' names and its kernel.
+// fellow members and its kernel.
 func surveyOf[T member](resources []step.Step) error {
 	var kernels []*Kernel
-	aliases := map[string][]driver.HostEntry{}
+	var members []*Node
 	for _, resource := range resources {
 		switch resource := resource.(type) {
 		case *Kernel:
 			kernels = append(kernels, resource)
-		case *Node:
-			for _, link := range resource.Links {
-				if len(link.Aliases) > 0 {
-					aliases[link.Network.Address] = append(aliases[link.Network.Address], driver.HostEntry{IP: link.wire().IP.Addr(), Names: link.Aliases})
-				}
-			}
+		case member:
+			members = append(members, resource.node())
 		}
 	}
 	taken := allocations{owners: map[[2]string]string{}}
@@ -56,7 +50,7 @@ func surveyOf[T member](resources []step.Step) error {
 		}
 		clashes := taken.add(m)
 		if _, ours := m.(T); ours {
-			m.node().setNeighbours(aliases)
+			m.node().members = members
 			errs = append(errs, clashes, chooseKernel(m, kernels))
 		}
 	}
@@ -78,7 +72,7 @@ func (c *allocations) add(m member) error {
 		return !taken
 	}
 	for i, link := range wiring.Links {
-		if link.IP.IsValid() && link.Network.Address != "" && take(at(n.linkBlock(), i, "ip"), link, link.IP.Addr().String()) {
+		if n.Links[i].IP != "" && link.IP.IsValid() && link.Network.Address != "" && take(at(n.linkBlock(), i, "ip"), link, link.IP.Addr().String()) {
 			attribute := "ip"
 			if link.MAC != nil {
 				attribute = "mac"
@@ -102,16 +96,6 @@ func (c *allocations) publish(by step.Step, attribute string, port publishedPort
 	}
 	c.ports = append(c.ports, port)
 	return nil
-}
-
-// setNeighbours gives the node the aliases on its networks.
-func (n *Node) setNeighbours(aliases map[string][]driver.HostEntry) {
-	n.neighbours = nil
-	for i, link := range n.Links {
-		if !slices.ContainsFunc(n.Links[:i], func(earlier Link) bool { return earlier.Network.Address == link.Network.Address }) {
-			n.neighbours = append(n.neighbours, aliases[link.Network.Address]...)
-		}
-	}
 }
 
 // chooseKernel gives a Firecracker node that names no kernel the only one there is.

@@ -1,10 +1,10 @@
 package node
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
-	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/firewall"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
@@ -28,10 +28,12 @@ type Node struct {
 	// router is set if the node implements a router.
 	router *Router
 	// These come from the other resources, during cross-validation.
-	neighbours  []driver.HostEntry
+	members     []*Node
 	accessPorts []wire.Port
 	onlyKernel  *Kernel
 	firewall    *firewall.Firewall
+	// assigned has the address of each link that declares none; see assignAddresses.
+	assigned map[string]netip.Prefix
 	// failedOn identifies the run in which a replacement last failed, so that the step's retries in
 	// that run skip the backoff.
 	failedOn *step.Host
@@ -48,10 +50,10 @@ var (
 type Link struct {
 	Name    string         `hpt:"name,label,required,unique" doc:"What firewall rules call the link."`
 	Network step.Reference `hpt:"network,required" to:"sysbox_network,data.sysbox_network" doc:"The network."`
-	IP      string         `hpt:"ip,required" doc:"The node's address, with its prefix length."`
+	IP      string         `hpt:"ip" doc:"The node's address, with its prefix length. By default the agent picks one, and keeps it."`
 	Gateway string         `hpt:"gw" doc:"The default gateway."`
 	MAC     string         `hpt:"mac" doc:"The hardware address; by default derived from ip."`
-	Aliases []string       `hpt:"aliases" doc:"Names by which containers on the network find the node."`
+	Aliases []string       `hpt:"aliases" doc:"Further names by which containers on the network find the node."`
 }
 
 // A Port is one that a node serves.

@@ -69,9 +69,6 @@ func (n *Node) spec(host *step.Host, s settings, from imageRefs) driver.Spec {
 	spec := baseSpec(host, n.Address, s)
 	spec.Image, spec.Env = from.image.found, n.Env
 	spec.Wiring.Ports = slices.Concat(spec.Wiring.Ports, n.accessPorts)
-	if links := s.Wiring.Links; len(links) > 0 && n.router == nil {
-		spec.Hosts = append([]driver.HostEntry{{IP: links[0].IP.Addr(), Names: []string{spec.Hostname}}}, n.neighbours...)
-	}
 	docker, libvirt, firecracker := valueOf(n.Provider.Docker), valueOf(n.Provider.Libvirt), valueOf(n.Provider.Firecracker)
 	spec.Docker = driver.DockerSpec{
 		Privileged: docker.Privileged, PIDMode: docker.PIDMode, CgroupnsMode: docker.CgroupnsMode,
@@ -100,7 +97,7 @@ func (n *Node) Wiring() wire.Node {
 		wiring.Forwards, wiring.NATFrom, wiring.NATTo = true, n.router.NATFrom, n.router.NATTo
 	}
 	for _, link := range n.Links {
-		wiring.Links = append(wiring.Links, link.wire())
+		wiring.Links = append(wiring.Links, n.wireLink(link))
 	}
 	for _, route := range n.Routes {
 		dst, _ := parsePrefix(route.Dst)
@@ -122,12 +119,17 @@ func (n *Node) Footprint() step.Footprint {
 	return footprint
 }
 
-func (l Link) wire() wire.Link {
+// wireLink gives a link without an ip the address assigned to it. Until there is one, as in
+// validation, the network's own address stands in.
+func (n *Node) wireLink(l Link) wire.Link {
 	link := wire.Link{Name: l.Name}
 	if network, known := l.Network.Target.(interface{ Wire() wire.Network }); known {
 		link.Network = network.Wire()
 	}
 	link.IP, _ = parsePrefix(l.IP)
+	if l.IP == "" {
+		link.IP = cmp.Or(n.assigned[l.Name], link.Network.CIDR)
+	}
 	if l.Gateway != "" {
 		link.Gateway, _ = parseIP(l.Gateway)
 	}

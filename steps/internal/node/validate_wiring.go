@@ -6,14 +6,19 @@ import (
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wire"
 )
 
 func (n *Node) validateLinks(f *problems) {
 	for i, declared := range n.Links {
 		attribute := func(name string) string { return at(n.linkBlock(), i, name) }
-		link := declared.wire()
-		if _, err := parsePrefix(declared.IP); f.check(attribute("ip"), err) {
+		link := n.wireLink(declared)
+		if declared.IP == "" {
+			if _, existing := declared.Network.Target.(*network.Existing); existing {
+				f.add(attribute(""), "the agent cannot tell which addresses are free on a network that it does not keep; set ip")
+			}
+		} else if _, err := parsePrefix(declared.IP); f.check(attribute("ip"), err) {
 			validateAddress(f, attribute("ip"), link)
 		}
 		if declared.Gateway != "" {

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,11 +94,7 @@ func (g guest) attach(ctx context.Context, id string, command driver.Command, pr
 			_ = streams.CloseWrite()
 		}()
 	}
-	stdout := command.Stdout
-	if stdout == nil {
-		stdout = printed
-	}
-	_, err = stdcopy.StdCopy(stdout, printed, streams.Reader)
+	_, err = stdcopy.StdCopy(cmp.Or(command.Stdout, printed), cmp.Or(command.Stderr, printed), streams.Reader)
 	return err
 }
 

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -114,16 +115,35 @@ func (d *Driver) exitError(ctx context.Context, id string) error {
 		return err
 	}
 	var printed driver.Tail
-	// Not every logging driver can be read back.
-	if logs, err := d.api.ContainerLogs(ctx, id, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "20"}); err == nil {
-		_, _ = stdcopy.StdCopy(&printed, &printed, logs)
-		_ = logs.Close()
-	}
+	_ = d.copyLog(ctx, have, "20", &printed) // not every logging driver can be read back
 	advice := "a node's program must keep running"
 	if have.State.OOMKilled {
 		advice = "it ran out of memory"
 	}
 	return fmt.Errorf("the container stopped as soon as it started: %w; %s", &driver.ExitError{Code: have.State.ExitCode, Printed: printed.String()}, advice)
+}
+
+// Log writes the last thousand lines.
+func (d *Driver) Log(ctx context.Context, node *driver.Node, to io.Writer) error {
+	have, err := d.inspect(ctx, node.ID)
+	if err != nil {
+		return err
+	}
+	return d.copyLog(ctx, have, "1000", to)
+}
+
+func (d *Driver) copyLog(ctx context.Context, have *container.InspectResponse, lines string, to io.Writer) error {
+	logs, err := d.api.ContainerLogs(ctx, have.ID, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: lines})
+	if err != nil {
+		return d.apiError("read the container's log", err)
+	}
+	defer logs.Close()
+	if have.Config.Tty { // an imported container may have one, which leaves a single stream
+		_, err = io.Copy(to, logs)
+	} else {
+		_, err = stdcopy.StdCopy(to, to, logs)
+	}
+	return err
 }
 
 // Stop sends the image's stop signal, and KILL after the node's grace period.

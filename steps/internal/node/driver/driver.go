@@ -18,6 +18,7 @@ package driver
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -58,6 +59,9 @@ type Driver interface {
 	// Destroy stops and removes a node. Volumes and binds stay, and so does a
 	// virtual machine's disk, for seven days. A node that is gone is success.
 	Destroy(ctx context.Context, node *Node) error
+
+	// Log writes the end of what a container's program, or a guest's console, has printed.
+	Log(ctx context.Context, node *Node, to io.Writer) error
 
 	// Connect tries once to reach the inside of a running node. An error that
 	// waiting may cure wraps ErrNotReady.

@@ -37,6 +37,8 @@ type Command struct {
 	Stdin      io.Reader
 	// Stdout, if set, takes standard output, which then is in no ExitError.
 	Stdout io.Writer
+	// Stderr, if set, does the same for standard error.
+	Stderr io.Writer
 }
 
 // A File is written into a node. If Mode says so, it is a folder.

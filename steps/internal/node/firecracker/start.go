@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
@@ -107,4 +108,13 @@ func (d *Driver) console(ctx context.Context, m *machine) string {
 		return ""
 	}
 	return d.units.log(ctx, d.Host, m.unit(), m.Boot.At)
+}
+
+// Log implements driver.Driver.
+func (d *Driver) Log(ctx context.Context, node *driver.Node, to io.Writer) error {
+	m, err := d.machineOf(node)
+	if err == nil {
+		_, err = io.WriteString(to, d.console(ctx, m))
+	}
+	return err
 }

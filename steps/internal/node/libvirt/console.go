@@ -1,10 +1,14 @@
 package libvirt
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
 const (
@@ -34,4 +38,10 @@ func consoleTail(name string) string {
 		lines = lines[1:] // part of a secret would not be redacted
 	}
 	return strings.Join(lines[max(0, len(lines)-consoleLines):], "\n")
+}
+
+// Log implements driver.Driver.
+func (d *Driver) Log(_ context.Context, node *driver.Node, to io.Writer) error {
+	_, err := fmt.Fprintln(to, consoleTail(node.Name))
+	return err
 }

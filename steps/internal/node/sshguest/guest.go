@@ -2,6 +2,7 @@ package sshguest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (g *guest) run(ctx context.Context, command driver.Command, env map[string]
 	if command.Stdin != nil {
 		input = io.MultiReader(input, command.Stdin)
 	}
-	return g.session(ctx, as.command+shell, input, command.Stdout)
+	return g.session(ctx, as.command+shell, input, command.Stdout, command.Stderr)
 }
 
 // elevate gives sudo the password only if it asks, or the shell would read it.
@@ -65,7 +66,7 @@ func (g *guest) elevate(ctx context.Context) (elevation, error) {
 	}
 	var said string
 	for _, way := range ways {
-		err := g.session(ctx, way.command+"/bin/sh -c :", strings.NewReader(way.input), nil)
+		err := g.session(ctx, way.command+"/bin/sh -c :", strings.NewReader(way.input), nil, nil)
 		if err == nil {
 			g.sudo = &way
 		}
@@ -78,7 +79,7 @@ func (g *guest) elevate(ctx context.Context) (elevation, error) {
 	return elevation{}, fmt.Errorf("cannot become root in the guest; let %s use sudo, or log in as root%s", g.login.User, proc.Quote(said))
 }
 
-func (g *guest) session(ctx context.Context, command string, input io.Reader, output io.Writer) error {
+func (g *guest) session(ctx context.Context, command string, input io.Reader, stdout, stderr io.Writer) error {
 	// A guest that hangs answers nothing, so only closing the connection is sure to end the wait.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, func() { _ = g.client.Close() }) })()
 	var printed sharedTail
@@ -86,10 +87,7 @@ func (g *guest) session(ctx context.Context, command string, input io.Reader, ou
 	if err == nil {
 		defer session.Close()
 		defer context.AfterFunc(ctx, func() { _ = session.Signal(ssh.SIGKILL) })()
-		session.Stdin, session.Stdout, session.Stderr = input, output, &printed
-		if output == nil {
-			session.Stdout = &printed
-		}
+		session.Stdin, session.Stdout, session.Stderr = input, cmp.Or[io.Writer](stdout, &printed), cmp.Or[io.Writer](stderr, &printed)
 		if err = session.Start(command); err == nil {
 			if err = session.Wait(); errors.Is(err, io.EOF) { // it ended well, without reading all its input
 				err = nil

@@ -5,6 +5,7 @@ package wire
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 
@@ -68,6 +69,18 @@ type Port struct {
 }
 
 func (p Port) everywhere() bool { return !p.HostIP.IsValid() || p.HostIP.IsUnspecified() }
+
+// String gives the port as [IP:]PUBLISHED->TARGET/PROTOCOL.
+func (p Port) String() string {
+	ip, protocol := "", "tcp"
+	if !p.everywhere() {
+		ip = p.HostIP.String() + ":"
+	}
+	if p.UDP {
+		protocol = "udp"
+	}
+	return fmt.Sprintf("%s%d->%d/%s", ip, p.Published, p.Target, protocol)
+}
 
 // Clashes reports whether the host cannot publish both.
 func (p Port) Clashes(other Port) bool {
