@@ -29,7 +29,8 @@ func (c *checkout) refusePlaceholders(commit plumbing.Hash, files *changes) erro
 		return err
 	}
 	return fmt.Errorf("%s in commit %.12s is %s, and the agent cannot get its content; "+
-		"commit the file itself, or set allow_placeholders = true to check it out as it is", found.path, commit, found.is)
+		"commit the file itself, set allow_placeholders = true to check it out as it is, or set update = false to leave an existing clone alone",
+		found.path, commit, found.is)
 }
 
 func (c *checkout) firstPlaceholder(files *changes) (placeholder, error) {
