@@ -285,6 +285,32 @@ func TestCheckRefusesWhatWouldStrandTheHost(t *testing.T) {
 	})
 }
 
+func TestCheckRefusesAnEnforcedRevisionThatNoLongerCompiles(t *testing.T) {
+	onDaemonHost(t, "", func(h *daemonHost) {
+		h.write("facts.json", `{"word": "one"}`)
+		h.write("repo/site.toml", h.fileStep("motd", "${{ facts.word }}"))
+		h.runOnce()
+		if err := h.CheckDaemon(h.Context()); err != nil {
+			h.Fatal(err)
+		}
+		h.write("facts.json", `{"word": null}`)
+		if got := fmt.Sprint(h.CheckDaemon(h.Context())); !strings.Contains(got, "cannot compile the enforced revision") {
+			h.Fatalf("the check gave %s", got)
+		}
+
+		// Once the daemon that runs enforces nothing either, it has no reason to stay.
+		if report := h.RunOnce(h.Context()); report.Status != Failed {
+			h.Fatalf("%+v", report)
+		}
+		if err := h.CheckDaemon(h.Context()); err != nil {
+			h.Error(err)
+		}
+		h.write("repo/site.toml", h.fileStep("motd", "two"))
+		h.runOnce()
+		h.wantFile("motd", "two")
+	})
+}
+
 func TestPausesLastUntilTheyEnd(t *testing.T) {
 	onDaemonHost(t, "schedule = '@every 10m'", func(h *daemonHost) {
 		h.write("repo/site.toml", h.fileStep("motd", "one")+h.fileStep("issue", "one")+"depends_on = ['file."+h.dir+"/motd']\n")

@@ -43,8 +43,13 @@ func readFixture(t *testing.T, kind string) fixture {
 			f.drifts = append(f.drifts, file)
 		}
 	}
-	if f.host != testhost.Container && f.host != testhost.Systemd || len(f.drifts) == 0 || f.files["verify"] == "" {
-		t.Fatalf("the fixture of %s needs a kind of host, a verify script and a drift", kind)
+	if f.host != testhost.Container && f.host != testhost.Systemd || len(f.drifts) == 0 {
+		t.Fatalf("the fixture of %s needs a kind of host and a drift", kind)
+	}
+	for _, name := range []string{"site.toml", "verify", "added.toml", "added"} {
+		if f.files[name] == "" {
+			t.Fatalf("the fixture of %s needs the file %s", kind, name)
+		}
 	}
 	return f
 }
@@ -90,6 +95,7 @@ func conform(t *testing.T, host testhost.Kind) {
 				})
 			}
 			t.Run("random drift", func(t *testing.T) { f.convergesFromRandomDrift(t, config) })
+			t.Run("pruning and rollback", func(t *testing.T) { f.prunesAndRollsBack(t, kind) })
 		})
 	}
 }

@@ -36,8 +36,9 @@ tar -C /etc -xf /accounts.tar
 rm -rf /srv/* /etc/hpt-agent /var/lib/hpt-agent /root/.cache
 echo 0123456789abcdef0123456789abcdef >/etc/machine-id`
 
-// Each release has two scripts. life.txtar goes through the commands, and ends
+// Each release has three scripts. life.txtar goes through the commands, and ends
 // by packing up the host. upgrade.txtar goes on from what that release packed.
+// killed.txtar does both for rollbacks that were cut short.
 func TestOutputsMatchAndStateStillWorks(t *testing.T) {
 	t.Parallel()
 	var output bytes.Buffer
@@ -53,7 +54,7 @@ func TestOutputsMatchAndStateStillWorks(t *testing.T) {
 	must(t, os.Symlink(filepath.Join(testhost.Files(t), "versitygw"), "/usr/local/bin/versitygw"))
 	must(t, os.Symlink(testhost.Binary(t), "/usr/local/bin/hpt-agent"))
 	forEachRelease(t, func(t *testing.T, r release) {
-		for _, script := range []string{"life", "upgrade"} {
+		for _, script := range []string{"life", "upgrade", "killed"} {
 			t.Run(script, func(t *testing.T) {
 				p := &player{t: t, release: r, recording: r == release(recording)}
 				p.play(script + ".txtar")
