@@ -8,9 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
-	"github.com/hpt-agent/hpt-agent/converge/internal/undo"
 	"github.com/hpt-agent/hpt-agent/hieradata"
-	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // A deployment is what the stages of one run work with. No field changes after open.
@@ -71,29 +69,3 @@ func openStore(ctx context.Context, env *runenv.Env, mode Mode) (*state.Store, e
 }
 
 func (d *deployment) owner() state.Owner { return d.source.Identity().Owner }
-
-// resolve is the Resolve stage.
-func (d *deployment) resolve(ctx context.Context) revision.Candidate {
-	poll := d.memory.Poll
-	if poll == nil {
-		poll = func(pull func() error) error { return pull() }
-	}
-	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
-	return d.source.Resolve(ctx, d.ledger.Position(), d.compiler, poll, gate)
-}
-
-// rollBack is the Roll back stage. It does nothing unless the state says that a
-// rollback is due. rejected is the failed revision, if this run has compiled it.
-func (d *deployment) rollBack(ctx context.Context, rejected runenv.Compiled) ([]step.Deferred, error) {
-	if d.mode != Enforce {
-		return nil, nil
-	}
-	if rejected.Desired != nil && d.memory.RollingBack != nil {
-		d.memory.RollingBack(rejected.Tree.Revision, d.ledger.History().Good.ID)
-	}
-	return d.undoer().Run(ctx, rejected)
-}
-
-func (d *deployment) undoer() undo.Rollback {
-	return undo.Rollback{Env: d.env, Store: d.store, Owner: d.owner(), Compiler: d.compiler, Interrupts: d.interrupts}
-}

@@ -1,0 +1,17 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+)
+
+// resolve is the Resolve stage.
+func (d *deployment) resolve(ctx context.Context) revision.Candidate {
+	poll := d.memory.Poll
+	if poll == nil {
+		poll = func(pull func() error) error { return pull() }
+	}
+	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
+	return d.source.Resolve(ctx, d.ledger.Position(), d.compiler, poll, gate)
+}
