@@ -99,15 +99,6 @@ func TestErrorsInHieraYAMLNameTheirLine(t *testing.T) {
 	}
 }
 
-func TestComposedTextIsReportedOnce(t *testing.T) {
-	h := open(t, files{"data/common.yaml": "\nk: e\u0301"}.options())
-	for range 2 {
-		_, err := h.Gather("k")
-		must(t, err)
-	}
-	wantWarning(t, h, "data/common.yaml:2", "NFC")
-}
-
 // chain returns first and then count lines, each with its number and the one before.
 func chain(first, line string, count int) string {
 	var text strings.Builder

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
-	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
 // Result is the answer to a lookup.
@@ -37,18 +36,7 @@ func (h *Hiera) result(v *tree.Value, lost *doubt.Doubt) (Result, error) {
 		h.warnOfDoubts(missing.Marked)
 		return missing, nil
 	}
-	var altered error
-	value, err := v.Cty(func(text *tree.Value) {
-		const cause = "the text is not in Unicode's composed form (NFC), "
-		if text.Secret || v.Secret {
-			altered = text.Errorf(cause + "and composing would change the secret; encrypt it as NFC, or as base64")
-		} else if text.File != nil {
-			h.warn(&input.Error{File: text.File.Name, Line: text.Line, Cause: cause + "so it was composed; save it as NFC"})
-		}
-	})
-	if err == nil {
-		err = altered
-	}
+	value, err := v.Cty()
 	if err != nil {
 		return Result{}, err
 	}

@@ -130,7 +130,7 @@ func ParseScopeValue(v cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("cannot read the scope value: %w; write it like {name=>'text', list=>[1, 2]}", err)
 	}
-	if v, err = literal.Cty(nil); err != nil {
+	if v, err = literal.Cty(); err != nil {
 		return cty.NilVal, err
 	}
 	return v.WithMarks(marks), nil

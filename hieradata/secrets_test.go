@@ -67,7 +67,7 @@ func TestAgeInData(t *testing.T) {
 		"data/host.yaml": "exact: " + encrypted + "\nfolded: >\n  " + encrypted[:50] + "\n  " + encrypted[50:] +
 			"\nblock: |\n  " + encrypted[:50] + "\n  " + encrypted[50:] + "\ndb: {user: app, pin: '" + encrypted + "'}" +
 			"\nforeign: " + encrypt(t, "x", stranger) + "\ncut: " + encrypted[:60] + "\ngpg: ENC[GPG,YQ==]" +
-			"\nbinary: " + encrypt(t, "\xff", recipient) + "\ndecomposed: " + encrypt(t, "e\u0301", recipient),
+			"\nbinary: " + encrypt(t, "\xff", recipient),
 		"data/common.yaml": `url: "x:%{lookup('exact')}"`,
 	}.options()
 	options.Keys = hieradata.Keys{AgeKey: "/dev/null/absent"}
@@ -90,7 +90,7 @@ func TestAgeInData(t *testing.T) {
 	}
 	for key, fault := range map[string][2]string{
 		"foreign": {"9", "not encrypted for"}, "cut": {"10", "cut short"}, "gpg": {"11", "not supported"},
-		"binary": {"12", "binary"}, "decomposed": {"13", "NFC"},
+		"binary": {"12", "binary"},
 	} {
 		_, err := lookup(options, key)
 		wantError(t, err, "data/host.yaml:"+fault[0], fault[1])

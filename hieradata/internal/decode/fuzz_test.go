@@ -26,7 +26,7 @@ func decoded(t *testing.T, decode func(*tree.File, []byte) (*tree.Value, error),
 	if shown := v.AppendJSON(nil); !json.Valid(shown) {
 		t.Fatalf("it is shown as %s, which is not JSON", shown)
 	}
-	_, err = v.Cty(nil)
+	_, err = v.Cty()
 	fuzztest.Placed(t, err, "f", text)
 	return v
 }

@@ -43,7 +43,7 @@ func parse(name string, data []byte, pairs format) (cty.Value, error) {
 	if err := checkEntries(v); err != nil {
 		return cty.NilVal, err
 	}
-	facts, err := v.Cty(nil)
+	facts, err := v.Cty()
 	facts, _ = doubt.Split(facts) // a doubt about one name must not apply to the other facts
 	return facts, err
 }

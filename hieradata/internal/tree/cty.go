@@ -11,13 +11,14 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // Cty returns v as objects, tuples and primitives, with secrets and doubts marked.
-// cty rewrites strings to NFC; changed, if not nil, is told of each one that differs.
-func (v *Value) Cty(changed func(*Value)) (cty.Value, error) {
-	out, err := v.unmarked(changed)
+// Strings are escaped by rawtext, since cty would rewrite them to NFC.
+func (v *Value) Cty() (cty.Value, error) {
+	out, err := v.unmarked()
 	if err != nil {
 		return out, err
 	}
@@ -44,7 +45,7 @@ func (v *Value) scalarDoubt(converted cty.Value) *doubt.Doubt {
 	return nil
 }
 
-func (v *Value) unmarked(changed func(*Value)) (cty.Value, error) {
+func (v *Value) unmarked() (cty.Value, error) {
 	switch v.Kind {
 	case Null:
 		return cty.NullVal(cty.DynamicPseudoType), nil
@@ -56,13 +57,9 @@ func (v *Value) unmarked(changed func(*Value)) (cty.Value, error) {
 		if !utf8.ValidString(v.Text) {
 			return cty.NilVal, v.Errorf("the value is binary, not UTF-8 text; store its base64 text instead")
 		}
-		out := cty.StringVal(v.Text)
-		if changed != nil && out.AsString() != v.Text {
-			changed(v)
-		}
-		return out, nil
+		return cty.StringVal(rawtext.Escape(v.Text)), nil
 	case List, Hash:
-		return v.container(changed)
+		return v.container()
 	case UnknownString:
 		return cty.UnknownVal(cty.String), nil
 	default:
@@ -80,11 +77,11 @@ func (v *Value) number() (cty.Value, error) {
 	return cty.ParseNumberVal(v.Text)
 }
 
-func (v *Value) container(changed func(*Value)) (cty.Value, error) {
+func (v *Value) container() (cty.Value, error) {
 	items := make([]cty.Value, len(v.Items))
 	for i, item := range v.Items {
 		var err error
-		if items[i], err = item.Cty(changed); err != nil {
+		if items[i], err = item.Cty(); err != nil {
 			return cty.NilVal, err
 		}
 	}
@@ -97,11 +94,11 @@ func (v *Value) container(changed func(*Value)) (cty.Value, error) {
 			return cty.DynamicVal, nil
 		}
 		// 1 and "1" are two keys in YAML, but one here.
-		if _, twice := attributes[key.Text]; twice {
+		if _, twice := attributes[rawtext.Escape(key.Text)]; twice {
 			first := slices.IndexFunc(v.Keys, func(other *Value) bool { return other.Text == key.Text })
 			items[i] = doubt.Mark(items[i], repeated(v.Keys[first], v.Items[first], key, v.Items[i]))
 		}
-		attributes[key.Text] = items[i]
+		attributes[rawtext.Escape(key.Text)] = items[i]
 	}
 	return cty.ObjectVal(attributes), nil
 }
@@ -116,7 +113,7 @@ func FromCty(v cty.Value) *Value {
 	case !v.IsKnown():
 		out.Kind = Unknown
 	case v.Type() == cty.String:
-		out.Kind, out.Text = String, v.AsString()
+		out.Kind, out.Text = String, rawtext.Unescape(v.AsString())
 	case v.Type() == cty.Bool:
 		out.Kind, out.Text = Bool, strconv.FormatBool(v.True())
 	case v.Type() == cty.Number && v.AsBigFloat().IsInt():
@@ -127,7 +124,7 @@ func FromCty(v cty.Value) *Value {
 	case v.Type().IsObjectType() || v.Type().IsMapType():
 		out.Kind = Hash
 		for key, item := range v.Elements() {
-			out.Set(Text(key.AsString()), FromCty(item))
+			out.Set(Text(rawtext.Unescape(key.AsString())), FromCty(item))
 		}
 	case v.CanIterateElements():
 		out.Kind = List
