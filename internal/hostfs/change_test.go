@@ -38,7 +38,7 @@ func TestOnlyTheAgentsOwnContentGoesWithoutACopy(t *testing.T) {
 	f.must(f.Edit(f.dir+"/own", []byte("1\n2\n"), newFile))
 	f.replace("drifted", "1\n")
 	f.expect("echo drift >drifted", "")
-	f.Adopt(f.dir+"/adopted", true, false)
+	f.Adopt(f.dir+"/adopted", Declaration{Whole: true})
 	f.must(f.Edit(f.dir+"/edited", []byte("theirs\nours\n"), newFile))
 	for _, name := range []string{"own", "drifted", "adopted", "edited"} {
 		f.replace(name, "new\n")
@@ -108,12 +108,12 @@ func TestRollbackRestoresWhatIsKnownOfAFile(t *testing.T) {
 
 func TestAdoptWritesNothingUntilTheRunEnds(t *testing.T) {
 	f := newManaged(t, "echo a >f")
-	f.Adopt(f.dir+"/f", true, false)
+	f.Adopt(f.dir+"/f", Declaration{Whole: true})
 	f.expect("ls", "f")
 	f.EndRun()
 	before, err := os.Stat(f.WrittenDir)
 	f.must(err)
-	f.nextRun().Adopt(f.dir+"/f", true, false)
+	f.nextRun().Adopt(f.dir+"/f", Declaration{Whole: true})
 	f.EndRun()
 	after, err := os.Stat(f.WrittenDir)
 	f.must(err)

@@ -99,10 +99,16 @@ func (f *FS) hasPathRecord(realPath string) bool {
 	return adopted || f.recorded[recordName(realPath)]
 }
 
-// Adopt notes that a file or link is already as a step declares it. whole says that the
-// step declares all of its content, and secret that this holds one. Adopt writes
-// nothing, so a Check may call it; the end of the run stores the note.
-func (f *FS) Adopt(path string, whole, secret bool) {
+// Declaration is what a step says of a file's content.
+type Declaration struct {
+	// Whole says that the step declares all of it, and Secret that it holds one.
+	Whole, Secret bool
+}
+
+// Adopt notes that a file or link is already as a step declares it. It writes nothing,
+// so a Check may call it; the end of the run stores the note.
+func (f *FS) Adopt(path string, declared Declaration) {
+	whole, secret := declared.Whole, declared.Secret
 	if f.WrittenDir == "" {
 		return
 	}

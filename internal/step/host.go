@@ -43,7 +43,7 @@ type Host struct {
 	// Retry says that the operator wants what failed before to be tried at once.
 	Retry bool
 	// Fallback says that the run enforces an earlier revision in place of the
-	// newest: a rollback, the runs after it, or a pin. Nobody has asked for that
+	// newest: a rollback, or the runs after it. Nobody has asked for that
 	// revision's one-time work again, so none is repeated.
 	Fallback bool
 	// Warn adds a warning to the current step's report.

@@ -85,7 +85,7 @@ type Kind struct {
 	Trigger *Trigger
 	// Batch, if set, makes the changes of neighbouring steps in one go. Each has
 	// just been checked and wants a change. If it fails, each gets its own Apply.
-	Batch func(ctx context.Context, host *Host, steps []Step) error
+	Batch func(ctx context.Context, host *Host, memo Memo, steps []Step) error
 	// Prune, if set, lets steps of this kind, which must claim something, say
 	// prune = true. It returns the step that removes an orphan, or nil
 	// if that is to stay. That step's changes have the action Remove; where it

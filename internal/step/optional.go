@@ -23,8 +23,9 @@ type Preparer interface {
 	Prepare(ctx context.Context, host *Host, memo Memo) error
 }
 
-// A Noter leaves a note for Kind.Prune, which has nothing else to go by. The
-// note is stored, so it holds no secret, and later versions must understand it.
+// A Noter leaves a note for Kind.Prune, which gets no attributes. What the step found on
+// the host belongs in the Memo instead, which the removal's Check gets too.
+// The note is stored, so it holds no secret, and later versions must understand it.
 // Note is called in every run and must not read the host.
 type Noter interface {
 	Note(host *Host) string

@@ -3,8 +3,8 @@ package step
 // A Rollback says how the changes of a kind are taken back when a revision fails.
 type Rollback struct {
 	Policy RollbackPolicy
-	// Revert is required by the policy Reverts. It gets the step's first claim, and
-	// the Change.Undo of each change that the failed revision began, oldest first.
+	// Revert is required by the policy Reverts. It gets the step's first claim, and the
+	// distinct values of Change.Undo since the good revision, oldest first.
 	// A change may have been cut short, and a rollback may be repeated after a kill.
 	Revert func(thing Thing, records []string) Reversal
 	// RefreshOnly, if set, returns a step that refreshes as s does and does nothing
@@ -23,7 +23,7 @@ const (
 	Reconverges RollbackPolicy = iota
 	// Journaled changes are all made through Host.FS, whose journal puts them back.
 	Journaled
-	// Reverts has Rollback.Revert take the change back.
+	// Reverts has Rollback.Revert take back what is not in files. The journal does the rest.
 	Reverts
 	// GrantsAccess is for a step whose attributes say whom it lets in. The good
 	// revision's step is held if the failed revision changed or removed it.

@@ -6,7 +6,8 @@ import (
 	"context"
 )
 
-// A Step is one piece of desired state.
+// A Step is one piece of desired state. It does not change once it is compiled: what it
+// learns in a run belongs in a Table or a Memo.
 type Step interface {
 	// Check reads the host and returns what would have to change. It never
 	// writes, so a plan is Check without Apply. The engine checks again after
@@ -34,7 +35,7 @@ type Turn struct {
 	Causes []Thing
 	// Applied says that the step has already changed the host in this run.
 	Applied bool
-	// Sensitive says that the config has set the attribute of that name on the step.
+	// Sensitive says that the step has sensitive = true.
 	Sensitive bool
 	// Memo holds the durable notes of the step's kind.
 	Memo Memo

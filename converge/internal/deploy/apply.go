@@ -25,22 +25,22 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	if !t.compiles() {
 		return applied{}, nil
 	}
-	history, taken := d.ledger.History(), t.record.Snapshot()
-	pruning, err := d.pruning(ctx, t, history)
+	stored, taken := d.ledger.RollbackState(), t.record.Snapshot()
+	pruning, err := d.pruning(ctx, t, stored)
 	if err != nil {
 		return applied{}, err
 	}
 	options := engineOptions(ctx, d.env, d.store, d.owner(), t.compiled, d.mode)
 	options.Steps, options.Only, options.Pruning = t.compiled.Desired.Steps, t.only, pruning
-	options.Proven, options.Restoring = taken == history.Good, history.Phase == rollback.Restoring
-	options.Host.Fallback = options.Proven && history.Rejected != (rollback.Rejection{})
-	options.Hold = d.holds(ctx, options.Host, taken, history)
+	options.Proven, options.Restoring = taken == stored.Good, stored.Phase == rollback.Restoring
+	options.Host.Fallback = options.Proven && stored.Rejected != (rollback.Rejection{})
+	options.Hold = d.holds(ctx, options.Host, taken, stored)
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check
 	}
-	if d.mode == Enforce && history.CanUndo(taken) {
+	if d.mode == Enforce && stored.CanUndo(taken) {
 		options.Undoable, options.NeedsProbe = true, t.sourceAnswered
-		options.Journal = d.undoer().Journal(history)
+		options.Journal = d.undoer().Journal(stored)
 	}
 	changedBefore := d.ledger.NeedsProbe()
 	outcome := engine.Run(ctx, options)
@@ -49,13 +49,13 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 
 // holds says which steps are kept from running: by a pause, by a rollback, or by the
 // daemon's back-off.
-func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.Revision, history state.History) func(*desired.Step, []step.Thing) engine.Hold {
+func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.Revision, stored state.RollbackState) func(*desired.Step, []step.Thing) engine.Hold {
 	return func(s *desired.Step, things []step.Thing) engine.Hold {
 		why := d.interrupts.StepPaused(s)
-		if why == "" && taken == history.Good {
-			why = undo.WhyHeld(ctx, host, history.Held, s, things)
+		if why == "" && taken == stored.Good {
+			why = undo.WhyHeld(ctx, host, stored.Held, s, things)
 		}
-		if why != "" || history.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
+		if why != "" || stored.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
 			return engine.Hold{Reason: why}
 		}
 		return d.memory.Failing[string(s.Address)]

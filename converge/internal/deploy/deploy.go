@@ -82,8 +82,8 @@ type stages struct {
 	// newest is the try of the newest revision that the host may take, and good that
 	// of the good revision after a rollback.
 	newest, good attempt
-	// undone is the work that the steps of a rollback have deferred.
-	undone []step.Deferred
+	// deferred is the work that the steps of a rollback have put off.
+	deferred []step.Deferred
 }
 
 // An attempt is one revision on its way through Compile, Apply and Evaluate.
@@ -96,7 +96,7 @@ type attempt struct {
 // converge is the outline of a run. An error, or an interruption, ends it early.
 func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	// A rollback that was cut short comes first, since what it has left may be in the way of the pull.
-	if done.undone, err = d.rollBack(ctx, runenv.Compiled{}); err != nil {
+	if done.deferred, err = d.resumeRollback(ctx); err != nil {
 		return done, err
 	}
 
@@ -113,8 +113,9 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	}
 
 	// The revision has failed. Its changes are taken back, and the good one runs in its place.
-	undone, err := d.rollBack(ctx, done.newest.target.compiled)
-	if done.undone = append(done.undone, undone...); err != nil {
+	deferred, err := d.rollBack(ctx, done.newest.target.compiled)
+	done.deferred = append(done.deferred, deferred...)
+	if err != nil {
 		return done, err
 	}
 	done.good.target = d.compileGood(ctx)

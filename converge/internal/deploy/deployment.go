@@ -17,7 +17,8 @@ type deployment struct {
 	mode   Mode
 	memory Memory
 	// store is what the stages read and write, and ledger is the source's part of it.
-	// Under Observe it is a copy of durable, which takes only what is true without a change.
+	// Under Observe it is a copy of durable, to which only the verified revision and the
+	// rollout are saved. Otherwise the two are one.
 	store, durable *state.Store
 	ledger         state.Ledger
 	source         *revision.Source

@@ -28,26 +28,27 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 	if d.mode != Enforce || t.only != nil {
 		return verdict{}, nil
 	}
-	history := d.ledger.History()
-	if !t.compiles() { // only the good revision gets here so
+	stored := d.ledger.RollbackState()
+	if !t.compiles() {
+		// Only the good revision can arrive without having compiled, which counts as its failure.
 		if ctx.Err() != nil {
 			return verdict{}, nil
 		}
-		return d.judge(history, rollback.Run{Revision: history.Good, Cause: rollback.Step})
+		return d.judge(stored, rollback.Run{Revision: stored.Good, Cause: rollback.Step})
 	}
-	restored := history.Phase == rollback.Restoring
+	restored := stored.Phase == rollback.Restoring
 	if restored {
-		history.Summary.NotReverted = undo.StillLeft(history.Summary.NotReverted, t.compiled.Desired.Steps, done.outcome)
+		stored.Summary.NotReverted = undo.StillLeft(stored.Summary.NotReverted, t.compiled.Desired.Steps, done.outcome)
 	}
 	run := runOf(t, done)
-	if run.Revision != history.Good {
+	if run.Revision != stored.Good {
 		run.Accounts = undo.AccessDigests(t.compiled.Desired.Steps, d.store.Key())
 	}
-	run, err := d.lifeline(ctx, history, run, t.compiled.Desired.Lifeline)
+	run, err := d.lifeline(ctx, stored, run, t.compiled.Desired.Lifeline)
 	if err != nil {
 		return verdict{restored: restored}, err
 	}
-	judged, err := d.judge(history, run)
+	judged, err := d.judge(stored, run)
 	judged.restored = restored
 	return judged, err
 }
@@ -70,24 +71,24 @@ func runOf(t target, done applied) rollback.Run {
 }
 
 // judge stores the verdict on a run.
-func (d *deployment) judge(history state.History, run rollback.Run) (verdict, error) {
-	isNew := run.Revision != history.Good
-	history.History = history.Judge(run, time.Now().UTC().Truncate(time.Second))
+func (d *deployment) judge(stored state.RollbackState, run rollback.Run) (verdict, error) {
+	isNew := run.Revision != stored.Good
+	stored.History = stored.Judge(run, time.Now().UTC().Truncate(time.Second))
 	switch {
-	case history.Phase == rollback.Undoing:
+	case stored.MustRollBack():
 		// The host enforces the good revision from the moment of the verdict.
 		position := d.ledger.Position()
 		enforced, _ := position.Revisions.Find(d.source.Identity())
-		position.History, position.Revisions = history, position.Revisions.Enforcing(enforced.At(history.Good))
+		position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.At(stored.Good))
 		err := d.ledger.SavePosition(position)
 		return verdict{health: report.Bad, rejected: err == nil}, err
 	case run.Cause != rollback.None:
-		return verdict{health: report.Bad}, d.ledger.SaveHistory(history)
+		return verdict{health: report.Bad}, d.ledger.SaveRollbackState(stored)
 	case isNew:
-		history.Postponed = state.Postponed{}
+		stored.Postponed = state.Postponed{}
 	case len(d.ledger.Changes()) == 0:
-		return verdict{health: report.Good}, d.ledger.SaveHistory(history)
+		return verdict{health: report.Good}, d.ledger.SaveRollbackState(stored)
 	}
 	// After a good run nothing is left to undo.
-	return verdict{health: report.Good}, d.undoer().Settle(history, state.Intent{})
+	return verdict{health: report.Good}, d.undoer().Settle(stored, state.Intent{})
 }

@@ -24,15 +24,15 @@ const (
 
 // lifeline probes the source if the run calls for it, and adds what came of that.
 // patience is the revision's hpt::lifeline.
-func (d *deployment) lifeline(ctx context.Context, history state.History, run rollback.Run, patience time.Duration) (rollback.Run, error) {
+func (d *deployment) lifeline(ctx context.Context, stored state.RollbackState, run rollback.Run, patience time.Duration) (rollback.Run, error) {
 	switch {
-	case history.AwaitsAnswer(run):
+	case stored.AwaitsAnswer(run):
 		silence, interruption := d.awaitSource(ctx, min(patience, recoveryTime))
 		run.Answered = silence == nil
 		return run, interruption
-	case patience == 0 || !history.NeedsLifeline(run) || !d.ledger.NeedsProbe():
+	case patience == 0 || !stored.NeedsLifeline(run) || !d.ledger.NeedsProbe():
 		return run, nil
-	case history.OnlyFailedAgain(run):
+	case stored.OnlyFailedAgain(run):
 		return run, d.ledger.ProbeDone()
 	}
 	silence, interruption := d.awaitSource(ctx, patience)

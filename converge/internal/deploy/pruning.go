@@ -13,7 +13,7 @@ import (
 )
 
 // pruning says whether the run may remove what the target no longer declares.
-func (d *deployment) pruning(ctx context.Context, t target, history state.History) (*engine.Pruning, error) {
+func (d *deployment) pruning(ctx context.Context, t target, stored state.RollbackState) (*engine.Pruning, error) {
 	if identity := d.source.Identity(); identity.Owner == state.Configured && identity.Source != "" {
 		if err := d.ledger.TakeOver(state.Owner(identity.Source)); err != nil {
 			return nil, err
@@ -23,7 +23,7 @@ func (d *deployment) pruning(ctx context.Context, t target, history state.Histor
 	// A variable or another ref, set by hand, makes a config that nobody pushed for this host.
 	byHand := len(flags.Vars) > 0 || d.source.OtherRef()
 	// A rollback is finished whatever has become of the source since.
-	upToDate := t.sourceAnswered && len(t.errors) == 0 || history.Phase == rollback.Restoring
+	upToDate := t.sourceAnswered && len(t.errors) == 0 || stored.Phase == rollback.Restoring
 	return &engine.Pruning{
 		Scope:      state.Scope{Text: runenv.ScopeText(scope), Digest: d.store.Key().Digest(runenv.StableScopeText(scope))},
 		Remove:     upToDate && (!byHand || flags.Prune),

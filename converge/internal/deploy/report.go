@@ -46,7 +46,7 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 		report.Record(d.env, result.Report, run.Restored)
 	}
 	// What a rejected revision asked of the agent's own unit goes with it.
-	deferred := slices.Concat(done.undone, run.Outcome.Deferred)
+	deferred := slices.Concat(done.deferred, run.Outcome.Deferred)
 	runDeferred(ctx, d.env, deferred, run.Verdict == report.Good || run.Status() == report.Converged, result.Report)
 	return result
 }
@@ -55,7 +55,7 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 func (d *deployment) summarize(started time.Time, done stages, err error) report.Run {
 	run := newRun(started, d.compiler.Scope(), d.mode)
 	run.ReportOnly = d.env.Settings.ReportOnly
-	run.Held, run.History = done.candidate.Offer.Held, d.ledger.History()
+	run.Held, run.Rollback = done.candidate.Offer.Held, d.ledger.RollbackState()
 	if done.candidate.SourceErr != nil {
 		run.SourceError = done.candidate.SourceErr.Error()
 	}
@@ -67,7 +67,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 		run.RejectedSteps = slices.DeleteFunc(slices.Clone(last.applied.outcome.Steps), func(s engine.StepReport) bool {
 			return s.Result == engine.OK || s.Result == engine.Skipped
 		})
-		last, run.Revision = done.good, run.History.Good.ID
+		last, run.Revision = done.good, run.Rollback.Good.ID
 	}
 	run.Desired, run.Verdict, run.Restored = last.target.compiled.Desired, last.verdict.health, last.verdict.restored
 	run = withOutcome(d.env, run, last.target.errors, last.applied.outcome, err)

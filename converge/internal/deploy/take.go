@@ -14,7 +14,7 @@ func (d *deployment) take(candidate revision.Candidate, t target) error {
 	position.Rollout = d.member.Memory()
 	if t.compiles() {
 		position.Revisions = position.Revisions.Enforcing(t.record)
-		position.History = d.begin(position.History, t)
+		position.Rollback = d.begin(position.Rollback, t)
 	}
 	err := d.ledger.SavePosition(position)
 	if d.mode == Observe {
@@ -37,26 +37,26 @@ func (d *deployment) take(candidate revision.Candidate, t target) error {
 }
 
 // begin returns the history as it must be before the target changes anything.
-func (d *deployment) begin(history state.History, t target) state.History {
+func (d *deployment) begin(stored state.RollbackState, t target) state.RollbackState {
 	taken := t.record.Snapshot()
-	history.History = history.Begin(taken, t.compiled.Desired.Rollback && d.hasWayBack(history, taken))
-	if history.Rejected == (rollback.Rejection{}) {
-		history.Summary = state.RollbackSummary{}
+	stored.History = stored.Begin(taken, t.compiled.Desired.Rollback && !d.goodSnapshotLost(stored, taken))
+	if stored.Rejected == (rollback.Rejection{}) {
+		stored.Summary = state.RollbackSummary{}
 	}
-	if taken != history.Good {
-		history.Postponed.Paths = nil // they are in the journal, which this revision takes over
+	if taken != stored.Good {
+		stored.Postponed.Paths = nil // they are in the journal, which this revision takes over
 	}
-	return history
+	return stored
 }
 
-// hasWayBack reports whether the good revision's snapshot is there, if it may be needed.
-func (d *deployment) hasWayBack(history state.History, taken rollback.Revision) bool {
-	if !history.CanUndo(taken) {
-		return true
+// goodSnapshotLost reports whether a rollback may need the good revision, and would not find it.
+func (d *deployment) goodSnapshotLost(stored state.RollbackState, taken rollback.Revision) bool {
+	if !stored.CanUndo(taken) {
+		return false
 	}
-	_, err := revision.Cached(d.env, history.Good)
+	_, err := revision.Cached(d.env, stored.Good)
 	if err != nil {
 		d.env.Warn("this revision cannot be rolled back, since the last good one is gone: " + err.Error())
 	}
-	return err == nil
+	return err != nil
 }

@@ -26,7 +26,7 @@ func (r *run) batch(ctx context.Context, t *task) (bool, error) {
 	for _, next := range followers {
 		members = append(members, next.Impl)
 	}
-	if err := t.Kind.Batch(ctx, r.Host, members); err != nil {
+	if err := t.Kind.Batch(ctx, r.Host, r.Store.Memo(t.Kind.Name), members); err != nil {
 		t.warn("changing it together with its neighbours failed, so each is tried alone: " + err.Error())
 	}
 	r.Host.InvalidateCache()

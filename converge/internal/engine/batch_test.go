@@ -13,7 +13,7 @@ import (
 // batching returns a world whose first kind has a batch, which is all or nothing.
 func batching(t *testing.T) *world {
 	w := newWorld(t)
-	w.kinds[0].Batch = func(_ context.Context, _ *step.Host, steps []step.Step) error {
+	w.kinds[0].Batch = func(_ context.Context, _ *step.Host, _ step.Memo, steps []step.Step) error {
 		var names []string
 		for _, s := range steps {
 			if names = append(names, s.(*thing).name); s.(*thing).fails {

@@ -67,7 +67,7 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 // rejection returns the newer revision that the host has given up. A source that
 // fell silent counts against it only once a rollback has brought the source back.
 func (m *Member) rejection(run report.Run) *rollout.Rejection {
-	undone, compileError := run.History.Rejected, runenv.FirstError(run.Diagnostics)
+	undone, compileError := run.Rollback.Rejected, runenv.FirstError(run.Diagnostics)
 	switch {
 	case m.offered != "" && m.offered != run.Revision && m.offered != undone.Revision.ID && compileError != "":
 		return &rollout.Rejection{Revision: m.offered, Cause: m.causeLine("does not compile: " + compileError)}

@@ -118,7 +118,7 @@ func outputsOf(run Run) map[string]json.RawMessage {
 }
 
 func rollbackOf(run Run) *Rollback {
-	rejected, summary := run.History.Rejected, run.History.Summary
+	rejected, summary := run.Rollback.Rejected, run.Rollback.Summary
 	shown := &Rollback{
 		Revision: rejected.Revision.ID, At: rejected.At, Cause: string(rejected.Cause), Reason: rejected.Reason,
 		Condemned: rejected.Condemned, Undone: append([]string{}, summary.Undone...), NotUndone: []string{}, Steps: run.RejectedSteps,
@@ -127,7 +127,7 @@ func rollbackOf(run Run) *Rollback {
 		shown.NotUndone = append(shown.NotUndone, left.What+": "+left.Why)
 	}
 	switch at := rejected.RetryAt(); {
-	case run.History.Phase != rollback.Steady:
+	case run.Rollback.Phase != rollback.Steady:
 		shown.Next = "The next run finishes the rollback."
 	case rejected.Condemned:
 		shown.Next = `It is not tried again: push a fix, or run "hpt-agent run --once --retry".`

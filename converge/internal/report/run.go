@@ -44,8 +44,8 @@ type Run struct {
 	Outcome engine.Outcome
 	Verdict Verdict
 
-	// History is what the host remembers of its revisions, as the run has left it.
-	History state.History
+	// Rollback is what the host remembers of its revisions, as the run has left it.
+	Rollback state.RollbackState
 	// Restored says that the run carried out a rollback, or the rest of one.
 	Restored bool
 	// RejectedSteps are the steps that changed or failed under a revision that the run rolled back.
@@ -76,7 +76,7 @@ func (r Run) Status() string {
 
 // ErrorText says what went wrong that belongs to no step.
 func (r Run) ErrorText() string {
-	if rejected := r.History.Rejected; r.Status() == RolledBack {
+	if rejected := r.Rollback.Rejected; r.Status() == RolledBack {
 		return fmt.Sprintf("revision %.12s was rolled back: %s", rejected.Revision.ID, rejected.Reason)
 	}
 	return strings.Join(r.Errors, "\n")
@@ -87,5 +87,5 @@ func (r Run) Changed() int { return r.Outcome.Count(engine.Changed, engine.Remov
 
 // AvoidsRevision reports whether the host keeps off a newer revision that failed.
 func (r Run) AvoidsRevision() bool {
-	return r.History.Rejected != (rollback.Rejection{}) && !r.History.Rejected.Retrying
+	return r.Rollback.Rejected != (rollback.Rejection{}) && !r.Rollback.Rejected.Retrying
 }

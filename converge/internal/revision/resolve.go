@@ -56,11 +56,11 @@ func (s *Source) Resolve(ctx context.Context, position state.Position, compiler 
 	offer := gate(ctx, tip, running)
 	take := false
 	if offer.Err == nil {
-		if s.Snapshot(tip) == position.History.Good && !s.OtherRef() {
-			position.History.History = position.History.Withdrawn()
+		if s.Snapshot(tip) == position.Rollback.Good && !s.OtherRef() {
+			position.Rollback.History = position.Rollback.Withdrawn()
 		}
 		offered := s.Snapshot(offer.Tree)
-		take = position.History.Choose(offered, time.Now(), s.env.Options.Retry) == offered
+		take = position.Rollback.Choose(offered, time.Now(), s.env.Options.Retry) == offered
 	}
 	return Candidate{Tip: tip.Revision, Offer: offer, Take: take, Running: running, Position: position}
 }
@@ -88,7 +88,7 @@ func (s *Source) pullWhileCompiling(ctx context.Context, running state.Enforced,
 // Trim drops the snapshots and journals that no run will need. It keeps the revisions
 // in more too, so that one that is not taken is not fetched again by every run.
 func Trim(env *runenv.Env, store *state.Store, more []string) error {
-	keep, err := store.TrimHistories()
+	keep, err := store.TrimRollbacks()
 	for _, record := range store.Revisions().Enforced {
 		keep = append(keep, record.Revision)
 	}

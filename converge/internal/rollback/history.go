@@ -132,7 +132,10 @@ func (h History) AwaitsAnswer(run Run) bool {
 	return run.Revision == h.Good && h.Phase == Restoring && h.Rejected.Cause == Lifeline
 }
 
-// Judge is where a rollback is decided. It records a run. If the phase is then Undoing, it is to be rolled back.
+// MustRollBack reports whether a revision has been rejected, and its changes are still in place.
+func (h History) MustRollBack() bool { return h.Phase == Undoing }
+
+// Judge is where a rollback is decided. It records a run, and MustRollBack then gives the answer.
 func (h History) Judge(run Run, now time.Time) History {
 	switch {
 	case run.Revision == h.Good:

@@ -29,7 +29,7 @@ type Change struct {
 	Owned  []step.Thing `json:"owned,omitempty"`
 	// Refresh says that it did nothing but refresh.
 	Refresh bool `json:"refresh,omitempty"`
-	// Undo holds the kind's record of each change, oldest first.
+	// Undo holds the kind's distinct records of its changes, oldest first.
 	Undo []string `json:"undo,omitempty"`
 	// Causes, Notify and Triggers are those of its intents.
 	Causes   []step.Thing `json:"causes,omitempty"`
@@ -44,6 +44,11 @@ func (l Ledger) changeEdits(intent Intent) []edit {
 	next := *intent.Change
 	key := l.changesPrefix() + next.Address
 	known := decode[Change](l.db.records[key])
+	if len(known.Undo) > 0 && known.Target != next.Target {
+		// The address has come to manage another thing, which is reverted by itself.
+		key += "\x00" + next.Target
+		known = decode[Change](l.db.records[key])
+	}
 	if known.Address == "" {
 		known = Change{Address: next.Address, Refresh: true}
 		for other := range l.db.records {
@@ -97,7 +102,7 @@ func (l Ledger) ProbeDone() error {
 
 // Settle stores history, discards the changes and the undo journal, and stores
 // what undoing them owes, all in one commit. The journal stays if paths are postponed.
-func (l Ledger) Settle(history History, owed Intent) error {
+func (l Ledger) Settle(history RollbackState, owed Intent) error {
 	if len(history.Postponed.Paths) == 0 {
 		history.Journal++
 	}

@@ -15,14 +15,15 @@ import (
 )
 
 const (
-	// historyPrefix and an owner give a History.
+	// historyPrefix and an owner give a RollbackState.
 	historyPrefix = "history/"
 	journalsDir   = "undo"
 	maxListed     = 100
 )
 
-// History is what one owner's revisions have come to on this host.
-type History struct {
+// RollbackState is what one owner's revisions have come to on this host: the history
+// that decides on a rollback, and what carrying one out has left.
+type RollbackState struct {
 	rollback.History
 	// Journal numbers the undo journal. Counting it up discards the old one in
 	// the same commit that records why.
@@ -82,28 +83,30 @@ type NotReverted struct {
 	Refresh bool `json:"refresh,omitempty"`
 }
 
-// History returns the owner's history.
-func (l Ledger) History() History {
-	return decode[History](l.db.records[historyPrefix+string(l.owner)])
+// RollbackState returns the owner's.
+func (l Ledger) RollbackState() RollbackState {
+	return decode[RollbackState](l.db.records[historyPrefix+string(l.owner)])
 }
 
-// SaveHistory stores it. If it is as it was, nothing is written.
-func (l Ledger) SaveHistory(history History) error { return l.db.commit(l.historyEdit(history)) }
+// SaveRollbackState stores it. If it is as it was, nothing is written.
+func (l Ledger) SaveRollbackState(history RollbackState) error {
+	return l.db.commit(l.historyEdit(history))
+}
 
-func (l Ledger) historyEdit(history History) edit {
+func (l Ledger) historyEdit(history RollbackState) edit {
 	return edit{historyPrefix + string(l.owner), unlessEmpty(encode(history))}
 }
 
 // Journal returns the folder of an owner's undo journal.
-func (d Dir) Journal(owner Owner, history History) string {
+func (d Dir) Journal(owner Owner, history RollbackState) string {
 	sum := sha256.Sum256([]byte(owner))
 	return filepath.Join(d.path(journalsDir), fmt.Sprintf("%x-%d", sum[:8], history.Journal))
 }
 
-// TrimHistories drops the histories of the owners that enforce nothing any
+// TrimRollbacks drops the rollback state of the owners that enforce nothing any
 // more, and every discarded journal. It returns the revisions that a rollback
 // may still need.
-func (s *Store) TrimHistories() (needed []string, err error) {
+func (s *Store) TrimRollbacks() (needed []string, err error) {
 	d, enforced := s.dir, s.Revisions().Enforced
 	var edits []edit
 	var journals []string
@@ -117,7 +120,7 @@ func (s *Store) TrimHistories() (needed []string, err error) {
 			edits = append(append(edits, edit{key: key}), ledger.dropChanges()...)
 			continue
 		}
-		history := ledger.History()
+		history := ledger.RollbackState()
 		needed = append(needed, history.Good.ID, history.Rejected.Revision.ID)
 		journals = append(journals, d.Journal(ledger.owner, history))
 	}
@@ -149,7 +152,7 @@ func (d Dir) ForgetMachine() error {
 	edits := []edit{{key: rolloutKey}}
 	for key, record := range store.db.records {
 		if owner, ok := strings.CutPrefix(key, historyPrefix); ok {
-			if history := decode[History](record); history.Phase == rollback.Steady {
+			if history := decode[RollbackState](record); history.Phase == rollback.Steady {
 				history.Rejected, history.Summary = rollback.Rejection{}, RollbackSummary{}
 				edits = append(edits, store.Ledger(Owner(owner)).historyEdit(history))
 			}

@@ -151,7 +151,7 @@ func (l Ledger) TakeOver(from Owner) error {
 
 // stored lists the types that the database holds as JSON.
 type stored interface {
-	Notification | Prunable | History | Change | Revisions | rollout.Memory | formatOneChange
+	Notification | Prunable | RollbackState | Change | Revisions | rollout.Memory | formatOneChange
 }
 
 func encode[T stored](record T) string {

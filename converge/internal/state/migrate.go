@@ -66,7 +66,7 @@ func (d Dir) migrateToTwo(db *database) error {
 	for key, record := range db.records {
 		if owner, ok := strings.CutPrefix(key, historyPrefix); ok {
 			// The verdict and the return to the good revision were two writes.
-			if history := decode[History](record); history.Phase == rollback.Undoing {
+			if history := decode[RollbackState](record); history.Phase == rollback.Undoing {
 				enforced, _ := revisions.Find(Enforced{Owner: Owner(owner)})
 				enforced.Owner = Owner(owner)
 				revisions = revisions.Enforcing(enforced.At(history.Good))

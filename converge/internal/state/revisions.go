@@ -154,19 +154,19 @@ func unlessEmpty(record string) string {
 // A Position is all that decides which revision an owner's next run takes.
 type Position struct {
 	Revisions Revisions
-	History   History
+	Rollback  RollbackState
 	Rollout   rollout.Memory
 }
 
 // Position returns it as it is stored.
 func (l Ledger) Position() Position {
-	return Position{Revisions: l.store.Revisions(), History: l.History(), Rollout: l.store.Rollout()}
+	return Position{Revisions: l.store.Revisions(), Rollback: l.RollbackState(), Rollout: l.store.Rollout()}
 }
 
 // SavePosition stores all of it in one transaction. If it is as it was, nothing is written.
 func (l Ledger) SavePosition(position Position) error {
 	before := l.db.records[revisionsKey]
-	err := l.db.commit(revisionsEdit(position.Revisions), l.historyEdit(position.History), rolloutEdit(position.Rollout))
+	err := l.db.commit(revisionsEdit(position.Revisions), l.historyEdit(position.Rollback), rolloutEdit(position.Rollout))
 	if l.db.records[revisionsKey] != before {
 		l.store.copyRevisions()
 	}

@@ -26,13 +26,13 @@ func (f restoredFiles) awaitingRoom() (names []string) {
 }
 
 // postpone returns what a later run needs in order to put paths back.
-func postpone(paths []string, changes []change, owed state.Intent, orphans []string) state.Postponed {
+func postpone(paths []string, changes []change, owed state.Intent, orphanedRefreshes []string) state.Postponed {
 	if len(paths) == 0 {
 		return state.Postponed{}
 	}
-	postponed := state.Postponed{Paths: paths, Causes: owed.Causes, Notify: owed.Notify, Triggers: owed.Triggers, OrphanedRefreshes: orphans}
+	postponed := state.Postponed{Paths: paths, Causes: owed.Causes, Notify: owed.Notify, Triggers: owed.Triggers, OrphanedRefreshes: orphanedRefreshes}
 	for _, c := range changes {
-		if c.isJournaled() {
+		if c.changedFiles() {
 			postponed.Steps = append(postponed.Steps, c.Address)
 		}
 	}
@@ -41,34 +41,34 @@ func postpone(paths []string, changes []change, owed state.Intent, orphans []str
 
 // restorePostponed puts back what a rollback had no room for. The rest of that rollback did
 // not wait, since a full disk must keep the host neither from its refreshes nor from a fix.
-func (r Rollback) restorePostponed() error {
-	history := r.ledger().History()
-	postponed := history.Postponed
-	isPaused := func(address string) bool { return r.Interrupts.Paused(address) != "" }
+func (u Undoer) restorePostponed() error {
+	stored := u.ledger().RollbackState()
+	postponed := stored.Postponed
+	isPaused := func(address string) bool { return u.Interrupts.Paused(address) != "" }
 	if len(postponed.Paths) == 0 || slices.ContainsFunc(postponed.Steps, isPaused) {
 		return nil
 	}
-	journal := r.Journal(history)
+	journal := u.Journal(stored)
 	if err := journal.KeepOnly(postponed.Paths); err != nil {
 		return err
 	}
-	r.Env.Options.Announce("rollback", timeout)
+	u.Env.Options.Announce("rollback", timeout)
 	var files restoredFiles
-	files.paths, _ = r.Env.FS.Undo(journal, func(hostfs.Journaled) error { return nil })
+	files.paths, _ = u.Env.FS.Undo(journal, func(hostfs.Journaled) error { return nil })
 
 	var owed state.Intent
 	if restored := files.restored(); len(restored) > 0 {
-		summary := &history.Summary
+		summary := &stored.Summary
 		summary.NotReverted = slices.DeleteFunc(summary.NotReverted, func(left state.NotReverted) bool { return slices.Contains(restored, left.What) })
 		summary.Undone, summary.OrphanedRefreshes = append(summary.Undone, restored...), postponed.OrphanedRefreshes
 		owed = state.Intent{Causes: postponed.Causes, Notify: postponed.Notify, Triggers: postponed.Triggers}
 	}
-	history.Postponed.Paths = files.awaitingRoom()
-	switch len(history.Postponed.Paths) {
+	stored.Postponed.Paths = files.awaitingRoom()
+	switch len(stored.Postponed.Paths) {
 	case len(postponed.Paths):
 		return nil
 	case 0:
-		history.Postponed = state.Postponed{}
+		stored.Postponed = state.Postponed{}
 	}
-	return r.Settle(history, owed)
+	return u.Settle(stored, owed)
 }

@@ -12,15 +12,15 @@ import (
 )
 
 // refreshesOwed returns what the restored files owe: the refreshes that their change did,
-// and those that the good revision ties to them. orphans are the targets among them that
+// and those that the good revision ties to them. orphanedRefreshes are the targets among them that
 // only the rejected revision has a step for: a commit may bring both a file and the reload
 // that puts it to work.
-func refreshesOwed(history state.History, changes []change, files restoredFiles, good runenv.Compiled, rejected func() runenv.Compiled) (owed state.Intent, orphans []string) {
-	earlier := history.Postponed
+func refreshesOwed(stored state.RollbackState, changes []change, files restoredFiles, good runenv.Compiled, rejected func() runenv.Compiled) (owed state.Intent, orphanedRefreshes []string) {
+	earlier := stored.Postponed
 	notified := slices.Clone(earlier.Notify)
 	owed.Causes, owed.Triggers = earlier.Causes, earlier.Triggers
 	for _, c := range changes {
-		if c.isJournaled() {
+		if c.changedFiles() {
 			notified = append(notified, c.Notify...)
 			owed.Causes, owed.Triggers = append(owed.Causes, c.Causes...), append(owed.Triggers, c.Triggers...)
 			owed.Creates = append(owed.Creates, c.Owned...)
@@ -45,35 +45,35 @@ func refreshesOwed(history state.History, changes []change, files restoredFiles,
 	}
 	if len(undeclared) > 0 {
 		for _, s := range refreshSteps(rejected(), undeclared) {
-			orphans = append(orphans, engine.Target(s))
+			orphanedRefreshes = append(orphanedRefreshes, engine.Target(s))
 		}
 	}
-	owed.Notify = append(owed.Notify, orphans...)
-	return owed, orphans
+	owed.Notify = append(owed.Notify, orphanedRefreshes...)
+	return owed, orphanedRefreshes
 }
 
-// refreshOrphans makes the refreshes that the good revision has no step for.
-func (r Rollback) refreshOrphans(ctx context.Context, compileRejected func() runenv.Compiled) ([]step.Deferred, error) {
-	history := r.ledger().History()
-	if len(history.Summary.OrphanedRefreshes) == 0 {
+// makeOrphanedRefreshes makes the refreshes that the good revision has no step for.
+func (u Undoer) makeOrphanedRefreshes(ctx context.Context, compileRejected func() runenv.Compiled) ([]step.Deferred, error) {
+	stored := u.ledger().RollbackState()
+	if len(stored.Summary.OrphanedRefreshes) == 0 {
 		return nil, nil
 	}
 	rejected := compileRejected()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	outcome := r.runUnreported(ctx, rejected, refreshSteps(rejected, history.Summary.OrphanedRefreshes))
+	outcome := u.runUnreported(ctx, rejected, refreshSteps(rejected, stored.Summary.OrphanedRefreshes))
 	if outcome.Interruption != nil {
 		return outcome.Deferred, outcome.Interruption
 	}
 	for _, s := range outcome.Steps {
 		if s.Error != "" {
 			left := state.NotReverted{What: s.Address, Why: "its refresh was not made again: " + s.Error}
-			history.Summary.NotReverted = append(history.Summary.NotReverted, left)
+			stored.Summary.NotReverted = append(stored.Summary.NotReverted, left)
 		}
 	}
-	history.Summary.OrphanedRefreshes = nil
-	return outcome.Deferred, r.ledger().SaveHistory(history)
+	stored.Summary.OrphanedRefreshes = nil
+	return outcome.Deferred, u.ledger().SaveRollbackState(stored)
 }
 
 // refreshSteps returns those of the rejected revision's steps for targets that can be

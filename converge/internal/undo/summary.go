@@ -46,15 +46,15 @@ func (s *summary) addFiles(files restoredFiles) {
 }
 
 // addChanges lists what neither the journal nor a revert has taken back.
-func (s *summary) addChanges(history state.History, changes []change, refreshedAgain []string) {
+func (s *summary) addChanges(stored state.RollbackState, changes []change, refreshedAgain []string) {
 	for _, c := range slices.Backward(changes) {
 		switch policy := c.kind.Rollback.Policy; {
-		case c.isJournaled(), c.isReverted(), c.Refresh && slices.Contains(refreshedAgain, c.Target):
+		case c.changedFiles(), c.isReverted(), c.Refresh && slices.Contains(refreshedAgain, c.Target):
 		case c.Refresh:
 			s.leave(state.NotReverted{What: c.Address, Why: "its refresh was not made again", Recoverable: true, Refresh: true})
 		case policy == step.KeepsAccounts:
 			s.hold(c, "a rollback leaves accounts as they are")
-		case policy == step.HoldsData && history.FailingRevision != (rollback.Revision{}):
+		case policy == step.HoldsData && stored.FailingRevision != (rollback.Revision{}):
 			s.hold(c, "it has been in use since the good revision, so going back could lose data")
 		case len(c.Things) == 0:
 			s.leave(state.NotReverted{What: c.Address, Why: "a command cannot be taken back"})

@@ -21,8 +21,8 @@ import (
 
 const timeout = 30 * time.Minute
 
-// A Rollback is what a rollback of one owner's revision works with.
-type Rollback struct {
+// An Undoer carries out the rollbacks of one owner.
+type Undoer struct {
 	Env        *runenv.Env
 	Store      *state.Store
 	Owner      state.Owner
@@ -41,63 +41,63 @@ type change struct {
 // Run carries out what is left of a rollback, which is nearly always nothing. rejected
 // is the failed revision, if the caller has compiled it. After an error or a kill, the
 // next call goes on. It returns the work that steps have deferred.
-func (r Rollback) Run(ctx context.Context, rejected runenv.Compiled) (deferred []step.Deferred, err error) {
-	compileRejected := r.compileRejected(ctx, rejected)
-	if r.ledger().History().Phase == rollback.Undoing {
-		deferred, err = r.undo(ctx, compileRejected)
+func (u Undoer) Run(ctx context.Context, rejected runenv.Compiled) (deferred []step.Deferred, err error) {
+	compileRejected := u.compileRejected(ctx, rejected)
+	if u.ledger().RollbackState().MustRollBack() {
+		deferred, err = u.undo(ctx, compileRejected)
 	} else {
-		err = r.restorePostponed()
+		err = u.restorePostponed()
 	}
 	if err != nil {
 		return deferred, err
 	}
-	more, err := r.refreshOrphans(ctx, compileRejected)
+	more, err := u.makeOrphanedRefreshes(ctx, compileRejected)
 	return append(deferred, more...), err
 }
 
-// undo stores nothing until all is done, and all of it can be repeated.
-func (r Rollback) undo(ctx context.Context, rejected func() runenv.Compiled) ([]step.Deferred, error) {
-	history, changes := r.ledger().History(), r.changes()
+// undo leaves the phase as it is until all is done, and all of it can be repeated.
+func (u Undoer) undo(ctx context.Context, rejected func() runenv.Compiled) ([]step.Deferred, error) {
+	stored, changes := u.ledger().RollbackState(), u.changes()
 	beforeFiles, afterFiles := reverts(changes)
 
-	before := r.runUnreported(ctx, runenv.Compiled{}, beforeFiles)
+	before := u.runUnreported(ctx, runenv.Compiled{}, beforeFiles)
 	if before.Interruption != nil {
 		return before.Deferred, before.Interruption
 	}
-	files := r.restoreFiles(history, changes)
+	files := u.restoreFiles(stored, changes)
 	// The good revision may not know of a unit that the host needs, such as its resolver.
-	after := r.runUnreported(ctx, runenv.Compiled{}, afterFiles)
+	after := u.runUnreported(ctx, runenv.Compiled{}, afterFiles)
 	deferred := slices.Concat(before.Deferred, after.Deferred)
 	if after.Interruption != nil {
 		return deferred, after.Interruption
 	}
 
-	r.Compiler.HostChanged(ctx) // the files that are back may hold facts
-	owed, orphans := refreshesOwed(history, changes, files, r.compile(ctx, history.Good), rejected)
+	u.Compiler.HostChanged(ctx) // the files that are back may hold facts
+	owed, orphanedRefreshes := refreshesOwed(stored, changes, files, u.compile(ctx, stored.Good), rejected)
 	if ctx.Err() != nil {
 		return deferred, context.Cause(ctx) // which may have kept a revision from compiling
 	}
 
-	tally := summary{secrets: r.Env.Secrets}
+	tally := summary{secrets: u.Env.Secrets}
 	tally.addReverts(before)
 	tally.addFiles(files)
 	tally.addReverts(after)
-	tally.addChanges(history, changes, owed.Notify)
-	tally.stored.OrphanedRefreshes = orphans
-	history.History = history.Undone(tally.held...)
-	history.Summary = tally.stored.Merge(history.Summary)
-	history.Postponed = postpone(files.awaitingRoom(), changes, owed, orphans)
-	return deferred, r.Settle(history, owed)
+	tally.addChanges(stored, changes, owed.Notify)
+	tally.stored.OrphanedRefreshes = orphanedRefreshes
+	stored.History = stored.Undone(tally.held...)
+	stored.Summary = tally.stored.Merge(stored.Summary)
+	stored.Postponed = postpone(files.awaitingRoom(), changes, owed, orphanedRefreshes)
+	return deferred, u.Settle(stored, owed)
 }
 
-func (r Rollback) ledger() state.Ledger { return r.Store.Ledger(r.Owner) }
+func (u Undoer) ledger() state.Ledger { return u.Store.Ledger(u.Owner) }
 
 // changes returns those since the last good run, the last begun first.
-func (r Rollback) changes() (changes []change) {
-	for _, stored := range r.ledger().Changes() {
-		c := change{Change: stored, kind: &step.Kind{}}
-		if i := slices.IndexFunc(r.Env.Kinds, func(kind *step.Kind) bool { return kind.Name == stored.Kind }); i >= 0 {
-			c.kind = r.Env.Kinds[i]
+func (u Undoer) changes() (changes []change) {
+	for _, record := range u.ledger().Changes() {
+		c := change{Change: record, kind: &step.Kind{}}
+		if i := slices.IndexFunc(u.Env.Kinds, func(kind *step.Kind) bool { return kind.Name == record.Kind }); i >= 0 {
+			c.kind = u.Env.Kinds[i]
 		}
 		if c.isReverted() {
 			c.reversal = c.kind.Rollback.Revert(c.Things[0], c.Undo)
@@ -107,9 +107,16 @@ func (r Rollback) changes() (changes []change) {
 	return changes
 }
 
-func (c change) isReverted() bool { return c.kind.Rollback.Policy == step.Reverts && len(c.Undo) > 0 }
+func (c change) isReverted() bool {
+	return c.kind.Rollback.Policy == step.Reverts && c.kind.Rollback.Revert != nil && len(c.Undo) > 0 && len(c.Things) > 0
+}
 
-func (c change) isJournaled() bool { return c.kind.Rollback.Policy == step.Journaled }
+// changedFiles reports whether the journal takes the change back, or the part of it that
+// is not reverted.
+func (c change) changedFiles() bool {
+	hasPath := slices.ContainsFunc(c.Things, func(thing step.Thing) bool { return thing.Type == step.PathThing })
+	return c.kind.Rollback.Policy == step.Journaled || c.kind.Rollback.Policy == step.Reverts && hasPath
+}
 
 // reverts returns the steps to run before the files are put back, last first, and
 // those to run after.
@@ -130,17 +137,17 @@ func reverts(changes []change) (before, after []*desired.Step) {
 }
 
 // runUnreported runs steps that are no part of the report.
-func (r Rollback) runUnreported(ctx context.Context, from runenv.Compiled, steps []*desired.Step) engine.Outcome {
+func (u Undoer) runUnreported(ctx context.Context, from runenv.Compiled, steps []*desired.Step) engine.Outcome {
 	if len(steps) == 0 {
 		return engine.Outcome{}
 	}
-	options := r.Env.EngineOptions(ctx, r.Store, r.Owner, from)
-	options.Steps, options.Only, options.Stop = steps, map[*desired.Step]bool{}, r.Interrupts.Check
+	options := u.Env.EngineOptions(ctx, u.Store, u.Owner, from)
+	options.Steps, options.Only, options.Stop = steps, map[*desired.Step]bool{}, u.Interrupts.Check
 	for _, s := range steps {
 		options.Only[s] = true // so that the run is not taken for a whole one
 	}
 	options.Hold = func(s *desired.Step, _ []step.Thing) engine.Hold {
-		return engine.Hold{Reason: r.Interrupts.StepPaused(s)}
+		return engine.Hold{Reason: u.Interrupts.StepPaused(s)}
 	}
 	return engine.Run(ctx, options)
 }
@@ -163,14 +170,14 @@ func (f restoredFiles) restored() (names []string) {
 	return names
 }
 
-func (r Rollback) restoreFiles(history state.History, changes []change) restoredFiles {
-	r.Env.Options.Announce("rollback", timeout)
-	paths, faults := r.Env.FS.Undo(r.Journal(history), func(path hostfs.Journaled) error { return r.whySpared(path, changes) })
+func (u Undoer) restoreFiles(stored state.RollbackState, changes []change) restoredFiles {
+	u.Env.Options.Announce("rollback", timeout)
+	paths, faults := u.Env.FS.Undo(u.Journal(stored), func(path hostfs.Journaled) error { return u.whySpared(path, changes) })
 	return restoredFiles{paths, faults}
 }
 
 // whySpared says why a path stays as it is, or returns nil.
-func (r Rollback) whySpared(path hostfs.Journaled, changes []change) error {
+func (u Undoer) whySpared(path hostfs.Journaled, changes []change) error {
 	if rollback.Regrants(path.Path, path.OnlyAdded) || rollback.Regrants(path.RealPath, path.OnlyAdded) {
 		return errAccess
 	}
@@ -178,7 +185,7 @@ func (r Rollback) whySpared(path hostfs.Journaled, changes []change) error {
 		return thing.Type == step.PathThing && hostfs.Within(path.Path, thing.Name)
 	}
 	for _, c := range changes {
-		if why := r.Interrupts.Paused(c.Address); why != "" && slices.ContainsFunc(c.Things, covers) {
+		if why := u.Interrupts.Paused(c.Address); why != "" && slices.ContainsFunc(c.Things, covers) {
 			return errors.New(c.Address + " is " + why)
 		}
 	}
@@ -186,38 +193,38 @@ func (r Rollback) whySpared(path hostfs.Journaled, changes []change) error {
 }
 
 // compile returns no steps for a revision that is gone or does not compile.
-func (r Rollback) compile(ctx context.Context, which rollback.Revision) runenv.Compiled {
-	tree, err := revision.Cached(r.Env, which)
+func (u Undoer) compile(ctx context.Context, which rollback.Revision) runenv.Compiled {
+	tree, err := revision.Cached(u.Env, which)
 	if err != nil {
 		return runenv.Compiled{}
 	}
-	return r.Compiler.Compile(ctx, tree)
+	return u.Compiler.Compile(ctx, tree)
 }
 
 // compileRejected puts that compile off, since few rollbacks need it.
-func (r Rollback) compileRejected(ctx context.Context, known runenv.Compiled) func() runenv.Compiled {
+func (u Undoer) compileRejected(ctx context.Context, known runenv.Compiled) func() runenv.Compiled {
 	return func() runenv.Compiled {
 		if known.Desired != nil {
 			return known
 		}
-		return r.compile(ctx, r.ledger().History().Rejected.Revision)
+		return u.compile(ctx, u.ledger().RollbackState().Rejected.Revision)
 	}
 }
 
 // Journal returns the one that holds what the files were under the good revision.
-func (r Rollback) Journal(history state.History) *hostfs.Journal {
-	return &hostfs.Journal{Dir: r.Env.State.Journal(r.Owner, history)}
+func (u Undoer) Journal(stored state.RollbackState) *hostfs.Journal {
+	return &hostfs.Journal{Dir: u.Env.State.Journal(u.Owner, stored)}
 }
 
 // Settle stores history and the refreshes that are owed, and in the same transaction
 // discards the record of changes and the journal.
-func (r Rollback) Settle(history state.History, owed state.Intent) error {
-	if err := r.ledger().Settle(history, owed); err != nil {
+func (u Undoer) Settle(stored state.RollbackState, owed state.Intent) error {
+	if err := u.ledger().Settle(stored, owed); err != nil {
 		return err
 	}
-	if len(history.Postponed.Paths) > 0 {
-		return r.Journal(history).KeepOnly(history.Postponed.Paths)
+	if len(stored.Postponed.Paths) > 0 {
+		return u.Journal(stored).KeepOnly(stored.Postponed.Paths)
 	}
-	r.Journal(history).Discard()
+	u.Journal(stored).Discard()
 	return nil
 }

@@ -156,7 +156,7 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, se
 			Apply:  f.writer(host, meta, private),
 		}, nil
 	}
-	host.FS.Adopt(f.Dest, f.hasContent(), sensitive || f.isSecret())
+	host.FS.Adopt(f.Dest, hostfs.Declaration{Whole: f.hasContent(), Secret: sensitive || f.isSecret()})
 	if diffs == nil {
 		return step.Change{}, nil
 	}

@@ -162,7 +162,7 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 			return step.Change{}, err
 		}
 		if file.copies(l.Text.Value) != nil {
-			host.FS.Adopt(file.Path, false, true) // so that no plan shows the line once its step is gone
+			host.FS.Adopt(file.Path, hostfs.Declaration{Secret: true}) // so that no plan shows the line once its step is gone
 		}
 	}
 	return l.keep(host, turn, editor)

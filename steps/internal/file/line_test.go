@@ -193,7 +193,7 @@ func TestLineEditsThroughALinkThatNoOneElseCouldPlant(t *testing.T) {
 	l := &Line{Dest: h.Repo + "/chain", Text: text("b")}
 	h.Converge(l, "create; line >b")
 	h.Expect("cat f; readlink chain d/link", "a\nb\nd/link\n../f")
-	h.Converge(h.Leftover(LineKind(), l, true), "remove; line line 2>absent")
+	h.Converge(h.Orphan(LineKind(), l, true), "remove; line line 2>absent")
 	h.Fails(&Line{Dest: h.Repo + "/shared/link", Text: text("b")}, "could have planted")
 	h.Misses(&Line{Dest: h.Repo + "/dangling", Text: text("b"), Create: true}, "the target of the link")
 	h.Converge(&Line{Dest: h.Repo + "/dangling", Text: text("b"), Absent: true}, "")

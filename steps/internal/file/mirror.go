@@ -30,7 +30,7 @@ func (t *tree) mirror(ctx context.Context, name string, want srcEntry, inExistin
 			return err
 		}
 		if target == want.target {
-			t.host.FS.Adopt(name, true, false)
+			t.host.FS.Adopt(name, hostfs.Declaration{Whole: true})
 			return nil
 		}
 		return t.add(ctx, name, want, "a link to "+target)
@@ -100,7 +100,7 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 		return err
 	}
 	if same {
-		t.host.FS.Adopt(name, true, t.sensitive)
+		t.host.FS.Adopt(name, hostfs.Declaration{Whole: true, Secret: t.sensitive})
 		return t.adjust(name, have, meta)
 	}
 	private, err := file.privacy(ctx, t.host, t.sensitive, meta)

@@ -74,7 +74,7 @@ func (s *Symlink) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 		return step.Change{}, err
 	}
 	if target == *s.Target {
-		host.FS.Adopt(s.Dest, true, false)
+		host.FS.Adopt(s.Dest, hostfs.Declaration{Whole: true})
 		return step.Change{}, nil
 	}
 	return s.change(host, step.Update, target), nil

@@ -52,7 +52,7 @@ func (f fixture) batch(packages ...*Package) error {
 		}
 		steps = append(steps, p)
 	}
-	return Kind().Batch(f.t.Context(), f.Host.Host, steps)
+	return Kind().Batch(f.t.Context(), f.Host.Host, f.Turn(steps[0]).Memo, steps)
 }
 
 func (f fixture) prepare(p *Package) {

@@ -33,9 +33,6 @@ type Package struct {
 	Headers map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
 	State   string            `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
 	Absent  bool              `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
-
-	// memo is that of the last check, since a batch is given none.
-	memo step.Memo
 }
 
 var (
@@ -55,14 +52,13 @@ func (p *Package) latest() bool { return !p.Absent && p.State == "latest" }
 // Check compares the step with the package database. It does not ask whether a
 // missing package is on offer: only a refreshed index could tell.
 func (p *Package) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
-	p.memo = turn.Memo
 	s, err := systemOf(host, turn.Memo)
 	if err != nil {
 		return step.Change{}, err
 	}
 	change, err := p.compare(ctx, s)
 	if change.Action != "" {
-		change.Apply = func(ctx context.Context) error { return transact(ctx, host, []*Package{p}) }
+		change.Apply = func(ctx context.Context) error { return transact(ctx, host, turn.Memo, []*Package{p}) }
 	}
 	return change, err
 }

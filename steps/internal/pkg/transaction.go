@@ -32,17 +32,17 @@ type offer struct {
 	exact func(version string) string
 }
 
-func batch(ctx context.Context, host *step.Host, steps []step.Step) error {
+func batch(ctx context.Context, host *step.Host, memo step.Memo, steps []step.Step) error {
 	packages := make([]*Package, len(steps))
 	for i, s := range steps {
 		packages[i] = s.(*Package)
 	}
-	return transact(ctx, host, packages)
+	return transact(ctx, host, memo, packages)
 }
 
 // transact brings packages, which have just been checked, to their state.
-func transact(ctx context.Context, host *step.Host, packages []*Package) error {
-	s, err := systemOf(host, packages[0].memo)
+func transact(ctx context.Context, host *step.Host, memo step.Memo, packages []*Package) error {
+	s, err := systemOf(host, memo)
 	if err == nil {
 		err = s.awaitLocks(ctx)
 	}
