@@ -298,16 +298,20 @@ func TestCheckRefusesAnEnforcedRevisionThatNoLongerCompiles(t *testing.T) {
 			h.Fatalf("the check gave %s", got)
 		}
 
-		// Once the daemon that runs enforces nothing either, it has no reason to stay.
-		if report := h.RunOnce(h.Context()); report.Status != Failed {
-			h.Fatalf("%+v", report)
-		}
+		// A host that only plans has nothing to lose, and no push would move its revision.
+		h.configure("repo", "mode = 'report'")
 		if err := h.CheckDaemon(h.Context()); err != nil {
 			h.Error(err)
 		}
+
+		// Any other still pulls, and so takes the fix.
+		h.configure("repo", "")
 		h.write("repo/site.toml", h.fileStep("motd", "two"))
 		h.runOnce()
 		h.wantFile("motd", "two")
+		if err := h.CheckDaemon(h.Context()); err != nil {
+			h.Error(err)
+		}
 	})
 }
 

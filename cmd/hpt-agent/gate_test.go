@@ -207,7 +207,7 @@ func TestRingWithoutABucketIsAnError(t *testing.T) {
 	s.setPolicy("main", "null")
 	s.push(ringConfig("3"), "Hpt-Rollout: now")
 	web.want("3", "")
-	if r := web.run(); r.Ring != "" || r.Held != nil {
+	if _, err := os.Stat(filepath.Join(web.home, "state", "ring.json")); err == nil {
 		t.Error("a host outside any fleet keeps a rollout's state")
 	}
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
-	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 )
 
 // Check returns why a daemon of this version should not take over: it refuses the agent
@@ -41,11 +39,10 @@ func Check(ctx context.Context, options runenv.Options) error {
 	return err
 }
 
-// compileEnforced passes a host whose last run enforced nothing either. Holding that
-// host back would protect nothing, and could keep it from the version that it needs.
+// compileEnforced passes a host that enforces nothing.
 func compileEnforced(ctx context.Context, env *runenv.Env) error {
 	tree, err := revision.EnforcedTree(env)
-	if err != nil || enforcedNothing(env.State) {
+	if err != nil || env.Settings.ReportOnly {
 		return nil //nolint:nilerr // there is no revision to lose
 	}
 	scope, err := env.ReadScope(ctx)
@@ -56,9 +53,4 @@ func compileEnforced(ctx context.Context, env *runenv.Env) error {
 		return fmt.Errorf("cannot compile the enforced revision %.12s: %s", tree.Revision, env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)))
 	}
 	return nil
-}
-
-func enforcedNothing(dir state.Dir) bool {
-	status, _ := report.ReadStatus(dir, nil)
-	return status.LastRun != nil && status.LastRun.Status == report.Failed && status.LastRun.Passes == 0
 }

@@ -9,10 +9,9 @@ import (
 )
 
 // closeCredentials makes the agent's own keys private, unless a step sets their mode.
-// enforced may be nil.
 func closeCredentials(env *runenv.Env, enforced *desired.State) {
 	hasDeclaredMode := func(path string) bool {
-		return enforced != nil && slices.ContainsFunc(enforced.Steps, func(s *desired.Step) bool { return setsMode(s, path) })
+		return slices.ContainsFunc(enforced.Steps, func(s *desired.Step) bool { return setsMode(s, path) })
 	}
 	for _, message := range env.Settings.CloseCredentials(env.FS, hasDeclaredMode) {
 		env.Warn(message)

@@ -101,8 +101,8 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	}
 
 	done.candidate = d.resolve(ctx)
-	done.newest.target = d.compile(ctx, done.candidate)
-	if err := d.take(done.candidate, done.newest.target); err != nil || !done.newest.target.compiles() {
+	compiled := d.compile(ctx, done.candidate)
+	if done.newest.target, err = d.take(done.candidate, compiled); err != nil || !done.newest.target.compiles() {
 		return done, err
 	}
 	if done.newest.applied, err = d.apply(ctx, done.newest.target); err != nil {

@@ -32,7 +32,7 @@ type deployment struct {
 func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*deployment, error) {
 	durable, storeErr := openStore(ctx, env, mode)
 	if storeErr != nil {
-		durable = state.EmptyDryRun()
+		durable = env.State.StandIn()
 	}
 	var scope hieradata.Scope
 	var scopeErr error

@@ -22,7 +22,7 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 	run := d.summarize(started, done, err)
 	if run.Paused {
 		d.env.Warn("the host is " + cmp.Or(d.interrupts.Paused(""), "paused"))
-	} else if d.mode == Enforce && d.env.Locked() {
+	} else if d.mode == Enforce && run.Desired != nil {
 		closeCredentials(d.env, run.Desired)
 	}
 	report.SaveOutputs(d.env, d.owner(), run)

@@ -8,8 +8,8 @@ import (
 
 // take stores, in one transaction, which revision the host now enforces and all that led
 // there. It comes before Apply: a run that is cut short must be finished by this
-// revision, not undone by the one before.
-func (d *deployment) take(candidate revision.Candidate, t target) error {
+// revision, not undone by the one before. If that cannot be stored, the target is not taken.
+func (d *deployment) take(candidate revision.Candidate, t target) (target, error) {
 	position := candidate.Position
 	position.Rollout = d.member.Memory()
 	if t.compiles() {
@@ -22,7 +22,7 @@ func (d *deployment) take(candidate revision.Candidate, t target) error {
 	}
 	if err != nil {
 		if t.compiles() && t.record != candidate.Running {
-			return err
+			return target{errors: t.errors, diagnostics: t.diagnostics}, err
 		}
 		// A full disk must not stop the repair of drift.
 		d.env.Warn("cannot save the state: " + err.Error())
@@ -33,7 +33,7 @@ func (d *deployment) take(candidate revision.Candidate, t target) error {
 			d.env.Warn(err.Error())
 		}
 	}
-	return nil
+	return t, nil
 }
 
 // begin returns the history as it must be before the target changes anything.

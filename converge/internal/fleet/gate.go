@@ -19,7 +19,8 @@ import (
 func (m *Member) Gate(source *revision.Source, scope hieradata.Scope, dryRun bool) revision.Gate {
 	return func(ctx context.Context, tip runenv.Tree, running state.Enforced) revision.Offer {
 		// No ring passes the commits of a branch that is only being looked at.
-		if source.Foreign() || dryRun && source.OtherRef() {
+		ref := m.env.Options.Ref
+		if source.Foreign() || dryRun && ref != "" && ref != m.env.Settings.Ref {
 			return revision.Offer{Tree: tip}
 		}
 		if planned := m.host.Memory.Runs.Revision; m.env.Settings.ReportOnly && planned != "" {

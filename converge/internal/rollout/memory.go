@@ -50,6 +50,13 @@ type Memory struct {
 	ReportedAt Instant `json:"reported_at,omitzero"`
 }
 
+// SamePlace reports whether two memories differ only in what may be lost: how long the
+// host has soaked, and what it has last seen of the bucket and told it.
+func (m *Memory) SamePlace(other Memory) bool {
+	return m.Taken.Revision == other.Taken.Revision && m.Runs.Revision == other.Runs.Revision &&
+		m.Policy == other.Policy && slices.Equal(m.Owed, other.Owed)
+}
+
 // A Lineage is a revision and its nearest first parents, abbreviated.
 type Lineage struct {
 	Revision  string   `json:"revision"`

@@ -116,6 +116,9 @@ func (d Dir) write(name string, data []byte) error {
 
 // Readable returns why this version cannot use the directory, or nil. It needs no lock.
 func (d Dir) Readable() error {
-	_, err := d.readFormat()
+	found, err := d.readFormat()
+	if err == nil && found < format {
+		_, err = d.formatOneRevisions()
+	}
 	return err
 }

@@ -158,5 +158,5 @@ func (d Dir) ForgetMachine() error {
 			}
 		}
 	}
-	return store.db.commit(edits...)
+	return errors.Join(store.db.commit(edits...), d.removeLatestRollout())
 }

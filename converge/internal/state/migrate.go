@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,23 @@ const (
 	formatOneVerified = "verified.json"
 )
 
+func formatOneFiles() []string {
+	return []string{formatOneEnforced, formatOneRollout, formatOneVerified}
+}
+
+// checkNoOlderDaemon refuses to migrate under a daemon of an earlier version, which
+// could then neither run nor take the push that lets the new version replace it.
+func (d Dir) checkNoOlderDaemon() error {
+	if found, err := d.readFormat(); err != nil || found == format {
+		return err
+	}
+	if daemon, _ := d.Daemon(); daemon.Running && daemon.PID != os.Getpid() {
+		return fmt.Errorf("a daemon of version %s still uses the state in %s, and could not read it after this one; "+
+			"it makes way after its next run if \"hpt-agent run --check\" passes, so try again then, or stop it first", daemon.Version, d)
+	}
+	return nil
+}
+
 // upgrade migrates the directory on disk. Until the new number is written the old
 // files count, so after a kill either version can go on.
 func (d Dir) upgrade(db *database) error {
@@ -36,7 +54,7 @@ func (d Dir) upgrade(db *database) error {
 	if err := d.write(formatFile, []byte(strconv.Itoa(format)+"\n")); err != nil {
 		return err
 	}
-	for _, name := range []string{formatOneEnforced, formatOneRollout, formatOneVerified} {
+	for _, name := range formatOneFiles() {
 		_ = os.Remove(d.path(name)) // nothing reads it any more
 	}
 	return nil
@@ -54,6 +72,13 @@ func (d Dir) migrate(db *database) error {
 // migrateToTwo moves the revisions and the rollout into the database, and gives
 // each change to a unit its undo record.
 func (d Dir) migrateToTwo(db *database) error {
+	hasFile := func(name string) bool {
+		_, err := os.Lstat(d.path(name))
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	if db.records[revisionsKey]+db.records[rolloutKey] != "" && !slices.ContainsFunc(formatOneFiles(), hasFile) {
+		return nil // the database is in format 2, and only the number was lost
+	}
 	revisions, err := d.formatOneRevisions()
 	if err != nil {
 		return err
@@ -75,7 +100,7 @@ func (d Dir) migrateToTwo(db *database) error {
 			edits = append(edits, edit{key, encode(decode[formatOneChange](record).withUndo())})
 		}
 	}
-	return db.commit(append(edits, revisionsEdit(revisions), rolloutEdit(memory))...)
+	return db.commit(append(edits, revisionsEdit(revisions), edit{rolloutKey, unlessEmpty(encode(memory))})...)
 }
 
 func (d Dir) formatOneRevisions() (Revisions, error) {
@@ -83,14 +108,13 @@ func (d Dir) formatOneRevisions() (Revisions, error) {
 	if d.readDisposable(formatOneEnforced, &revisions.Enforced) != nil {
 		revisions.Enforced = nil // the next pull records it again
 	}
-	var verified []struct {
-		Source   string    `json:"source"`
-		Revision string    `json:"revision"`
-		Made     time.Time `json:"made"`
-	}
+	var verified []formatOneFloor
 	data, err := os.ReadFile(d.path(formatOneVerified))
 	if err == nil {
 		err = json.Unmarshal(data, &verified)
+	}
+	if err == nil && (len(verified) == 0 || slices.ContainsFunc(verified, func(f formatOneFloor) bool { return f.Source == "" || f.Revision == "" })) {
+		err = errors.New("a record is missing")
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Revisions{}, fmt.Errorf("cannot read the verified revisions in %s: %w; check that the source has not been rewound, then remove the file",
@@ -100,6 +124,12 @@ func (d Dir) formatOneRevisions() (Revisions, error) {
 		revisions = revisions.Verifying(record.Source, source.Floor{Revision: record.Revision, Made: record.Made})
 	}
 	return revisions, nil
+}
+
+type formatOneFloor struct {
+	Source   string    `json:"source"`
+	Revision string    `json:"revision"`
+	Made     time.Time `json:"made"`
 }
 
 // A formatOneChange describes a change to a unit by the words of its report.

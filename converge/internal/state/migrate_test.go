@@ -3,6 +3,7 @@ package state
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -57,6 +58,12 @@ func TestFormatOneKeepsItsRevisionsRolloutAndChanges(t *testing.T) {
 	check(dir.Open, 2)
 	check(dir.Open, 2)
 
+	// Losing the number loses nothing else.
+	if err := os.Remove(dir.path(formatFile)); err != nil {
+		t.Fatal(err)
+	}
+	check(dir.Open, 2)
+
 	// A kill before the new number is written leaves the old files, and the migration is repeated.
 	for name, text := range files {
 		if err := os.WriteFile(dir.path(name), []byte(text), 0o600); err != nil {
@@ -67,11 +74,33 @@ func TestFormatOneKeepsItsRevisionsRolloutAndChanges(t *testing.T) {
 }
 
 func TestADamagedRecordOfVerifiedRevisionsIsNotDropped(t *testing.T) {
-	dir := formatOne(t, map[string]string{"verified.json": "[{"})
-	if _, err := dir.Open(); err == nil {
-		t.Error("the state opened, and would take a rewound source")
+	for _, text := range []string{"[{", "", "[]", "null", `[{"source":"s"}]`} {
+		dir := formatOne(t, map[string]string{"verified.json": text})
+		if _, err := dir.Open(); err == nil || dir.Readable() == nil {
+			t.Errorf("with %q the state opens, and would take a rewound source", text)
+		}
+		if found, _ := dir.readFormat(); found != 1 {
+			t.Errorf("the format is %d", found)
+		}
+	}
+}
+
+func TestStateIsNotMigratedUnderAnOlderDaemon(t *testing.T) {
+	dir := formatOne(t, map[string]string{daemonFile: `{"pid":-1,"version":"1.0.0"}`})
+	unlock, err := dir.LockDaemon()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := dir.Open(); err == nil || !strings.Contains(err.Error(), "a daemon of version 1.0.0") {
+		t.Errorf("the state opened with %v", err)
 	}
 	if found, _ := dir.readFormat(); found != 1 {
 		t.Errorf("the format is %d", found)
 	}
+	unlock()
+	store, err := dir.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	store.Close()
 }

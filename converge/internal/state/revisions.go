@@ -12,7 +12,6 @@ import (
 
 const (
 	revisionsKey = "revisions"
-	rolloutKey   = "rollout"
 	// revisionsFile is a copy of the record, for commands that do not wait for the lock.
 	revisionsFile = "revisions.json"
 	// maxEnforced bounds the snapshots kept for sources tried by hand.
@@ -131,14 +130,6 @@ func (s *Store) copyRevisions() {
 	}
 }
 
-// Rollout returns the host's place in its ring.
-func (s *Store) Rollout() rollout.Memory { return decode[rollout.Memory](s.db.records[rolloutKey]) }
-
-// SaveRollout stores it. If it is as it was, nothing is written.
-func (s *Store) SaveRollout(memory rollout.Memory) error { return s.db.commit(rolloutEdit(memory)) }
-
-func rolloutEdit(memory rollout.Memory) edit { return edit{rolloutKey, unlessEmpty(encode(memory))} }
-
 func revisionsEdit(revisions Revisions) edit {
 	return edit{revisionsKey, unlessEmpty(encode(revisions))}
 }
@@ -166,9 +157,13 @@ func (l Ledger) Position() Position {
 // SavePosition stores all of it in one transaction. If it is as it was, nothing is written.
 func (l Ledger) SavePosition(position Position) error {
 	before := l.db.records[revisionsKey]
-	err := l.db.commit(revisionsEdit(position.Revisions), l.historyEdit(position.Rollback), rolloutEdit(position.Rollout))
+	edits := append(l.store.rolloutEdits(position.Rollout), revisionsEdit(position.Revisions), l.historyEdit(position.Rollback))
+	if err := l.db.commit(edits...); err != nil {
+		return err
+	}
 	if l.db.records[revisionsKey] != before {
 		l.store.copyRevisions()
 	}
-	return err
+	_ = l.store.keepLatestRollout(position.Rollout) // the Report stage tries again, and warns
+	return nil
 }

@@ -25,11 +25,16 @@ type Store struct {
 	db *database
 	// dir is empty for a dry run.
 	dir Dir
+	// latestRollout is what Rollout decodes.
+	latestRollout string
 }
 
 // Open opens the store for a run, and creates it on first use. The caller
 // holds the lock.
 func (d Dir) Open() (*Store, error) {
+	if err := d.checkNoOlderDaemon(); err != nil {
+		return nil, err
+	}
 	db, err := d.openDatabase(false)
 	if db == nil && err == nil {
 		if err = d.createDatabase(edit{digestKey, string(secret.NewKey())}); err == nil {
@@ -44,6 +49,7 @@ func (d Dir) Open() (*Store, error) {
 		store.Close()
 		return nil, err
 	}
+	store.latestRollout = d.readLatestRollout(db)
 	// A kill or a full disk may have left the copy behind.
 	store.copyRevisions()
 	return store, nil
@@ -56,22 +62,27 @@ func (d Dir) OpenDryRun() (*Store, error) {
 		return nil, err
 	}
 	if db == nil {
-		db = EmptyDryRun().db
+		db = emptyDatabase()
 	}
 	if err := d.migrate(db); err != nil {
 		return nil, err
 	}
-	return &Store{db: db}, nil
+	return &Store{db: db, latestRollout: d.readLatestRollout(db)}, nil
 }
 
-// EmptyDryRun returns a store that holds nothing, and saves nothing.
-func EmptyDryRun() *Store {
-	return &Store{db: &database{records: map[string]string{digestKey: string(secret.NewKey())}}}
+// StandIn returns an empty store for a run whose own does not open. It knows only the
+// host's place in its ring, so that the run can still be reported there.
+func (d Dir) StandIn() *Store {
+	return &Store{db: emptyDatabase(), dir: d, latestRollout: d.readLatestRollout(nil)}
+}
+
+func emptyDatabase() *database {
+	return &database{records: map[string]string{digestKey: string(secret.NewKey())}}
 }
 
 // DryRun returns a copy of an open store: nothing done to the copy is saved.
 func (s *Store) DryRun() *Store {
-	return &Store{db: &database{records: maps.Clone(s.db.records), sum: s.db.sum}}
+	return &Store{db: &database{records: maps.Clone(s.db.records), sum: s.db.sum}, latestRollout: s.latestRollout}
 }
 
 // Close releases the store.

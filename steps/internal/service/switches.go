@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,7 +95,7 @@ func (name pruneStep) Check(ctx context.Context, host *step.Host, turn step.Turn
 	}
 	// Even if the unit is off already the entry must go, or it would apply to a later step.
 	diffs := append(undo.Diffs, step.Diff{Field: "by the agent", From: on.String()})
-	return step.Change{Action: step.Remove, Diffs: diffs, Undo: undo.Undo, Apply: func(ctx context.Context) error {
+	return step.Change{Action: step.Remove, Diffs: diffs, Undo: cmp.Or(undo.Undo, "{}"), Apply: func(ctx context.Context) error {
 		if undo.Apply != nil {
 			if err := undo.Apply(ctx); err != nil {
 				return err
