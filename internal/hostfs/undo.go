@@ -32,12 +32,14 @@ func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journa
 		return nil, []error{err}
 	}
 	paths = make([]Journaled, len(journal.records))
+	back := restorer{f, journal}
 	var failed []int
 	for i, r := range slices.Backward(journal.records) {
 		onlyAdded := r.Info == nil || r.Extent == linesOnly && r.Lost == "" && len(r.Edit.Removed) == 0
 		paths[i] = Journaled{Path: string(r.Named), RealPath: string(r.Path), OnlyAdded: onlyAdded}
 		paths[i].Err = spare(paths[i])
-		if paths[i].Spared = paths[i].Err != nil; !paths[i].Spared && f.restore(journal, r) != nil {
+		paths[i].Spared = paths[i].Err != nil
+		if !paths[i].Spared && back.restore(r) != nil {
 			failed = append(failed, i)
 		}
 	}
@@ -46,14 +48,20 @@ func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journa
 	// try the failures again, parents first.
 	slices.SortFunc(failed, func(a, b int) int { return strings.Compare(paths[a].RealPath, paths[b].RealPath) })
 	for _, i := range failed {
-		paths[i].Err = f.restore(journal, journal.records[i])
+		paths[i].Err = back.restore(journal.records[i])
 	}
 	return paths, journal.gaps
 }
 
-func (f *FS) restore(journal *Journal, r *record) error {
+// A restorer puts back the paths of one journal.
+type restorer struct {
+	fs      *FS
+	journal *Journal
+}
+
+func (u restorer) restore(r *record) error {
 	name := string(r.Path)
-	e, err := f.locate(name)
+	e, err := u.fs.locate(name)
 	if err == nil && e.path() != name {
 		// A parent is a link again, so the path that was made in the folder no longer exists.
 		err = &fs.PathError{Op: "cannot find the folder", Path: path.Dir(name), Err: fs.ErrNotExist}
@@ -61,7 +69,7 @@ func (f *FS) restore(journal *Journal, r *record) error {
 	var have Info
 	if err == nil {
 		if have, err = e.lstat(); errors.Is(err, fs.ErrNotExist) && r.Info != nil {
-			return f.recreate(journal, r)
+			return u.recreate(r)
 		}
 	}
 	switch {
@@ -74,33 +82,33 @@ func (f *FS) restore(journal *Journal, r *record) error {
 	case r.Lost != "" && r.Aside == nil:
 		return errors.New(r.Lost)
 	case r.Extent == linesOnly:
-		return f.restoreLines(journal, r, have)
+		return u.restoreLines(r, have)
 	case r.Info != nil && have.Type == r.Info.Type && (r.Extent == metaOnly || have.Type == fs.ModeDir):
-		return f.restoreMeta(r, have)
+		return u.restoreMeta(r, have)
 	case r.Extent == metaOnly:
 		return errors.New("it has since become " + have.What())
 	}
-	if err := f.mayOverwrite(journal, r, have); err != nil {
+	if err := u.mayOverwrite(r, have); err != nil {
 		return err
 	}
 	if r.Info == nil || have.Type == fs.ModeDir || r.Info.Type == fs.ModeDir {
-		if err := f.discard(name); err != nil || r.Info == nil {
+		if err := u.discard(name); err != nil || r.Info == nil {
 			return err
 		}
 	}
-	return f.recreate(journal, r)
+	return u.recreate(r)
 }
 
 // mayOverwrite returns an error unless a rollback may destroy what is now at r's path. That
 // is so if the agent wrote it, or else, where that cannot be told, once it is backed up.
-func (f *FS) mayOverwrite(journal *Journal, r *record, have Info) error {
+func (u restorer) mayOverwrite(r *record, have Info) error {
 	if !have.hasContent() {
 		return nil
 	}
 	name := string(r.Path)
-	now := f.digestAt(name)
+	now := u.fs.digestAt(name)
 	if r.Info != nil {
-		old, err := journal.content(r)
+		old, err := u.journal.content(r)
 		if err != nil {
 			return err
 		}
@@ -110,19 +118,19 @@ func (f *FS) mayOverwrite(journal *Journal, r *record, have Info) error {
 	}
 	switch {
 	case len(r.Wrote) == 0:
-		return f.Backup(name)
+		return u.fs.Backup(name)
 	case now == "" || !slices.Contains(r.Wrote, now):
 		return errors.New("something else has written to it since")
 	}
-	_ = f.Backup(name) // only so that people can see what failed
+	_ = u.fs.Backup(name) // only so that people can see what failed
 	return nil
 }
 
-func (f *FS) discard(name string) error {
-	before := f.pathRecord(name)
-	err := f.Remove(name)
+func (u restorer) discard(name string) error {
+	before := u.fs.pathRecord(name)
+	err := u.fs.Remove(name)
 	if err == nil {
-		f.recordRemoval(name, before)
+		u.fs.recordRemoval(name, before)
 	}
 	if errors.Is(err, unix.ENOTEMPTY) {
 		return errors.New("the folder is not empty")
@@ -132,16 +140,16 @@ func (f *FS) discard(name string) error {
 
 // recreate puts the old file, link or folder back. Nothing is at its path, or else a file or
 // link that a rename can replace.
-func (f *FS) recreate(journal *Journal, r *record) (err error) {
+func (u restorer) recreate(r *record) (err error) {
 	name := string(r.Path)
 	defer func() {
 		if err == nil {
-			f.setPathRecord(name, parsePathRecord(r.PathRecord))
+			u.fs.setPathRecord(name, parsePathRecord(r.PathRecord))
 		}
 	}()
 	switch {
 	case r.Aside != nil:
-		if err := f.bringBack(string(r.Aside), name); err != nil {
+		if err := u.fs.bringBack(string(r.Aside), name); err != nil {
 			return fmt.Errorf("cannot bring it back from %s: %w", r.Aside, err)
 		}
 		return nil
@@ -150,79 +158,79 @@ func (f *FS) recreate(journal *Journal, r *record) (err error) {
 	case r.Extent != wholePath:
 		return errors.New("something else has removed it")
 	case r.Info.Type == fs.ModeDir:
-		return f.restoreFolder(r)
+		return u.restoreFolder(r)
 	case r.Info.Type == fs.ModeSymlink:
 		// With its old owner, or a link that a user planted would become a trusted one.
-		return f.Symlink(name, string(r.Target), func(string) error {
-			e, err := f.locate(name)
+		return u.fs.Symlink(name, string(r.Target), func(string) error {
+			e, err := u.fs.locate(name)
 			if err != nil {
 				return err
 			}
 			return unix.Fchownat(e.dir.fd, e.staged().name, r.Info.UID, r.Info.GID, unix.AT_SYMLINK_NOFOLLOW)
 		})
 	}
-	content, err := journal.content(r)
+	content, err := u.journal.content(r)
 	if err != nil {
 		return err
 	}
-	return f.restoreFile(r, content)
+	return u.restoreFile(r, content)
 }
 
-func (f *FS) restoreFolder(r *record) error {
-	if err := f.MkdirAll(string(r.Path), r.meta()); err != nil {
+func (u restorer) restoreFolder(r *record) error {
+	if err := u.fs.MkdirAll(string(r.Path), r.meta()); err != nil {
 		return err
 	}
-	return f.restoreMeta(r, Info{})
+	return u.restoreMeta(r, Info{})
 }
 
-func (f *FS) restoreLines(journal *Journal, r *record, have Info) error {
-	before, err := journal.content(r)
+func (u restorer) restoreLines(r *record, have Info) error {
+	before, err := u.journal.content(r)
 	if err != nil {
 		return err
 	}
 	name := string(r.Path)
-	now, err := f.readRegular(name)
+	now, err := u.fs.readRegular(name)
 	if err != nil {
 		return err
 	}
 	content := r.Edit.revert(now, before)
-	e, err := f.locate(name)
+	e, err := u.fs.locate(name)
 	if err != nil {
 		return err
 	}
-	after := f.pathRecord(name).edited(e, content)
+	after := u.fs.pathRecord(name).edited(e, content)
 	if !bytes.Equal(content, now) {
-		_ = f.Backup(name) // only the agent's own lines go, so the rollback need not wait for room
+		_ = u.fs.Backup(name) // only the agent's own lines go, so the rollback need not wait for room
 	}
 	switch {
 	case r.Info != nil:
-		err = f.restoreFile(r, content)
+		err = u.restoreFile(r, content)
 	case len(content) == 0:
-		return f.discard(name)
+		return u.discard(name)
 	case !bytes.Equal(content, now):
-		err = f.Write(name, bytes.NewReader(content), WriteOptions{NewPerms: have.Perms})
+		err = u.fs.Write(name, bytes.NewReader(content), WriteOptions{NewPerms: have.Perms})
 	}
 	if err == nil {
-		f.setPathRecord(name, after)
+		u.fs.setPathRecord(name, after)
 	}
 	return err
 }
 
-func (f *FS) restoreFile(r *record, content []byte) error {
+func (u restorer) restoreFile(r *record, content []byte) error {
 	name := string(r.Path)
-	if have, err := f.Lstat(name); err == nil && have.Type == 0 {
-		if same, _ := f.Equal(name, bytes.NewReader(content)); same && r.hasMeta(have) {
+	if have, err := u.fs.Lstat(name); err == nil && have.Type == 0 {
+		if same, _ := u.fs.Equal(name, bytes.NewReader(content)); same && r.hasMeta(have) {
 			return nil
 		}
 	}
-	return f.Write(name, bytes.NewReader(content), WriteOptions{Meta: r.meta(), attributes: &r.Attributes})
+	return u.fs.Write(name, bytes.NewReader(content), WriteOptions{Meta: r.meta(), attributes: &r.Attributes})
 }
 
 // restoreMeta also restores a folder's extended attributes, since it may have been made anew.
-func (f *FS) restoreMeta(r *record, have Info) error {
+func (u restorer) restoreMeta(r *record, have Info) error {
 	name := string(r.Path)
 	if r.Info.Type == fs.ModeDir && r.Extent == wholePath && len(r.Attributes) > 0 {
-		fd, err := f.openFD(name, fs.ModeDir)
+		fd, err := u.fs.openFD(name, fs.ModeDir)
 		if err != nil {
 			return err
 		}
@@ -233,7 +241,7 @@ func (f *FS) restoreMeta(r *record, have Info) error {
 	} else if r.hasMeta(have) {
 		return nil
 	}
-	return f.SetMeta(name, r.meta())
+	return u.fs.SetMeta(name, r.meta())
 }
 
 func (r *record) meta() Meta { return Meta{Perms: &r.Info.Perms, UID: &r.Info.UID, GID: &r.Info.GID} }
