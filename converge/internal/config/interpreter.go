@@ -66,15 +66,21 @@ func (x *interpreter) evaluate(attribute *syntax.Attribute, in frame) result {
 		expr = x.cached.evaluator.Prepare(attribute.Expr, in.addresses)
 		x.cached.prepared[attribute] = expr
 	}
-	return x.within(in, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Value(expr) })
+	return x.within(in, attribute.Pos, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Value(expr) })
 }
 
-// within runs an evaluation with in as the current frame.
-func (x *interpreter) within(in frame, run func() (cty.Value, hcl.Diagnostics)) result {
+// within runs an evaluation with in as the current frame. Every expression and template
+// passes here, so only an offline compile ever holds an unknown value without an error.
+func (x *interpreter) within(in frame, at syntax.Pos, run func() (cty.Value, hcl.Diagnostics)) result {
 	outer := x.frame
 	defer func() { x.frame = outer }()
 	in.used, x.frame = &uses{}, &in
 	value, diags := run()
+	if !x.options.Offline && !diags.HasErrors() && !value.IsWhollyKnown() {
+		// An attribute with such a value would pass for one that is not set.
+		diags = diag.Note{Hard: true}.On(at.Error("the expression has no value", "Check whether a part of it is null."))
+		value = cty.DynamicVal
+	}
 	x.diags.Halt(x.cached.evaluator.Stopped())
 	in.used.steps = distinct(in.used.steps)
 	return result{value: value, diags: diags, uses: *in.used}

@@ -94,18 +94,19 @@ func (x *interpreter) render(ref content.Ref, in frame) result {
 		return failure(t.diags)
 	}
 	in.from, in.toml, in.script = ref, false, false
-	r := x.within(in, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Render(t.expr) })
+	at := syntax.Pos{File: x.files.nameOf(ref), Line: 1}
+	r := x.within(in, at, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Render(t.expr) })
 	if r.failed() {
 		return r
 	}
 	// A template that is one interpolation has that value's type.
 	settled, refusal := doubt.Settle(r.value, doubt.AsText)
 	if refusal != nil {
-		return failure(eval.Refuse(refusal, syntax.Pos{File: x.files.nameOf(ref), Line: 1}))
+		return failure(eval.Refuse(refusal, at))
 	}
 	text, err := convert.Convert(settled, cty.String)
 	if err != nil || text.IsNull() {
-		return failure(syntax.Pos{File: x.files.nameOf(ref), Line: 1}.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
+		return failure(at.Error("the template gives "+schema.Describe(r.value), "Make a string of it, as join() and jsonencode() do."))
 	}
 	r.value = text
 	return r

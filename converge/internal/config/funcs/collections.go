@@ -21,6 +21,7 @@ func collections() Table {
 		"anytrue":      define(cty.Bool, fold(cty.False, cty.Value.Or), typed("list", cty.List(cty.Bool))),
 		"sum":          define(cty.Number, fold(cty.Zero, cty.Value.Add), typed("list", cty.List(cty.Number))),
 		"coalesce":     variadic(cty.DynamicPseudoType, coalesce, new(raw(anything))),
+		"contains":     define(cty.Bool, contains, list, orNull(anything)),
 		"distinct":     define(cty.DynamicPseudoType, distinct, list),
 		"index":        define(cty.Number, index, list, typed(anything, cty.DynamicPseudoType)),
 		"length":       define(cty.Number, Length, raw(anything)),
@@ -29,6 +30,22 @@ func collections() Table {
 		"sensitive":    define(cty.DynamicPseudoType, sensitive, raw(anything)),
 		"nonsensitive": define(cty.DynamicPseudoType, nonsensitive, raw(anything)),
 	}
+}
+
+// contains takes null for a value like any other, where cty's gives an unknown result.
+func contains(args []cty.Value) (cty.Value, error) {
+	if t := args[0].Type(); !t.IsListType() && !t.IsTupleType() && !t.IsSetType() {
+		return cty.NilVal, errors.New("the first argument must be a list or a set")
+	}
+	found := cty.False
+	for _, item := range args[0].Elements() {
+		if equal := item.Equals(args[1]); !equal.IsKnown() {
+			found = cty.UnknownVal(cty.Bool)
+		} else if equal.True() {
+			return cty.True, nil
+		}
+	}
+	return found, nil
 }
 
 // distinct hashes, where cty's compares each item with every other.

@@ -15,6 +15,8 @@ import (
 // ErrOnSecret stands for the error of a function that was given a secret.
 var ErrOnSecret = errors.New("it cannot take these arguments, and the reason is hidden because one is a secret")
 
+var errNoResult = errors.New("it has no result for these arguments; check whether one is null, or holds a null")
+
 // Guard returns a function that refuses runaway arguments before it starts, and
 // whose errors never show a secret argument.
 func Guard(name string, inner function.Function) function.Function {
@@ -62,6 +64,10 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 	// A few letters can spell a number that would take minutes to print.
 	if err == nil && (name == "jsondecode" || name == "yamldecode") && Size(result) > MaxSize {
 		return cty.NilVal, ErrTooLarge
+	}
+	// cty takes a null that has no type for a value that is not known yet.
+	if err == nil && !result.IsWhollyKnown() && !asksHost(name) && cty.TupleVal(args).IsWhollyKnown() {
+		return cty.NilVal, errNoResult
 	}
 	return result, err
 }

@@ -2,6 +2,7 @@ package funcs
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -45,6 +46,12 @@ func hosted(host Host) Table {
 			return host.TemplateFile(rawString(args[0]), append(args, cty.EmptyObjectVal)[1])
 		}, new(raw("vars")), text("path")),
 	}
+}
+
+// asksHost reports whether a function may give an unknown value of its own, as for
+// a secret in an offline compile.
+func asksHost(name string) bool {
+	return slices.Contains([]string{"env", "file", "fileexists", "fileset", "hiera", "templatefile"}, name)
 }
 
 func rawString(text cty.Value) string { return rawtext.Unescape(text.AsString()) }

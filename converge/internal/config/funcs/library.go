@@ -35,7 +35,6 @@ func standard() Table {
 		"coalescelist":    stdlib.CoalesceListFunc,
 		"compact":         stdlib.CompactFunc,
 		"concat":          stdlib.ConcatFunc,
-		"contains":        stdlib.ContainsFunc,
 		"csvdecode":       stdlib.CSVDecodeFunc,
 		"element":         stdlib.ElementFunc,
 		"flatten":         stdlib.FlattenFunc,
@@ -111,6 +110,11 @@ func typed(name string, t cty.Type) function.Parameter {
 }
 
 func text(name string) function.Parameter { return typed(name, cty.String) }
+
+// orNull is a parameter that may be null, which has no type when it is written so.
+func orNull(name string) function.Parameter {
+	return function.Parameter{Name: name, Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true}
+}
 
 // raw is a parameter that is handed over as it is: marked, null or unknown.
 func raw(name string) function.Parameter {
