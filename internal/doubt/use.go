@@ -21,9 +21,9 @@ const (
 	AsText Use = iota
 	// AsNumber refuses null. It also serves where a bool is wanted.
 	AsNumber
-	// Compared takes null and numbers as they are.
-	Compared
-	// encoded is AsText for JSON and YAML, which can spell null.
+	// Whole takes null and numbers as they are.
+	Whole
+	// encoded is AsText for JSON and YAML, which can spell null and 0.50.
 	encoded
 )
 
@@ -51,18 +51,6 @@ func CheckDecimal(v cty.Value) *Error {
 			refusal := d.Explain(secret.On(v))
 			refusal.Advice = "Write the number that is meant in decimal digits, with no leading zero."
 			return refusal
-		}
-	}
-	return nil
-}
-
-// CheckComparedWith refuses a number or boolean that the data spells exactly like
-// text: the two look equal, but never are.
-func CheckComparedWith(v cty.Value, text string) *Error {
-	v, doubts := Split(spread(v))
-	for _, d := range doubts {
-		if d.Kind != Null && d.Written != "" && d.Written == text && v.Type() != cty.String {
-			return d.Explain(secret.On(v))
 		}
 	}
 	return nil
@@ -104,6 +92,8 @@ func Encode(v cty.Value, encode func(cty.Value) (cty.Value, error)) (cty.Value, 
 	return cty.StringVal(tagged.ReplaceAllString(text.AsString(), "$1")).WithMarks(marks), nil
 }
 
+var jsonFraction = regexp.MustCompile(`^-?(0|[1-9]\d*)\.\d+([eE][-+]\d+)?$`)
+
 type settler struct {
 	use    Use
 	tag    string
@@ -127,10 +117,14 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 		switch {
 		case d.Kind == JSON:
 			s.settleJSON(d.Decoded, isSecret)
-		case d.Kind == Null && (s.use == Compared || s.use == encoded):
+		case d.Kind == Null && s.use == encoded && (d.Written == "" || d.Written == Aliased):
+			refusal := d.Explain(isSecret)
+			refusal.Advice = "Give it a value, such as [] for an empty list. If null is meant, write null here."
+			s.errors = append(s.errors, refusal)
+		case d.Kind == Null && (s.use == Whole || s.use == encoded):
 		case d.Kind == Bool && (s.use == AsNumber || s.use != AsText && v.Type() == cty.Bool):
-		case d.Kind == Number && (s.use == AsNumber || s.use == Compared && v.Type() == cty.Number):
-		case d.Kind != Number || d.Written != d.Puppet:
+		case d.Kind == Number && (s.use == AsNumber || s.use == Whole && v.Type() == cty.Number):
+		case d.Kind != Number || d.Written != d.Puppet && !(s.use == encoded && v.Type() == cty.Number && jsonFraction.MatchString(d.Written)):
 			s.errors = append(s.errors, d.Explain(isSecret))
 		case v.Type() == cty.Number:
 			v = cty.StringVal(s.tag + d.Written).WithSameMarks(v)
@@ -143,7 +137,7 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 
 func (s *settler) settleJSON(decoded cty.Value, isSecret bool) {
 	inner := settler{use: encoded}
-	if decoded.IsNull() {
+	if decoded.IsNull() || s.use == Whole {
 		inner.use = s.use
 	}
 	inner.settle(decoded, isSecret)

@@ -44,7 +44,7 @@ func settlePerms(field *schema.Field, value cty.Value) (cty.Value, *doubt.Error)
 
 // checkMisread refuses a value that is used whole, and in which null is in order.
 func checkMisread(value cty.Value, usedAt syntax.Pos) (cty.Value, hcl.Diagnostics) {
-	value, refusal := doubt.Settle(value, doubt.Compared)
+	value, refusal := doubt.Settle(value, doubt.Whole)
 	return value, eval.Refuse(refusal, usedAt)
 }
 

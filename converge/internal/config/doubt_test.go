@@ -127,17 +127,18 @@ func TestNullDataInModulesAndTemplates(t *testing.T) {
 
 func TestAConfigMayHandleNullData(t *testing.T) {
 	tell(t, computing(map[string]string{
-		`hiera("none") == null`:                            "true",
-		`hiera("none") != null && hiera("none").on`:        "false",
-		`hiera("none") == true`:                            "false",
-		`"${coalesce(hiera("none"), "a")}!"`:               `"a!"`,
-		`try(hiera("none").a, length(hiera("none")), 1)`:   "1",
-		`can(hiera("none")[0])`:                            "false",
-		`join(",", compact(hiera("holes")))`:               `"a"`,
-		`[for v in hiera("holes") : "${v}!" if v != null]`: `["a!"]`,
-		`keys(merge({a = 1}, hiera("none")))`:              `["a"]`,
-		`length(hiera("none")[*])`:                         "0",
-		`jsonencode(hiera("ann"))`:                         `"{\"keys\":null,\"shell\":\"/bin/sh\"}"`,
+		`hiera("none") == null`:                                                                 "true",
+		`hiera("none") != null && hiera("none").on`:                                             "false",
+		`hiera("none") != null && hiera("none") == true`:                                        "false",
+		`[contains(hiera("holes"), null), contains([null], hiera("none")), hiera("ann") == {}]`: "[true,true,false]",
+		`"${coalesce(hiera("none"), "a")}!"`:                                                    `"a!"`,
+		`try(hiera("none").a, length(hiera("none")), 1)`:                                        "1",
+		`can(hiera("none")[0])`:                                                                 "false",
+		`join(",", compact(hiera("holes")))`:                                                    `"a"`,
+		`[for v in hiera("holes") : "${v}!" if v != null]`:                                      `["a!"]`,
+		`keys(merge({a = 1}, null, coalesce(hiera("none"), {})))`:                               `["a"]`,
+		`length(hiera("none")[*])`:                                                              "0",
+		`jsonencode(hiera("holes"))`:                                                            `"[\"a\",null]"`,
 	}))
 	tell(t, []story{{name: "by unsetting", steps: lines(`user.u shell="/bin/sh"`), repo: withDoubts(hclSite(resource("user", "u",
 		`groups = hiera("none") == null ? null : hiera("none")`, `shell = hiera("ann").shell`, `uid = hiera("absent", null)`, `home = try(hiera("ann").home, null)`)))}})
@@ -183,7 +184,6 @@ func TestANumberKeepsItsTextOrIsRefused(t *testing.T) {
 		`upper(hiera("tenth"))`:              tenthIsRead,
 		`format("%d%s", 1, hiera("tenth"))`:  tenthIsRead,
 		`shellquote([hiera("tenth")])`:       tenthIsRead,
-		`yamlencode([hiera("tenth")])`:       tenthIsRead,
 		`{(hiera("tenth")) = 1}`:             tenthIsRead,
 		`hiera("via")`:                       tenthIsRead,
 		`sort(hiera("versions"))`:            "data/common.yaml:10: error: 1.10 is read",

@@ -114,8 +114,13 @@ func (e *evaluator) given(m *module, b *body, want cty.Type, sensitive bool) (re
 	return failure(diag.About("value", b.Error(fmt.Sprintf("var.%s has no value", name), fmt.Sprintf("Give it a default, or pass --var %s=VALUE.", name)))), b.Pos
 }
 
-// parseVar takes text as it is, unless a list or map is wanted.
+// parseVar takes text as it is, unless a number, list or map is wanted.
 func (e *evaluator) parseVar(text string, want cty.Type, b *body, sensitive bool) result {
+	if want == cty.Number {
+		if number, ok := syntax.ParseNumber(text, b.Pos); ok {
+			return result{value: number}
+		}
+	}
 	if want.IsPrimitiveType() || want == cty.DynamicPseudoType {
 		return result{value: schema.StringOf(text)}
 	}

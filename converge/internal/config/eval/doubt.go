@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -20,7 +21,9 @@ func Refuse(refusal *doubt.Error, usedAt syntax.Pos) hcl.Diagnostics {
 		return nil
 	}
 	at, advice := syntax.Pos{File: refusal.File, Line: refusal.Line}, refusal.Advice
-	if usedAt.File != "" && usedAt.File != at.File {
+	if at.File == "" {
+		at = usedAt
+	} else if usedAt.File != "" && usedAt.File != at.File {
 		advice = "It is used at " + usedAt.String() + ". " + advice
 	}
 	return diag.Note{Hard: !refusal.Null}.On(at.Error(refusal.Cause, advice))
@@ -42,7 +45,7 @@ func (o operand) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 }
 
 func settled(expr hclsyntax.Expression, use doubt.Use) hclsyntax.Expression {
-	if _, literal := expr.(*hclsyntax.LiteralValueExpr); literal {
+	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok && !doubt.On(literal.Val) {
 		return expr
 	}
 	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) { return doubt.Settle(value, use) }}
@@ -74,8 +77,10 @@ func traversed(source hclsyntax.Expression, traversal hcl.Traversal, at hcl.Rang
 }
 
 // settleOperands prepares the two sides of an operator.
-func settleOperands(expr *hclsyntax.BinaryOpExpr) {
+func settleOperands(expr *hclsyntax.BinaryOpExpr) hclsyntax.Expression {
 	switch {
+	case expr.Op == hclsyntax.OpLessThan, expr.Op == hclsyntax.OpLessThanOrEqual, expr.Op == hclsyntax.OpGreaterThan, expr.Op == hclsyntax.OpGreaterThanOrEqual:
+		expr.LHS, expr.RHS = operand{around(expr.LHS), ordered}, operand{around(expr.RHS), ordered}
 	case expr.Op != hclsyntax.OpEqual && expr.Op != hclsyntax.OpNotEqual:
 		expr.LHS, expr.RHS = settled(expr.LHS, doubt.AsNumber), settled(expr.RHS, doubt.AsNumber)
 	case isNull(expr.RHS):
@@ -83,23 +88,36 @@ func settleOperands(expr *hclsyntax.BinaryOpExpr) {
 	case isNull(expr.LHS):
 		expr.RHS = operand{around(expr.RHS), testedForNull}
 	default:
-		expr.LHS, expr.RHS = comparedWith(expr.LHS, expr.RHS), comparedWith(expr.RHS, expr.LHS)
+		return comparison{around(expr), expr}
 	}
+	return expr
 }
 
-// comparedWith prepares one side of == or !=.
-func comparedWith(expr, other hclsyntax.Expression) hclsyntax.Expression {
-	template, ok := other.(*hclsyntax.TemplateExpr)
-	if !ok || !template.IsStringLiteral() {
-		return settled(expr, doubt.Compared)
+// ordered prepares one side of <, <=, > or >=.
+func ordered(value cty.Value) (cty.Value, *doubt.Error) {
+	if refusal := doubt.CheckDecimal(value); refusal != nil {
+		return cty.DynamicVal, refusal
 	}
-	text, _ := template.Value(nil) // a literal cannot fail
-	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) {
-		if refusal := doubt.CheckComparedWith(value, text.AsString()); refusal != nil {
-			return cty.DynamicVal, refusal
+	return doubt.Settle(value, doubt.AsNumber)
+}
+
+// A comparison is == or !=, where each side decides what is doubtful in the other.
+type comparison struct {
+	*node
+	expr *hclsyntax.BinaryOpExpr
+}
+
+func (c comparison) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	left, right := evaluate(c.expr.LHS, ctx), evaluate(c.expr.RHS, ctx)
+	if !left.diags.HasErrors() && !right.diags.HasErrors() {
+		_, inLeft := doubt.Settle(left.value, doubt.Whole)
+		_, inRight := doubt.Settle(right.value, doubt.Whole)
+		if refusal := cmp.Or(inLeft, inRight, doubt.CheckCompared(left.value, right.value)); refusal != nil {
+			return cty.UnknownVal(cty.Bool), Refuse(refusal, syntax.At(c.SrcRange))
 		}
-		return doubt.Settle(value, doubt.Compared)
-	}}
+	}
+	plain := hclsyntax.BinaryOpExpr{LHS: left, Op: c.expr.Op, RHS: right, SrcRange: c.SrcRange}
+	return plain.Value(ctx)
 }
 
 func isNull(expr hclsyntax.Expression) bool {

@@ -60,7 +60,10 @@ func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Ex
 	case *hclsyntax.ConditionalExpr:
 		p.children(expr, address)
 		return conditional{around(expr), expr}
-	case *hclsyntax.BinaryOpExpr, *hclsyntax.UnaryOpExpr:
+	case *hclsyntax.BinaryOpExpr:
+		expr.LHS, expr.RHS = p.rewrite(expr.LHS, false), p.rewrite(expr.RHS, false)
+		return p.watch(settleOperands(expr), p.checkNumber)
+	case *hclsyntax.UnaryOpExpr:
 		p.children(expr, false)
 		return p.watch(expr, p.checkNumber)
 	default:
@@ -81,7 +84,7 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 		expr.Tuple = p.rewrite(expr.Tuple, false)
 	case *hclsyntax.TemplateExpr:
 		for i, part := range expr.Parts {
-			if literal, ok := part.(*hclsyntax.LiteralValueExpr); !ok || funcs.Size(literal.Val) > funcs.MaxSize {
+			if literal, ok := part.(*hclsyntax.LiteralValueExpr); !ok || doubt.On(literal.Val) || funcs.Size(literal.Val) > funcs.MaxSize {
 				expr.Parts[i] = p.watch(settled(p.rewrite(part, false), doubt.AsText), p.countPart)
 			}
 		}
@@ -91,9 +94,6 @@ func (p *preparer) children(expr hclsyntax.Expression, address bool) {
 		}
 	case *hclsyntax.UnaryOpExpr:
 		expr.Val = settled(p.rewrite(expr.Val, false), doubt.AsNumber)
-	case *hclsyntax.BinaryOpExpr:
-		expr.LHS, expr.RHS = p.rewrite(expr.LHS, false), p.rewrite(expr.RHS, false)
-		settleOperands(expr)
 	case *hclsyntax.ConditionalExpr:
 		expr.Condition = settled(p.rewrite(expr.Condition, false), doubt.AsNumber)
 		expr.TrueResult, expr.FalseResult = p.rewrite(expr.TrueResult, address), p.rewrite(expr.FalseResult, address)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
@@ -52,19 +53,40 @@ func prepareArgument(name string, args []cty.Value, i int) (cty.Value, *doubt.Er
 	arg := args[i]
 	switch {
 	case name == "contains", name == "index", name == "hiera" && i == 2:
-		return doubt.Settle(arg, doubt.Compared)
+		return doubt.Settle(arg, doubt.Whole)
+	case (name == "setintersection" || name == "setsubtract") && slices.ContainsFunc(args, isSetOfText):
+		return asSetOfText(arg)
 	case name == "format", name == "formatlist":
 		return doubt.Settle(arg, formatUse(plainText(args[0]), i))
 	case name == "shellquote", name == "tostring" && !arg.IsNull():
 		return doubt.Settle(arg, doubt.AsText)
 	case (name == "tonumber" || name == "tobool") && !arg.IsNull():
 		return doubt.Settle(arg, doubt.AsNumber)
-	case name == "length", name == "templatefile", name == "jsonencode", name == "yamlencode":
+	case name == "length", name == "merge", name == "templatefile", name == "jsonencode", name == "yamlencode":
 		return doubt.Open(arg)
-	case arg.IsNull() && (name == "coalesce" || name == "coalescelist" || name == "merge"):
-		return doubt.Settle(arg, doubt.Compared) // these skip it
+	case arg.IsNull() && (name == "coalesce" || name == "coalescelist"):
+		return doubt.Settle(arg, doubt.Whole) // these skip it
 	}
 	return arg, nil
+}
+
+func isSetOfText(set cty.Value) bool { return set.Type().Equals(cty.Set(cty.String)) }
+
+// asSetOfText prepares a set whose items are about to be compared with text.
+func asSetOfText(set cty.Value) (cty.Value, *doubt.Error) {
+	set, refusal := doubt.Settle(set, doubt.AsText)
+	if converted, err := convert.Convert(set, cty.Set(cty.String)); refusal == nil && err == nil {
+		set = converted
+	}
+	return set, refusal
+}
+
+// checkSearch refuses a call of contains or index whose answer would rest on misread data.
+func checkSearch(name string, args []cty.Value) *doubt.Error {
+	if name != "contains" && name != "index" {
+		return nil
+	}
+	return doubt.CheckCompared(args[1], doubt.Items(args[0])...)
 }
 
 var formatVerb = regexp.MustCompile(`%[-+# 0-9.]*(?:\[(\d+)\])?(.)`)

@@ -42,6 +42,9 @@ func Guard(name string, inner function.Function) function.Function {
 		return result, nil
 	}
 	return variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+		if refusal := checkSearch(name, args); refusal != nil {
+			return cty.NilVal, refusal
+		}
 		if slices.ContainsFunc(args, doubt.In) {
 			return callWithDoubts(name, run, args)
 		}
@@ -68,6 +71,9 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 	// cty takes a null that has no type for a value that is not known yet.
 	if err == nil && !result.IsWhollyKnown() && !asksHost(name) && cty.TupleVal(args).IsWhollyKnown() {
 		return cty.NilVal, errNoResult
+	}
+	if err == nil && name == "yamldecode" && result.IsKnown() {
+		return withYAMLDoubts(result, plainText(args[0]))
 	}
 	return result, err
 }

@@ -181,7 +181,7 @@ func tomlExpression(text []byte, at Pos) (hclsyntax.Expression, int, hcl.Diagnos
 	if !bytes.HasPrefix(text[end:], []byte(tomlClose)) {
 		return nil, 0, at.Error("${{ is not closed", "End the expression with }}. "+escape)
 	}
-	expr, diags := hclsyntax.ParseExpression(exactLiterals(text[:end], hclsyntax.LexExpression), at.File, at.Range().Start)
+	expr, diags := parseExact(text[:end], at)
 	if diags.HasErrors() {
 		return nil, 0, at.Error(diags[0].Summary, diags[0].Detail+" "+escape)
 	}

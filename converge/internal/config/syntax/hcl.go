@@ -55,7 +55,7 @@ func checkLabels(block *Block) hcl.Diagnostics {
 func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte) {
 	for name, parsed := range body.Attributes {
 		attribute := &Attribute{Pos: At(parsed.NameRange), EndLine: parsed.SrcRange.End.Line, Name: name}
-		markNumbers(parsed.Expr, text)
+		markNumbers(parsed.Expr, text, 0)
 		attribute.set(parsed.Expr)
 		block.Attributes = append(block.Attributes, attribute)
 	}
@@ -103,6 +103,7 @@ func parseInPieces(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) 
 		if diags.HasErrors() {
 			return nil, firstError(diags, text, at.Offset)
 		}
+		markNumbers(expr, text, at.Offset)
 		whole.Parts = append(whole.Parts, expr)
 		lines.at(end)
 	}
@@ -119,11 +120,21 @@ func ParseExpression(text string, at Pos) (hclsyntax.Expression, hcl.Diagnostics
 		return nil, at.within(err)
 	}
 	// What follows a stray brace is unchecked, and the brace is error enough.
-	expr, diags := hclsyntax.ParseExpression(exactLiterals([]byte(text[:min(end+1, len(text))]), hclsyntax.LexExpression), at.File, at.Range().Start)
+	expr, diags := parseExact([]byte(text[:min(end+1, len(text))]), at)
 	if diags.HasErrors() {
 		return nil, diags[:1]
 	}
 	return expr, nil
+}
+
+// parseExact parses an expression that keeps the bytes of its text and the digits of its numbers.
+func parseExact(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) {
+	text = exactLiterals(text, hclsyntax.LexExpression)
+	expr, diags := hclsyntax.ParseExpression(text, at.File, at.Range().Start)
+	if !diags.HasErrors() {
+		markNumbers(expr, text, at.Offset)
+	}
+	return expr, diags
 }
 
 // firstError keeps the earliest error, since the rest tend to follow from it.

@@ -60,21 +60,23 @@ func withSpelling(number cty.Value, spelling string, at Pos) cty.Value {
 	return doubt.Mark(number, d)
 }
 
-// markNumbers applies withSpelling to the numbers of HCL that are an attribute's
-// value, or are in its lists and maps. Operands and arguments are used as numbers.
-func markNumbers(expr hclsyntax.Expression, text []byte) {
-	switch expr := expr.(type) {
-	case *hclsyntax.LiteralValueExpr:
-		if expr.Val.Type() == cty.Number && !IsHuge(expr.Val) {
-			expr.Val = withSpelling(expr.Val, string(expr.SrcRange.SliceBytes(text)), At(expr.SrcRange))
-		}
-	case *hclsyntax.TupleConsExpr:
-		for _, item := range expr.Exprs {
-			markNumbers(item, text)
-		}
-	case *hclsyntax.ObjectConsExpr:
-		for _, item := range expr.Items {
-			markNumbers(item.ValueExpr, text)
-		}
+// ParseNumber reads a number as cty does, and keeps its spelling.
+func ParseNumber(spelling string, at Pos) (cty.Value, bool) {
+	number, err := cty.ParseNumberVal(spelling)
+	if err != nil || IsHuge(number) {
+		return cty.NilVal, false
 	}
+	return withSpelling(number, spelling, at), true
+}
+
+// markNumbers applies withSpelling to the numbers in an expression. Text is its
+// source, and starts at the offset base.
+func markNumbers(expr hclsyntax.Expression, text []byte, base int) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if literal, ok := node.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.Number && !IsHuge(literal.Val) {
+			at := literal.SrcRange
+			literal.Val = withSpelling(literal.Val, string(text[at.Start.Byte-base:at.End.Byte-base]), At(at))
+		}
+		return nil
+	})
 }
