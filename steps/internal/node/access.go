@@ -82,9 +82,9 @@ func (a *SSHAccess) Validate() error {
 	return f.err()
 }
 
-// surveyAccess adds each port that is bound on the host to its node's published ports. Several
+// crossValidateAccess adds each port bound on the host to its node's published ports. Several
 // resources may share one server if they agree on its address.
-func surveyAccess(resources []step.Step) error {
+func crossValidateAccess(resources []step.Step) error {
 	taken := allocations{owners: map[[2]string]string{}}
 	for _, resource := range resources {
 		if m, ok := resource.(member); ok {

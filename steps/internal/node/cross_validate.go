@@ -28,9 +28,9 @@ type publishedPort struct {
 	by string
 }
 
-// surveyOf checks the members of type T for conflicts with all other members, and gives each its
+// crossValidate checks the members of type T for conflicts with all others, and gives each its
 // fellow members and its kernel.
-func surveyOf[T member](resources []step.Step) error {
+func crossValidate[T member](resources []step.Step) error {
 	var kernels []*Kernel
 	var members []*Node
 	for _, resource := range resources {

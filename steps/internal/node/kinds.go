@@ -35,7 +35,7 @@ func Kind() *step.Kind {
 		Name: "sysbox_node", Doc: "A container or a virtual machine on this host.",
 		New:      func() step.Declared { return new(Node) },
 		Data:     func() step.DataSource { return new(NodeData) },
-		Resource: true, Prune: pruneNode, CrossValidate: surveyOf[*Node], Substrates: substrates(), Tidy: tidy,
+		Resource: true, Prune: pruneNode, CrossValidate: crossValidate[*Node], Substrates: substrates(), Tidy: tidy,
 		Rollback: step.Rollback{Policy: step.HoldsData},
 	}
 }
@@ -45,7 +45,7 @@ func RouterKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_router", Doc: "A node that forwards between networks.",
 		New:      func() step.Declared { return new(Router) },
-		Resource: true, Prune: pruneNode, CrossValidate: surveyOf[*Router],
+		Resource: true, Prune: pruneNode, CrossValidate: crossValidate[*Router],
 	}
 }
 
@@ -54,7 +54,7 @@ func SSHAccessKind() *step.Kind {
 	return &step.Kind{
 		Name: "sysbox_ssh_access", Doc: "Key-only SSH into a node.",
 		New:      func() step.Declared { return new(SSHAccess) },
-		Resource: true, Prune: pruneAccess, CrossValidate: surveyAccess,
+		Resource: true, Prune: pruneAccess, CrossValidate: crossValidateAccess,
 		Rollback: step.Rollback{Policy: step.GrantsAccess},
 	}
 }

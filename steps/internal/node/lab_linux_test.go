@@ -111,8 +111,9 @@ func TestLabAfterAnEngineRestart(t *testing.T) {
 	}
 	host := wiretest.NewPlace(t)
 	host.Path = "/proc/1/ns/net"
-	// The test host has networkd claim every Ethernet device, veths too.
-	host.Run("systemctl stop systemd-networkd.socket systemd-networkd; systemctl start docker")
+	// The test host has networkd claim every Ethernet device, veths too. Only the test's uplink is spared here.
+	host.Run(`printf '[Match]\nName=outward\n[Link]\nUnmanaged=yes\n' >/etc/systemd/network/10-outward.network
+		networkctl reload; systemctl start docker`)
 	s := newSite(t)
 	s.host = host
 	outside := newLab(t, s, sleeper(t))

@@ -119,6 +119,7 @@ func TestLibvirtGuest(t *testing.T) {
 	equal(t, "the guest", ssh(`cat provisioned; . /etc/profile; echo $GREETING; hostname; cat /sys/block/vda/size; sudo cut -d: -f2 /etc/shadow | grep -c ^.2a; `+routes),
 		"ops a-secret-greeting\na-secret-greeting\nvm\n2097152\n1\n10.99.0.0/16 via 10.73.0.1 dev eth1")
 	equal(t, "who can read its env", ssh("sudo grep -rl a-secret-greeting /etc/profile.d /etc/hpt-agent.env | xargs stat -c %U:%a"), "root:600")
+	equal(t, "nodes exec", h.succeeds("nodes", "exec", "vm", "id", "-un"), "ops\n")
 	h.runs()
 
 	t.Log("The guest and a container reach each other, until a firewall says no.")

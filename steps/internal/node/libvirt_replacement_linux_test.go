@@ -40,7 +40,7 @@ func (h *hypervisor) silent(name string) string {
 
 // world describes the domains, their files, and the host's taps and rules.
 func (h *hypervisor) world() string {
-	return h.Sh("virsh list --all --uuid --name; virsh list --uuid; find "+libvirttest.Images+" -mindepth 2 ! -path '*/kept/*.half-made*' | sort") + "\n" +
+	return h.Sh("virsh list --all --uuid --name; virsh list --uuid; find "+libvirttest.Images+" -mindepth 2 ! -name kept ! -path '*/kept/*.half-made*' | sort") + "\n" +
 		h.host.Run(`ip -o link show type tun | cut -d' ' -f2,3; nft list tables | sort | while read -r table; do nft list $table; done`)
 }
 
@@ -79,7 +79,7 @@ func TestLibvirtRestoresAGuestThatWasReachable(t *testing.T) {
 	before := h.world()
 
 	t.Log("A guest with a wrong host key is removed, and the rollback finds the old one as it was.")
-	h.edit("site.hcl", "/known", "/wrong")
+	h.push(strings.NewReplacer("/known", "/wrong", "memory = 128", "memory = 128\n"+version("2")).Replace(good))
 	output, _ := h.try("run", "--once", "--json")
 	var report converge.Report
 	if err := json.NewDecoder(strings.NewReader(output[max(strings.Index(output, "{"), 0):])).Decode(&report); err != nil || report.Status != converge.RolledBack ||
@@ -264,6 +264,7 @@ func TestLibvirtHoldsAReplacementThatWouldLoseTheDisk(t *testing.T) {
 	h.push(config)
 	h.succeeds("run", "--once")
 	uuid, life := h.domain()
+	eventually(t, "nodes logs shows the console", func() bool { return strings.Contains(h.succeeds("nodes", "logs", "vm"), "idle has no init") })
 	h.push(strings.Replace(config, `"vm"`, `"renamed"`, 1))
 	h.fails("it looks like sysbox_node.vm under a new name", "run", "--once")
 	h.push(strings.Replace(config, "memory = 64", "memory = 64\n"+version("2"), 1))

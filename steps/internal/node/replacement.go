@@ -111,7 +111,7 @@ func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *place
 	}
 	// An attempt costs a container seconds, so the daemon's own backoff is enough for it.
 	// An interrupted run is not the guest's failure.
-	if old != nil && isVirtual(j.substrate) && !errors.Is(ctx.Err(), context.Canceled) {
+	if old != nil && (isVirtual(j.substrate) || isVirtual(old.substrate)) && !errors.Is(ctx.Err(), context.Canceled) {
 		failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
 		r.Previous.Backoff, j.node.failedOn = failure, j.host
 	}

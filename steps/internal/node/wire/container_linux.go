@@ -111,7 +111,7 @@ func (c *container) removeStaleLinks() error {
 
 func (c *container) ensureLinks() error {
 	for _, link := range c.Links {
-		if _, err := c.outside.bridgeOf(c.pass.Host, link.Network); err != nil {
+		if err := c.outside.prepareFor(c.pass, link.Network); err != nil {
 			return err
 		}
 		port, end := c.outside.device(c.port(link)), c.inside.device(c.names[link.Name])

@@ -26,6 +26,15 @@ func (s *Namespace) bridgeOf(host *step.Host, network Network) (netlink.Link, er
 	return nil, step.Missing("the bridge of "+network.Address, "apply that step first")
 }
 
+// prepareFor fails unless a network's bridge exists. For an existing network, which has no step of
+// its own, it also keeps systemd-networkd away.
+func (s *Namespace) prepareFor(p *Pass, network Network) error {
+	if _, err := s.bridgeOf(p.Host, network); err != nil || network.Bridge == "" {
+		return err
+	}
+	return ensureUnmanaged(p)
+}
+
 // ensureAttached attaches the host's end of a link to its bridge.
 func (s *Namespace) ensureAttached(p *Pass, field string, port netlink.Link, network Network, owner string) error {
 	bridge, err := s.bridgeOf(p.Host, network)

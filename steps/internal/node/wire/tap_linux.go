@@ -36,7 +36,7 @@ func CheckTaps(host *step.Host, node Node, uid int) (Plan, error) {
 }
 
 func (s *Namespace) ensureTap(p *Pass, node Node, link Link, uid uint32) error {
-	if _, err := s.bridgeOf(p.Host, link.Network); err != nil {
+	if err := s.prepareFor(p, link.Network); err != nil {
 		return err
 	}
 	name, field := TapName(p.Host, node.Address, link.Name), "link "+link.Name
