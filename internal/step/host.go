@@ -46,6 +46,9 @@ type Host struct {
 	// newest: a rollback, or the runs after it. Nobody has asked for that
 	// revision's one-time work again, so none is repeated.
 	Fallback bool
+	// Pinned says that a ref holds the host at a revision beside the one that it has
+	// reached, and will return to. Neither move repeats one-time work.
+	Pinned bool
 	// Warn adds a warning to the current step's report.
 	Warn func(message string)
 	// Vet, if set, must pass the staged copy of every file that a step writes.

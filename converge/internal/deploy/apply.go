@@ -34,6 +34,7 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	options.Steps, options.Only, options.Pruning = t.compiled.Desired.Steps, t.only, pruning
 	options.Proven, options.Restoring = taken == stored.Good, stored.Phase == rollback.Restoring
 	options.Host.Fallback = options.Proven && stored.Rejected != (rollback.Rejection{})
+	options.Host.Pinned = taken.ID == stored.Pin.Revision
 	options.Hold = d.holds(ctx, options.Host, taken, stored)
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check

@@ -15,6 +15,9 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 	if t.compiles() {
 		position.Revisions = position.Revisions.Enforcing(t.record)
 		position.Rollback = d.begin(position.Rollback, t)
+		if candidate.Take && t.record.Revision == candidate.Offer.Tree.Revision {
+			position.Rollback.Pin = candidate.Pin
+		}
 	}
 	err := d.ledger.SavePosition(position)
 	if d.mode == Observe {

@@ -37,6 +37,8 @@ type Candidate struct {
 	Offer     Offer
 	// Take says that the host is to try the offer. If not, it goes on with Running.
 	Take bool
+	// Pin is to be stored if the host does take it.
+	Pin state.Pin
 	// Running is empty on a host that enforces nothing yet.
 	Running state.Enforced
 	// Position has what the pull has shown, and is not stored yet.
@@ -62,7 +64,11 @@ func (s *Source) Resolve(ctx context.Context, position state.Position, compiler 
 		offered := s.Snapshot(offer.Tree)
 		take = position.Rollback.Choose(offered, time.Now(), s.env.Options.Retry) == offered
 	}
-	return Candidate{Tip: tip.Revision, Offer: offer, Take: take, Running: running, Position: position}
+	candidate := Candidate{Tip: tip.Revision, Offer: offer, Take: take, Running: running, Position: position}
+	if take {
+		candidate.Pin = s.pinAt(ctx, offer.Tree.Revision, position.Rollback.Pin, running)
+	}
+	return candidate
 }
 
 // Snapshot names a tree that was pulled from this source.

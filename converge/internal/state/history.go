@@ -32,6 +32,17 @@ type RollbackState struct {
 	Summary RollbackSummary `json:"aftermath,omitzero"`
 	// Postponed is what that rollback had no room for.
 	Postponed Postponed `json:"postponed,omitzero"`
+	Pin       Pin       `json:"pin,omitzero"`
+}
+
+// A Pin tells a ref that takes the host back from a new commit that reverts.
+type Pin struct {
+	// Reached is the last commit that the host took without a pin, by Ref of Source.
+	Reached string `json:"reached,omitempty"`
+	Source  string `json:"source,omitempty"`
+	Ref     string `json:"ref,omitempty"`
+	// Revision is the one that the host is pinned to, if any.
+	Revision string `json:"revision,omitempty"`
 }
 
 // Postponed is the part of a rollback that waits for room on a disk.

@@ -8,7 +8,7 @@ import (
 )
 
 // Each word of a story is one turn: NAME=COMMAND, where the command appends its own
-// letter to a file. A prefix makes it a fallback (<), a try that fails (!), or a
+// letter to a file. A prefix makes it a fallback (<), a pin (@), a try that fails (!), or a
 // success that release 1.0.0 recorded (*).
 func TestWhatIsRunAgain(t *testing.T) {
 	for _, c := range []struct{ why, story, runs string }{
@@ -29,6 +29,11 @@ func TestWhatIsRunAgain(t *testing.T) {
 		{"a rolled-back revision is tried again", "x=A x=B <x=A x=B", "AB"},
 		{"a revert after a rollback", "x=A x=B <x=A x=A x=A", "ABA"},
 		{"a rollback after a rerun failed", "x=A x=B <x=A !x=A <x=A", "ABA"},
+		{"a pin", "x=A x=B @x=A @x=A x=B", "AB"},
+		{"a revert after a pin", "x=A x=B @x=A x=A", "ABA"},
+		{"a pin to what never ran", "x=B @x=A @x=A x=B", "BA"},
+		{"a revert to what first ran under a pin", "x=B @x=A x=B x=C x=A", "BACA"},
+		{"a branch is tried, merged and reverted", "x=A @x=B x=A x=B x=B x=A", "ABA"},
 		{"an upgrade", "*x=A *x=B x=A x=A", ""},
 		{"a revert after an upgrade", "*x=A *x=B x=B x=A", "A"},
 		{"a change in the first run after an upgrade", "*x=A x=B x=A", "BA"},
@@ -37,10 +42,11 @@ func TestWhatIsRunAgain(t *testing.T) {
 			h := steptest.NewHost(t)
 			h.Sh("touch runs")
 			for word := range strings.FieldsSeq(c.story) {
-				name, letter, _ := strings.Cut(strings.TrimLeft(word, "<!*"), "=")
+				name, letter, _ := strings.Cut(strings.TrimLeft(word, "<@!*"), "=")
 				e := &Exec{Name: name, Cmd: text("printf " + letter + ` >>runs; test -z "$FAIL"`), Cwd: h.Repo}
 				turn := h.Turn(e)
 				turn.Address, h.Fallback, h.Proc.Env = `exec.a "b" `+name, word[0] == '<', nil
+				h.Pinned = word[0] == '@'
 				switch word[0] {
 				case '*':
 					_ = turn.Memo.Set(turn.Digest, "succeeded ")
