@@ -27,9 +27,7 @@ func (f *FS) BeginRun(tempIndex string) (end func()) {
 
 // EndRun stores what Adopt has noted and deletes expired backups, however the run went.
 func (f *FS) EndRun() {
-	for realPath, r := range f.adopted {
-		f.setPathRecord(realPath, r)
-	}
+	f.StoreAdopted()
 	f.expireBackups()
 	f.removeTempIndex()
 	f.InvalidateCache()

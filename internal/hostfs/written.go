@@ -134,6 +134,13 @@ func (f *FS) Adopt(path string, declared Declaration) {
 	f.adopted[e.path()] = r
 }
 
+// StoreAdopted stores what Adopt has noted so far.
+func (f *FS) StoreAdopted() {
+	for realPath, r := range f.adopted {
+		f.setPathRecord(realPath, r)
+	}
+}
+
 // Provenance is what the agent knows of a file's or link's present content.
 type Provenance struct {
 	// Known is false if no step has dealt with the path since the agent began to keep records.

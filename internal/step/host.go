@@ -49,6 +49,9 @@ type Host struct {
 	// Pinned says that a ref holds the host at a revision beside the one that it has
 	// reached, and will return to. Neither move repeats one-time work.
 	Pinned bool
+	// Inspecting says that no change will be applied, and that no command of the config
+	// may run, not even a guard.
+	Inspecting bool
 	// Warn adds a warning to the current step's report.
 	Warn func(message string)
 	// Vet, if set, must pass the staged copy of every file that a step writes.

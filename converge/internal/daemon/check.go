@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/deploy"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
 )
 
 // Check returns why a daemon of this version should not take over: it refuses the agent
-// config, the state or the enforced revision, or the source does not answer it. It
-// changes nothing and waits for no run, so a step may ask it too.
+// config, the state or the enforced revision, would fail a step that has converged, or
+// the source does not answer it. It changes nothing and waits for no run, so a step
+// may ask it too.
 func Check(ctx context.Context, options runenv.Options) error {
 	dir, err := options.State()
 	if err != nil {
@@ -30,7 +32,7 @@ func Check(ctx context.Context, options runenv.Options) error {
 		if err := revision.PeekSource(env).Probe(ctx); err != nil {
 			return fmt.Errorf("cannot reach the source: %w", err)
 		}
-		return compileEnforced(ctx, env)
+		return checkEnforced(ctx, env)
 	}
 	err = check(configs.current)
 	if proven := configs.proven; err != nil && proven != nil && !proven.SameAccess(configs.current) {
@@ -39,8 +41,8 @@ func Check(ctx context.Context, options runenv.Options) error {
 	return err
 }
 
-// compileEnforced passes a host that enforces nothing.
-func compileEnforced(ctx context.Context, env *runenv.Env) error {
+// checkEnforced passes a host that enforces nothing.
+func checkEnforced(ctx context.Context, env *runenv.Env) error {
 	tree, err := revision.EnforcedTree(env)
 	if err != nil || env.Settings.ReportOnly {
 		return nil //nolint:nilerr // there is no revision to lose
@@ -49,8 +51,9 @@ func compileEnforced(ctx context.Context, env *runenv.Env) error {
 	if err != nil {
 		return err
 	}
-	if compiled := env.Compile(ctx, tree, scope, runenv.ToRun); compiled.Desired == nil {
+	compiled := env.Compile(ctx, tree, scope, runenv.ToRun)
+	if compiled.Desired == nil {
 		return fmt.Errorf("cannot compile the enforced revision %.12s: %s", tree.Revision, env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)))
 	}
-	return nil
+	return deploy.Foresee(ctx, env, compiled)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
+	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/converge/internal/undo"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -30,12 +31,8 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	if err != nil {
 		return applied{}, err
 	}
-	options := engineOptions(ctx, d.env, d.store, d.owner(), t.compiled, d.mode)
-	options.Steps, options.Only, options.Pruning = t.compiled.Desired.Steps, t.only, pruning
-	options.Proven, options.Restoring = taken == stored.Good, stored.Phase == rollback.Restoring
-	options.Host.Fallback = options.Proven && stored.Rejected != (rollback.Rejection{})
-	options.Host.Pinned = taken.ID == stored.Pin.Revision
-	options.Hold = d.holds(ctx, options.Host, taken, stored)
+	options := d.stepOptions(ctx, t.compiled, taken, stored)
+	options.Only, options.Pruning = t.only, pruning
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check
 	}
@@ -46,6 +43,17 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	changedBefore := d.ledger.NeedsProbe()
 	outcome := engine.Run(ctx, options)
 	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption
+}
+
+// stepOptions give the engine a revision's steps, and what the host's history says of it.
+func (d *deployment) stepOptions(ctx context.Context, compiled runenv.Compiled, taken rollback.Revision, stored state.RollbackState) engine.Options {
+	options := engineOptions(ctx, d.env, d.store, d.owner(), compiled, d.mode)
+	options.Steps = compiled.Desired.Steps
+	options.Proven, options.Restoring = taken == stored.Good, stored.Phase == rollback.Restoring
+	options.Host.Fallback = options.Proven && stored.Rejected != (rollback.Rejection{})
+	options.Host.Pinned = taken.ID == stored.Pin.Revision
+	options.Hold = d.holds(ctx, options.Host, taken, stored)
+	return options
 }
 
 // holds says which steps are kept from running: by a pause, by a rollback, or by the

@@ -7,8 +7,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
 // A target is the revision that a run is to enforce.
@@ -69,6 +71,16 @@ func (d *deployment) compileCached(ctx context.Context, t target, record state.E
 		return t
 	}
 	return d.compileTree(ctx, t, record, tree)
+}
+
+// compileStored compiles a revision from the state directory, apart from any run's compiler.
+func compileStored(ctx context.Context, env *runenv.Env, scope hieradata.Scope, stored rollback.Revision) (runenv.Compiled, error) {
+	tree, err := revision.Cached(env, stored)
+	if err != nil {
+		return runenv.Compiled{}, err
+	}
+	compiled := env.Compile(ctx, tree, scope, runenv.ToRun)
+	return compiled, compiled.Err()
 }
 
 // compileTree returns t with the tree as its revision, or with the reason why not.

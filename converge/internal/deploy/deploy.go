@@ -99,6 +99,7 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	if done.deferred, err = d.resumeRollback(ctx); err != nil {
 		return done, err
 	}
+	d.adopt(ctx)
 
 	done.candidate = d.resolve(ctx)
 	compiled := d.compile(ctx, done.candidate)

@@ -100,6 +100,9 @@ func (d Dir) migrateToTwo(db *database) error {
 			edits = append(edits, edit{key, encode(decode[formatOneChange](record).withUndo())})
 		}
 	}
+	for _, enforced := range revisions.Enforced {
+		edits = append(edits, adoptionEdit(enforced.Owner, adoptionTries))
+	}
 	return db.commit(append(edits, revisionsEdit(revisions), edit{rolloutKey, unlessEmpty(encode(memory))})...)
 }
 

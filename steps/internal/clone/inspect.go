@@ -68,7 +68,7 @@ func (c *checkout) diffAgainst(target gitrepo.Target) (mustMove bool, err error)
 		return false, err
 	}
 	// A commit that is being left is not checked: the next one may be the fix.
-	if c.isAt(target) {
+	if c.isAt(target) && !c.job.NoUpdate {
 		if err := c.refusePlaceholders(c.head.Commit, files); err != nil {
 			return false, err
 		}

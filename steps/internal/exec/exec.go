@@ -91,6 +91,9 @@ func isVariableName(name string) bool {
 // Check decides whether the command is due. It runs the guards, and no more.
 func (e *Exec) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	past := loadHistory(turn)
+	if host.Inspecting && e.Unless+e.OnlyIf != "" {
+		return step.Change{Record: e.adoption(ctx, host, turn, past)}, nil
+	}
 	if past.isOrphaned(host, turn) {
 		return e.change(turn, "started by an earlier run", "finish", func(ctx context.Context) error { return e.finish(ctx, host, turn) }), nil
 	}

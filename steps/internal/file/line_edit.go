@@ -9,6 +9,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
+// fileStepAdvice is the way out that needs none of the step's attributes.
+const fileStepAdvice = "or manage the file, or a drop-in, with a file step"
+
 // A lineEditor decides which lines of a file a step changes. It reads nothing from
 // the host, and refuses wherever the step could mean more than one place.
 type lineEditor struct {
@@ -110,7 +113,7 @@ func (e lineEditor) candidates(r region) ([]int, error) {
 	case isIndented(e.text) || found == nil:
 		return found, nil // an indented line is meant for a block
 	case len(only(found, f.isConditional)) == len(found):
-		return nil, fmt.Errorf("the line is only at %s, where it binds only what that names; %s",
+		return nil, fmt.Errorf("the line is only at %s, where it binds only what that names; %s; "+fileStepAdvice,
 			f.describe(found), placementAdvice(f, f.sectionOf(found[0])))
 	}
 	return only(found, func(i int) bool { return !f.isConditional(i) || e.isMatch(f.lines[i].text) }), nil
@@ -191,7 +194,7 @@ func (e lineEditor) severalMatches(found []int, verb string) error {
 	if !f.inOneSection(found) {
 		advice = placementAdvice(f, f.sectionOf(found[len(found)-1]))
 	}
-	return fmt.Errorf("several lines match: %s; %s, or set all = true to %s them all", f.describe(found), advice, verb)
+	return fmt.Errorf("several lines match: %s; %s, or set all = true to %s them all; "+fileStepAdvice, f.describe(found), advice, verb)
 }
 
 // checkContinuations refuses an edit that would leave the rest of a continued line
