@@ -138,7 +138,7 @@ func pushCmd(ts *testscript.TestScript, _ bool, args []string) {
 	t, dir := ts.Value("t").(testing.TB), ts.MkAbs(args[0])
 	gittest.Git(t, dir, "add", "-A")
 	gittest.Git(t, dir, "commit", "-m", fmt.Sprint("After ", ts.Getenv("REVISION")))
-	gittest.Git(t, dir, "push", ts.Value("remote").(*remote).repo.Bare, "main")
+	gittest.Git(t, dir, "push", "--tags", ts.Value("remote").(*remote).repo.Bare, "main")
 	ts.Setenv("REVISION", gittest.Git(t, dir, "rev-parse", "HEAD"))
 }
 
