@@ -23,8 +23,8 @@ const maxEncodings = 5
 var ErrNotEncoded = errors.New("the Content-Encoding is wrong or not supported")
 
 var decoders = map[string]decompress.Format{
-	"gzip":     decompress.Gzip,
-	"x-gzip":   decompress.Gzip,
+	"gzip":     inflateGzip,
+	"x-gzip":   inflateGzip,
 	"zstd":     decompress.Zstd,
 	"deflate":  inflate,
 	"br":       func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(brotli.NewReader(r)), nil },
@@ -48,13 +48,26 @@ func Decode(body io.Reader, encoding string, use func(io.Reader) error) error {
 	return use(body)
 }
 
+// inflateGzip reads "gzip", by which some servers mean a zlib stream.
+func inflateGzip(source io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReader(source)
+	if hasZlibHeader(buffered) {
+		return zlib.NewReader(buffered)
+	}
+	return decompress.Gzip(buffered)
+}
+
 // inflate reads "deflate", which should have a zlib header but often has none.
 func inflate(source io.Reader) (io.ReadCloser, error) {
-	const deflateMethod, headerModulus = 8, 31
 	buffered := bufio.NewReader(source)
-	head, err := buffered.Peek(2)
-	if err == nil && head[0]&0x0f == deflateMethod && (int(head[0])<<8|int(head[1]))%headerModulus == 0 {
+	if hasZlibHeader(buffered) {
 		return zlib.NewReader(buffered)
 	}
 	return flate.NewReader(buffered), nil
+}
+
+func hasZlibHeader(source *bufio.Reader) bool {
+	const deflateMethod, headerModulus = 8, 31
+	head, err := source.Peek(2)
+	return err == nil && head[0]&0x0f == deflateMethod && (int(head[0])<<8|int(head[1]))%headerModulus == 0
 }

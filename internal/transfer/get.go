@@ -17,15 +17,17 @@ type Body struct {
 	Encoding string
 }
 
-// Get streams what is at address, as curl -L does: it follows redirects, and returns
-// the cookies that they set. header may be nil. It goes to the first server alone, as
+// Get streams what is at address, as curl -L --compressed does: it follows redirects,
+// and returns the cookies that they set.
+//
+// header may be nil. It goes to the first server alone, as
 // do a user and password in the address, apart from the fields that only describe the client.
 func (t *Transport) Get(ctx context.Context, address string, header http.Header) (Body, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, escapeLooseURL(address), nil)
 	if err != nil {
 		return Body{}, WithoutURL(err)
 	}
-	req.Header = http.Header{"User-Agent": {"hpt-agent"}, "Accept": {"*/*"}}
+	req.Header = http.Header{"User-Agent": {"hpt-agent"}, "Accept": {"*/*"}, "Accept-Encoding": {"gzip, deflate, br, zstd"}}
 	if user := req.URL.User; user != nil {
 		password, _ := user.Password()
 		req.SetBasicAuth(user.Username(), password)
@@ -39,16 +41,26 @@ func (t *Transport) Get(ctx context.Context, address string, header http.Header)
 	if err != nil {
 		return Body{}, err
 	}
-	client := http.Client{Transport: t, Jar: jar, CheckRedirect: checkGetRedirect}
+	client := http.Client{Transport: cookieKeeper{next: t, jar: jar}, CheckRedirect: checkGetRedirect}
 	resp, err := client.Do(req)
 	if err != nil {
 		return Body{}, WithoutURL(err)
 	}
-	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusNonAuthoritativeInfo {
+	if !holdsWholeFile(resp) {
 		_ = resp.Body.Close()
 		return Body{}, StatusError(resp.StatusCode)
 	}
 	return Body{ReadCloser: resp.Body, Encoding: strings.Join(resp.Header.Values("Content-Encoding"), ",")}, nil
+}
+
+func holdsWholeFile(resp *http.Response) bool {
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusCreated, http.StatusNonAuthoritativeInfo:
+		return true
+	case http.StatusPartialContent:
+		return resp.Header.Get("Content-Range") == fmt.Sprintf("bytes 0-%d/%d", resp.ContentLength-1, resp.ContentLength)
+	}
+	return false
 }
 
 func checkGetRedirect(req *http.Request, via []*http.Request) error {
@@ -64,6 +76,20 @@ func checkGetRedirect(req *http.Request, via []*http.Request) error {
 		req.Header.Set("Referer", referer)
 	}
 	return nil
+}
+
+// repairLocation makes a redirect's target mean to net/url what it does to curl, which takes
+// one to three slashes after the scheme, and a colon in a relative path.
+func repairLocation(location string) string {
+	location = escapeLooseURL(location)
+	scheme, rest, hasColon := strings.Cut(location, ":")
+	switch {
+	case !hasColon, strings.ContainsAny(scheme, "/?#"):
+		return location
+	case strings.HasPrefix(rest, "/"):
+		return scheme + "://" + strings.TrimLeft(rest, "/")
+	}
+	return "./" + location
 }
 
 // escapeLooseURL percent-encodes what servers put in a URL although it has no place

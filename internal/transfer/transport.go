@@ -131,7 +131,7 @@ func (t *Transport) send(req *http.Request) (*http.Response, error) {
 		return nil, &Outage{Cause: status}
 	}
 	if location := resp.Header.Get("Location"); location != "" {
-		resp.Header.Set("Location", escapeLooseURL(location))
+		resp.Header.Set("Location", repairLocation(location))
 	}
 	return resp, nil
 }
