@@ -31,6 +31,8 @@ func Detect(head []byte) Format {
 		return Bzip2
 	case strings.HasPrefix(start, "\xfd7zXZ\x00"):
 		return XZ
+	case strings.HasPrefix(start, lzipMagic):
+		return Lzip
 	case strings.HasPrefix(start, "\x5d\x00\x00"):
 		return LZMA
 	case strings.HasPrefix(start, "\x28\xb5\x2f\xfd"), strings.HasPrefix(start, "\x50\x2a\x4d\x18"): // pzstd starts with the second

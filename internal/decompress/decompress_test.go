@@ -2,25 +2,33 @@ package decompress
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
 func readAll(open func(io.Reader) (io.ReadCloser, error), data []byte) ([]byte, error) {
-	r, err := open(bytes.NewReader(data))
+	r, err := open(iotest.DataErrReader(bytes.NewReader(data)))
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	return io.ReadAll(io.LimitReader(r, 1<<20))
+}
+
+func withCRC(data []byte) []byte {
+	return binary.LittleEndian.AppendUint32(slices.Clip(data), crc32.ChecksumIEEE(data))
 }
 
 func compress(t *testing.T, command, text string) []byte {
@@ -40,6 +48,7 @@ func TestStreamsOfTheRealPrograms(t *testing.T) {
 	text := strings.Repeat("some text\n", 30)
 	for command, open := range map[string]func(io.Reader) (io.ReadCloser, error){
 		"gzip": Gzip, "xz -0": XZ, "xz -0 --check=crc32": XZ, "xz -0 --check=sha256": XZ, "xz -0 --check=none": XZ, "xz -0 -T2 --block-size=101": XZ,
+		"xz --x86 --lzma2=preset=0": XZ, "xz --delta --arm --lzma2=preset=0": XZ, "lzip -0": Lzip,
 	} {
 		one := compress(t, command, text)
 		padded := slices.Concat(one, compress(t, command, ""), one, make([]byte, 8))
@@ -71,8 +80,15 @@ func TestStreamsThatAskTooMuch(t *testing.T) {
 	if _, err := readAll(XZ, append(small, greedy...)); !errors.Is(err, errXZDictionary) {
 		t.Errorf("a dictionary of 4 GiB: %v", err)
 	}
-	if _, err := readAll(XZ, compress(t, "xz --x86 --lzma2=preset=0", "a")); !errors.Is(err, errXZOptions) {
-		t.Errorf("another filter: %v", err)
+	const filterAt, unknownFilter = 14, 0x7f
+	filtered := compress(t, "xz -T1 --x86 --lzma2=preset=0", "a")
+	filtered[filterAt] = unknownFilter
+	copy(filtered[blockAt:], withCRC(filtered[blockAt:headerEnd]))
+	if _, err := readAll(XZ, filtered); !errors.Is(err, errXZOptions) {
+		t.Errorf("an unknown filter: %v", err)
+	}
+	if _, err := readAll(Lzip, []byte(lzipMagic+"\x1d\x00\x00\x00\x00\x00")); !errors.As(err, new(*lzma.ErrDictSize)) {
+		t.Errorf("an lzip dictionary of 512 MiB: %v", err)
 	}
 	if _, err := readAll(Zstd, []byte("\x28\xb5\x2f\xfd\x00\x98\x09\x00\x00a")); !errors.Is(err, zstd.ErrWindowSizeExceeded) {
 		t.Errorf("a window of 512 MiB: %v", err)

@@ -39,7 +39,7 @@ func FuzzXZ(f *testing.F) {
 		}, data)
 		// It also judges the sizes in the headers, and may stop early.
 		if !bytes.HasPrefix(got, want) {
-			t.Fatalf("got %q, and the library %q", got, want)
+			t.Fatalf("got %q, and the other library %q", got, want)
 		}
 	})
 }

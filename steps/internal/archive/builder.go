@@ -41,6 +41,8 @@ type builder struct {
 	closedKeys map[string]fs.FileMode
 	// specials are the devices and pipes left out, and setIDs the files that lost that bit.
 	specials, setIDs nameList
+	// isSpecial holds the paths of all specials, since hard links to them are left out too.
+	isSpecial map[string]bool
 	// closedTop says that a new dest took a stripped folder's narrow mode.
 	closedTop bool
 	buffer    []byte
@@ -49,7 +51,8 @@ type builder struct {
 func newBuilder(root *os.Root, p *placer) *builder {
 	return &builder{
 		root: root, placer: p, uid: sameID, gid: sameID,
-		entries: map[string]fingerprint{}, closedKeys: map[string]fs.FileMode{}, buffer: make([]byte, 128<<10),
+		entries: map[string]fingerprint{}, closedKeys: map[string]fs.FileMode{}, isSpecial: map[string]bool{},
+		buffer: make([]byte, 128<<10),
 	}
 }
 
@@ -72,7 +75,8 @@ func (b *builder) add(ctx context.Context, e entry) error {
 		return b.addFolder(name, e.mode)
 	case kind != 0 && kind != fs.ModeSymlink:
 		b.specials.add(name)
-		return nil
+		b.isSpecial[name] = true
+		return b.checkCount()
 	case e.original != "":
 		return b.hardLink(name, e.original)
 	}
@@ -115,7 +119,7 @@ func (b *builder) makeRoom(name string) error {
 }
 
 func (b *builder) checkCount() error {
-	if len(b.entries) >= maxEntries {
+	if len(b.entries)+len(b.isSpecial) >= maxEntries {
 		return fmt.Errorf("the archive has more than %d entries", maxEntries)
 	}
 	return nil

@@ -63,7 +63,7 @@ func TestNoEntryLeadsOutside(t *testing.T) {
 func TestDangerousModesAndDevicesAreLeftOut(t *testing.T) {
 	h := steptest.NewHost(t)
 	writeTar(t, h, tar.Header{Name: "a/su", Mode: 0o6777}, tar.Header{Name: "a/disk", Typeflag: tar.TypeBlock},
-		tar.Header{Name: "a/same", Typeflag: tar.TypeLink, Linkname: "a/su"})
+		tar.Header{Name: "a/same", Typeflag: tar.TypeLink, Linkname: "a/su"}, tar.Header{Name: "a/disk2", Typeflag: tar.TypeLink, Linkname: "a/disk"})
 	h.Converge(newArchive(h), "create; sha256 >"+digest(h))
 	h.Expect("ls out/app; stat -c '%a %h' out/app/su", "same\nsu\n755 2")
 	if len(h.Warnings) != 2 {

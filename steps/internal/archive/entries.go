@@ -104,6 +104,8 @@ func addMember(member *zip.File, add func(entry) error) error {
 	if member.CreatorVersion>>8 == madeOnFAT {
 		e.name = strings.ReplaceAll(e.name, `\`, "/")
 	}
+	// What zip read from a pipe or a device has that type, but is a file to unzip.
+	e.mode &^= fs.ModeNamedPipe | fs.ModeSocket | fs.ModeDevice | fs.ModeCharDevice
 	switch {
 	case strings.HasSuffix(e.name, "/"):
 		e.mode |= fs.ModeDir | (e.mode&0o444)>>2 // without modes, a folder seems not to be searchable

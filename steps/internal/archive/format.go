@@ -18,7 +18,7 @@ import (
 
 const blockSize = 512
 
-var errFormat = errors.New("it is not a tar file, a zip file, or a file compressed with gzip, bzip2, xz, lzma or zstd")
+var errFormat = errors.New("it is not a tar file, a zip file, or a file compressed with gzip, bzip2, xz, lzma, lzip or zstd")
 
 // An entryReader reads the entries of an archive, whose format it detects by content.
 type entryReader struct {
@@ -86,7 +86,7 @@ var tarSuffix = sync.OnceValue(func() *regexp.Regexp {
 // decompressedName returns a file's name without its compressor's suffix.
 func decompressedName(name string) string {
 	switch suffix := path.Ext(name); strings.ToLower(suffix) {
-	case ".gz", ".bz2", ".xz", ".lzma", ".zst":
+	case ".gz", ".bz2", ".xz", ".lzma", ".lz", ".zst":
 		return strings.TrimSuffix(name, suffix)
 	}
 	return name

@@ -52,7 +52,7 @@ func randomTree(t *testing.T, random *rand.Rand, top string) {
 }
 
 func TestRandomTreesUnpackAsWithTarAndUnzip(t *testing.T) {
-	testhost.Need(t, "tar", "gzip", "bzip2", "xz", "zstd", "zip", "unzip")
+	testhost.Need(t, "tar", "gzip", "bzip2", "xz", "lzip", "zstd", "zip", "unzip")
 	const (
 		untar = "tar -xpf ../src"
 		unzip = "unzip -q ../src"
@@ -80,6 +80,9 @@ func TestRandomTreesUnpackAsWithTarAndUnzip(t *testing.T) {
 		{pack: "zip -qry -fz -Z bzip2 z.zip app; mv z.zip src", unpack: unzip},
 		{pack: "zip -qry z.zip app; echo '#!/bin/sh' | cat - z.zip >src", unpack: unzip + " 2>/dev/null || [ $? = 1 ]"},
 		{pack: "zip -qry z.zip app; echo '#!/bin/sh' | cat - z.zip >s.zip; zip -qA s.zip; mv s.zip src", unpack: unzip},
+		{pack: "head -c 99999 /bin/sh >app/program; tar -c app | xz --x86 --lzma2=preset=1 >src", unpack: untar},
+		{pack: fmt.Sprintf(halves, "lzip", ""), unpack: untar},
+		{pack: "tar -c app | zip -q z.zip -; mv z.zip src", unpack: unzip},
 	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

@@ -55,6 +55,9 @@ func (b *builder) hardLink(name, written string) error {
 	}
 	earlier, found := b.entries[original]
 	switch {
+	case err == nil && !found && b.isSpecial[original]:
+		b.specials.add(name)
+		return nil
 	case err != nil, !found, earlier.kind == fs.ModeDir:
 		return fmt.Errorf("it is a hard link to %q, which is not a file or link that was unpacked before it", written)
 	case original == name: // tar was given the file twice
