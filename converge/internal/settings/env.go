@@ -51,6 +51,9 @@ func assign(env map[string]string, line string) error {
 	if quote != `'` && refersToVariable(value, words[0], env) {
 		return errors.New("variables are not expanded here; write the value out, or put it in single quotes to keep the $")
 	}
+	if quote != `'` && isCommand(value) {
+		return errors.New("commands are not run here; write the value out, or put it in single quotes to keep it as it is")
+	}
 	env[words[0]] = unescape(quote, value)
 	return nil
 }
@@ -104,6 +107,12 @@ func refersToVariable(value, name string, env map[string]string) bool {
 		}
 	}
 	return false
+}
+
+// isCommand reports whether all of a value is a shell's command substitution.
+func isCommand(value string) bool {
+	return strings.HasPrefix(value, "$(") && strings.HasSuffix(value, ")") ||
+		len(value) > 2 && strings.HasPrefix(value, "`") && strings.HasSuffix(value, "`")
 }
 
 // unescape undoes the escapes on which shells and systemd agree.

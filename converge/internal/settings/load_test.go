@@ -66,6 +66,8 @@ func TestAmbiguousEnvFileIsRefusedWithoutItsValue(t *testing.T) {
 		`A=$proxy/hunter2`:    "not expanded",
 		`A="$A,hunter2"`:      "not expanded",
 		`A=${HOME}/hunter2`:   "not expanded",
+		`A="$(cat hunter2)"`:  "not run",
+		"A=`cat hunter2`":     "not run",
 		`A+=hunter2`:          "expected NAME=value",
 		`A: hunter2==`:        "expected NAME=value",
 		"A\u200b=hunter2":     "expected NAME=value",
