@@ -35,6 +35,15 @@ func (f *FS) CheckReplaceable(name string) error {
 	return pathError("change", name, e.checkReplaceable())
 }
 
+// CheckMetaSettable returns an error if not even root could change the mode or owner of name.
+func (f *FS) CheckMetaSettable(name string) error {
+	e, _, err := f.follow(name)
+	if err != nil {
+		return nil //nolint:nilerr // the change itself reports a path that cannot be walked
+	}
+	return pathError("change", name, e.checkAttributes())
+}
+
 func (e entry) checkReplaceable() error {
 	return cmp.Or(e.checkFileSystem(), entry{e.dir, "."}.checkAttributes(), e.checkAttributes())
 }

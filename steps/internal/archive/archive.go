@@ -119,6 +119,9 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 		}
 		change.Diffs = append(change.Diffs, local...)
 	}
+	if err := file.CheckReplaceable(host, a.Dest); err != nil {
+		return step.Change{}, err
+	}
 	if err := a.verifySrc(ctx, host); err != nil {
 		return step.Change{}, err
 	}

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -101,4 +102,17 @@ func TestWhatAKillLeftAfterTheSwapIsSortedOut(t *testing.T) {
 	h.Converge(a, "update; leftovers from an interrupted run>absent")
 	h.Warned(".hpt-kept/app/old/")
 	h.Expect("ls -A out; cat out/app/bin/upload out/.hpt-kept/app/*/*", ".hpt-kept\napp\nlate\nedited")
+}
+
+func TestAPlanRefusesADestInTheKernel(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has /sys")
+	}
+	h := steptest.NewHost(t)
+	a := newArchive(h)
+	a.Dest = "/sys/kernel/none"
+	h.Sh("mkdir app; touch app/f; tar -cf src app")
+	if _, err := h.Plan(a); err == nil || !strings.Contains(err.Error(), "an interface of the kernel") {
+		t.Errorf("got %v", err)
+	}
 }

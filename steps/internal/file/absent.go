@@ -34,7 +34,7 @@ func removal(host *step.Host, dest string, types ...fs.FileMode) (step.Change, e
 }
 
 func removable(host *step.Host, dest string, have hostfs.Info) error {
-	if err := checkReplaceable(host, dest); err != nil {
+	if err := CheckReplaceable(host, dest); err != nil {
 		return err
 	}
 	switch mounted, err := host.FS.IsMount(dest); {

@@ -122,6 +122,9 @@ func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change,
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		if err := CheckReplaceable(host, d.Dest); err != nil {
+			return step.Change{}, err
+		}
 		return d.create(host, meta), nil
 	case err != nil:
 		return step.Change{}, err
@@ -130,6 +133,9 @@ func (d *Directory) checkFolder(host *step.Host, meta hostfs.Meta) (step.Change,
 	}
 	diffs, err := d.access().diffs(host, have, meta.Over(have))
 	if err != nil || diffs == nil {
+		return step.Change{}, err
+	}
+	if err := checkMetaSettable(host, d.Dest); err != nil {
 		return step.Change{}, err
 	}
 	apply := func(context.Context) error { return host.SetMeta(d.Dest, have, meta) }

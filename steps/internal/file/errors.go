@@ -28,9 +28,17 @@ func (e *cannotRemoveError) Error() string {
 	return fmt.Sprintf("cannot remove %s: %s; %s", e.dest, e.cause, e.advice)
 }
 
-// checkReplaceable lets a plan show that not even root can replace or remove dest.
-func checkReplaceable(host *step.Host, dest string) error {
-	err := host.FS.CheckReplaceable(dest)
+// CheckReplaceable lets a plan show that not even root can create, replace or remove dest.
+func CheckReplaceable(host *step.Host, dest string) error {
+	return curableIfImmutable(host.FS.CheckReplaceable(dest))
+}
+
+// checkMetaSettable lets a plan show that not even root can change dest's mode or owner.
+func checkMetaSettable(host *step.Host, dest string) error {
+	return curableIfImmutable(host.FS.CheckMetaSettable(dest))
+}
+
+func curableIfImmutable(err error) error {
 	if errors.Is(err, hostfs.ErrImmutable) {
 		return curableError{err}
 	}

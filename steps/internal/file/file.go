@@ -108,7 +108,7 @@ func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (ste
 	if err != nil {
 		return step.Change{}, err
 	}
-	if err := checkReplaceable(host, f.Dest); err != nil {
+	if err := CheckReplaceable(host, f.Dest); err != nil {
 		return step.Change{}, err
 	}
 	if meta.Perms == nil {
@@ -147,7 +147,7 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, se
 		return step.Change{}, err
 	}
 	if !same {
-		if err := checkReplaceable(host, f.Dest); err != nil {
+		if err := CheckReplaceable(host, f.Dest); err != nil {
 			return step.Change{}, err
 		}
 		return step.Change{
@@ -159,6 +159,9 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, se
 	host.FS.Adopt(f.Dest, hostfs.Declaration{Whole: f.hasContent(), Secret: sensitive || f.isSecret()})
 	if diffs == nil {
 		return step.Change{}, nil
+	}
+	if err := checkMetaSettable(host, f.Dest); err != nil {
+		return step.Change{}, err
 	}
 	apply := func(context.Context) error { return host.SetMeta(f.Dest, have, meta) }
 	return step.Change{Action: step.Update, Diffs: diffs, Apply: apply}, nil

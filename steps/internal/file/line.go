@@ -154,7 +154,7 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 		if err != nil {
 			return step.Change{}, l.refusal(err)
 		}
-		return l.change(host, turn, file, made, step.Remove), nil
+		return l.change(host, turn, file, made, step.Remove)
 	case file.Info == nil && !l.Create:
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	case l.isConfidential(turn):
@@ -192,7 +192,10 @@ func (l *Line) keep(host *step.Host, turn step.Turn, editor lineEditor) (step.Ch
 	if touched == nil || ownOnly && !preexisting && (made.replaced != nil || made.insertAt != nil) {
 		action = step.Create
 	}
-	change := l.change(host, turn, file, made, action)
+	change, err := l.change(host, turn, file, made, action)
+	if err != nil {
+		return step.Change{}, err
+	}
 	if write := change.Apply; record != nil {
 		// The order is such that, after a kill between the two, the history still finds the line.
 		first, second := func(context.Context) error { return record() }, write
@@ -222,9 +225,12 @@ func (l *Line) isConfidential(turn step.Turn) bool {
 	return l.Text != nil && (l.Text.Secret || turn.Sensitive || secret.IsPrivateKey([]byte(l.Text.Value)))
 }
 
-func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, action step.Action) step.Change {
+func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, action step.Action) (step.Change, error) {
 	if made.isEmpty() {
-		return step.Change{}
+		return step.Change{}, nil
+	}
+	if err := CheckReplaceable(host, old.Path); err != nil {
+		return step.Change{}, err
 	}
 	edited, confidential := old.apply(made), l.isConfidential(turn)
 	diff := step.Diff{Field: "line", From: made.where()}
@@ -247,7 +253,7 @@ func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, 
 		Apply: func(ctx context.Context) error {
 			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: confidential && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
 		},
-	}
+	}, nil
 }
 
 func shorten(text string) string {

@@ -63,7 +63,7 @@ func (s *Symlink) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 	have, err := host.FS.Lstat(s.Dest)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return s.change(host, step.Create, ""), nil
+		return s.change(host, step.Create, "")
 	case err != nil:
 		return step.Change{}, err
 	case have.Type != fs.ModeSymlink:
@@ -77,15 +77,18 @@ func (s *Symlink) Check(_ context.Context, host *step.Host, _ step.Turn) (step.C
 		host.FS.Adopt(s.Dest, hostfs.Declaration{Whole: true})
 		return step.Change{}, nil
 	}
-	return s.change(host, step.Update, target), nil
+	return s.change(host, step.Update, target)
 }
 
-func (s *Symlink) change(host *step.Host, action step.Action, from string) step.Change {
+func (s *Symlink) change(host *step.Host, action step.Action, from string) (step.Change, error) {
+	if err := CheckReplaceable(host, s.Dest); err != nil {
+		return step.Change{}, err
+	}
 	return step.Change{
 		Action: action,
 		Diffs:  []step.Diff{{Field: "target", From: from, To: *s.Target}},
 		Apply:  func(context.Context) error { return host.Symlink(s.Dest, *s.Target) },
-	}
+	}, nil
 }
 
 func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, error) {
@@ -95,8 +98,8 @@ func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, e
 	if err := removable(host, s.Dest, have); err != nil {
 		return step.Change{}, err
 	}
-	change := s.change(host, step.Replace, "("+have.What()+")")
-	if have.Type == fs.ModeDir {
+	change, err := s.change(host, step.Replace, "("+have.What()+")")
+	if err == nil && have.Type == fs.ModeDir {
 		change.Apply = func(context.Context) error {
 			if err := host.Remove(s.Dest); err != nil {
 				return err
@@ -104,5 +107,5 @@ func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, e
 			return afterOtherChanges(host.Symlink(s.Dest, *s.Target))
 		}
 	}
-	return change, nil
+	return change, err
 }

@@ -28,14 +28,15 @@ func TestAnImmutableFileIsNamedAsTheCause(t *testing.T) {
 		at("locked") + " is immutable": {
 			&File{Dest: at("locked/f"), Content: text("new")}, &File{Dest: at("locked/new/f")},
 			&Directory{Dest: at("locked/new")}, &Symlink{Dest: at("locked/new"), Target: new("x")},
+			&Directory{Dest: at("locked"), Perms: perms(0o700)},
 		},
-		at("purged/f") + " is immutable": {&Directory{Dest: at("purged"), Purge: true}},
 	} {
 		for _, s := range steps {
-			h.Fails(s, want)
+			h.Misses(s, want)
 		}
 	}
-	h.Misses(&File{Dest: at("f"), Content: text("new")}, "immutable")
+	h.Fails(&Directory{Dest: at("purged"), Purge: true}, at("purged/f")+" is immutable")
+	h.Converge(&File{Dest: at("locked/f"), Perms: perms(0o600)}, "update; perms 644>600")
 	h.Converge(&File{Dest: at("f"), Content: text("old\n")}, "")
 	h.Expect(`find . "$1" -type f | sort | xargs`, "./f ./locked/f ./log ./purged/f", h.FS.BackupDir)
 }
@@ -50,8 +51,13 @@ func TestAKernelSettingIsNamedAsTheCause(t *testing.T) {
 		"/proc/sys/net/ipv4/conf/none.7/forward": "set net.ipv4.conf.none/7.forward in",
 		"/sys/kernel/none":                       "an interface of the kernel",
 	} {
-		if _, err := h.Plan(&File{Dest: dest, Content: text("1\n")}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", dest, err, want)
+		for _, s := range []step.Step{
+			&File{Dest: dest, Content: text("1\n")}, &Line{Dest: dest, Text: text("1"), Create: true},
+			&Symlink{Dest: dest, Target: new("x"), Force: true},
+		} {
+			if _, err := h.Plan(s); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%T at %s: got %v, want %q", s, dest, err, want)
+			}
 		}
 	}
 }
