@@ -7,6 +7,7 @@
 package hieradata
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 	"strings"
@@ -37,6 +38,9 @@ type Options struct {
 	// Strict leaves misread data out of Warnings. The caller then refuses it itself,
 	// using Hiera.Doubt and Result.Marked.
 	Strict bool
+	// Upgrading takes a variable for misread if its text, or the file that it selects, is
+	// not what it was in the first release.
+	Upgrading bool
 }
 
 // Hiera is one hierarchy, resolved for one scope. It reads each file at most
@@ -75,6 +79,9 @@ func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
 		return h, nil
 	}
 	h.engine.Variables = options.Scope.variables(strings.ToLower)
+	if options.Upgrading {
+		h.engine.Former = options.Scope.formerVariables()
+	}
 	if options.Observer != nil {
 		h.engine.OnVariable = func(path []string) { options.Scope.observe(options.Observer, path) }
 	}
@@ -92,7 +99,7 @@ func open(options Options, cache *hierarchy.Cache) (*Hiera, error) {
 	}
 	h.searched = slices.Clip(h.searched)
 	if h.engine.Hierarchy.Doubt == nil {
-		h.engine.Hierarchy.Doubt = h.checkCase()
+		h.engine.Hierarchy.Doubt = cmp.Or(h.checkCase(), h.checkUpgrade())
 	}
 	return h, nil
 }

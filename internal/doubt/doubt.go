@@ -50,6 +50,9 @@ type Doubt struct {
 	Text string
 	// Decoded is the value that JSON stands for.
 	Decoded cty.Value
+
+	// upgrading is set by Upgrading.
+	upgrading bool
 }
 
 // An Error refuses the use of a doubtful value. It shows no secret.

@@ -126,6 +126,8 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 		case d.Kind == Number && (s.use == AsNumber || s.use == Whole && v.Type() == cty.Number):
 		case d.Kind != Number || d.Written != d.Puppet && !(s.use == encoded && v.Type() == cty.Number && jsonFraction.MatchString(d.Written)):
 			s.errors = append(s.errors, d.Explain(isSecret))
+		case d.upgrading && d.Written != d.Text:
+			s.errors = append(s.errors, d.explainUpgrade(isSecret))
 		case v.Type() == cty.Number:
 			v = cty.StringVal(s.tag + d.Written).WithSameMarks(v)
 		default:

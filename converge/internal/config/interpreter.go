@@ -8,6 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // An interpreter evaluates one attribute or template, and gives functions and the
@@ -59,7 +60,7 @@ type frame struct {
 
 func (x *interpreter) evaluate(attribute *syntax.Attribute, in frame) result {
 	if attribute.Expr == nil {
-		return result{value: attribute.Value}
+		return result{value: x.Admit(attribute.Value)}
 	}
 	expr := x.cached.prepared[attribute]
 	if expr == nil {
@@ -67,6 +68,14 @@ func (x *interpreter) evaluate(attribute *syntax.Attribute, in frame) result {
 		x.cached.prepared[attribute] = expr
 	}
 	return x.within(in, attribute.Pos, func() (cty.Value, hcl.Diagnostics) { return x.cached.evaluator.Value(expr) })
+}
+
+// Admit implements eval.Scope.
+func (x *interpreter) Admit(value cty.Value) cty.Value {
+	if x.options.Upgrading {
+		return doubt.Upgrading(value)
+	}
+	return value
 }
 
 // within runs an evaluation with in as the current frame. Every expression and template

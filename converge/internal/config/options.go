@@ -29,6 +29,9 @@ type Options struct {
 	// Fingerprints, with Offline, makes a secret a text that differs whenever its
 	// ciphertext or its variable's name does.
 	Fingerprints bool
+	// Upgrading refuses values that give other text than they did in the first release,
+	// which has converged this host.
+	Upgrading bool
 	// Explain fills Attribute.Explained.
 	Explain bool
 	// Parsed, if set, holds what earlier compiles have parsed.

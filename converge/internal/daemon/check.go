@@ -47,6 +47,11 @@ func checkEnforced(ctx context.Context, env *runenv.Env) error {
 	if err != nil || env.Settings.ReportOnly {
 		return nil //nolint:nilerr // there is no revision to lose
 	}
+	revisions, err := env.State.Revisions()
+	if err != nil {
+		return err
+	}
+	env.Upgrading = revisions.Upgrading
 	scope, err := env.ReadScope(ctx)
 	if err != nil {
 		return err

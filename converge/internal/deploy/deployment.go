@@ -46,6 +46,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 		interrupts: env.WatchInterrupts(memory.Stop),
 		member:     fleet.Join(env, scope, durable.Rollout()),
 	}
+	env.Upgrading = !env.Settings.ReportOnly && durable.Revisions().IsUpgrading(d.source.Identity())
 	if mode == Observe {
 		d.store = durable.DryRun()
 	}

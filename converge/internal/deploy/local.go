@@ -15,7 +15,13 @@ import (
 // nothing is pruned, rolled back or published, and no pause holds them back.
 func Files(ctx context.Context, options runenv.Options, mode Mode, files []string) *report.Report {
 	return byHand(ctx, options, mode, func(env *runenv.Env, store *state.Store) (local, error) {
+		revisions := store.Revisions()
+		env.Upgrading = revisions.IsUpgrading(state.Enforced{Owner: state.Applied})
 		compiled, err := compileFiles(ctx, env, files)
+		if err == nil && env.Upgrading {
+			revisions.Upgrading = false
+			err = store.SaveRevisions(revisions)
+		}
 		if err != nil {
 			return local{compiled: compiled}, err
 		}

@@ -14,6 +14,7 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 	position.Rollout = d.member.Memory()
 	if t.compiles() {
 		position.Revisions = position.Revisions.Enforcing(t.record)
+		position.Revisions.Upgrading = position.Revisions.Upgrading && !d.env.Upgrading
 		position.Rollback = d.begin(position.Rollback, t)
 		if candidate.Take && t.record.Revision == candidate.Offer.Tree.Revision {
 			position.Rollback.Pin = candidate.Pin

@@ -67,6 +67,7 @@ func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) 
 		Offline:   purpose != ToRun,
 		Explain:   purpose == ToExplain,
 		Secrets:   e.Secrets,
+		Upgrading: e.Upgrading,
 	}
 }
 

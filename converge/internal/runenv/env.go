@@ -85,6 +85,8 @@ type Env struct {
 	Kinds    []*step.Kind
 	FS       *hostfs.FS
 	Secrets  *secret.Known
+	// Upgrading is config.Options.Upgrading, for every compile. It is set once the state is read.
+	Upgrading bool
 
 	locked   bool
 	cleanups []func()

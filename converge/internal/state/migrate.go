@@ -107,7 +107,11 @@ func (d Dir) migrateToTwo(db *database) error {
 }
 
 func (d Dir) formatOneRevisions() (Revisions, error) {
-	var revisions Revisions
+	found, err := d.readFormat()
+	if err != nil {
+		return Revisions{}, err
+	}
+	revisions := Revisions{Upgrading: found == 1}
 	if d.readDisposable(formatOneEnforced, &revisions.Enforced) != nil {
 		revisions.Enforced = nil // the next pull records it again
 	}

@@ -53,6 +53,15 @@ type Revisions struct {
 	Enforced []Enforced `json:"enforced,omitempty"`
 	// Verified has the last revision that passed [verify], by source.
 	Verified map[string]source.Floor `json:"verified,omitempty"`
+	// Upgrading says that the host's config has compiled only under format 1 so far.
+	Upgrading bool `json:"upgrading,omitempty"`
+}
+
+// IsUpgrading reports whether Upgrading is about like's config. That is the pulled
+// one, or on a host that has pulled none, whichever is run next.
+func (r Revisions) IsUpgrading(like Enforced) bool {
+	_, found := r.Find(like)
+	return r.Upgrading && (found || len(r.Enforced) == 0)
 }
 
 // Find returns the record of like's owner, so that a mistake in the config's source

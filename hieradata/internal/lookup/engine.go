@@ -23,6 +23,8 @@ import (
 type Engine struct {
 	Hierarchy *hierarchy.Hierarchy
 	Variables Variables
+	// Former, if set, are the variables before an upgrade. Text that they change has a doubt.
+	Former Variables
 	// Keyring returns the keys for a level. If it is nil, encrypted values are unknown.
 	Keyring func(*hierarchy.Level) *crypt.Keyring
 	// Fingerprints makes them digests of their ciphertexts instead.

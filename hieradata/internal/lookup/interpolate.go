@@ -100,7 +100,7 @@ func (s *search) substitute(subject *tree.Value, depth int) (*tree.Value, error)
 			return aliasOf(v, subject), nil
 		}
 		piece := v.ToString()
-		out.Doubt = cmp.Or(out.Doubt, piece.Doubt)
+		out.Doubt = cmp.Or(out.Doubt, piece.Doubt, s.respelled(subject, function, argument, piece))
 		out.Secret, out.Verbatim = out.Secret || piece.Secret, out.Verbatim || piece.Verbatim
 		if !piece.Known() {
 			out.Kind = tree.UnknownString
@@ -134,6 +134,24 @@ func (s *search) unset(subject *tree.Value, function, name string) *doubt.Doubt 
 		return subject.Misread(fmt.Sprintf("%%{%s} is unset, and would be left out", name), "Correct the name, or set it as a fact or in [scope]. "+escape)
 	}
 	return subject.Misread(fmt.Sprintf("%%{%s('%s')} finds no value, and would be left out", function, name), `Correct the key, or give it a value, which may be "".`)
+}
+
+// respelled returns the doubt about a variable in subject whose text an upgrade has changed.
+func (s *search) respelled(subject *tree.Value, function, name string, piece *tree.Value) *doubt.Doubt {
+	if s.Former == nil || s.inConfig || function != "" && function != "scope" || piece.Secret {
+		return nil
+	}
+	before := &search{Engine: &Engine{Variables: s.Former}}
+	former, _ := before.evaluate(function, name, 0) // it fails only where piece would have
+	if former == nil || former.ToString().Text == piece.Text {
+		return nil
+	}
+	cause := fmt.Sprintf("%%{%s} gave %q before this host's upgrade, and now gives %q", name, former.ToString().Text, piece.Text)
+	if strings.EqualFold(former.ToString().Text, piece.Text) {
+		return subject.Misread(cause+"; write %{facts.networking.fqdn} or %{facts.networking.hostname} to keep the capitals",
+			"To take the new text, set host in the agent config to the name in lower case. A command that holds it then runs again.")
+	}
+	return subject.Misread(cause+"; put the text that is meant in quotes, where the variable is set", "With the new text, a command that holds it runs again.")
 }
 
 // isEmptyName reports whether %{name} is one of Puppet's ways to write nothing.

@@ -29,6 +29,17 @@ func Refuse(refusal *doubt.Error, usedAt syntax.Pos) hcl.Diagnostics {
 	return diag.Note{Hard: !refusal.Null}.On(at.Error(refusal.Cause, advice))
 }
 
+// spelled is a literal number that keeps its digits, such as 8.0.
+type spelled struct {
+	*node
+	number    cty.Value
+	evaluator *Evaluator
+}
+
+func (s spelled) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	return s.evaluator.scope.Admit(s.number), nil
+}
+
 // An operand is an expression whose value is consumed rather than passed along.
 type operand struct {
 	*node
@@ -45,7 +56,7 @@ func (o operand) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 }
 
 func settled(expr hclsyntax.Expression, use doubt.Use) hclsyntax.Expression {
-	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok && !doubt.On(literal.Val) {
+	if _, literal := expr.(*hclsyntax.LiteralValueExpr); literal {
 		return expr
 	}
 	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) { return doubt.Settle(value, use) }}

@@ -40,6 +40,8 @@ type Scope interface {
 	funcs.Host
 	// Resolve returns the value of the root and of the first used keys.
 	Resolve(Reference) (value cty.Value, used int, diags hcl.Diagnostics)
+	// Admit may add doubts to a value as it enters an expression.
+	Admit(cty.Value) cty.Value
 }
 
 // An Evaluator serves one compile at a time. It is not safe for concurrent use.

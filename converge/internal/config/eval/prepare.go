@@ -55,6 +55,10 @@ func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Ex
 		return extend(traversed(source, expr.Traversal, expr.SrcRange), source, keysOf(expr.Traversal), address)
 	case *hclsyntax.FunctionCallExpr:
 		return p.call(expr, address)
+	case *hclsyntax.LiteralValueExpr:
+		if p.children(expr, address); doubt.On(expr.Val) {
+			return spelled{around(expr), expr.Val, p.Evaluator}
+		}
 	case *hclsyntax.ForExpr:
 		p.loop(expr, address)
 	case *hclsyntax.ConditionalExpr:

@@ -108,7 +108,7 @@ func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return cty.DynamicVal, slices.Clip(diags)
 	}
-	return value, nil
+	return r.evaluator.scope.Admit(value), nil
 }
 
 func plainKey(value cty.Value) (Key, bool) {

@@ -98,7 +98,7 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		c.evaluator.secrets.AddValue(value)
 	}
 	if len(diags) != 1 {
-		return value, diags
+		return c.evaluator.scope.Admit(value), diags
 	}
 	failure, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diags[0])
 	if !ok {
