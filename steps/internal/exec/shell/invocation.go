@@ -24,6 +24,8 @@ type invocation struct {
 	input input
 	// operand is the index of the word that holds the commands, or names their file.
 	operand int
+	// inPlace says that the script's own shell runs the commands, as for eval.
+	inPlace bool
 }
 
 // A launcher is a program that runs the rest of its command line, as sudo does.
@@ -50,7 +52,7 @@ func launcherNamed(name string) (launcher, bool) {
 		return launcher{valued: strings.Fields("-k -s --kill-after --signal"), operands: 1}, true
 	case "chroot", "flock":
 		return launcher{valued: strings.Fields("-w -E --timeout"), operands: 1}, true
-	case "busybox", "command", "exec", "nohup", "setsid", "time":
+	case "builtin", "busybox", "command", "exec", "nohup", "setsid", "time":
 		return launcher{}, true
 	}
 	return launcher{}, false
@@ -63,6 +65,9 @@ func invocationOf(words []string) invocation {
 		name := path.Base(words[at])
 		if slices.Contains([]string{"sh", "dash", "bash", "ash", "ksh", "mksh", "zsh", shellVariable}, name) {
 			return shellInvocation(words, at)
+		}
+		if slices.Contains([]string{"eval", "source", "."}, words[at]) {
+			return builtinInvocation(words, at)
 		}
 		if isInterpreter(name) && (at+1 == len(words) || words[at+1] == "-" || name == "php" && words[at+1] == "--") {
 			return invocation{shell: name, input: fromStdin}
@@ -145,6 +150,20 @@ func shellInvocation(words []string, at int) invocation {
 	case strings.Contains(letters, "c"):
 		found.input = fromArgument
 	case strings.Contains(letters, "s"), !hasOperand, words[next] == "/dev/stdin", words[next] == "/dev/fd/0":
+		found.input = fromStdin
+	}
+	return found
+}
+
+// builtinInvocation is for eval, source and ".".
+func builtinInvocation(words []string, at int) invocation {
+	found := invocation{shell: "sh", input: fromFile, operand: at + 1, inPlace: true}
+	switch operands := words[at+1:]; {
+	case len(operands) == 0, words[at] == "eval" && len(operands) > 1:
+		return invocation{}
+	case words[at] == "eval":
+		found.input = fromArgument
+	case operands[0] == "/dev/stdin", operands[0] == "/dev/fd/0":
 		found.input = fromStdin
 	}
 	return found

@@ -11,6 +11,9 @@ import (
 // its exit status to the descriptor STATUS as it ends, and one more stage exits
 // with the first that is a failure. Meanwhile OUT holds the real standard output.
 //
+// A stage keeps its pipes open until it has reported. So a feeder that reports after
+// the shell has succeeded was cut off by the script's own exit, and does not count.
+//
 // The commands themselves get neither descriptor, so a daemon that they start
 // keeps nobody waiting. Traps report the status because "||" would switch off
 // set -e inside a stage, and there is no $(...), in which a here-document cannot
@@ -19,13 +22,13 @@ const (
 	pipelineStart = ` { ( `
 	stageStart    = `( trap 'c=$?; ACTIONS' EXIT; ( `
 	stageEnd      = ` ) STATUS>&- OUT>&- ) `
-	pipelineEnd   = `) STATUS>&1 >&OUT | ( s=0; while read -r c; do [ "$s" != 0 ] || s=$c; done; exit "$s" ); } OUT>&1 `
+	pipelineEnd   = `) STATUS>&1 >&OUT | ( s=0; ignore=; while read -r who c; do [ "$who" != shell ] || ignore=feeder; ` +
+		`[ "$s" != 0 ] || [ "$who" = "$ignore" ] || s=$c; done; exit "$s" ); } OUT>&1 `
 
 	// reportFeeder leaves out SIGPIPE, which only says that the next stage had read enough.
-	reportFeeder = `[ "$c" = 141 ] || echo "$c" >&STATUS; `
-	reportLast   = `echo "$c" >&STATUS; `
-	// drain lets a download finish after its script has exited early with success.
-	drain = `[ "$c" != 0 ] || command -p cat >/dev/null; `
+	reportFeeder = `[ "$c" = 141 ] || echo feeder "$c" >&STATUS; `
+	reportShell  = `[ "$c" != 0 ] || echo shell 0 >&STATUS; `
+	reportLast   = `echo last "$c" >&STATUS; `
 )
 
 // stagesOf returns nil for && and ||.
@@ -42,11 +45,7 @@ func stagesOf(command syntax.Command) (stages []*syntax.Stmt) {
 
 // checkPipeline makes every stage before a shell count for the pipeline's status.
 func checkPipeline(stages []*syntax.Stmt, spare []string) (found []insertion) {
-	last := len(stages) - 1
-	shell := last
-	for shell > 0 && !readsCommands(stages[shell]) {
-		shell--
-	}
+	last, shell := len(stages)-1, fedShell(stages)
 	if shell == 0 || len(spare) < 2 {
 		return nil
 	}
@@ -60,7 +59,7 @@ func checkPipeline(stages []*syntax.Stmt, spare []string) (found []insertion) {
 			actions = reportLast
 		}
 		if i == shell {
-			actions += drain
+			actions += reportShell
 		}
 		before, after := strings.Replace(stageStart, "ACTIONS", actions, 1), stageEnd
 		if i == 0 {
@@ -73,6 +72,15 @@ func checkPipeline(stages []*syntax.Stmt, spare []string) (found []insertion) {
 		found = append(found, insertion{start, numbered.Replace(before)}, insertion{end, numbered.Replace(after)})
 	}
 	return found
+}
+
+// fedShell returns the index of the last stage that runs what it is fed, or 0.
+func fedShell(stages []*syntax.Stmt) int {
+	shell := len(stages) - 1
+	for shell > 0 && !readsCommands(stages[shell]) {
+		shell--
+	}
+	return shell
 }
 
 // readsCommands reports whether a statement ends in a shell that runs its standard input.
@@ -97,6 +105,11 @@ func readsCommands(statement *syntax.Stmt) bool {
 // extent leaves out a leading "!" and the bodies of here-documents, unlike the
 // statement's own Pos and End.
 func extent(statement *syntax.Stmt) (start, end int) {
+	if stages := stagesOf(statement.Cmd); stages != nil {
+		start, _ = extent(stages[0])
+		_, end = extent(stages[len(stages)-1])
+		return start, end
+	}
 	var bounds []int
 	if statement.Cmd != nil {
 		bounds = append(bounds, offset(statement.Cmd.Pos()), offset(statement.Cmd.End()))

@@ -91,7 +91,8 @@ func insertionsFor(shell, script string, nesting int) (found []insertion) {
 	if file == nil {
 		return nil
 	}
-	spare := spareDescriptors(file)
+	spare, handled := spareDescriptors(file), handledStatements(file)
+	var fed []*syntax.Stmt
 	var visit func(syntax.Node) bool
 	visit = func(node syntax.Node) bool {
 		switch node := node.(type) {
@@ -99,7 +100,11 @@ func insertionsFor(shell, script string, nesting int) (found []insertion) {
 			// In backquotes, a backslash shifts the offsets of what follows.
 			return !node.Backquotes || !strings.Contains(script[offset(node.Pos()):offset(node.End())], `\`)
 		case *syntax.Stmt:
-			found = append(found, checkOperand(script, node, nesting)...)
+			checks, inPlace := checkOperand(script, node, handled[node], nesting)
+			found = append(found, checks...)
+			if stages := stagesOf(node.Cmd); checks != nil && !inPlace || stages != nil && fedShell(stages) > 0 {
+				fed = append(fed, node)
+			}
 		case *syntax.BinaryCmd:
 			if stages := stagesOf(node); stages != nil {
 				found = append(found, checkPipeline(stages, spare)...)
@@ -112,19 +117,23 @@ func insertionsFor(shell, script string, nesting int) (found []insertion) {
 		return true
 	}
 	syntax.Walk(file, visit)
-	return found
+	before, after := stopOnFailure(file, fed, handled)
+	return slices.Concat(before, found, after)
 }
 
 // exitOnFailure ends what a failed command has printed with an exit of the same
 // status, which the shell that reads it then makes. The first echo ends a cut line.
 const exitOnFailure = ` trap 'c=$?; [ "$c" = 0 ] || { echo; echo "exit $c"; }' EXIT; `
 
+// failOnFailure is exitOnFailure for an eval whose failure the script deals with.
+const failOnFailure = ` trap 'c=$?; [ "$c" = 0 ] || { echo; echo "(exit $c)"; }' EXIT; `
+
 // checkOperand is for a shell that gets its commands from a word: sh -c "$(curl)",
-// bash <(curl), or sh -c 'curl | sh'.
-func checkOperand(script string, statement *syntax.Stmt, nesting int) (found []insertion) {
+// bash <(curl), eval "$(curl)", or sh -c 'curl | sh'.
+func checkOperand(script string, statement *syntax.Stmt, handled bool, nesting int) (found []insertion, inPlace bool) {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok {
-		return nil
+		return nil, false
 	}
 	invoked := invocationOf(wordsOf(call))
 	var word *syntax.Word
@@ -134,17 +143,21 @@ func checkOperand(script string, statement *syntax.Stmt, nesting int) (found []i
 	case invoked.input == fromStdin && redirect != nil && (redirect.Op == syntax.WordHdoc || isProcessSubstitution(redirect.Word)):
 		word = redirect.Word
 	default:
-		return nil
+		return nil, false
 	}
 	if start, ok := substitutionStart(word); ok {
-		return []insertion{{start, exitOnFailure}}
+		if invoked.inPlace && handled {
+			return []insertion{{start, failOnFailure}}, true
+		}
+		return []insertion{{start, exitOnFailure}}, invoked.inPlace
 	}
-	if inner, ok := quotedScriptOf(script, word); ok {
+	// The text of an eval would not know whether its failure is handled.
+	if inner, ok := quotedScriptOf(script, word); ok && !invoked.inPlace {
 		for _, in := range insertionsFor(invoked.shell, string(inner.text), nesting+1) {
 			found = append(found, insertion{inner.offsets[in.offset], inner.escape.Replace(in.text)})
 		}
 	}
-	return found
+	return found, false
 }
 
 func isProcessSubstitution(word *syntax.Word) bool {

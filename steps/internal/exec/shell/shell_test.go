@@ -17,9 +17,14 @@ import (
 // script that prints "ran", and bad prints nothing and exits with 22.
 func run(t *testing.T, shell, script string) (output string, code int) {
 	t.Helper()
+	return runWith(t, shell, "-e", script)
+}
+
+func runWith(t *testing.T, shell, option, script string) (output string, code int) {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, shell, "-e", "-c", rewrite(shell, script))
+	cmd := exec.CommandContext(ctx, shell, option, "-c", rewrite(shell, script))
 	cmd.Dir, cmd.WaitDelay = t.TempDir(), time.Second
 	cmd.Env = []string{"PATH=" + cmd.Dir + ":" + os.Getenv("PATH"), "SHELL=/bin/sh"}
 	for name, text := range map[string]string{"good": "echo 'echo ran'", "bad": "exit 22"} {
@@ -51,9 +56,10 @@ func TestAFailedFeedFailsTheScript(t *testing.T) {
 			"case a in a) GET | sh;; esac", "x=$(GET | sh); echo $x", "x=`GET | sh`; echo $x", "echo é >/dev/null; GET | sh",
 			"GET <<EOF | sh\nbody\nEOF\ntrue", "</dev/null GET | sh", "exec 9>&1 8>&1; GET | sh >&9", "set -ux; GET | sh",
 			"sh -c 'GET | sh'", `bash -ec "A=\"a b\" GET $HOME | sh"`, `sh -c "sh -c 'GET | sh'"`, `sh -c "$(GET)"`, `A=1 bash -c "$(GET)" "" --yes`,
+			`eval "$(GET)"`, "eval $(GET)", "eval \"`GET`\"; true", "GET | . /dev/stdin", "(cd /; GET | sh)", "true && GET | sh", "GET | sh >&1 &\nwait $!; exit",
 		}
 		if shell == "bash" {
-			scripts = append(scripts, "bash <(GET) a", "bash < <(GET)", `sh <<<"$(GET)"`, "GET |& sh", "set -o pipefail; [[ a ]] && GET | sh")
+			scripts = append(scripts, "source <(GET)", ". <(GET) a", `source /dev/stdin <<<"$(GET)"`, "bash <(GET) a", "bash < <(GET)", `sh <<<"$(GET)"`, "GET |& sh", "set -o pipefail; [[ a ]] && GET | sh")
 		}
 		for _, script := range scripts {
 			if output, code := run(t, shell, strings.ReplaceAll(script, "GET", "good")); output != "ran" || code != 0 {
@@ -61,6 +67,12 @@ func TestAFailedFeedFailsTheScript(t *testing.T) {
 			}
 			if _, code := run(t, shell, strings.ReplaceAll(script, "GET", "bad")); code != 22 {
 				t.Errorf("%q with a bad feed exited with %d", script, code)
+			}
+			if strings.HasPrefix(script, "x=") || strings.HasPrefix(script, "{") {
+				continue // without -e, a script goes on after a failed $(...), and so does a list
+			}
+			if _, code := runWith(t, shell, "+e", strings.ReplaceAll(script, "GET", "bad")+"\necho done"); code != 22 {
+				t.Errorf("%q with a bad feed and no -e exited with %d", script, code)
 			}
 		}
 	})
@@ -77,6 +89,9 @@ func TestAFedShellOtherwiseBehavesAsBefore(t *testing.T) {
 			"{ good; bad; } | sh; echo on":                                             {"ran", 22},
 			"bad | sh || echo handled":                                                 {"handled", 0},
 			"if ! bad | sh; then echo handled; fi":                                     {"handled", 0},
+			"yes 'exit 0' | sh":                                                        {"", 0},
+			"while echo exit; do sleep 0.1; done | sh":                                 {"", 0},
+			`eval "$(echo a=1)"; echo $a`:                                              {"1", 0},
 			"yes 'echo y' | head -n 1 | sh":                                            {"y", 0},
 			"{ echo exit; head -c 999999 /dev/zero || exit 23; } | sh":                 {"", 0},
 			"c=1 s=2; echo \"echo $c $s\" | sh; echo $c $s":                            {"1 2\n1 2", 0},
@@ -87,6 +102,26 @@ func TestAFedShellOtherwiseBehavesAsBefore(t *testing.T) {
 			if output, code := run(t, shell, script); output != want.output || code != want.code {
 				t.Errorf("%q printed %q and exited with %d, want %v", script, output, code, want)
 			}
+		}
+	})
+}
+
+func TestAScriptMayHandleAFailedFeed(t *testing.T) {
+	eachShell(t, func(t *testing.T, shell string) {
+		for _, script := range []string{
+			"FEED || echo on", "if FEED; then :; else echo on; fi", "! FEED; echo on", "set +e; FEED; echo on",
+			"f() { FEED; }; g() { f; }; g || echo on", "(FEED) || echo on", "until FEED; do echo on; break; done",
+		} {
+			for _, feed := range []string{"bad | sh", `eval "$(bad)"`, `sh -c "$(bad)"`} {
+				for _, option := range []string{"-e", "+e"} {
+					if output, code := runWith(t, shell, option, strings.ReplaceAll(script, "FEED", feed)); output != "on" || code != 0 {
+						t.Errorf("%q with %q and %s printed %q and exited with %d", script, feed, option, output, code)
+					}
+				}
+			}
+		}
+		if output, _ := runWith(t, shell, "+e", "bad | sh\necho $?"); output != "22" {
+			t.Errorf("a script that reads $? printed %q", output)
 		}
 	})
 }
@@ -105,7 +140,7 @@ func TestWhichScriptsAreRewritten(t *testing.T) {
 	for _, script := range []string{
 		"yes | x", "yes | sh install.sh", "yes | bash -e ./install.sh -s", "yes | sh -c 'read a'", "yes | sudo apt-get install zsh", "x | sudo tee /bin/sh",
 		"yes | su app -c x", "x | sudo -u sh y", "x | sha256sum", "x | grep bash", "x || sh", "sh | x", "yes | sh <file", "echo 'x | sh'", "# x | sh",
-		"cat >f <<EOF\nx | sh\nEOF", `sh "$(which x)"`, `eval "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
+		"cat >f <<EOF\nx | sh\nEOF", `sh "$(which x)"`, `. "$(which x)"`, `eval echo "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
 		"x | python3 -m json.tool", "x | perl -pe 1", "yes | python3 setup.py", "#!/usr/bin/python3\nx | sh", "#!/bin/zsh\nx | sh", "#!\nx | sh",
 	} {
 		if got := CheckFeeds(script); got != script {
