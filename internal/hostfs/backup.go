@@ -25,6 +25,8 @@ const (
 	backupName = "20060102T150405.000000Z"
 	// linkSuffix marks the backup of a link, which is a file that holds its target.
 	linkSuffix = ".link"
+	// ownSuffix, before any linkSuffix, marks a version that the agent itself had left.
+	ownSuffix = ".agent"
 
 	// Once there are manyBackups, expireBackups lists them only every expiryInterval. The time
 	// of expiryStamp says when it last did.
@@ -36,7 +38,8 @@ const (
 // backups are the copies in BackupDir, each at PATH/TIME.
 //
 // A path's oldest copy is its original, unless its record says that it has none.
-// Originals are never deleted, so they have a quota of their own.
+// Originals are never deleted, so they have a quota of their own. Among the rest, the
+// agent's own versions make way first, and never displace what someone else wrote.
 type backups struct {
 	fs *FS
 	// expiring are the other copies that earlier runs made, oldest first. Only they
@@ -54,6 +57,7 @@ type backup struct {
 	file, of string
 	made     time.Time
 	size     int64
+	own      bool
 }
 
 // A quota counts copies against maxBackups and maxBackupsSize.
@@ -68,17 +72,20 @@ func (q *quota) add(count int, size int64) { q.count, q.size = q.count+count, q.
 
 // Backup keeps a copy of the file or link at path, if there is one, in BackupDir. A
 // second call copies it again only if someone else has changed it in between.
-func (f *FS) Backup(path string) error {
+func (f *FS) Backup(path string) error { return f.backupBefore(path, wholePath) }
+
+// backupBefore is Backup for a caller that knows how much of the file it will change.
+func (f *FS) backupBefore(path string, changed extent) error {
 	if f.BackupDir == "" {
 		return nil
 	}
-	if err := f.backup(path); err != nil {
+	if err := f.backup(path, changed); err != nil {
 		return fmt.Errorf("cannot back up %s: %w", path, err)
 	}
 	return nil
 }
 
-func (f *FS) backup(path string) error {
+func (f *FS) backup(path string, changed extent) error {
 	if info, err := f.Lstat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.hasContent() {
 		return nil
 	}
@@ -103,13 +110,15 @@ func (f *FS) backup(path string) error {
 			return nil
 		}
 	}
+	// An edit leaves others' lines in the file, so the last edit's result holds nothing that only this copy would.
+	own := (record.isOurs() || changed == linesOnly) && record.describes(e)
 	content, err := e.content(info)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	sum := newDigest(e.path(), info.Type)
-	err = f.backups.add(path, io.TeeReader(io.LimitReader(content, maxBackupSize), sum), info, record.noOriginal)
+	err = f.backups.add(path, io.TeeReader(io.LimitReader(content, maxBackupSize), sum), info, record.noOriginal, own)
 	if err == nil {
 		f.backups.copied[e.path()] = digestOf(sum)
 	}
@@ -143,9 +152,10 @@ func (f *FS) listBackups() *backups {
 		if err != nil || !found.Type().IsRegular() {
 			return nil
 		}
-		made, err := time.Parse(backupName, strings.TrimSuffix(found.Name(), linkSuffix))
+		stamp, own := strings.CutSuffix(strings.TrimSuffix(found.Name(), linkSuffix), ownSuffix)
+		made, err := time.Parse(backupName, stamp)
 		if info, statErr := found.Info(); err == nil && statErr == nil {
-			all = append(all, backup{file, strings.TrimPrefix(filepath.Dir(file), dir), made, info.Size()})
+			all = append(all, backup{file, strings.TrimPrefix(filepath.Dir(file), dir), made, info.Size(), own})
 		}
 		return nil
 	})
@@ -184,15 +194,13 @@ func (b *backups) expire() {
 	}
 }
 
-func (b *backups) add(path string, content io.Reader, info Info, noOriginal bool) error {
+func (b *backups) add(path string, content io.Reader, info Info, noOriginal, own bool) error {
 	b.expire()
 	room := &b.originals
 	newest, seen := b.newest[path]
 	if seen || noOriginal {
 		room = &b.others
-		for len(b.expiring) > 0 && !room.fits(info.Size) {
-			b.drop(0)
-		}
+		b.makeRoom(info.Size, own)
 	}
 	if !room.fits(info.Size) {
 		return fmt.Errorf("the backups have reached their limit of %d files or %d MiB", maxBackups, maxBackupsSize>>20)
@@ -202,6 +210,9 @@ func (b *backups) add(path string, content io.Reader, info Info, noOriginal bool
 		made = newest.Add(time.Microsecond) // a clock that was set back must not displace the original
 	}
 	file := filepath.Join(b.fs.BackupDir, path, made.Format(backupName))
+	if own {
+		file += ownSuffix
+	}
 	if info.Type == fs.ModeSymlink {
 		file += linkSuffix
 	}
@@ -213,13 +224,24 @@ func (b *backups) add(path string, content io.Reader, info Info, noOriginal bool
 	b.newest[path] = made
 	kept := 1
 	for i := len(b.expiring) - 1; i >= 0; i-- {
-		if b.expiring[i].of == path {
+		if b.expiring[i].of == path && b.expiring[i].own == own {
 			if kept++; kept > maxBackupsPerPath {
 				b.drop(i)
 			}
 		}
 	}
 	return nil
+}
+
+// makeRoom drops the oldest copies until one of size fits, or none is left that may go for it.
+func (b *backups) makeRoom(size int64, own bool) {
+	for len(b.expiring) > 0 && !b.others.fits(size) {
+		oldestOwn := slices.IndexFunc(b.expiring, func(each backup) bool { return each.own })
+		if oldestOwn < 0 && own {
+			return
+		}
+		b.drop(max(oldestOwn, 0))
+	}
 }
 
 func (b *backups) store(file string, content io.Reader) error {

@@ -87,3 +87,34 @@ func TestARunNeverDropsItsOwnBackups(t *testing.T) {
 	f.fails(f.Backup(f.dir+"/b"), "reached their limit")
 	f.expect("find kept -type f -exec cat {} +", "a")
 }
+
+func TestTheAgentsVersionsPushOutNothingThatAPersonWrote(t *testing.T) {
+	f := newManaged(t, "echo original >lines")
+	for _, name := range []string{"edited", "pruned"} {
+		f.replace(name, "first")
+	}
+	f.must(f.Edit(f.dir+"/lines", []byte("first"), ChangeOptions{}))
+	f.must(f.Delete(f.dir+"/pruned", ChangeOptions{}))
+	f.expect("echo mine | tee edited pruned >lines", "")
+	for i := range maxBackupsPerPath + 3 {
+		f = f.nextRun()
+		f.replace("edited", fmt.Sprint(i))
+		f.replace("pruned", fmt.Sprint(i))
+		f.must(f.Edit(f.dir+"/lines", fmt.Append(nil, i), ChangeOptions{}))
+	}
+	f.expect(`cd "kept$PWD"; grep -rl mine . | cut -d/ -f2 | sort | xargs; ls */*.agent | wc -l`, "edited lines pruned\n30")
+}
+
+func TestTheAgentsVersionsMakeWayFirstWhenBackupsAreFull(t *testing.T) {
+	f := newManaged(t, ":")
+	f.replace("ours", "1")
+	f.replace("edited", "1")
+	f.plant("other", "original", 50*time.Hour)
+	f.expect(`cd "kept$PWD/other"; truncate -s 256M `+ago(40*time.Hour), "")
+	f = f.nextRun()
+	f.replace("ours", "2")
+	f.expect(`cat ours; echo; echo mine >edited; cd "kept$PWD"; ls; ls other | wc -l`, "2\nother\n2")
+	f.expect(`cd "kept$PWD/other"; truncate -s 1M $(ls | tail -1); truncate -s 255M `+ago(time.Hour)+ownSuffix, "")
+	f.nextRun().replace("edited", "2")
+	f.expect(`cd "kept$PWD"; cat edited/*; ls other | wc -l; find . -name '*.agent'`, "mine\n2")
+}

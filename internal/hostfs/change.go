@@ -133,7 +133,7 @@ func (c *change) prepare(staged string, changed extent, text []byte) error {
 			return err
 		}
 	}
-	if err := c.keepOld(); err != nil {
+	if err := c.keepOld(changed); err != nil {
 		return err
 	}
 	if c.before != (pathRecord{}) {
@@ -145,8 +145,8 @@ func (c *change) prepare(staged string, changed extent, text []byte) error {
 
 // keepOld backs up what is at the path. Failing that, it sets it aside, unless the
 // agent wrote it and so can write it again.
-func (c *change) keepOld() error {
-	noBackup := c.fs.Backup(c.name)
+func (c *change) keepOld(changed extent) error {
+	noBackup := c.fs.backupBefore(c.name, changed)
 	if noBackup == nil {
 		return nil
 	}

@@ -156,7 +156,7 @@ func (f *FS) Provenance(path string) Provenance {
 		return Provenance{}
 	}
 	r := f.pathRecord(e.path())
-	return Provenance{Known: r.author != unknownAuthor, Ours: (r.author == byAgent || r.author == asDeclared) && r.describes(e)}
+	return Provenance{Known: r.author != unknownAuthor, Ours: r.isOurs() && r.describes(e)}
 }
 
 // HoldsSecret reports whether a step has put a secret in the file, and none has replaced
@@ -173,6 +173,9 @@ func (f *FS) MarkPurged(folder string) {
 		f.setPathRecord(e.path(), pathRecord{noOriginal: true})
 	}
 }
+
+// isOurs reports whether steps declared all of the content that r records.
+func (r pathRecord) isOurs() bool { return r.author == byAgent || r.author == asDeclared }
 
 // describes reports whether e still has the content that r records.
 func (r pathRecord) describes(e entry) bool { return r.digest != "" && r.digest == e.digest() }
