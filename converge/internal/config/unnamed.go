@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -79,23 +80,42 @@ func (e *evaluator) contentName(n *node) (words, id string) {
 }
 
 // withoutValues drops the words of a command in which passwords are usually found:
-// those with =, : or @, the one after a word that ends in = or :, and the value of
-// an option such as --password, or of -p as in mysql -pSECRET.
+// those with =, : or @, the values of options, what is piped or handed to a program's
+// standard input, and all that follows a word such as htpasswd or --token.
 func withoutValues(command string) string {
+	words := shellWords(command)
 	var kept []string
-	isValue := false
-	for _, word := range shellWords(command) {
-		if !isValue && !strings.ContainsAny(word, "=:@") && (word == "-p" || !strings.HasPrefix(word, "-p")) {
-			kept = append(kept, word)
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		holdsValue := strings.ContainsAny(word, "=:@") || strings.Contains(word, "<<<") || word != "-p" && strings.HasPrefix(word, "-p")
+		if holdsValue || i > 0 && isValueOf(words[i-1], word) {
+			continue
 		}
-		isValue = strings.HasSuffix(word, "=") || strings.HasSuffix(word, ":") || takesSecret(word) || word == "-p" && slices.Contains(kept, "sshpass")
+		if kept = append(kept, word); speaksOfSecrets(word) {
+			break
+		}
+		if name := path.Base(word); name == "echo" || name == "printf" || name == "yes" {
+			i += 1 + slices.IndexFunc(words[i+1:], func(later string) bool { return strings.Contains(later, "|") })
+		}
 	}
 	return strings.Join(kept, " ")
 }
 
-func takesSecret(option string) bool {
-	endsIn := func(name string) bool { return strings.HasSuffix(option, name) }
-	return strings.HasPrefix(option, "-") && slices.ContainsFunc([]string{"pass", "passwd", "password", "passphrase", "secret", "token", "key"}, endsIn)
+// isValueOf reports whether word may be a secret that the word before it introduces.
+func isValueOf(before, word string) bool {
+	if strings.HasSuffix(before, "=") || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "<<<") {
+		return true
+	}
+	if !strings.HasPrefix(before, "-") {
+		return false
+	}
+	isPathOrOption := strings.HasPrefix(word, "/") || strings.HasPrefix(word, "-")
+	return strings.HasSuffix(before, "key") || len(before) == len("-a") && !isPathOrOption
+}
+
+func speaksOfSecrets(word string) bool {
+	word = strings.ToLower(word)
+	return slices.ContainsFunc([]string{"pass", "secret", "token"}, func(part string) bool { return strings.Contains(word, part) })
 }
 
 // shellWords splits a command at the spaces that are not quoted, escaped or in

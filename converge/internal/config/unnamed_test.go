@@ -26,8 +26,15 @@ func TestAnAddressLeavesOutLikelyPasswords(t *testing.T) {
 		"curl https://a.example -u bob hunter2": "curl-",
 		"mysql -phunter2 db":                    "mysql-db-",
 		"mkdir -p /srv":                         "mkdir-p-srv-",
-		"sshpass -p hunter2 ssh a":              "sshpass-p-ssh-a-",
-		"join --token hunter2 now":              "join-token-now-",
+		"sshpass -p hunter2 ssh a":              "sshpass-",
+		"join --token hunter2 now":              "join-token-",
+		"echo hunter2 | passwd --stdin bob":     "echo-passwd-",
+		`printf '%s' hunter2|sudo -S id`:        "printf-s-",
+		"htpasswd -b f bob hunter2":             "htpasswd-",
+		"mysqladmin password hunter2":           "mysqladmin-password-",
+		"redis-cli -a hunter2 ping":             "redis-cli-a-ping-",
+		"kinit bob <<< hunter2":                 "kinit-bob-",
+		"up --authkey hunter2 now":              "up-authkey-now-",
 		"A=hunter2":                             "",
 	} {
 		address := string(mustCompile(t, tomlSite(unnamed(cmd)).options()).Steps[0].Address)
