@@ -24,7 +24,14 @@ func (s *Store) Resolve(from Ref, text string) (Ref, error) {
 	if err != nil {
 		return ref, err
 	}
-	if ref = s.asStored(ref); !pinned {
+	ref = s.asStored(ref)
+	if ref.Origin == Host && !path.IsAbs(text) {
+		if s.namedRelatively == nil {
+			s.namedRelatively = map[string]bool{}
+		}
+		s.namedRelatively[ref.Path] = true
+	}
+	if !pinned {
 		return ref, nil
 	}
 	return ref.pin(digest)

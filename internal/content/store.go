@@ -23,6 +23,8 @@ type Store struct {
 	Repo fs.FS
 	// Host reads absolute paths.
 	Host *hostfs.FS
+	// ConfigDirs are the absolute paths of the repository, or of the local configs' folders.
+	ConfigDirs []string
 	// CacheDir keeps remote content between runs. It is made when first needed.
 	// Empty means a temporary folder, which Close removes.
 	CacheDir string
@@ -36,6 +38,9 @@ type Store struct {
 	MustPin bool
 	// Gate, if set, is asked before anything but Repo is read, and may refuse that.
 	Gate func() error
+
+	// namedRelatively holds the host paths that Resolve has made of relative ones.
+	namedRelatively map[string]bool
 
 	resolvers    map[string]*resolver
 	deadlines    transfer.Deadlines

@@ -225,6 +225,8 @@ func (d *stepDecoder) setOwn() {
 			continue
 		}
 		n.step.HoldsSecret = n.step.HoldsSecret || secret.In(chosen.value)
+		// This is only the default: setCommon lets the config say otherwise.
+		d.common.Sensitive = d.common.Sensitive || chosen.private && !chosen.field.Public
 		if chosen.field.Type == schema.Template {
 			chosen.field.Put(n.step.Impl, d.template(chosen))
 		} else {

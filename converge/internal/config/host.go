@@ -74,8 +74,10 @@ func (x *interpreter) File(text string) (cty.Value, error) {
 	if !ok {
 		data, diags := x.files.readText(ref, syntax.Pos{})
 		r = result{value: schema.StringOf(string(data)), diags: diags}
+		r.private = diags == nil && x.options.Content.IsPrivate(ref)
 		x.cached.texts[ref] = r
 	}
+	x.frame.used.add(r.uses)
 	return r.value, asError(r.diags)
 }
 

@@ -19,6 +19,8 @@ import (
 type instance struct {
 	key   eval.Key
 	value cty.Value
+	// private is that of the uses of for_each.
+	private bool
 }
 
 // index returns what the instance adds to an address. It may be nil.
@@ -34,7 +36,9 @@ func (i *instance) resolve(ref eval.Reference) result {
 	case i != nil && i.key.IsNumber && ref.Root == "count":
 		return result{value: cty.ObjectVal(map[string]cty.Value{"index": i.value})}
 	case i != nil && !i.key.IsNumber && ref.Root == "each":
-		return result{value: cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(i.key.Text), "value": i.value})}
+		r := result{value: cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(i.key.Text), "value": i.value})}
+		r.private = i.private && (len(ref.Keys) == 0 || ref.Keys[0].Text != "key") // keys are in addresses anyway
+		return r
 	}
 	advice := "each.key and each.value exist only in a block that sets for_each, and count.index in one that sets count."
 	if len(ref.Keys) == 0 {
@@ -75,6 +79,9 @@ func (e *evaluator) repeat(b *body, m *module) repetition {
 		default:
 			r.repeated = true
 			r.instances, r.diags = eachInstances(got.value, s, b)
+			for _, each := range r.instances {
+				each.private = got.private
+			}
 		}
 	}
 	if !r.repeated || r.diags != nil {
@@ -98,7 +105,7 @@ func countInstances(value cty.Value, s setting, b *body) ([]*instance, hcl.Diagn
 	}
 	instances := make([]*instance, count)
 	for i := range instances {
-		instances[i] = &instance{eval.Key{Text: strconv.Itoa(i), IsNumber: true}, cty.NumberIntVal(int64(i))}
+		instances[i] = &instance{key: eval.Key{Text: strconv.Itoa(i), IsNumber: true}, value: cty.NumberIntVal(int64(i))}
 	}
 	return instances, nil
 }
@@ -128,7 +135,7 @@ func eachInstances(value cty.Value, s setting, b *body) ([]*instance, hcl.Diagno
 			}
 			seen[key.AsString()] = true
 		}
-		instances = append(instances, &instance{eval.Key{Text: key.AsString()}, element})
+		instances = append(instances, &instance{key: eval.Key{Text: key.AsString()}, value: element})
 	}
 	return instances, nil
 }

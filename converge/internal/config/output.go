@@ -36,8 +36,11 @@ func (e *evaluator) outputs() []desired.Output {
 		if e.diags.Report(diags); diags != nil {
 			continue
 		}
-		var block outputBlock
+		block := outputBlock{Sensitive: r.private}
 		e.exprs.fill(b, e.frame(b, e.catalog.root, nil), &block, "value")
+		if block.Sensitive {
+			value = secret.Mark(value)
+		}
 		e.options.Secrets.AddValue(r.value)
 		outputs = append(outputs, desired.Output{Name: name, Description: block.Description, Value: value})
 	}

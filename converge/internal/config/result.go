@@ -13,6 +13,8 @@ type uses struct {
 	keys  []string
 	// targets are the addresses of substrates and data sources.
 	targets []string
+	// private says that some of it was read from a host file that not everyone can read.
+	private bool
 }
 
 // A result is a value, or else errors. Errors travel with it rather than being
@@ -37,6 +39,7 @@ func (r *result) include(other result) {
 
 func (u *uses) add(other uses) {
 	u.steps = append(u.steps, other.steps...)
+	u.private = u.private || other.private
 	for _, key := range other.keys {
 		if !slices.Contains(u.keys, key) {
 			u.keys = append(u.keys, key)

@@ -54,6 +54,7 @@ func (d *stepDecoder) template(chosen choice) step.Template {
 	}
 	d.options.Secrets.AddValue(r.value)
 	d.addHieraKeys(chosen.field, r.keys)
+	d.common.Sensitive = d.common.Sensitive || r.private
 	d.node.after = append(d.node.after, r.steps...)
 	d.unknown = d.unknown || !d.options.withoutFingerprints(r.value).IsKnown()
 	d.node.step.Rendered = r.value
@@ -145,6 +146,7 @@ func (x *interpreter) TemplateFile(text string, vars cty.Value) (cty.Value, erro
 		return cty.UnknownVal(cty.String).WithSameMarks(vars), nil
 	}
 	r := x.render(ref, in)
+	r.private = r.private || !r.failed() && x.options.Content.IsPrivate(ref)
 	x.frame.used.add(r.uses)
 	return r.value, asError(r.diags)
 }

@@ -49,6 +49,7 @@ func (e *Env) Compile(ctx context.Context, tree Tree, scope hieradata.Scope, pur
 
 func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) config.Options {
 	store := &content.Store{Repo: tree.FS, Host: e.FS, LookupEnv: e.Settings.LookupEnv, Warn: e.Warn, Secrets: e.Secrets}
+	store.ConfigDirs = tree.configDirs()
 	store.MustPin = tree.Revision != "" && e.Settings.Verifies()
 	if e.locked {
 		store.CacheDir = e.State.ContentCache()

@@ -19,6 +19,20 @@ type Tree struct {
 	Revision string
 }
 
+// configDirs returns the absolute paths of the repository, or of the files' folders.
+func (t Tree) configDirs() (dirs []string) {
+	typed := []string{t.Dir}
+	for _, file := range t.Files {
+		typed = append(typed, filepath.Dir(file))
+	}
+	for _, dir := range typed {
+		if absolute, err := filepath.Abs(dir); err == nil && dir != "" {
+			dirs = append(dirs, absolute)
+		}
+	}
+	return dirs
+}
+
 // LocalTree opens what a user named: config files, or one repository.
 func (e *Env) LocalTree(paths []string) (Tree, error) {
 	local := Tree{Dir: filepath.Dir(paths[0]), Files: paths}

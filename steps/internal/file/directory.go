@@ -99,7 +99,9 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 	if err != nil {
 		return step.Change{}, err
 	}
-	t.owner, t.sensitive = hostfs.Meta{UID: meta.UID, GID: meta.GID}, turn.Sensitive
+	t.owner = hostfs.Meta{UID: meta.UID, GID: meta.GID}
+	t.sensitive = turn.Sensitive || d.wouldExposeSrc(host)
+	t.closesRoot = meta.Perms != nil && *meta.Perms&worldSearch == 0
 	var wanted []srcEntry
 	if d.Src != nil {
 		wanted, err = listSrc(ctx, host, *d.Src)
@@ -111,6 +113,12 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 		return step.Change{}, err
 	}
 	return t.change(own), nil
+}
+
+// wouldExposeSrc reports whether src is closed to others, and the folder at Dest is open
+// although no perms ask for that. Its files must then keep others out themselves.
+func (d *Directory) wouldExposeSrc(host *step.Host) bool {
+	return d.Perms == nil && d.Src != nil && host.Content.IsPrivate(*d.Src) && isOpenToAll(host, d.Dest, worldSearch)
 }
 
 // checkFolder follows a link at Dest if root made it, since /lib and /var/run are such
@@ -146,7 +154,7 @@ func (d *Directory) create(host *step.Host, meta hostfs.Meta) step.Change {
 	perms := host.FS.NewPerms(d.Dest, hostfs.AnyFolder)
 	if meta.Perms == nil && d.Src != nil && d.Src.Origin == content.Host {
 		// A closed folder may be all that keeps its files private.
-		if src, err := host.FS.Stat(d.Src.Path); err == nil && src.Perms&worldRead == 0 {
+		if src, err := host.Content.StatReachable(d.Src.Path); err == nil && src.Perms&worldRead == 0 {
 			meta.Perms = new(perms & (src.Perms | ownerPerms))
 		}
 	}

@@ -112,7 +112,7 @@ func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (ste
 		return step.Change{}, err
 	}
 	if meta.Perms == nil {
-		meta.Perms = new(host.FS.NewPerms(f.Dest, hostfs.AnyFile) & private.limit)
+		meta.Perms = new(host.FS.NewPerms(f.Dest, hostfs.AnyFile) & private.behindFolders)
 	}
 	var diffs []step.Diff
 	if f.hasContent() {
@@ -140,6 +140,9 @@ func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, se
 	}
 	if meta.Perms == nil && (f.isSecret() && have.Perms&othersPerms != 0 || private.exposesKey(host, f.Dest, have)) {
 		meta.Perms = new(uint32(secretPerms))
+	}
+	if !same && meta.Perms == nil && private.behindFolders&worldRead == 0 && isOpenToAll(host, f.Dest, worldRead) {
+		return step.Change{}, exposure(f.Dest, have, "set perms = 600, or 640 and a group, or perms = 644 if everyone may read this")
 	}
 	want := meta.Over(have)
 	diffs, err := f.access().diffs(host, have, want)

@@ -158,10 +158,11 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 	case file.Info == nil && !l.Create:
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	case l.isConfidential(turn):
-		if err := refuseExposed(host, file); err != nil {
+		isThere := file.copies(l.Text.Value) != nil
+		if err := refuseExposed(host, file); err != nil && (!isThere || l.Text.Secret) {
 			return step.Change{}, err
 		}
-		if file.copies(l.Text.Value) != nil {
+		if isThere {
 			host.FS.Adopt(file.Path, hostfs.Declaration{Secret: true}) // so that no plan shows the line once its step is gone
 		}
 	}

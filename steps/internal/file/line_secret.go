@@ -18,7 +18,8 @@ type exposedError struct {
 
 func (e exposedError) Error() string {
 	return fmt.Sprintf("cannot keep a secret line in %s: everyone can read it (mode %s); "+
-		"put a file step with that dest and perms = 600, or 640 and a group, before this step", e.dest, e.perms.Short())
+		"put a file step with that dest and perms = 600, or 640 and a group, before this step. "+
+		"For text from a private file that everyone may see, set sensitive = false", e.dest, e.perms.Short())
 }
 
 // Is makes the step pending in a plan, where an earlier step has yet to set the mode.

@@ -110,6 +110,10 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 	if private.exposesKey(t.host, name, have) && !t.declared().exact[name] {
 		meta.Perms = new(want.perms & ownerPerms)
 	}
+	staysOpen := meta.Over(have).Perms&worldRead != 0 && !t.closesRoot && !t.declared().exact[name]
+	if staysOpen && private.limit&worldRead == 0 && isOpenToAll(t.host, name, worldRead) {
+		return exposure(name, have, "set perms on this folder, or give the file its perms in a later file step")
+	}
 	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
 	t.addDiff(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms, private), metaDiffs))
 	t.addWork(name, file.writer(t.host, meta, private))

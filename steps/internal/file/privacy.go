@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -34,6 +35,8 @@ type privacy struct {
 	key, secret bool
 	// limit holds the rights that a new file may have when the config gives no mode.
 	limit uint32
+	// behindFolders is limit, less what the folders above a src on the host take away.
+	behindFolders uint32
 }
 
 // privacy may read all of the content, so it is asked only for a file that is to be written.
@@ -46,6 +49,7 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 	if p.secret {
 		p.limit = ownerPerms
 	}
+	p.behindFolders = p.limit
 	origin := f.Src
 	if f.Template != nil {
 		origin = &f.Template.Ref
@@ -57,18 +61,39 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 	if err != nil {
 		return privacy{}, err
 	}
-	if src.Perms&newFilePerms != newFilePerms { // an ordinary file limits nothing that a default ACL grants
-		p.limit &= src.Perms | ownerPerms&readPerms
+	reachable, err := host.Content.StatReachable(origin.Path)
+	if err != nil {
+		return privacy{}, err
 	}
-	p.secret = p.secret || host.FS.HoldsSecret(origin.Path)
-	if src.Perms&worldRead == 0 {
-		p.secret = true
-		// The right was that of src's group, and does not pass to whichever the copy gets.
-		if meta.GID == nil && src.GID != defaultGroup(host, f.Dest) {
-			p.limit &^= groupPerms
-		}
-	}
+	p.limit &= f.rightsOfCopy(host, src, meta)
+	p.behindFolders &= f.rightsOfCopy(host, reachable, meta)
+	p.secret = p.secret || reachable.Perms&worldRead == 0 || host.FS.HoldsSecret(origin.Path)
 	return p, nil
+}
+
+// rightsOfCopy returns the rights that a copy of src may have.
+func (f *File) rightsOfCopy(host *step.Host, src hostfs.Info, meta hostfs.Meta) uint32 {
+	if src.Perms&newFilePerms == newFilePerms {
+		return ownerPerms | othersPerms // an ordinary file limits nothing that a default ACL grants
+	}
+	rights := src.Perms | ownerPerms&readPerms
+	// The right was that of src's group, and does not pass to whichever the copy gets.
+	if src.Perms&worldRead == 0 && meta.GID == nil && src.GID != defaultGroup(host, f.Dest) {
+		rights &^= groupPerms
+	}
+	return rights
+}
+
+// isOpenToAll reports whether every user can reach what is at name, and has one of rights to it.
+func isOpenToAll(host *step.Host, name string, rights uint32) bool {
+	info, err := host.FS.StatReachable(name, nil)
+	return err == nil && info.Perms&rights != 0
+}
+
+// exposure refuses to write private content over a file that everyone can read. Closing
+// that file instead could lock out a program that needs it.
+func exposure(dest string, have hostfs.Info, advice string) error {
+	return fmt.Errorf("cannot write private content to %s: everyone can read it (mode %s); %s", dest, step.Perms(have.Perms).Short(), advice)
 }
 
 // defaultGroup returns the group that a new file at dest gets.
@@ -85,7 +110,7 @@ func defaultGroup(host *step.Host, dest string) int {
 }
 
 // exposesKey reports whether writing would put a first private key in a file that everyone
-// can read. A file that already holds one keeps its mode, since its readers may rely on that.
+// can read. A file that already holds one is not closed, since its readers may rely on that.
 func (p privacy) exposesKey(host *step.Host, dest string, have hostfs.Info) bool {
 	if !p.key || have.Perms&worldRead == 0 {
 		return false

@@ -21,7 +21,8 @@ func take(t *testing.T, h *steptest.Host, s step.Step, turn step.Turn) {
 
 func TestANewFileIsNoMoreOpenThanItsContent(t *testing.T) {
 	h := steptest.NewHost(t)
-	h.Sh(`chmod 700 .; for mode in 400 600 640 666 755; do echo a >src$mode; chmod $mode src$mode; done; ln -s src600 link; printf %s "$1" >key`, privateKey)
+	h.Sh(`chmod 700 .; umask 022; mkdir -m 700 closed; mkdir -m 750 group; mkdir closed/open; echo a | tee closed/open/f >group/f; ln -s closed/open/f inside
+		for mode in 400 600 640 666 755; do echo a >src$mode; chmod $mode src$mode; done; ln -s src600 link; printf %s "$1" >key`, privateKey)
 	onHost := func(name string) *content.Ref { return &content.Ref{Origin: content.Host, Path: h.Repo + "/" + name} }
 	for _, c := range []struct {
 		file      File
@@ -34,6 +35,9 @@ func TestANewFileIsNoMoreOpenThanItsContent(t *testing.T) {
 		{File{Src: onHost("src666")}, false, "644"},
 		{File{Src: onHost("src755")}, false, "644"},
 		{File{Src: onHost("link")}, false, "600"},
+		{File{Src: onHost("closed/open/f")}, false, "600"},
+		{File{Src: onHost("inside")}, false, "600"},
+		{File{Src: onHost("group/f")}, false, "640"},
 		{File{Src: onHost("src600"), Perms: perms(0o644)}, false, "644"},
 		{File{Template: &step.Template{Ref: *onHost("src600"), Rendered: *text("a")}}, false, "600"},
 		{File{Src: &content.Ref{Origin: content.Repo, Path: "src600"}}, false, "644"},
@@ -65,11 +69,68 @@ func TestAGroupsRightDoesNotPassToAnother(t *testing.T) {
 
 func TestAnExistingFileIsClosedOnlyForItsFirstKey(t *testing.T) {
 	h := steptest.NewHost(t)
-	h.Sh(`umask 022; printf %s "$1" | tee same >rotated; echo '# old' >>rotated; echo none | tee first >group; chmod 640 group`, privateKey)
+	h.Sh(`chmod 700 .; umask 022; printf %s "$1" | tee same >rotated; echo '# old' >>rotated; echo none | tee first >group; chmod 640 group`, privateKey)
 	for _, name := range []string{"same", "rotated", "first", "group"} {
 		take(t, h, &File{Dest: h.Repo + "/" + name, Content: text(privateKey)}, step.Turn{Sensitive: true})
 	}
 	h.Expect("stat -c %a same rotated first group | xargs", "644 644 600 640")
+}
+
+// openHost returns a host whose repository everyone can reach.
+func openHost(t *testing.T) *steptest.Host {
+	t.Helper()
+	h := steptest.NewHost(t)
+	h.Sh("chmod 755 . ..")
+	if !isOpenToAll(h.Host, h.Repo, worldSearch) {
+		t.Skip("TMPDIR is closed to others")
+	}
+	return h
+}
+
+func TestPrivateContentIsNotWrittenWhereEveryoneCanRead(t *testing.T) {
+	h := openHost(t)
+	h.Sh(`umask 022; mkdir -m 700 closed; echo pw | tee closed/f >own; chmod 600 own`)
+	onHost := func(name string) *content.Ref { return &content.Ref{Origin: content.Host, Path: h.Repo + "/" + name} }
+	for _, c := range []struct {
+		file      File
+		sensitive bool
+		old       string
+	}{
+		{File{Content: text("pw\n")}, true, "old"},
+		{File{Src: onHost("own")}, false, "old"},
+		{File{Src: onHost("closed/f")}, false, "old"},
+		{File{Template: &step.Template{Ref: *onHost("own"), Rendered: *text("pw\n")}}, false, "old"},
+		{File{Content: text(privateKey)}, false, privateKey + "# old"},
+	} {
+		h.Sh(`printf %s "$1" >f; chmod 644 f`, c.old)
+		c.file.Dest = h.Repo + "/f"
+		turn := step.Turn{Sensitive: c.sensitive}
+		h.InvalidateCache()
+		if _, err := c.file.Check(t.Context(), h.Host, turn); err == nil || !strings.Contains(err.Error(), "set perms") {
+			t.Errorf("%+v: got %v, want a refusal that names perms", c.file, err)
+		}
+		c.file.Perms = perms(0o644)
+		take(t, h, &c.file, turn)
+		c.file.Perms = nil
+		take(t, h, &c.file, turn) // it is as declared now
+		h.Expect("stat -c %a f; ! grep old f", "644")
+	}
+}
+
+func TestAMirrorKeepsWhatAClosedFolderHidFromOthers(t *testing.T) {
+	h := openHost(t)
+	h.Sh(`umask 022; mkdir -m 700 closed; mkdir closed/src open; echo a | tee closed/src/same closed/src/new >open/same`)
+	src := &content.Ref{Origin: content.Host, Path: h.Repo + "/closed/src"}
+	take(t, h, &Directory{Dest: h.Repo + "/made", Src: src}, step.Turn{})
+	take(t, h, &Directory{Dest: h.Repo + "/asked", Src: src, Perms: perms(0o755)}, step.Turn{})
+	open := &Directory{Dest: h.Repo + "/open", Src: src}
+	take(t, h, open, step.Turn{})
+	h.Expect("stat -c %a made asked/new open open/same open/new | xargs; echo pw >closed/src/same", "700 644 755 644 600")
+	h.Fails(open, "set perms")
+	h.Expect("cat open/same", "a")
+	open.Perms = perms(0o750)
+	take(t, h, open, step.Turn{})
+	h.Expect("cat open/same", "pw")
 }
 
 func TestAMirrorOpensNothingThatIsPrivate(t *testing.T) {

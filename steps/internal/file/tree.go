@@ -22,10 +22,12 @@ type tree struct {
 	dest, root string
 	purge      bool
 	// absent says that the folder itself is to go.
-	absent    bool
-	sensitive bool
-	access    Access
-	owner     hostfs.Meta
+	absent bool
+	// sensitive says that the files are to be kept from others, and closesRoot that the
+	// step's perms will do that.
+	sensitive, closesRoot bool
+	access                Access
+	owner                 hostfs.Meta
 
 	diffs []step.Diff
 	// work is in the order in which it must be done.

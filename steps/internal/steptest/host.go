@@ -37,7 +37,7 @@ func NewHost(t testing.TB) *Host {
 	h.Host = &step.Host{
 		FS:        files,
 		Proc:      &proc.Runner{StatusDir: t.TempDir()},
-		Content:   &content.Store{Repo: os.DirFS(h.Repo), Host: files},
+		Content:   &content.Store{Repo: os.DirFS(h.Repo), Host: files, ConfigDirs: []string{h.Repo}},
 		Secrets:   &secret.Known{},
 		Declared:  func() []step.Thing { return nil },
 		ClaimedBy: func(step.Thing) step.Step { return nil },
