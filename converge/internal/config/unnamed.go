@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -36,6 +37,9 @@ func (e *evaluator) nameUnnamed() {
 		}
 		words, id := e.contentName(n)
 		name, fullName := slugOf(withoutValues(words))+id, slugOf(words)+id
+		if e.readsPrivateFile(n) {
+			name = id
+		}
 		first := p.module.address(p.kind, name)
 		if taken[first]++; taken[first] > 1 {
 			number := fmt.Sprintf("-%d", taken[first])
@@ -50,6 +54,11 @@ func (e *evaluator) nameUnnamed() {
 			p.node.fullAddress, e.catalog.byFullAddress[full] = full, p.node
 		}
 	})
+}
+
+// readsPrivateFile reports whether any of the step's own attributes holds text from one.
+func (e *evaluator) readsPrivateFile(n *node) bool {
+	return slices.ContainsFunc(n.kind.own.Fields, func(field *schema.Field) bool { return e.choose(n, field).private })
 }
 
 // contentName returns the first words of the step and a digest of all that it
