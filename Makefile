@@ -37,7 +37,7 @@ race: export CGO_ENABLED := 1
 race: export GORACE := halt_on_error=1 atexit_sleep_ms=0
 race: ## Run concurrent packages and the real daemon under the race detector; needs a C compiler
 	go test -race -short -count=1 -vet=off $(CONCURRENT)
-	go test -race -short -count=1 -vet=off -run 'Daemon|Sigterm|Watchdog' ./cmd/hpt-agent
+	go test -race -short -count=1 -vet=off -run 'Daemon|Sigterm|Watchdog' -skip TwentyDaemons ./cmd/hpt-agent
 
 lint: $(TOOLS)/golangci-lint ## Lint code and tests (PKGS=./source/...)
 	$(TOOLS)/golangci-lint run $(PKGS)

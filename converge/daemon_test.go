@@ -23,9 +23,26 @@ type daemonHost struct {
 	reload chan struct{}
 	stop   func()
 
-	mu sync.Mutex
 	// ends holds when each run ended, and pulls when the source was asked.
-	ends, pulls []time.Time
+	ends, pulls timeline
+}
+
+// A timeline is written by the daemon, and read by the test.
+type timeline struct {
+	mu    sync.Mutex
+	marks []time.Time
+}
+
+func (l *timeline) mark() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.marks = append(l.marks, time.Now())
+}
+
+func (l *timeline) times() []time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.marks
 }
 
 func onDaemonHost(t *testing.T, config string, test func(h *daemonHost)) {
@@ -81,19 +98,14 @@ func (h *daemonHost) start() {
 	stop, done := make(chan struct{}), make(chan struct{})
 	h.stop = sync.OnceFunc(func() { close(stop); <-done })
 	h.Cleanup(h.stop)
-	note := func(times *[]time.Time) {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		*times = append(*times, time.Now())
-	}
 	go func() {
 		defer close(done)
 		err := h.Agent.Run(h.Context(), Supervisor{
 			Reload: h.reload, Stop: stop,
-			Ran: func(*Status) { note(&h.ends) },
+			Ran: func(*Status) { h.ends.mark() },
 			Alive: func(within time.Duration) {
 				if within == time.Hour /* only a pull may take so long */ {
-					note(&h.pulls)
+					h.pulls.mark()
 				}
 			},
 		})
@@ -127,8 +139,8 @@ func TestSplayAddsNoRuns(t *testing.T) {
 	onDaemonHost(t, "schedule = '@every 10s'\nsplay = '4s'", func(h *daemonHost) {
 		h.start()
 		h.pass(time.Minute)
-		h.wantGaps(h.ends[1:], "10s 10s 10s 10s 10s")
-		if offset := h.ends[1].Sub(h.ends[0]); offset <= 0 || offset >= 4*time.Second {
+		h.wantGaps(h.ends.times()[1:], "10s 10s 10s 10s 10s")
+		if offset := h.ends.times()[1].Sub(h.ends.times()[0]); offset <= 0 || offset >= 4*time.Second {
 			h.Errorf("the offset is %s", offset)
 		}
 	})
@@ -139,11 +151,11 @@ func TestCronWithSplayRunsWhenStatusSays(t *testing.T) {
 		h.start()
 		for run := 1; run <= 3; run++ {
 			next := h.status().Daemon.NextRun
-			if h.pass(time.Until(next)); len(h.ends) != run+1 || !h.ends[run].Equal(next) {
-				h.Fatalf("status said %s, and the runs were at %s", next, h.ends)
+			if h.pass(time.Until(next)); len(h.ends.times()) != run+1 || !h.ends.times()[run].Equal(next) {
+				h.Fatalf("status said %s, and the runs were at %s", next, h.ends.times())
 			}
 		}
-		h.wantGaps(h.ends[1:], "1m0s 1m0s")
+		h.wantGaps(h.ends.times()[1:], "1m0s 1m0s")
 	})
 }
 
@@ -158,7 +170,7 @@ func TestMissedRunsAreMadeUpOnce(t *testing.T) {
 		}
 		h.start()
 		h.pass(5 * time.Minute)
-		h.wantGaps(h.ends, "200ms 29.8s 1m0s")
+		h.wantGaps(h.ends.times(), "200ms 29.8s 1m0s")
 	})
 }
 
@@ -209,13 +221,13 @@ func TestFailingSourceBacksOffWhileDriftIsRepaired(t *testing.T) {
 				h.Fatal("a run that did not pull hides the source's error")
 			}
 		}
-		for i := 4; i < len(h.pulls)-1; i++ {
-			if gap := h.pulls[i+1].Sub(h.pulls[i]); gap < 2*time.Minute || gap > 5*time.Minute {
-				h.Fatalf("the pulls were apart by %s", gapsOf(h.pulls))
+		for i := 4; i < len(h.pulls.times())-1; i++ {
+			if gap := h.pulls.times()[i+1].Sub(h.pulls.times()[i]); gap < 2*time.Minute || gap > 5*time.Minute {
+				h.Fatalf("the pulls were apart by %s", gapsOf(h.pulls.times()))
 			}
 		}
-		if len(h.pulls) < 8 {
-			h.Fatalf("the pulls were apart by %s", gapsOf(h.pulls))
+		if len(h.pulls.times()) < 8 {
+			h.Fatalf("the pulls were apart by %s", gapsOf(h.pulls.times()))
 		}
 		h.write("repo/site.toml", h.fileStep("motd", "two"))
 		h.reload <- struct{}{}
@@ -349,8 +361,8 @@ func TestReportModeOnlyPlansOnSchedule(t *testing.T) {
 		h.wantFile("motd", "")
 		status := h.status()
 		history, _ := h.History()
-		if last := status.LastRun; last.Status != Planned || last.Changed != 1 || !status.ReportOnly || len(h.ends) != 3 || len(history) > 0 {
-			h.Fatalf("%d runs: %+v\n%+v", len(h.ends), last, history)
+		if last := status.LastRun; last.Status != Planned || last.Changed != 1 || !status.ReportOnly || len(h.ends.times()) != 3 || len(history) > 0 {
+			h.Fatalf("%d runs: %+v\n%+v", len(h.ends.times()), last, history)
 		}
 		h.configure("repo", "")
 		h.pass(time.Minute)

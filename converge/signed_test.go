@@ -26,6 +26,6 @@ func TestARefusedRevisionDoesNotDelayTheSignedOne(t *testing.T) {
 		signer.Commit(repo, motd("mended"))
 		h.pass(time.Minute)
 		h.wantFile("motd", "mended")
-		h.wantGaps(h.pulls[1:], "1m0s 1m0s 1m0s 1m0s")
+		h.wantGaps(h.pulls.times()[1:], "1m0s 1m0s 1m0s 1m0s")
 	})
 }
