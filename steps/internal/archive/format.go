@@ -4,8 +4,10 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"path"
 	"regexp"
 	"strconv"
@@ -48,6 +50,7 @@ func (r entryReader) read(source io.Reader) error {
 	if err != nil {
 		return err
 	}
+	whole = withoutZip64Prefix(whole)
 	index, err := zip.NewReader(whole, whole.Size())
 	switch {
 	case err == nil, errors.Is(err, zip.ErrInsecurePath):
@@ -56,6 +59,28 @@ func (r entryReader) read(source io.Reader) error {
 		return damaged(err)
 	}
 	return errFormat
+}
+
+// withoutZip64Prefix cuts off what was put before a zip64 file without correcting its
+// offsets. archive/zip allows for that only in the older format.
+func withoutZip64Prefix(whole *io.SectionReader) *io.SectionReader {
+	// The file ends with a record, a locator that gives the record's offset, and a last record with a comment.
+	const recordSize, locatorSize, offsetAt, maxLastSize = 56, 20, 8, 22 + math.MaxUint16
+	tail := make([]byte, min(whole.Size(), recordSize+locatorSize+maxLastSize))
+	tailAt := whole.Size() - int64(len(tail))
+	if _, err := whole.ReadAt(tail, tailAt); err != nil {
+		return whole
+	}
+	record := bytes.LastIndex(tail, []byte("PK\x05\x06")) - locatorSize - recordSize
+	if record < 0 || !bytes.HasPrefix(tail[record:], []byte("PK\x06\x06")) {
+		return whole
+	}
+	actual, stated := tailAt+int64(record), binary.LittleEndian.Uint64(tail[record+recordSize+offsetAt:])
+	if stated >= uint64(actual) {
+		return whole
+	}
+	prefix := actual - int64(stated)
+	return io.NewSectionReader(whole, prefix, whole.Size()-prefix)
 }
 
 // readCompressed reads a tar file, or else a single file.

@@ -82,6 +82,7 @@ func TestRandomTreesUnpackAsWithTarAndUnzip(t *testing.T) {
 		{pack: "zip -qry z.zip app; echo '#!/bin/sh' | cat - z.zip >s.zip; zip -qA s.zip; mv s.zip src", unpack: unzip},
 		{pack: "head -c 99999 /bin/sh >app/program; tar -c app | xz --x86 --lzma2=preset=1 >src", unpack: untar},
 		{pack: fmt.Sprintf(halves, "lzip", ""), unpack: untar},
+		{pack: "zip -qry -fz z.zip app; echo '#!/bin/sh' | cat - z.zip >src", unpack: unzip + " 2>/dev/null || [ $? = 1 ]"},
 		{pack: "tar -c app | zip -q z.zip -; mv z.zip src", unpack: unzip},
 	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
