@@ -124,7 +124,7 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 		case d.Kind == Null && (s.use == Whole || s.use == encoded):
 		case d.Kind == Bool && (s.use == AsNumber || s.use != AsText && v.Type() == cty.Bool):
 		case d.Kind == Number && (s.use == AsNumber || s.use == Whole && v.Type() == cty.Number):
-		case d.Kind != Number || d.Written != d.Puppet && !(s.use == encoded && v.Type() == cty.Number && jsonFraction.MatchString(d.Written)):
+		case d.Kind != Number || !s.keepsSpelling(v, d):
 			s.errors = append(s.errors, d.Explain(isSecret))
 		case d.upgrading && d.Written != d.Text:
 			s.errors = append(s.errors, d.explainUpgrade(isSecret))
@@ -135,6 +135,11 @@ func (s *settler) settle(v cty.Value, isSecret bool) cty.Value {
 		}
 	}
 	return rebuild(v, func(_, element cty.Value) cty.Value { return s.settle(element, isSecret) })
+}
+
+// keepsSpelling reports whether the number v may be given as it is written.
+func (s *settler) keepsSpelling(v cty.Value, d *Doubt) bool {
+	return d.Written == d.Puppet || s.use == encoded && v.Type() == cty.Number && jsonFraction.MatchString(d.Written)
 }
 
 func (s *settler) settleJSON(decoded cty.Value, isSecret bool) {
