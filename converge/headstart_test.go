@@ -86,7 +86,7 @@ func TestAnImportIsStillEnforcedWhileTheSourceIsDown(t *testing.T) {
 func TestTheHostIsNotReadUntilTheSourceHasAnswered(t *testing.T) {
 	onDaemonHost(t, "", func(h *daemonHost) {
 		h.write("mounted", "during the poll")
-		h.write("repo/site.toml", fmt.Sprintf("[output.seen]\nvalue = '${{ file(%q) }}'\n", h.dir+"/mounted"))
+		h.write("repo/site.toml", fmt.Sprintf("[output.seen]\nsensitive = false\nvalue = '${{ file(%q) }}'\n", h.dir+"/mounted"))
 		h.runOnce()
 		env, err := h.open()
 		if err != nil {
