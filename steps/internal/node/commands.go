@@ -125,6 +125,12 @@ func (h *Handle) Exec(ctx context.Context, argv []string, stdin io.Reader, stdou
 	if !isVirtual(p.substrate) { // the passwords and keys of its connections are not stored
 		logins = []driver.Login{{Type: onDocker}}
 	}
+	p.host.Declared = func() (addresses []step.Thing) { // wire.Dial must not take a node's address
+		for _, n := range knownNodes(p.host) {
+			addresses = append(addresses, n.Wiring.Addresses()...)
+		}
+		return addresses
+	}
 	spec := baseSpec(p.host, p.address, h.last)
 	spec.Imported = p.imported()
 	guest, err := p.connectOnce(ctx, spec, logins)
