@@ -33,7 +33,6 @@ func (s sandbox) wantRunToCost(server *s3test.Server, want int) {
 }
 
 func TestRunFromAPrefix(t *testing.T) {
-	t.Parallel()
 	s, server := fromBucket(t, "live", "")
 	server.Put("acme", "live/site.toml", s.motd("second")["site.toml"])
 	succeed(t, s.confine("run", "--once")...)

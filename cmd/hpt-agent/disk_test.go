@@ -17,6 +17,7 @@ on_failure = "continue"
 [[line]]
 dest       = "DIR/disk/lines"
 line       = "new"
+create     = true
 on_failure = "continue"
 
 [[directory]]
