@@ -84,25 +84,25 @@ func TestAServiceTakesThePortOfAChangedSocketDropIn(t *testing.T) {
 		return
 	}
 	f := newFixture(t)
-	const dropIn = etc + "web.socket.d/port.conf"
-	f.write(etc+"web.socket", "[Socket]\nListenStream=127.0.0.1:7311\nListenStream=/run/web.sock\nListenDatagram=127.0.0.1:7311\n")
-	f.write(etc+"web.service", sleeper)
-	f.Sh("systemctl daemon-reload; systemctl start web.socket; systemctl start web.service")
-	web := Service{Name: "web", Running: new(true)}
-	if !web.watches(step.Thing{Type: step.PathThing, Name: dropIn}) {
+	const dropIn = etc + "portal.socket.d/port.conf"
+	f.write(etc+"portal.socket", "[Socket]\nListenStream=127.0.0.1:7311\nListenStream=/run/portal.sock\nListenDatagram=127.0.0.1:7311\n")
+	f.write(etc+"portal.service", sleeper)
+	f.Sh("systemctl daemon-reload; systemctl start portal.socket; systemctl start portal.service")
+	portal := Service{Name: "portal", Running: new(true)}
+	if !portal.watches(step.Thing{Type: step.PathThing, Name: dropIn}) {
 		t.Error("the drop-in notifies nothing")
 	}
 
-	const opened = "systemctl show --value -p InvocationID web.socket"
+	const opened = "systemctl show --value -p InvocationID portal.socket"
 	socket := f.Sh(opened)
-	f.changes(web, notified("/etc/web.conf"), "state: running -> restarted")
+	f.changes(portal, notified("/etc/portal.conf"), "state: running -> restarted")
 	f.prints(opened, socket)
 
 	f.write(dropIn, "[Socket]\nListenStream=\nListenStream=127.0.0.1:7312\n")
-	f.changes(web, notified(dropIn), "state: running -> restarted")
+	f.changes(portal, notified(dropIn), "state: running -> restarted")
 	f.listensOn("731", "7312")
 
 	// The socket's own step restarts both, so this one has nothing to add.
-	f.Declare(&Service{Name: "web.socket"})
-	f.changes(web, notified(dropIn), "")
+	f.Declare(&Service{Name: "portal.socket"})
+	f.changes(portal, notified(dropIn), "")
 }

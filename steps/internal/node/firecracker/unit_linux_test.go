@@ -38,6 +38,9 @@ resource "sysbox_network" "lan" {
 resource "sysbox_node" "vm" {
   substrate = "firecracker"
   image     = sysbox_image.root.id
+  lifecycle {
+    replace = true
+  }
   link "lan" {
     network = sysbox_network.lan.id
     ip      = "10.231.8.10/24"

@@ -6,8 +6,13 @@ PATH=$PATH:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 name=$1 port=$2 config=$3 user=${SUDO_USER:-root}
 base=/etc/hpt-agent-ssh
 
+# alive uses no grep: after a restart the stored pid may be that grep's own, which would match.
 alive() {
-	pid=$(cat "$1/pid" 2>/dev/null) && tr '\0' ' ' 2>/dev/null <"/proc/$pid/cmdline" | grep -qF "$1/config"
+	pid=$(cat "$1/pid" 2>/dev/null) || return 1
+	case $(tr '\0' ' ' 2>/dev/null <"/proc/$pid/cmdline") in
+	*"$1/config"*) return 0 ;;
+	esac
+	return 1
 }
 
 stop() {
