@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/hashicorp/hcl/v2"
+	gotoml "github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/zclconf/go-cty/cty"
 
@@ -21,14 +22,23 @@ func parseTOML(name string, text []byte) (*File, hcl.Diagnostics) {
 	if err := input.CheckTOML(name, text); err != nil {
 		return nil, Pos{File: name}.FromError(err)
 	}
-	invalid := toml.Unmarshal(text, new(toml.Primitive))
 	r := tomlReader{lines: newLineCounter(name, text), keys: map[string]string{}}
 	root, readErr := r.read(text)
-	if invalid != nil || readErr != nil {
+	if invalid := validateTOML(text, len(r.keys), readErr); invalid != nil || readErr != nil {
 		return nil, r.syntaxError(text, invalid, readErr)
 	}
 	tree := treeReader{file: &File{Block: Block{Pos: root.Pos}, FoldCase: true}, diags: r.diags}
 	return tree.read(root)
+}
+
+// validateTOML spares most valid files BurntSushi, which would double the time of a compile.
+// go-toml's decoder is faster, but takes quadratic time in the keys of one table.
+func validateTOML(text []byte, distinctKeys int, readErr error) error {
+	const fewKeys = 500
+	if readErr == nil && distinctKeys <= fewKeys && gotoml.Unmarshal(text, new(map[string]any)) == nil {
+		return nil
+	}
+	return toml.Unmarshal(text, new(toml.Primitive))
 }
 
 type tomlReader struct {
