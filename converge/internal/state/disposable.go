@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 const (
@@ -39,12 +41,7 @@ func (d Dir) saveDisposable(name string, value any) error {
 // replace is for a file that every run writes: whole, but not synced. The caller
 // holds a lock that keeps other writers of that file away.
 func (d Dir) replace(name string, data []byte) error {
-	staged := d.path("." + name + ".tmp")
-	if err := os.WriteFile(staged, data, 0o600); err != nil {
-		_ = os.Remove(staged)
-		return err
-	}
-	return os.Rename(staged, d.path(name))
+	return hostfs.WriteFile(d.path(name), data, 0o600, hostfs.Unsynced)
 }
 
 // LastReport reads what SaveReport kept, if anything, into report.
