@@ -22,6 +22,8 @@ type orphan struct {
 	*placement
 	// shared names what both nodes would use, or is empty.
 	shared string
+	// sharesStorage says that this is a writable bind or a volume.
+	sharesStorage bool
 	// sameImage and sameFingerprint compare it with the declaration.
 	sameImage, sameFingerprint bool
 }
@@ -48,7 +50,8 @@ func (j *job) orphans(ctx context.Context, volumes map[string]string) (orphans [
 		if substrate == j.substrate {
 			want, field := j.node.fingerprint(j.host, j.images), j.images.image.field
 			have, _ := acceptImages(p.fingerprint(), want, j.images)
-			o.shared = cmp.Or(sharedStorage(j.node.binds(j.host), volumes, p.have.Writable), o.shared)
+			storage := sharedStorage(j.node.binds(j.host), volumes, p.have.Writable)
+			o.shared, o.sharesStorage = cmp.Or(storage, o.shared), storage != ""
 			o.sameImage, o.sameFingerprint = have[field] == want[field], len(j.node.differences(have, want)) == 0
 		}
 		orphans = append(orphans, o)
@@ -126,12 +129,20 @@ func (j *job) stopConflicting(ctx context.Context, volumes map[string]string, is
 	if err != nil {
 		return nil, err
 	}
+	// Among local files, an orphan may just belong to another file, and so is not ours to stop.
+	mayStop := func(o orphan) bool {
+		return j.node.WorkDir == "" || isNew && o.sameImage || sharedStorage(nil, volumes, o.have.Writable) != ""
+	}
 	for _, o := range orphans {
-		// Among local files, an orphan may just belong to another file.
-		isRename := isNew && o.sameImage || sharedStorage(nil, volumes, o.have.Writable) != ""
+		if isNew && o.sharesStorage && o.have.Running && !mayStop(o) {
+			return nil, step.Untouched(fmt.Errorf("cannot create it: %s, which this config does not declare, runs on %s too; "+
+				"destroy that node if it is left over, or apply the files of both together", o.address, o.shared))
+		}
+	}
+	for _, o := range orphans {
 		if o.shared == "" {
 			continue
-		} else if j.node.WorkDir != "" && !isRename {
+		} else if !mayStop(o) {
 			j.host.Warn(fmt.Sprintf("%s, which this config does not declare, has %s too; if it is left over, destroy it", o.address, o.shared))
 			continue
 		}

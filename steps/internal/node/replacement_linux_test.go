@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/converge"
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/dockertest"
 )
 
@@ -99,6 +100,27 @@ func TestRenamedNodeStopsFirstAndKeepsItsData(t *testing.T) {
 	s.push(base + writer("new") + nodeBlock("old"))
 	s.runs("create node.old")
 	s.node("node.old").shows("echo =$(ls /data)=", "==")
+}
+
+func TestApplyCreatesNoNodeOnTheBindOfAnUndeclaredOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	writer := func(name string) string {
+		return nodeBlock(name, dockerBlock(`binds = ["`+s.dir+`/shared:/shared"]`, `command = ["sh", "-c", "while :; do hostname >>/shared/log; sleep 0.1; done"]`))
+	}
+	gittest.Write(t, s.dir, map[string]string{
+		"old.hcl": imageBlock(sleeper(t).Name) + writer("old"),
+		"new.hcl": imageBlock(database(t).Name) + writer("new"),
+	})
+	s.succeeds("apply", "old.hcl")
+	life := s.node("node.old").life()
+	s.fails("sysbox_node.old, which this config does not declare, runs on "+s.dir+"/shared too", "apply", "new.hcl")
+	equal(t, "the old node", s.node("node.old").life(), life)
+	equal(t, "who wrote", s.host.Run("uniq "+s.dir+"/shared/log | xargs"), "old")
+
+	s.succeeds("destroy", "--yes", "sysbox_node.old")
+	s.succeeds("apply", "new.hcl")
+	s.node("node.new").shows("until grep -q new /shared/log; do sleep 0.1; done; uniq /shared/log | xargs", "old new")
 }
 
 func TestWhatReplacesNoNode(t *testing.T) {
