@@ -27,6 +27,7 @@ mkdir root
 tar -c -C "$base/root" --anchored --exclude='./usr/bin/docker*' --exclude='./usr/sbin/docker*' --exclude='./usr/bin/containerd*' \
 	--exclude=./usr/bin/ctr --exclude=./usr/sbin/runc --exclude=./usr/lib/git-core --exclude=./usr/lib/modules \
 	--exclude='./usr/share/perl' --exclude='./usr/lib/x86_64-linux-gnu/perl/*' --exclude='./usr/lib/x86_64-linux-gnu/libicu*' \
+	--exclude='./*/postgresql' --exclude='./usr/lib/x86_64-linux-gnu/libLLVM*' --exclude='./usr/lib/x86_64-linux-gnu/libz3*' --exclude=./usr/share/i18n \
 	--exclude='./usr/lib/udev/hwdb*' --exclude=./usr/share/man --exclude='./srv/*' . | tar -x -C root
 fetch root/debs cloud-init ifupdown grub-pc-bin
 printf '#!/bin/sh\nexit 101\n' >root/usr/sbin/policy-rc.d

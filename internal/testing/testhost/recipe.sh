@@ -17,12 +17,13 @@ debootstrap --variant=minbase --include="$tools,$boot" bookworm root "$mirror"
 # These have dependencies that only apt can resolve.
 probes=strace,time,xz-utils,bzip2,zip,unzip,e2fsprogs,mount,openssl
 packaging=apt-utils,gpg,gpg-agent,rpm,dnf,createrepo-c,sqlite3
-nodes=docker.io,nftables
+nodes=docker.io,nftables,firewalld
+servers=cron,kmod,locales,tzdata,postgresql
 apt() { DEBIAN_FRONTEND=noninteractive chroot root apt-get -qq -y -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 "$@"; }
 printf '#!/bin/sh\nexit 101\n' >root/usr/sbin/policy-rc.d
 chmod 755 root/usr/sbin/policy-rc.d
 apt update
-apt -o Dpkg::Options::=--force-unsafe-io install --no-install-recommends $(echo "$probes,$packaging,$nodes" | tr , ' ')
+apt -o Dpkg::Options::=--force-unsafe-io install --no-install-recommends $(echo "$probes,$packaging,$nodes,$servers" | tr , ' ')
 rm root/usr/sbin/policy-rc.d # from here on, services start when they are installed
 apt clean
 
@@ -51,7 +52,8 @@ mv root/boot/vmlinuz-* kernel
 mv root/boot/initrd.img-* initrd
 printf '[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n' >root/etc/systemd/network/guest.network
 chroot root systemctl enable systemd-networkd.service
-chroot root systemctl disable docker.service docker.socket containerd.service # tests start them
+# Tests start these.
+chroot root systemctl disable docker.service docker.socket containerd.service firewalld.service cron.service postgresql.service
 chroot root systemctl mask getty.target apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
 	e2scrub_all.timer e2scrub_reap.service fstrim.timer systemd-tmpfiles-clean.timer systemd-networkd-wait-online.service \
 	dnf-makecache.timer

@@ -16,14 +16,16 @@ const kernelOptions = "root=/dev/vda rw console=ttyS0 quiet no_timer_check crypt
 // lighten runs in the machine before it is suspended. Tests have systemd reload
 // hundreds of times, and each time it runs every generator and reads every line
 // of every unit. So what serves hardware and first boots goes, and so do comments.
+// A test that starts PostgreSQL moves its generator back.
 const lighten = `set -e
 cd /usr/lib/systemd/system-generators
 rm systemd-cryptsetup-* systemd-debug-* systemd-getty-* systemd-gpt-auto-* systemd-hibernate-* \
 	systemd-integritysetup-* systemd-rc-local-* systemd-run-* systemd-system-update-* systemd-veritysetup-*
+mv postgresql-generator /usr/lib/postgresql/
 cd ../system
 find . /etc/systemd/system ! -type d | grep -E \
 	-e 'initrd|getty|modprobe@|cryptsetup|veritysetup|integritysetup|binfmt|hugepages|mqueue|sys-kernel-|sys-fs-' \
-	-e 'systemd-(ask-password|firstboot|fsck|hwdb|initctl|journald-audit|machine-id|modules-load|network-generator)' \
+	-e 'systemd-(ask-password|firstboot|fsck|hwdb|initctl|journald-audit|machine-id|network-generator)' \
 	-e 'systemd-(pcrphase|pstore|repart|sysext|sysusers|update-)|/(emergency|rescue)\.' | xargs -d '\n' rm
 find . -type f -exec sed -i -E '/^(#|$|Documentation=)/d' {} +
 systemctl daemon-reload
