@@ -11,7 +11,12 @@ import (
 )
 
 // A container is a host that lasts for one command.
-type container struct{ image string }
+type container struct {
+	image  string
+	key    string   // names the image's volumes
+	shared []string // the folders that are such volumes
+	flags  []string // further ones for docker run
+}
 
 // libraries are folders that every program reads and no test writes. Containers
 // share them as volumes, and so share the page cache too, which a storage driver
@@ -26,7 +31,7 @@ var containerIsReady atomic.Bool
 func newContainer(t testing.TB) container {
 	t.Helper()
 	Need(t, "docker")
-	c := container{"hpt-agent-test:" + recipeKey()}
+	c := container{image: BaseImage(), key: recipeKey(), shared: libraries()}
 	if !containerIsReady.Load() {
 		importImage(t, c.image)
 		// Only under the lock is a volume that exists also full.
@@ -52,13 +57,15 @@ func importImage(t testing.TB, image string) {
 	})
 }
 
-func volumeOf(dir string) string { return "hpt-agent-test-" + recipeKey() + "-" + path.Base(dir) }
+func (c container) volumeOf(dir string) string {
+	return "hpt-agent-test-" + c.key + "-" + path.Base(dir)
+}
 
 // fillVolumes relies on Docker, which fills a new volume from the image.
 func (c container) fillVolumes() error {
 	inspect := exec.Command("docker", "volume", "inspect")
-	for _, dir := range libraries() {
-		inspect.Args = append(inspect.Args, volumeOf(dir))
+	for _, dir := range c.shared {
+		inspect.Args = append(inspect.Args, c.volumeOf(dir))
 	}
 	if inspect.Run() == nil {
 		return nil
@@ -72,9 +79,10 @@ func (c container) command(script string) *exec.Cmd {
 	args := []string{"run", "--rm", "--interactive", "--init", "--pull=never", "--log-driver=none",
 		"--name=hpt-agent-test-" + rand.Text(), "--network=none", "--hostname=testhost", "--add-host=testhost:127.0.0.1",
 		"--volume=/tmp", "--volume=/repo"}
-	for _, dir := range libraries() {
-		args = append(args, "--volume="+volumeOf(dir)+":"+dir+":ro")
+	for _, dir := range c.shared {
+		args = append(args, "--volume="+c.volumeOf(dir)+":"+dir+":ro")
 	}
+	args = append(args, c.flags...)
 	return exec.Command("docker", append(args, c.image, "sh", "-c", script)...)
 }
 

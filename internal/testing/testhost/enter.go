@@ -11,12 +11,14 @@ import (
 	"testing"
 )
 
-// Kind is a kind of throwaway host. Neither can reach any network.
+// Kind is a kind of throwaway host. None can reach any network.
 type Kind string
 
 const (
 	// Container is an unprivileged container, made afresh for each test.
 	Container Kind = "container"
+	// Library is a Container that also has the programs that the library's kinds manage.
+	Library Kind = "library"
 	// Systemd is an emulated virtual machine that boots real systemd. The tests
 	// of a package share one, so each must use names of its own.
 	Systemd Kind = "systemd"
@@ -64,6 +66,8 @@ func Enter(t testing.TB, kind Kind, options ...Option) bool {
 	switch kind {
 	case Container:
 		target = newContainer(t)
+	case Library:
+		target = newLibraryContainer(t, asked.docker)
 	case Systemd:
 		target = newMachine(t, asked.fresh)
 	default:

@@ -13,6 +13,7 @@ type Option interface{ apply(*request) }
 // A request is what a test's options ask for.
 type request struct {
 	agent, fresh bool
+	docker       bool
 	prepare      []func(dir string)
 	outputs      []io.Writer
 }
@@ -24,11 +25,14 @@ const (
 	WithAgent toggle = iota
 	// Fresh gives a Systemd test a machine to itself.
 	Fresh
+	// WithDocker lets a Library test use this machine's Docker engine. It must touch only what it makes.
+	WithDocker
 )
 
 func (o toggle) apply(r *request) {
 	r.agent = r.agent || o == WithAgent
 	r.fresh = r.fresh || o == Fresh
+	r.docker = r.docker || o == WithDocker
 }
 
 // WithFiles is called outside the host with an empty folder. What it puts there
