@@ -3,12 +3,17 @@ package converge
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/internal/testing/golden"
 	"github.com/hpt-agent/hpt-agent/steps"
+	"github.com/hpt-agent/hpt-agent/steps/library"
 )
 
 func TestStepReferenceIsCurrent(t *testing.T) {
@@ -20,6 +25,9 @@ func TestStepReferenceIsCurrent(t *testing.T) {
 		more := "steps/" + kind.Name
 		if kind.Resource {
 			more = cmp.Or(map[string]string{"sysbox_network": "networks", "sysbox_firewall": "firewalls"}[kind.Name], "nodes")
+		}
+		if kind.Define != nil {
+			more = "kinds"
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n%s [More](../%s.md).\n", kind.Name, kind.Doc, more)
 		writeAttributes(t, &page, config.Describe(kind))
@@ -33,6 +41,44 @@ func TestStepReferenceIsCurrent(t *testing.T) {
 		}
 	}
 	golden.Check(t, "../docs/reference/steps.md", page.String())
+}
+
+func TestLibraryReferenceIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("# The library\n\n<!-- Generated from the kind blocks in steps/library. -->\n\n" +
+		"These [kinds](../kinds.md) take the attributes of [every step](steps.md#every-step) too.\n")
+	files, err := fs.Glob(library.Files, "*.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		name := "hpt://" + strings.TrimSuffix(file, ".toml")
+		repo := fstest.MapFS{"site.toml": {Data: fmt.Appendf(nil, "imports = [%q]", name)}}
+		compiled, diagnostics := config.Compile(t.Context(), config.Options{Kinds: steps.Kinds(), Content: &content.Store{Repo: repo}})
+		if len(diagnostics) > 0 {
+			t.Fatalf("%s does not compile: %v", name, diagnostics)
+		}
+		fmt.Fprintf(&page, "\n## %s\n", name)
+		for _, definition := range compiled.Definitions {
+			writeDefinition(t, &page, definition)
+		}
+	}
+	golden.Check(t, "../docs/reference/library.md", page.String())
+}
+
+func writeDefinition(t *testing.T, page *strings.Builder, definition *step.Definition) {
+	if definition.Description == "" {
+		t.Errorf("%s has no description", definition.Name)
+	}
+	removal := "A rollback leaves one that was created."
+	switch {
+	case definition.HoldsData:
+		removal = "Only `absent` removes one."
+	case definition.Reversible:
+		removal = "A rollback removes one that was created."
+	}
+	fmt.Fprintf(page, "\n### %s\n\n%s Its id is `%s`. %s\n", definition.Name, definition.Description, strings.Join(definition.ID, "`, `"), removal)
+	writeAttributes(t, page, config.DescribeDefined(definition))
 }
 
 func writeAttributes(t *testing.T, page *strings.Builder, attributes []config.AttributeDoc) {

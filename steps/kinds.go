@@ -15,7 +15,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
 	"github.com/hpt-agent/hpt-agent/steps/internal/pkg"
+	"github.com/hpt-agent/hpt-agent/steps/internal/scripted"
 	"github.com/hpt-agent/hpt-agent/steps/internal/service"
+	"github.com/hpt-agent/hpt-agent/steps/library"
 )
 
 // Kinds returns every kind, in the order of the reference.
@@ -40,6 +42,7 @@ func Kinds() []*step.Kind {
 		node.RouterKind(),
 		node.FirewallKind(),
 		node.SSHAccessKind(),
+		scripted.Kind(library.Files),
 	}
 }
 

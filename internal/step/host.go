@@ -22,6 +22,8 @@ type Host struct {
 	Key secret.Key
 	// Declared returns all that the config's steps claim, edit or make.
 	Declared func() []Thing
+	// Steps returns the config's steps, in run order.
+	Steps func() []Step
 	// StepAt returns the config's step at an address, or nil.
 	StepAt func(address string) Step
 	// ClaimedBy returns the first of the config's steps that claims a thing, or nil.

@@ -1,6 +1,9 @@
 package step
 
-import "context"
+import (
+	"context"
+	"io/fs"
+)
 
 // A Kind declares one kind of step. New returns a pointer to a struct, and the
 // tags of that struct are the only declaration of the kind's attributes:
@@ -97,6 +100,24 @@ type Kind struct {
 	// It ends each whole run, on every host, so it must cost next to nothing. It
 	// cannot fail or warn: what it does not manage is left for the next run.
 	Tidy func(ctx context.Context, host *Host)
+
+	// Define is set, in place of New, on the one kind that stands for all that configs
+	// define. It checks a kind block as a Validator does, and returns the kind for its
+	// steps, which are Defined. That kind keeps this one's Name, under which its records
+	// are stored, so this one prunes and reverts them when the block is gone.
+	Define func(*Definition) (*Kind, error)
+	// Definition is set on a kind that Define returned.
+	Definition *Definition
+	// Library goes with Define. It holds NAME.toml for each import of hpt://NAME.
+	Library fs.FS
+}
+
+// Title returns what configs call the kind.
+func (k *Kind) Title() string {
+	if k.Definition != nil {
+		return k.Definition.Name
+	}
+	return k.Name
 }
 
 // An Orphan is what is known of a thing that no step declares any more.

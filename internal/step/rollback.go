@@ -41,4 +41,7 @@ type Reversal struct {
 	Before, After Step
 	// Stops says that the thing is left switched off, and so needs no refresh.
 	Stops bool
+	// Restores says that the thing is put back as a file would be: the steps that the change
+	// notified are refreshed again, and what the agent had created is its own again.
+	Restores bool
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
@@ -29,16 +30,20 @@ func (bn *binder) bindTopLevel(s *source, attributes []*syntax.Attribute) {
 			bn.diags.Report(attribute.Error("imports is set twice", "Join the lists."))
 		case attribute.Name == "imports":
 			s.imports = attribute
-		case bn.kinds.byName[attribute.Name] != nil && attribute.Expr == nil && schema.IsList(attribute.Value) && attribute.Value.LengthInt() == 0:
-			// An empty list of steps, as a generator may write it.
 		case bn.kinds.shorthands[attribute.Name] != "":
 			s.bodies = append(s.bodies, bn.shorthand(s, attribute))
+		case attribute.Expr == nil && schema.IsList(attribute.Value) && attribute.Value.LengthInt() == 0:
+			s.emptyLists = append(s.emptyLists, attribute) // of steps, as a generator may write it
 		default:
-			names := bn.kinds.topLevelNames()
-			advice := suggest.Or(attribute.Name, names, "Only "+strings.Join(names, " and ")+" can stand outside a block. Put values of your own in locals.")
-			bn.diags.Report(attribute.Error(fmt.Sprintf("unknown top-level attribute %q", attribute.Name), advice))
+			bn.refuseTopLevel(attribute)
 		}
 	}
+}
+
+func (bn *binder) refuseTopLevel(attribute *syntax.Attribute) {
+	names := bn.kinds.topLevelNames()
+	advice := suggest.Or(attribute.Name, names, "Only "+strings.Join(names, " and ")+" can stand outside a block. Put values of your own in locals.")
+	bn.diags.Report(attribute.Error(fmt.Sprintf("unknown top-level attribute %q", attribute.Name), advice))
 }
 
 // shorthand returns the step that a top-level list such as packages stands
@@ -72,19 +77,31 @@ func (bn *binder) bindBlock(b *body) *body {
 		bn.diags.Suppress("data."+b.Labels[0], false)
 	case fields != nil:
 		return bn.require(bn.bind(b, fields), fields)
-	case bn.kinds.byName[b.Type] != nil:
-		bn.diags.Report(b.Error(fmt.Sprintf("a %s step is not written this way", b.Type), stepForm(b)))
-		bn.diags.Suppress(b.Type, false)
+	case b.Type == "kind" && bn.kinds.definer != nil:
+		return bn.bind(b, bn.kinds.definitionFields())
 	default:
-		types := append([]string{"resource", "locals", "variable", "output", "module", "data", "provider", "bucket", "git", "substrate"}, bn.kinds.names...)
-		bn.diags.Report(b.Error(fmt.Sprintf("unknown block %q", b.Type), suggest.Among(b.Type, types)))
-		if meant := suggest.Closest(b.Type, types); bn.kinds.byName[meant] != nil {
-			bn.diags.Suppress(meant, false)
-		} else {
-			bn.diags.SuppressAll()
-		}
+		return &body{Block: b.Block, source: b.source, isUnknown: true}
 	}
 	return nil
+}
+
+func (bn *binder) refuseBlockType(b *body) {
+	if bn.kinds.byName[b.Type] != nil {
+		bn.diags.Report(b.Error(fmt.Sprintf("a %s step is not written this way", b.Type), stepForm(b)))
+		bn.diags.Suppress(b.Type, false)
+		return
+	}
+	types := slices.Concat(blockTypes(), bn.kinds.names)
+	bn.diags.Report(b.Error(fmt.Sprintf("unknown block %q", b.Type), suggest.Among(b.Type, types)))
+	if meant := suggest.Closest(b.Type, types); bn.kinds.byName[meant] != nil {
+		bn.diags.Suppress(meant, false)
+	} else {
+		bn.diags.SuppressAll()
+	}
+}
+
+func blockTypes() []string {
+	return []string{"resource", "locals", "variable", "output", "module", "data", "provider", "bucket", "git", "substrate", "kind"}
 }
 
 func stepForm(b *body) string {
@@ -97,12 +114,26 @@ func stepForm(b *body) string {
 	return fmt.Sprintf(`Write resource %q "NAME" { ... }.`, b.Type)
 }
 
+// bindStep leaves a step unbound if its kind is not built in. See loader.bindDefined.
 func (bn *binder) bindStep(b *body) *body {
-	name := b.Labels[0]
-	if b.kind = bn.kinds.byName[name]; b.kind != nil {
-		return bn.bind(b, b.kind.load().all)
+	if b.kind = bn.kinds.builtIn(b.Labels[0]); b.kind == nil {
+		return b
 	}
-	bn.diags.Report(b.Error(fmt.Sprintf("unknown kind %q", name), suggest.Among(name, bn.kinds.names)))
+	return bn.bind(b, b.kind.load().all)
+}
+
+func (bn *binder) refuseKind(b *body) {
+	name := b.Labels[0]
+	advice := suggest.Among(name, bn.kinds.names)
+	diags := b.Error(fmt.Sprintf("unknown kind %q", name), advice)
+	if k := bn.kinds.byName[name]; k != nil {
+		diags[0].Detail = fmt.Sprintf("Only another module has it, from %s. Import that file here too.", k.block.File)
+	} else if file := bn.kinds.libraryFileOf(name); file != "" {
+		diags[0].Detail = fmt.Sprintf("Add %q to imports.", file)
+	} else if bn.diags.SuppressesAll() && suggest.Closest(name, bn.kinds.names) == "" {
+		diags = diag.Secondary(diags) // its block may be in what could not be read
+	}
+	bn.diags.Report(diags)
 	// What names this step, by either spelling, is no second mistake.
 	var stepName string
 	if meant := bn.kinds.byName[suggest.Closest(name, bn.kinds.names)]; meant != nil {
@@ -116,7 +147,6 @@ func (bn *binder) bindStep(b *body) *body {
 		bn.diags.Suppress(strings.TrimSuffix(meant.Name+"."+stepName, "."), false)
 	}
 	bn.diags.Suppress(name, false)
-	return nil
 }
 
 func (bn *binder) bindData(b *body, k *kind) *body {

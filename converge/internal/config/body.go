@@ -21,6 +21,8 @@ type source struct {
 	data    bool
 	imports *syntax.Attribute
 	bodies  []*body
+	// emptyLists are top-level lists that are in order only if a kind block has their name.
+	emptyLists []*syntax.Attribute
 }
 
 // field returns the field that a name means in this file, or nil.
@@ -46,6 +48,8 @@ type body struct {
 	outer *body
 	// isChoice says that its attributes are blocks, of which one is to be chosen.
 	isChoice bool
+	// isUnknown marks a block of no known type. What to advise depends on the kinds that are defined.
+	isUnknown bool
 }
 
 type setting struct {
@@ -85,6 +89,9 @@ func (b *body) label() string {
 
 // namingIndex returns the setting that names a step without a label, or -1.
 func (b *body) namingIndex() int {
+	if ids := b.idIndexes(); ids != nil {
+		return ids[0]
+	}
 	if i := b.index("name"); i >= 0 || b.kind.Unnamed {
 		return i
 	}
@@ -95,6 +102,9 @@ func (b *body) namingIndex() int {
 func (b *body) staticName() string {
 	if label := b.label(); label != "" {
 		return label
+	}
+	if ids := b.idIndexes(); ids != nil {
+		return b.staticID(ids)
 	}
 	if i := b.namingIndex(); i >= 0 {
 		if s := b.settings[i]; s.isPlainText() {

@@ -68,7 +68,7 @@ func difference(a, b *node) string {
 	}
 	fields := a.kind.own.Fields
 	i := slices.IndexFunc(fields, func(field *schema.Field) bool {
-		return field.Name != "name" && !field.Equal(a.step.Impl, b.step.Impl)
+		return (field.Name != "name" || field.Defined) && !field.Equal(a.step.Impl, b.step.Impl)
 	})
 	if i < 0 {
 		return ""

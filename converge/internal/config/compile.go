@@ -36,6 +36,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 
 	// Each of these uses only those above it.
 	kinds, sources := cached.kinds, cached.sources
+	kinds.forgetDefined()
 	limits := &limits{ctx: ctx, diags: diags}
 	catalog := newCatalog(diags)
 	files := &fileReader{ctx: ctx, options: options, inputs: inputs, present: cached.present}
@@ -58,7 +59,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	written := values.expandAll()
 	enabled := decodeSteps(values, written, agent.defaultOnFailure())
 	checkSiblings(values, written)
-	state.Outputs = values.outputs()
+	state.Outputs, state.Definitions = values.outputs(), kinds.definitions()
 	agent.readSettings(state)
 	values.checkUnused(written)
 	diags.Report(hiera.warnings())

@@ -79,7 +79,7 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 	if diags != nil && chosen.field.Secret {
 		bd.options.Secrets.AddValue(secret.Mark(chosen.value)) // it may be the secret itself, taken for a path
 	}
-	if diags == nil && comesWithConfig(ref, text) && !bd.mayBeAbsent() {
+	if diags == nil && comesWithConfig(ref, text) && !mayBeAbsent(bd.siblings) {
 		diags = bd.files.refusePlaceholders(ref, chosen.Pos)
 	}
 	bd.fail(diags)
@@ -91,8 +91,8 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 }
 
 // mayBeAbsent reports whether the step may remove its thing, and so need no content.
-func (bd *blockDecoder) mayBeAbsent() bool {
-	absent, set := findChoice(bd.siblings, "absent")
+func mayBeAbsent(chosen []choice) bool {
+	absent, set := findChoice(chosen, "absent")
 	if !set {
 		return false
 	}

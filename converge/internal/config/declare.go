@@ -13,11 +13,18 @@ import (
 // declare adds the blocks of s to m.
 func (l *loader) declare(m *module, s *source) {
 	m.files++
+	m.emptyLists = append(m.emptyLists, s.emptyLists...)
 	for _, b := range s.bodies {
 		if !l.limits.addDeclarations(1, b.Pos) {
 			return
 		}
+		if b.isUnknown {
+			m.unknownBlocks = append(m.unknownBlocks, b)
+			continue
+		}
 		switch b.Type {
+		case "kind":
+			l.declareKind(m, b)
 		case "resource":
 			m.declareStep(b)
 		case "module":

@@ -96,6 +96,7 @@ func (d *stepDecoder) decode(n *node) {
 	d.checkRequired()
 	d.setOwn()
 	d.setCommon(&d.common)
+	d.markSensitive()
 	n.after, n.unknownBlocks = append(n.after, d.block.named...), d.block.unknownBlocks
 	d.validate()
 	d.showAttributes()
@@ -196,7 +197,7 @@ func (d *stepDecoder) checkRequired() {
 		return
 	}
 	for _, field := range n.kind.own.Fields {
-		if !field.Required {
+		if !field.Required || field.Defined && !n.kind.Definition.IsID(field.Name) && mayBeAbsent(d.chosen[:d.own]) {
 			continue
 		}
 		wanted := field.Alternatives

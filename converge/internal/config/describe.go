@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -21,8 +22,34 @@ type AttributeDoc struct {
 	Doc          string
 }
 
-// Describe returns the attributes that a kind declares.
-func Describe(kind *step.Kind) []AttributeDoc { return describe(schema.Of(kind.New())) }
+// Describe returns the attributes that a kind declares or, for the one that defines
+// others, those of a kind block.
+func Describe(kind *step.Kind) []AttributeDoc {
+	if kind.Define != nil {
+		return describe(schema.Of(&step.Definition{}))
+	}
+	return describe(schema.Of(kind.New()))
+}
+
+// DescribeDefined returns the attributes of a kind that a config defines.
+func DescribeDefined(definition *step.Definition) []AttributeDoc {
+	var docs []AttributeDoc
+	for _, a := range definition.Attributes {
+		doc := AttributeDoc{Name: a.Name, Type: a.Type, Required: a.Required && a.Default.IsNull(), Enum: a.Enum, Doc: a.Description}
+		if fallback, _ := a.Default.UnmarkDeep(); !fallback.IsNull() {
+			text, _ := asJSON(fallback) // it has been converted to its type
+			doc.Default = strings.Trim(schema.Text(text), `"`)
+		}
+		if a.Sensitive {
+			doc.Type += " (secret)"
+		}
+		docs = append(docs, doc)
+	}
+	if definition.Remove != "" {
+		docs = append(docs, AttributeDoc{Name: "absent", Type: step.BoolType, Doc: "Remove it."})
+	}
+	return docs
+}
 
 // DescribeSubstrate returns the attributes of one type of substrate.
 func DescribeSubstrate(substrate step.Substrate) []AttributeDoc {

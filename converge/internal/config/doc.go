@@ -9,7 +9,7 @@
 //	binder        matches parsed blocks to kinds and attributes
 //	interpreter   evaluates one attribute or template
 //	catalog       holds what is declared, by address
-//	loader        follows imports, and declares a file's blocks in a module
+//	loader        follows imports, and declares a file's blocks in a module, and defines its kinds
 //	evaluator     expands, merges and resolves references, each on first use
 //	stepDecoder   fills a kind's struct, through a blockDecoder
 //	linker        turns depends_on, notify and watch into edges, which package graph orders

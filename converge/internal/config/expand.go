@@ -96,9 +96,12 @@ func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 	if label := p.label(); label != "" {
 		return label, nil
 	}
+	if p.kind.isNamedByID(p.body) {
+		return e.nameByID(p)
+	}
 	for _, attribute := range []string{"name", "dest"} {
 		i := p.index(attribute)
-		if i < 0 || attribute == "dest" && p.kind.Unnamed {
+		if i < 0 || attribute == "dest" && (p.kind.Unnamed || p.kind.Definition != nil) {
 			continue
 		}
 		switch s, r := p.settings[i], e.value(p, i); {
@@ -118,6 +121,9 @@ func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 	}
 	if p.kind.Unnamed {
 		return "", nil
+	}
+	if p.kind.Definition != nil {
+		return e.nameByID(p) // its name is null
 	}
 	wanted := "name"
 	if p.kind.own.Field("dest") != nil {

@@ -16,7 +16,7 @@ func (d *stepDecoder) showAttributes() {
 	for _, field := range n.kind.own.Fields {
 		if chosen, ok := d.find(field.Name); ok {
 			attributes = append(attributes, d.attribute(chosen))
-		} else if field.Name == "name" && n.name != "" {
+		} else if field.Name == "name" && n.name != "" && !n.defaultOf(field).IsNull() {
 			attributes = append(attributes, desired.Attribute{Name: "name", Setting: desired.Setting{Value: n.defaultOf(field), Origin: n.step.Origin}})
 		}
 	}

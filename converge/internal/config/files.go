@@ -140,6 +140,9 @@ func (f *fileReader) sameFile(a, b content.Ref) bool { return f.identity(a) == f
 // or a path in the manner of those that the user typed.
 func (f *fileReader) nameOf(ref content.Ref) string {
 	ref = f.identity(ref)
+	if ref.Origin == libraryOrigin {
+		return libraryScheme + ref.Path
+	}
 	if ref.Origin != content.Host {
 		return ref.String()
 	}

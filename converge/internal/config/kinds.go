@@ -38,6 +38,10 @@ func namesSteps(field *schema.Field) bool {
 // A kind is a step.Kind with its tags, which load reads.
 type kind struct {
 	*step.Kind
+	// Name is the kind's Title.
+	Name string
+	// block is the one that defines it, or nil for a built-in kind.
+	block       *body
 	own, common *schema.Schema
 	// all has the kind's own attributes and then the common ones.
 	all      *schema.Schema
@@ -80,6 +84,10 @@ type kindTable struct {
 	common     *schema.Schema
 	// blocks are the attributes of the blocks that are no steps, by type.
 	blocks map[string]*schema.Schema
+	// definer makes kinds of kind blocks. Those are in byName and names until the next compile.
+	definer *step.Kind
+	// definition has the attributes of a kind block, once a config has one.
+	definition *schema.Schema
 }
 
 func newKindTable(kinds []*step.Kind) *kindTable {
@@ -94,7 +102,11 @@ func newKindTable(kinds []*step.Kind) *kindTable {
 		"data":     schema.Of(&dataBlock{}),
 	}
 	for _, declared := range kinds {
-		table.byName[declared.Name] = &kind{Kind: declared, common: table.common}
+		if declared.Define != nil {
+			table.definer = declared
+			continue
+		}
+		table.byName[declared.Name] = &kind{Kind: declared, Name: declared.Name, common: table.common}
 		table.names = append(table.names, declared.Name)
 		if declared.Data != nil {
 			table.dataNames = append(table.dataNames, declared.Name)
@@ -107,6 +119,27 @@ func newKindTable(kinds []*step.Kind) *kindTable {
 		}
 	}
 	return table
+}
+
+func (t *kindTable) definitionFields() *schema.Schema {
+	if t.definition == nil {
+		t.definition = schema.Of(&step.Definition{})
+	}
+	return t.definition
+}
+
+// builtIn returns the kind that every config has under a name, or nil.
+func (t *kindTable) builtIn(name string) *kind {
+	if k := t.byName[name]; k != nil && k.block == nil {
+		return k
+	}
+	return nil
+}
+
+// forgetDefined is for the next host, whose config may define other kinds.
+func (t *kindTable) forgetDefined() {
+	maps.DeleteFunc(t.byName, func(_ string, k *kind) bool { return k.block != nil })
+	t.names = slices.DeleteFunc(t.names, func(name string) bool { return t.byName[name] == nil })
 }
 
 // dataKind returns the kind whose data source a block declares, or nil.

@@ -83,7 +83,7 @@ func (d *stepDecoder) without(names []string, chosen choice) step.Step {
 		case name == "":
 		case field == nil:
 			d.block.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %q, which is no attribute of %s", name, n.kind.Name), suggest.Among(name, n.kind.own.Names())))
-		case field.Required:
+		case field.Defined && n.kind.Definition.IsID(name), field.Required && !field.Defined:
 			d.block.fail(chosen.invalid(n.title(), fmt.Sprintf("ignore_changes names %s, which the step cannot do without", name), "Take it out of the list."))
 		default:
 			for _, ignored := range append(slices.Clip(field.Alternatives), field) {
@@ -96,7 +96,7 @@ func (d *stepDecoder) without(names []string, chosen choice) step.Step {
 
 func clearField(n *node, field *schema.Field, target step.Step) {
 	field.Clear(target)
-	if fallback, ok := n.kind.defaults[field]; ok {
+	if fallback, ok := n.kind.defaults[field]; ok && !field.Defined {
 		field.Set(target, fallback)
 	}
 }

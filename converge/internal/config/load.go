@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
@@ -48,6 +49,7 @@ func (l *loader) loadRoot(data *hierarchy) {
 				"Add site.toml, site.hcl or site.hcl.json at its root, or list files in the Hiera key hpt::configs."))
 		}
 	}
+	l.bindDefined(l.catalog.root)
 	l.checkVars()
 }
 
@@ -92,6 +94,10 @@ func (l *loader) loadHieraConfigs(h *hierarchy) {
 
 // loadReference loads the file, or the files of the glob, that from names.
 func (l *loader) loadReference(m *module, from content.Ref, text string, at syntax.Pos, chain []*source) {
+	if name, ok := strings.CutPrefix(text, libraryScheme); ok && l.resolvers.blocks[libraryResolver] == nil {
+		l.load(m, content.Ref{Origin: libraryOrigin, Path: name}, at, chain)
+		return
+	}
 	ref, err := l.options.Content.Resolve(from, text)
 	refs := []content.Ref{ref}
 	if err == nil {
@@ -185,14 +191,13 @@ func (l *loader) source(ref content.Ref, at syntax.Pos) *source {
 		return s
 	}
 	l.cached.configs[ref] = nil
-	text, diags := l.files.readText(ref, at)
+	text, ext, diags := l.readConfig(ref, at)
 	if l.diags.Report(diags); diags != nil {
 		return nil
 	}
 	s := &source{ref: ref, identity: l.files.identity(ref), name: l.files.nameOf(ref)}
 	l.cached.sources.Add(s.name, text)
-	withoutQuery, _, _ := strings.Cut(path.Base(ref.String()), "?")
-	file, diags := l.options.Parsed.parse(s.name, path.Ext(withoutQuery), text)
+	file, diags := l.options.Parsed.parse(s.name, ext, text)
 	if l.diags.Report(diags); file == nil {
 		l.cached.sources.MarkUnparsed(s.name)
 		return nil
@@ -200,6 +205,17 @@ func (l *loader) source(ref content.Ref, at syntax.Pos) *source {
 	l.binder.bindFile(s, file)
 	l.cached.configs[ref] = s
 	return s
+}
+
+// readConfig returns the text of a config, and the extension that tells its syntax.
+func (l *loader) readConfig(ref content.Ref, at syntax.Pos) (text []byte, ext string, diags hcl.Diagnostics) {
+	if ref.Origin == libraryOrigin {
+		text, diags = l.cached.kinds.readLibrary(ref.Path, at)
+		return text, libraryExt, diags
+	}
+	text, diags = l.files.readText(ref, at)
+	withoutQuery, _, _ := strings.Cut(path.Base(ref.String()), "?")
+	return text, path.Ext(withoutQuery), diags
 }
 
 // checkVars refuses a --var that no root file declares.

@@ -26,6 +26,7 @@ func (l *loader) loadModule(k *call, each *instance, text string) (*module, hcl.
 	for _, file := range files {
 		l.load(m, file, s.Pos, nil)
 	}
+	l.bindDefined(m)
 	l.checkArguments(m)
 	return m, nil
 }

@@ -144,6 +144,9 @@ func (e *evaluator) choose(n *node, field *schema.Field) choice {
 
 // onlyAddresses reports whether p sets field just to say which step it overrides.
 func (p *part) onlyAddresses(field *schema.Field) bool {
+	if p.kind.Definition != nil {
+		return p.label() == "" && slices.Contains(p.idIndexes(), p.index(field.Name))
+	}
 	return p.label() == "" && (field.Name == "name" || field.Name == "dest" && p.namingIndex() == p.index("dest"))
 }
 

@@ -1,6 +1,9 @@
 package config
 
-import "github.com/hpt-agent/hpt-agent/internal/content"
+import (
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/internal/content"
+)
 
 // A module is the root files together, or one instance of a module call. Its
 // files share their variables, locals and step names.
@@ -29,6 +32,13 @@ type module struct {
 
 	definitions map[string]*definition
 	defined     []*definition // in written order
+
+	// kinds are those that its files define. One whose block has errors is nil.
+	kinds map[string]*kind
+	// These wait for all of its kinds to be known.
+	unbound       []*declaration
+	unknownBlocks []*body
+	emptyLists    []*syntax.Attribute
 }
 
 // A declaration is a step's block or a module call, in one module.
@@ -58,7 +68,16 @@ func (m *module) append(b *body) *declaration {
 }
 
 func (m *module) declareStep(b *body) {
-	d := m.append(b)
+	if d := m.append(b); b.kind == nil {
+		m.unbound = append(m.unbound, d)
+	} else {
+		m.index(d)
+	}
+}
+
+// index lets references find a step.
+func (m *module) index(d *declaration) {
+	b := d.body
 	if name := b.staticName(); name != "" {
 		key := b.kind.Name + "." + withoutIndex(name)
 		m.named[key] = append(m.named[key], d)

@@ -124,6 +124,8 @@ func (p *splitter) holdsLabels(entries []*syntax.Attribute) bool {
 		switch field := p.outer.source.field(p.field.Block, entry.Name); {
 		case field == nil:
 			return !isTable && entry.Expr == nil && !schema.IsList(entry.Value)
+		case field.Type == schema.Any && p.outer.Type == "kind":
+			return entry.Parts == nil // a table is an attribute called default
 		case field.Type == schema.Map || field.Type == schema.Block || field.Type == schema.Any:
 			return true
 		case field.Type == schema.Address:

@@ -51,7 +51,7 @@ func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 		return failure(x.unknownName(ref)), 0
 	case in.module == nil:
 		return failure(diag.About("early", ref.At.Error(ref.Root+" cannot be used here",
-			"Imports, buckets, git repositories and the aliases of substrates are read first, so they see only facts, scope, Hiera and the environment."))), 0
+			"Imports, buckets, git repositories, kinds and the aliases of substrates are read first, so they see only facts, scope, Hiera and the environment."))), 0
 	}
 	return in.names.resolve(in.module, ref)
 }

@@ -108,7 +108,8 @@ func (c *siblingCheck) mayReplace(n *node, later, earlier *part) bool {
 func (c *siblingCheck) reportClash(n *node, later, earlier *part, fields []*schema.Field) bool {
 	i, j := c.indexOfAny(later, fields), c.indexOfAny(earlier, fields)
 	differs := !c.sameValue(later, i, earlier, j)
-	if fields[0].Name != "dest" && !differs {
+	isCommand := fields[0].Name != "dest" && !fields[0].Defined
+	if isCommand && !differs {
 		// A program with arguments is another command than the program alone.
 		differs = c.isSet(later, later.index("args")) != c.isSet(earlier, earlier.index("args"))
 	}
@@ -116,8 +117,8 @@ func (c *siblingCheck) reportClash(n *node, later, earlier *part, fields []*sche
 		return false
 	}
 	what := "command"
-	if fields[0].Name == "dest" {
-		what = "dest"
+	if !isCommand {
+		what = fields[0].Name
 	}
 	c.diags.Report(diag.About("sibling", later.settings[i].Error(
 		fmt.Sprintf("%s has another %s in %s, which this one would replace", n.address, what, earlier.File),

@@ -116,7 +116,7 @@ func (e *evaluator) isSensitive(n *node) bool {
 }
 
 func (n *node) defaultOf(field *schema.Field) cty.Value {
-	if field.Name == "name" && n.name != "" {
+	if field.Name == "name" && n.name != "" && (n.kind.Definition == nil || n.isNamedByLabel()) {
 		return schema.StringOf(n.name)
 	}
 	if value, ok := n.kind.defaults[field]; ok {

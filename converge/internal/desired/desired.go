@@ -19,6 +19,8 @@ type State struct {
 	// Steps are in run order, without those that when switched off.
 	Steps   []*Step
 	Outputs []Output
+	// Definitions are the kind blocks, in written order.
+	Definitions []*step.Definition
 	// Blocks are the resolvers, and the substrates and data sources that steps use,
 	// by address. They are for comparing, and only an offline compile fills them.
 	Blocks []Output

@@ -97,6 +97,14 @@ func (r *run) stepAt(address string) step.Step {
 	return nil
 }
 
+func (r *run) steps() []step.Step {
+	steps := make([]step.Step, len(r.Steps))
+	for i, s := range r.Steps {
+		steps[i] = s.Impl
+	}
+	return steps
+}
+
 func (r *run) claimedBy(thing step.Thing) step.Step {
 	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return slices.Contains(t.footprint.Claims, thing) }); i >= 0 {
 		return r.tasks[i].Impl

@@ -121,7 +121,7 @@ func (r *Rendering) fill(compiled *desired.State, only desired.Address) error {
 
 func renderStep(s *desired.Step) RenderedStep {
 	rendered := RenderedStep{
-		Address: string(s.Address), Kind: s.Kind.Name, Origin: s.Origin,
+		Address: string(s.Address), Kind: s.Kind.Title(), Origin: s.Origin,
 		Attributes: map[string]json.RawMessage{}, Origins: []AttributeOrigin{},
 	}
 	for _, attribute := range s.Attributes {

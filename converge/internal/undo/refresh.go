@@ -20,7 +20,7 @@ func refreshesOwed(stored state.RollbackState, changes []change, files restoredF
 	notified := slices.Clone(earlier.Notify)
 	owed.Causes, owed.Triggers = earlier.Causes, earlier.Triggers
 	for _, c := range changes {
-		if c.changedFiles() {
+		if c.changedFiles() || c.reversal.Restores {
 			notified = append(notified, c.Notify...)
 			owed.Causes, owed.Triggers = append(owed.Causes, c.Causes...), append(owed.Triggers, c.Triggers...)
 			owed.Creates = append(owed.Creates, c.Owned...)

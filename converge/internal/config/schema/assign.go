@@ -42,12 +42,20 @@ func (f *Field) Put(target, value any) {
 
 // Clear unsets the field.
 func (f *Field) Clear(target any) {
+	if f.Defined {
+		target.(step.Defined).Ignore(f.Name)
+		return
+	}
 	reflect.ValueOf(target).Elem().FieldByIndex(f.index).SetZero()
 }
 
 // Set stores a value from Convert that is not null. What is unknown is stored
 // as the zero value. References need Put.
 func (f *Field) Set(target any, value cty.Value) {
+	if f.Defined {
+		target.(step.Defined).SetValue(f.Name, value)
+		return
+	}
 	field := f.place(target)
 	switch pointer := field.Addr().Interface().(type) {
 	case *cty.Value:
@@ -120,6 +128,11 @@ func Texts(value cty.Value) []string {
 
 // Equal reports whether the field is the same in two structs.
 func (f *Field) Equal(a, b any) bool {
+	if f.Defined {
+		first, _ := a.(step.Defined).Value(f.Name).UnmarkDeep()
+		second, _ := b.(step.Defined).Value(f.Name).UnmarkDeep()
+		return first.RawEquals(second)
+	}
 	first := reflect.ValueOf(a).Elem().FieldByIndex(f.index)
 	second := reflect.ValueOf(b).Elem().FieldByIndex(f.index)
 	if f.Type != Any || first.IsZero() || second.IsZero() {

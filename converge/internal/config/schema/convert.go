@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -49,6 +50,9 @@ func (f *Field) convert(value cty.Value, written Written) (cty.Value, *Mismatch)
 	case Bool:
 		return toBool(value)
 	case Number:
+		if f.Defined {
+			return toDecimal(value)
+		}
 		return toNumber(value)
 	case Duration:
 		return toDuration(value)
@@ -142,6 +146,22 @@ func toNumber(value cty.Value) (cty.Value, *Mismatch) {
 		return cty.NilVal, &Mismatch{"the number is not whole, or too large", "Write a whole number, such as 3."}
 	}
 	return expected("a whole number", value, "Write digits only, such as 3.")
+}
+
+func toDecimal(value cty.Value) (cty.Value, *Mismatch) {
+	number := value
+	if value.Type() == cty.String {
+		if _, err := strconv.ParseFloat(value.AsString(), 64); err == nil {
+			number, _ = cty.ParseNumberVal(value.AsString()) // what it refuses is no number below
+		}
+	}
+	if number.Type() != cty.Number {
+		return expected("a number", value, "Write one such as 3 or 0.5.")
+	}
+	if rounded, _ := number.AsBigFloat().Float64(); math.IsInf(rounded, 0) || rounded == 0 && number.AsBigFloat().Sign() != 0 {
+		return cty.NilVal, &Mismatch{"the number is out of range", "Write one such as 3 or 0.5."}
+	}
+	return number, nil
 }
 
 func toDuration(value cty.Value) (cty.Value, *Mismatch) {

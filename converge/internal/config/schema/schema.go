@@ -60,6 +60,8 @@ type Field struct {
 	Nullable bool
 	// Repeated marks a slice of blocks, and Located a step.Located.
 	Repeated, Located bool
+	// Defined marks an attribute of a step.Defined, which has no struct field. Its numbers need not be whole.
+	Defined bool
 
 	group string
 	index []int
