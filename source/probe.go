@@ -4,27 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 
+	"github.com/hpt-agent/hpt-agent/internal/bucket"
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
-// errUnusableCredentials matches the error for credentials that cannot even be tried.
-var errUnusableCredentials = errors.New("the source cannot be entered")
+// ErrRefused matches the error of a probe that asking again is unlikely to mend: the
+// credentials are refused or cannot be used, the server's host key is not the known
+// one, or the server knows no such repository, bucket or archive. The last is how
+// forges answer a credential that is for another repository.
+var ErrRefused = errors.New("the source cannot be entered")
 
 // Probe asks, on a new connection, whether there is something to pull. It
 // fetches, verifies and writes nothing. With an error, answered is false if no
-// reply came, if the credentials were refused or cannot be used, or if the
-// server's host key is not the known one.
+// reply came, or if the error matches ErrRefused.
 func (s *Source) Probe(ctx context.Context) (answered bool, err error) {
 	if err = s.probe(ctx); err == nil {
 		return true, nil
 	}
 	silent := errors.Is(err, transfer.ErrSilence) || errors.Is(err, context.DeadlineExceeded)
-	refused := errors.Is(err, errUnusableCredentials) || errors.Is(err, gitrepo.ErrDenied) || errors.Is(err, fs.ErrPermission)
-	return !silent && !refused, fmt.Errorf("cannot pull %s: %w", s, err)
+	return !silent && !errors.Is(err, ErrRefused), fmt.Errorf("cannot pull %s: %w", s, err)
+}
+
+// asRefusal marks an error that is neither silence nor a server's word that it is failing.
+func asRefusal(ctx context.Context, err error) error {
+	if err == nil || transfer.IsOutage(err) || ctx.Err() != nil {
+		return err
+	}
+	return kindError{error: err, kind: ErrRefused}
 }
 
 func (s *Source) probe(ctx context.Context) error {
@@ -43,11 +52,11 @@ func (s *Source) probe(ctx context.Context) error {
 	}
 	remote, err := s.remote()
 	if err != nil {
-		return kindError{error: err, kind: errUnusableCredentials}
+		return kindError{error: err, kind: ErrRefused}
 	}
 	session, err := remote.Connect(ctx)
 	if err != nil {
-		return err
+		return asRefusal(ctx, err)
 	}
 	defer session.Close()
 	_, err = session.Resolve(s.options.Ref)
@@ -57,15 +66,20 @@ func (s *Source) probe(ctx context.Context) error {
 func (s *Source) probeBucket(ctx context.Context) error {
 	client, err := s.access().Open(s.location.Bucket)
 	if err != nil {
-		return kindError{error: err, kind: errUnusableCredentials}
+		return kindError{error: err, kind: ErrRefused}
 	}
 	defer client.Close()
+	found := true
 	if s.isArchive() {
-		return client.Touch(ctx, s.location.Key)
+		err = client.Touch(ctx, s.location.Key)
+	} else {
+		found, err = client.HasAny(ctx, s.location.Prefix())
 	}
-	found, err := client.HasAny(ctx, s.location.Prefix())
-	if err == nil && !found {
+	switch {
+	case err == nil && !found:
 		return errEmptyPrefix
+	case errors.Is(err, bucket.ErrRegion):
+		return err // a pull goes on to the region that the answer names
 	}
-	return err
+	return asRefusal(ctx, err)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,7 +25,7 @@ func wantProbe(ctx context.Context, t *testing.T, options source.Options, want s
 		got = "ready"
 	case errors.Is(err, transfer.ErrSilence) && !answered, errors.Is(err, context.DeadlineExceeded) && !answered:
 		got = "silent"
-	case !answered:
+	case !answered && errors.Is(err, source.ErrRefused):
 		got = "refused"
 	}
 	if got != want {
@@ -49,12 +50,15 @@ func TestProbeGit(t *testing.T) {
 		t.Errorf("two probes made %d requests", web.Requests())
 	}
 	wantProbe(ctx, t, source.Options{URL: broken.URL + "/repo"}, "answered")
+	login := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>Sign in")) }))
+	defer login.Close()
+	wantProbe(ctx, t, source.Options{URL: login.URL + "/repo"}, "refused")
 	wantProbe(ctx, t, source.Options{URL: repo.Bare + "x"}, "silent")
 	wrong, missing := auth, auth
 	wrong.TokenFile, wrong.SSHKey = ssh.KnownHosts, gittest.SSHSigner(t, "ed25519").Key
 	missing.TokenFile, missing.KnownHosts = repo.Work+"/none", repo.Work+"/none"
 	for _, url := range []string{web.URL, ssh.URL} {
-		wantProbe(ctx, t, source.Options{URL: url + "x", Auth: auth}, "answered")
+		wantProbe(ctx, t, source.Options{URL: url + "x", Auth: auth}, "refused")
 		wantProbe(ctx, t, source.Options{URL: url, Auth: wrong}, "refused")
 		wantProbe(ctx, t, source.Options{URL: url, Auth: missing}, "refused")
 	}
@@ -74,7 +78,10 @@ func TestProbeBucket(t *testing.T) {
 	server, options := inBucket(t, "")
 	for url, key := range map[string]string{"s3://acme/live": "live/a", "s3://acme/site.tar.gz": "site.tar.gz"} {
 		options.URL = url
-		wantProbe(t.Context(), t, options, "answered")
+		wantProbe(t.Context(), t, options, map[string]string{"live/a": "answered", "site.tar.gz": "refused"}[key])
+		options.URL = strings.Replace(url, "acme", "another", 1)
+		wantProbe(t.Context(), t, options, "refused")
+		options.URL = url
 		server.Put("acme", key, "text")
 		wantProbe(t.Context(), t, options, "ready")
 		wrong := options

@@ -155,6 +155,9 @@ func Cached(cacheDir, revision string) (*Snapshot, error) {
 	return &Snapshot{tree: tree}, nil
 }
 
+// DropHistory frees the room that the git caches take, and keeps the snapshots.
+func DropHistory(cacheDir string) { gitrepo.Cache{Dir: cacheDir}.DropMirrors() }
+
 // Trim drops all snapshots but those to keep, what killed pulls left, and git
 // caches that are stale or too large. Keep the revision last pulled too, or
 // every pull has to write it again.

@@ -26,6 +26,7 @@ const (
 
 func main() {
 	steps.ServeChild()
+	abortOnCrash()
 	os.Exit(run())
 }
 

@@ -70,6 +70,10 @@ func (c Cache) Trim(keep ...string) error {
 	return errors.Join(err, RemoveLeftovers(dir))
 }
 
+// DropMirrors removes the mirrors, which the next fetch makes again. What it cannot
+// remove counts as a damaged one.
+func (c Cache) DropMirrors() { _ = os.RemoveAll(filepath.Join(c.Dir, mirrorsDir)) }
+
 // list takes a folder that cannot be read for an empty one: it is only a cache.
 func (c Cache) list(folder string) []string {
 	entries, _ := os.ReadDir(filepath.Join(c.Dir, folder))

@@ -2,9 +2,13 @@ package hostfs
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Durability says whether a write must survive a power cut. Either way, a kill leaves
@@ -31,6 +35,34 @@ func WriteFile(name string, data []byte, perms uint32, durability Durability) er
 		err = f.replace(e, e.staged(), bytes.NewReader(data), WriteOptions{NewPerms: perms, own: true, unsynced: durability == Unsynced})
 	}
 	return pathError("write", name, err)
+}
+
+// MkdirOwn makes a private folder of the agent's own, and its missing parents. Unlike
+// MkdirAll it stages nothing, so any number of processes may call it at once.
+func (f *FS) MkdirOwn(name string) error { return f.mkdirInPlace(name, 0o700) }
+
+func (f *FS) mkdirInPlace(name string, perms uint32) error {
+	info, err := f.Stat(name)
+	if err == nil && info.Type != fs.ModeDir {
+		return pathError("create", name, errors.New(info.What()+" is in the way"))
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := f.mkdirInPlace(path.Dir(name), NewDirPerms); err != nil {
+		return err
+	}
+	e, err := f.locate(name)
+	if err != nil {
+		return pathError("create", name, err)
+	}
+	if err = unix.Mkdirat(e.dir.fd, e.name, perms); err == nil {
+		err = f.label(e, e.path(), fs.ModeDir)
+	}
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		err = e.dir.sync()
+	}
+	return pathError("create", name, err)
 }
 
 // WriteFileIn is a Synced WriteFile for a name in root. It stages the copy at the top of

@@ -8,6 +8,13 @@ import (
 	"time"
 )
 
+// A transfer counts as stalled too if it brings less than trickleBytes in the time of
+// trickleStalls stalls. That is 64 KiB in two minutes by default.
+const (
+	trickleBytes  = 64 << 10
+	trickleStalls = 4
+)
+
 // A Watchdog ends its context when one wait for a server lasts too long. Time
 // between waits does not count, so a slow reader is no stall.
 type Watchdog struct {
@@ -43,7 +50,8 @@ func (w *Watchdog) Await(limit time.Duration, wait func() error) error {
 	return nil
 }
 
-// Watch gives each read of body a limit. A read that fails is an *Outage.
+// Watch gives each read of body a limit, and the reads together a least speed. A read
+// that fails is an *Outage.
 func (w *Watchdog) Watch(body io.Reader, stall time.Duration) io.Reader {
 	return &watchedReader{body: body, watch: w, stall: stall}
 }
@@ -63,12 +71,23 @@ type watchedReader struct {
 	body  io.Reader
 	watch *Watchdog
 	stall time.Duration
+	// waited is the time that the last received bytes took.
+	waited   time.Duration
+	received int
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
+	if limit := trickleStalls * r.stall; r.waited > limit {
+		return 0, &Outage{Cause: fmt.Errorf("the transfer is too slow: %d bytes came in %s", r.received, limit)}
+	}
+	began := time.Now()
 	r.watch.timer.Reset(r.stall)
 	n, err := r.body.Read(p)
 	r.watch.timer.Stop()
+	r.waited += time.Since(began)
+	if r.received += n; r.received >= trickleBytes {
+		r.waited, r.received = 0, 0
+	}
 	// An SSH channel that was cut reads as one that has ended.
 	if err != nil && (!errors.Is(err, io.EOF) || r.watch.ctx.Err() != nil) {
 		err = r.watch.explain(connectionError(err), fmt.Sprintf("the transfer stalled for %s", r.stall))

@@ -111,11 +111,9 @@ func (c *configs) try(ctx context.Context, candidate *settings.Settings, now tim
 	return nil
 }
 
-// keep records that the current config, which is the one on disk, has pulled.
+// keep records that the current config, which is the one on disk, has pulled. It
+// writes only if the record differs, or is damaged.
 func (c *configs) keep() error {
-	if c.current.Same(c.proven) {
-		return nil
-	}
 	var kept state.KeptConfig
 	if text, ok := c.current.Text(); ok {
 		kept = state.KeptConfig{File: c.current.File, Text: text}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
+	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -33,6 +34,9 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	durable, storeErr := openStore(ctx, env, mode)
 	if storeErr != nil {
 		durable = env.State.StandIn()
+	}
+	if mode != Plan && env.Locked() {
+		report.Begin(env)
 	}
 	var scope hieradata.Scope
 	var scopeErr error

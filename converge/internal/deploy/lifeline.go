@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/source"
 )
 
 const (
@@ -16,6 +18,10 @@ const (
 	// does, the revision was the cause. If not, the server is down, and the revision is
 	// tried again later.
 	recoveryTime = 30 * time.Second
+
+	// maxRefusals is low because a server bans the address that failed logins come
+	// from, which a whole fleet may share.
+	maxRefusals = 3
 
 	minProbeTime  = 5 * time.Second
 	maxProbeDelay = 5 * time.Second
@@ -27,7 +33,7 @@ const (
 func (d *deployment) lifeline(ctx context.Context, stored state.RollbackState, run rollback.Run, patience time.Duration) (rollback.Run, error) {
 	switch {
 	case stored.AwaitsAnswer(run):
-		silence, interruption := d.awaitSource(ctx, min(patience, recoveryTime))
+		silence, interruption := d.awaitSource(ctx, min(patience, recoveryTime), 1)
 		run.Answered = silence == nil
 		return run, interruption
 	case patience == 0 || !stored.NeedsLifeline(run) || !d.ledger.NeedsProbe():
@@ -35,7 +41,7 @@ func (d *deployment) lifeline(ctx context.Context, stored state.RollbackState, r
 	case stored.OnlyFailedAgain(run):
 		return run, d.ledger.ProbeDone()
 	}
-	silence, interruption := d.awaitSource(ctx, patience)
+	silence, interruption := d.awaitSource(ctx, patience, maxRefusals)
 	switch {
 	case interruption != nil:
 		return run, interruption
@@ -47,9 +53,9 @@ func (d *deployment) lifeline(ctx context.Context, stored state.RollbackState, r
 	return run, nil
 }
 
-// awaitSource probes until the source answers or patience is spent. silence is the
-// last failure, or nil for an answer.
-func (d *deployment) awaitSource(ctx context.Context, patience time.Duration) (silence, interruption error) {
+// awaitSource probes until the source answers, patience is spent, or the source has
+// refused so many times. silence is the last failure, or nil for an answer.
+func (d *deployment) awaitSource(ctx context.Context, patience time.Duration, refusals int) (silence, interruption error) {
 	d.env.Options.Announce("lifeline", patience+revision.MaxProbeTime)
 	end := time.Now().Add(patience)
 	for delay := stopPoll; ; delay = min(2*delay, maxProbeDelay) {
@@ -57,13 +63,19 @@ func (d *deployment) awaitSource(ctx context.Context, patience time.Duration) (s
 		if ctx.Err() != nil {
 			return silence, fmt.Errorf("the run was cut short: %w", context.Cause(ctx))
 		}
-		if silence == nil || !time.Now().Before(end) {
+		pause := delay
+		if errors.Is(silence, source.ErrRefused) {
+			// The tries that are left share the time, in which a new key may yet become valid.
+			refusals--
+			pause = time.Until(end) / time.Duration(max(refusals*refusals, 1))
+		}
+		if silence == nil || refusals == 0 || !time.Now().Before(end) {
 			return silence, nil
 		}
 		if delay == stopPoll {
 			d.env.Options.Notify(fmt.Sprintf("The source does not answer; asking again for up to %s.", patience))
 		}
-		for left := min(delay, time.Until(end)); left > 0 && ctx.Err() == nil; left -= stopPoll {
+		for left := min(pause, time.Until(end)); left > 0 && ctx.Err() == nil; left -= stopPoll {
 			if err := d.interrupts.Check(); err != nil {
 				return silence, err
 			}

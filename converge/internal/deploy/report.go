@@ -44,6 +44,8 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 	result.Recorded = recorded && !result.Abandoned
 	if result.Recorded {
 		report.Record(d.env, result.Report, run.Restored)
+	} else if recorded {
+		d.env.State.DiscardReport()
 	}
 	// What a rejected revision asked of the agent's own unit goes with it.
 	deferred := slices.Concat(done.deferred, run.Outcome.Deferred)

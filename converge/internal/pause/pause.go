@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -83,7 +84,12 @@ func Resume(options runenv.Options, addresses []string) ([]state.Pause, error) {
 	}
 	defer env.Close()
 	ended := []state.Pause{}
-	if pauses, err := env.State.Pauses(time.Now()); err != nil || len(pauses)+len(addresses) == 0 {
+	pauses, err := env.State.Pauses(time.Now())
+	if isDamage(err) && len(addresses) == 0 {
+		options.Notify("The record of the pauses was damaged. Any pause that it held has ended.")
+		return []state.Pause{{}}, dropPauses(env)
+	}
+	if err != nil || len(pauses)+len(addresses) == 0 {
 		return ended, err
 	}
 	_, err = editPauses(env, func(pauses []state.Pause) (left []state.Pause, err error) {
@@ -108,7 +114,21 @@ func Resume(options runenv.Options, addresses []string) ([]state.Pause, error) {
 		}
 		return left, nil
 	})
+	if state.IsFull(err) && len(ended) == len(pauses) {
+		err = dropPauses(env)
+	}
 	return ended, err
+}
+
+// isDamage tells pauses that make no sense from ones that may not be read.
+func isDamage(err error) bool { return err != nil && !errors.Is(err, fs.ErrPermission) }
+
+func dropPauses(env *runenv.Env) error {
+	err := env.State.DropPauses()
+	if err == nil {
+		writeMetrics(env)
+	}
+	return err
 }
 
 // open does without the agent config if that is broken, which may be the
@@ -129,10 +149,14 @@ func editPauses(env *runenv.Env, edit func([]state.Pause) ([]state.Pause, error)
 	if serial, err = env.State.EditPauses(time.Now(), edit); err != nil {
 		return 0, err
 	}
+	writeMetrics(env)
+	return serial, nil
+}
+
+func writeMetrics(env *runenv.Env) {
 	if err := report.WriteMetrics(env, nil); err != nil {
 		env.Options.Notify(err.Error())
 	}
-	return serial, nil
 }
 
 // stepsToPause finds addresses among the host's steps: a pause that is

@@ -63,6 +63,9 @@ func ReadStatus(dir state.Dir, last *Report) (*Status, error) {
 	s := &Status{Format: statusFormat, StateDir: string(dir), LastRun: last}
 	var lastErr, tallyErr, daemonErr error
 	if last == nil {
+		s.LastRun = unfinished(dir)
+	}
+	if s.LastRun == nil {
 		lastErr = dir.LastReport(&s.LastRun)
 	}
 	s.tally, tallyErr = dir.Tally()

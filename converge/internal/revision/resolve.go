@@ -98,5 +98,9 @@ func Trim(env *runenv.Env, store *state.Store, more []string) error {
 	for _, record := range store.Revisions().Enforced {
 		keep = append(keep, record.Revision)
 	}
-	return errors.Join(err, source.Trim(env.State.SourceCache(), slices.Concat(keep, more)...))
+	keep = slices.Concat(keep, more)
+	if overflow, found := env.State.OverflowCache(); found {
+		err = errors.Join(err, source.Trim(overflow, keep...))
+	}
+	return errors.Join(err, source.Trim(env.State.SourceCache(), keep...))
 }

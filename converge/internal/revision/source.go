@@ -105,6 +105,9 @@ func (s *Source) chooseCache() error {
 	switch {
 	case s.env.Locked():
 		s.options.CacheDir = s.env.State.SourceCache()
+		if s.env.State.LowOnRoom() {
+			s.overflow()
+		}
 	case s.options.CacheDir == "":
 		scratch, err := os.MkdirTemp("", "hpt-agent-")
 		if err != nil {
@@ -116,12 +119,29 @@ func (s *Source) chooseCache() error {
 	return nil
 }
 
-// Pull returns the source's tip.
+// overflow changes to the cache in memory, and reports whether that is a change.
+func (s *Source) overflow() bool {
+	dir, found := s.env.State.MakeOverflowCache()
+	if !found || dir == s.options.CacheDir {
+		return false
+	}
+	s.options.CacheDir = dir
+	return true
+}
+
+// Pull returns the source's tip. If the state's disk has no room for that, it is kept in memory.
 func (s *Source) Pull(ctx context.Context) (runenv.Tree, error) {
-	err := s.chooseCache()
-	if err != nil {
+	if err := s.chooseCache(); err != nil {
 		return runenv.Tree{}, err
 	}
+	tip, err := s.pull(ctx)
+	if state.IsFull(err) && s.env.Locked() && s.overflow() {
+		return s.pull(ctx)
+	}
+	return tip, err
+}
+
+func (s *Source) pull(ctx context.Context) (_ runenv.Tree, err error) {
 	if s.upstream, err = source.Open(s.options); err != nil {
 		return runenv.Tree{}, err
 	}
@@ -183,6 +203,11 @@ func EnforcedTree(env *runenv.Env) (runenv.Tree, error) {
 // Cached opens a revision that an earlier pull has left in the state directory.
 func Cached(env *runenv.Env, revision rollback.Revision) (runenv.Tree, error) {
 	snapshot, err := source.Cached(env.State.SourceCache(), revision.ID)
+	if err != nil {
+		if overflow, found := env.State.OverflowCache(); found {
+			snapshot, err = source.Cached(overflow, revision.ID)
+		}
+	}
 	if err != nil {
 		return runenv.Tree{}, err
 	}

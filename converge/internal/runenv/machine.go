@@ -33,5 +33,8 @@ func (e *Env) CheckMachine() error {
 
 func (e *Env) forgetMachine() error {
 	_, err := e.State.EditPauses(time.Now(), func([]state.Pause) ([]state.Pause, error) { return nil, nil })
+	if err != nil {
+		err = e.State.DropPauses()
+	}
 	return errors.Join(err, e.State.ForgetMachine())
 }

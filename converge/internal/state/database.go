@@ -35,6 +35,9 @@ type database struct {
 	written bool
 	// before, if set, must succeed before each transaction.
 	before func() error
+	// dir is where room is made for a transaction, and madeRoom says that it had to be.
+	dir      Dir
+	madeRoom bool
 
 	// log is the path of walFile, logged what it holds, and transaction the
 	// number of the file's last.
@@ -68,7 +71,7 @@ func (d Dir) openDatabase(readOnly bool) (*database, error) {
 	case err == nil && info.Size() == 0:
 		return nil, d.damaged(databaseFile, errors.New("it is empty"))
 	}
-	db := &database{records: map[string]string{}, log: d.path(walFile), logged: map[string]string{}}
+	db := &database{records: map[string]string{}, dir: d, log: d.path(walFile), logged: map[string]string{}}
 	err = db.load(d.path(databaseFile), readOnly)
 	if err != nil || readOnly {
 		db.close()
@@ -87,7 +90,7 @@ func (db *database) load(path string, readOnly bool) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
-			err = errors.New("its pages make no sense")
+			err = errPages
 		}
 	}()
 	var opened *os.File
@@ -101,10 +104,21 @@ func (db *database) load(path string, readOnly bool) (err error) {
 	if readOnly {
 		defer flock.Unlock(opened) // bbolt only closes a reader's file
 	}
+	mapped, err := mapPages(opened, db.file.Info().PageSize)
+	if err != nil {
+		return err
+	}
+	defer mapped.unmap()
 	return db.file.View(func(tx *bbolt.Tx) error {
+		if err := mapped.checkTree(uint64(tx.Cursor().Bucket().Root())); err != nil {
+			return err
+		}
 		bucket := tx.Bucket([]byte(recordBucket))
 		if bucket == nil {
 			return errors.New("it holds no records")
+		}
+		if err := mapped.checkTree(uint64(bucket.Root())); err != nil {
+			return err
 		}
 		cursor := bucket.Cursor()
 		for k, v := cursor.First(); k != nil; k, v = cursor.Next() {
@@ -179,6 +193,7 @@ func (db *database) store(changed map[string]string, sum uint64) error {
 			return err
 		}
 	}
+	db.makeRoom()
 	var transaction int
 	err := db.file.Update(func(tx *bbolt.Tx) error {
 		transaction = tx.ID()
@@ -193,6 +208,12 @@ func (db *database) store(changed map[string]string, sum uint64) error {
 		_ = os.Remove(db.log) // its lines no longer count
 	}
 	return nil
+}
+
+func (db *database) makeRoom() {
+	if db.dir != "" && db.dir.makeRoom() {
+		db.madeRoom = true
+	}
 }
 
 func put(tx *bbolt.Tx, records map[string]string, sum uint64) error {

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,16 +58,13 @@ func (d Dir) Scratch() (string, error) {
 }
 
 // Exists reports whether a run has used the directory.
-func (d Dir) Exists() bool {
-	_, err := os.Lstat(d.path(lockFile))
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (d Dir) Exists() bool { return d.has(lockFile) }
 
 // create makes the directory, and refuses one that another user controls.
 func (d Dir) create() error {
 	var host hostfs.FS
 	defer host.InvalidateCache()
-	if err := host.MkdirAll(string(d), hostfs.Meta{Perms: new(uint32(0o700))}); err != nil {
+	if err := host.MkdirOwn(string(d)); err != nil {
 		return fmt.Errorf("cannot use the state directory: %w; choose another with --state-dir", err)
 	}
 	info, err := host.Stat(string(d))
@@ -95,12 +93,26 @@ func (d Dir) readFormat() (int, error) {
 	}
 	found, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil || found < 1 {
-		return 0, d.damaged(formatFile, errors.New("it holds no format number"))
+		return d.inferFormat(), nil
 	}
 	if found > format {
 		return 0, fmt.Errorf("the state in %s has format %d, from a newer hpt-agent, and this one reads up to %d; upgrade hpt-agent", d, found, format)
 	}
 	return found, nil
+}
+
+// inferFormat stands in for a number that is damaged. Format 1 has files that the
+// migration removes.
+func (d Dir) inferFormat() int {
+	if slices.ContainsFunc(formatOneFiles(), d.has) && !d.has(revisionsFile) {
+		return 1
+	}
+	return format
+}
+
+func (d Dir) has(name string) bool {
+	_, err := os.Lstat(d.path(name))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (d Dir) damaged(name string, cause error) error {

@@ -11,10 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
-const (
-	addressesFile = "addresses.json"
-	lastRunFile   = "last-run.json"
-)
+const addressesFile = "addresses.json"
 
 // readDisposable reads a JSON file that only tells what happened, so that removing
 // it is safe. A missing one leaves into as it is.
@@ -24,7 +21,7 @@ func (d Dir) readDisposable(name string, into any) error {
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot read %s: %w. If it is damaged, remove it: the agent writes it again", d.path(name), err)
+		return fmt.Errorf("cannot read %s: %w. If it is damaged, the agent writes it again", d.path(name), err)
 	}
 	return nil
 }
@@ -44,9 +41,6 @@ func (d Dir) replace(name string, data []byte) error {
 	return hostfs.WriteFile(d.path(name), data, 0o600, hostfs.Unsynced)
 }
 
-// LastReport reads what SaveReport kept, if anything, into report.
-func (d Dir) LastReport(report any) error { return d.readDisposable(lastRunFile, report) }
-
 // Addresses returns those of the host's steps. It needs no lock.
 func (d Dir) Addresses() (addresses []string, err error) {
 	err = d.readDisposable(addressesFile, &addresses)
@@ -60,10 +54,4 @@ func (d Dir) SaveAddresses(addresses []string) error {
 		return err
 	}
 	return d.replace(addressesFile, data)
-}
-
-// SaveReport keeps the report of the last run. Every run writes one, and
-// nothing depends on it, so it is replaced whole but not synced.
-func (d Dir) SaveReport(report json.RawMessage) error {
-	return d.replace(lastRunFile, report)
 }

@@ -41,17 +41,18 @@ func (d Dir) checkNoOlderDaemon() error {
 	return nil
 }
 
-// upgrade migrates the directory on disk. Until the new number is written the old
-// files count, so after a kill either version can go on.
+// upgrade migrates the directory on disk, or mends a damaged number. Until the new number
+// is written the old files count, so after a kill either version can go on.
 func (d Dir) upgrade(db *database) error {
-	found, err := d.readFormat()
-	if err != nil || found == format {
-		return err
+	number := strconv.Itoa(format) + "\n"
+	if text, _ := os.ReadFile(d.path(formatFile)); string(text) == number {
+		return nil
 	}
 	if err := d.migrate(db); err != nil {
 		return err
 	}
-	if err := d.write(formatFile, []byte(strconv.Itoa(format)+"\n")); err != nil {
+	db.makeRoom()
+	if err := d.write(formatFile, []byte(number)); err != nil {
 		return err
 	}
 	for _, name := range formatOneFiles() {
@@ -72,11 +73,7 @@ func (d Dir) migrate(db *database) error {
 // migrateToTwo moves the revisions and the rollout into the database, and gives
 // each change to a unit its undo record.
 func (d Dir) migrateToTwo(db *database) error {
-	hasFile := func(name string) bool {
-		_, err := os.Lstat(d.path(name))
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	if db.records[revisionsKey]+db.records[rolloutKey] != "" && !slices.ContainsFunc(formatOneFiles(), hasFile) {
+	if db.records[revisionsKey]+db.records[rolloutKey] != "" && !slices.ContainsFunc(formatOneFiles(), d.has) {
 		return nil // the database is in format 2, and only the number was lost
 	}
 	revisions, err := d.formatOneRevisions()

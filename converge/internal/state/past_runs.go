@@ -59,7 +59,7 @@ func (d Dir) History() ([]PastRun, error) {
 func (d Dir) AddHistory(run PastRun, follows bool) error {
 	runs, err := d.History()
 	if err != nil {
-		return err
+		runs = nil // a damaged history starts again
 	}
 	run.Runs, run.LastStarted = 1, run.Started
 	if follows && len(runs) > 0 && run.like(runs[0]) {

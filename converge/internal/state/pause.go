@@ -46,7 +46,7 @@ func (d Dir) readPauses() (pauses, error) {
 		err = json.Unmarshal(data, &read)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return read, fmt.Errorf("cannot tell what is paused: %s: %w. If it is damaged, remove it, which ends every pause", d.path(pauseFile), err)
+		return pauses{}, fmt.Errorf("cannot tell what is paused: %s: %w. If it is damaged, run \"hpt-agent resume\", which ends every pause", d.path(pauseFile), err)
 	}
 	return read, nil
 }
@@ -84,6 +84,20 @@ func (d Dir) EditPauses(now time.Time, edit func([]Pause) ([]Pause, error)) (int
 		return 0, err
 	}
 	return read.Serial, d.write(pauseFile, append(data, '\n'))
+}
+
+// DropPauses ends every pause. Unlike EditPauses, it needs neither to read them nor
+// room on the disk.
+func (d Dir) DropPauses() error {
+	unlock, err := d.LockBriefly()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := os.Remove(d.path(pauseFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // AwaitPause returns once no step can be running that began without knowing of

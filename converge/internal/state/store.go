@@ -86,7 +86,12 @@ func (s *Store) DryRun() *Store {
 }
 
 // Close releases the store.
-func (s *Store) Close() { s.db.close() }
+func (s *Store) Close() {
+	s.db.close()
+	if s.dir != "" && s.db.dir != "" {
+		s.dir.fillReserve(s.db.madeRoom)
+	}
+}
 
 // SyncFirst has sync called before anything is stored for good, so that the store is
 // never ahead of the host on disk.

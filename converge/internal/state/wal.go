@@ -37,7 +37,9 @@ func (db *database) append(edits ...edit) error {
 	if lines.Len() == 0 {
 		return nil
 	}
-	if err := appendTo(db.log, lines.Bytes()); err != nil {
+	if err := appendTo(db.log, lines.Bytes()); IsFull(err) {
+		return db.commit(edits...) // which makes room
+	} else if err != nil {
 		return fmt.Errorf("cannot write the state: %w", err)
 	}
 	for _, e := range edits {
