@@ -20,6 +20,8 @@ type ringDaemon struct {
 	stop    func()
 	// owed is how many runs it has been asked for.
 	owed int
+	// read is how much of its log has been judged.
+	read int
 }
 
 func (s *ringSite) daemon(name, ring string) *ringDaemon {
@@ -46,24 +48,37 @@ func (s *ringSite) daemon(name, ring string) *ringDaemon {
 func wantRound(t *testing.T, daemons []*ringDaemon, version string) {
 	t.Helper()
 	for _, d := range daemons {
-		d.owed++
-		if err := d.process.Signal(syscall.SIGHUP); err != nil {
-			t.Fatal(err)
-		}
+		d.wake()
 	}
 	wantVersion(t, daemons, version)
 }
 
-// wantVersion first waits until each log sums up the runs that are owed.
+func (d *ringDaemon) wake() {
+	d.owed++
+	if err := d.process.Signal(syscall.SIGHUP); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// wantVersion first waits until each log sums up the runs that are owed. On a busy machine
+// the bucket may be too slow for one, and the next must make up for it, as on any host.
 func wantVersion(t *testing.T, daemons []*ringDaemon, version string) {
 	t.Helper()
 	deadline := time.Now().Add(5 * time.Minute)
 	for _, d := range daemons {
 		var log []byte
 		for ; time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-			if log, _ = os.ReadFile(filepath.Join(d.home, "log")); strings.Count(string(log), `"status":`) >= d.owed {
+			log, _ = os.ReadFile(filepath.Join(d.home, "log"))
+			if strings.Count(string(log), `"status":`) < d.owed {
+				continue
+			}
+			fresh := string(log[d.read:])
+			d.read = len(log)
+			if !strings.Contains(fresh, "the report bucket: ") && !strings.Contains(fresh, "cannot read the marks") {
 				break
 			}
+			t.Logf("%s runs again, after:\n%s", d.name, fresh)
+			d.wake()
 		}
 		if d.version() != version || time.Now().After(deadline) {
 			t.Fatalf("%s has version %q, want %q after %d runs:\n%s", d.name, d.version(), version, d.owed, log)

@@ -100,7 +100,7 @@ func (r *reportReader) read(ctx context.Context) ([]storedReport, error) {
 }
 
 func (r *reportReader) fetch(ctx context.Context, key string, listed bucket.Object) (storedReport, error) {
-	body, object, err := r.client.Get(ctx, listed.Key, "")
+	body, _, err := r.client.Get(ctx, listed.Key, "")
 	if err != nil {
 		return storedReport{}, err
 	}
@@ -109,7 +109,9 @@ func (r *reportReader) fetch(ctx context.Context, key string, listed bucket.Obje
 	if err != nil {
 		return storedReport{}, err
 	}
-	stored := storedReport{Key: key, ETag: object.ETag, Modified: listed.Modified}
+	// The body is no older than the listing. A server that keeps files may answer with
+	// the ETag of a newer one, under which a stale report would never be read again.
+	stored := storedReport{Key: key, ETag: listed.ETag, Modified: listed.Modified}
 	if stored.Report, err = parseStored(key, data); err != nil {
 		stored.Fault = fmt.Sprintf("cannot read %s: %v", key, err)
 	}
