@@ -104,6 +104,7 @@ func TestStartThatHangs(t *testing.T) {
 	f.write(etc+"hangs.service", sleeper+"Type=notify\nTimeoutStartSec=infinity\n")
 	f.Sh("systemctl start --no-block hangs")
 	defer f.Sh("systemctl stop hangs")
+	await(f, "hangs", "ActiveState", "activating")
 	hangs := Service{Name: "hangs", Running: new(true)}
 	change, err := hangs.Check(t.Context(), f.Host.Host, step.Turn{Memo: f.Memo})
 	if err != nil || change.Apply == nil || change.Fresh {
