@@ -2,7 +2,9 @@ package hostfs
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -45,6 +47,9 @@ func (f *FS) SetMeta(path string, meta Meta) error {
 		return pathError("change", path, err)
 	}
 	defer unix.Close(fd)
+	if f.noLinksIn != "" && info.Type == 0 && mayBePlanted(fd) {
+		return pathError("change", path, errPlantedHardLink)
+	}
 	if info.Type == fs.ModeDir {
 		defer f.InvalidateCache() // whose links we trust depends on a folder's mode and owner
 	}
@@ -52,6 +57,18 @@ func (f *FS) SetMeta(path string, meta Meta) error {
 		return pathError("change", path, cmp.Or(e.checkAttributes(), e.checkFileSystem(), err))
 	}
 	return nil
+}
+
+var errPlantedHardLink = errors.New("it has other names, and on this host any user may link to any file; set fs.protected_hardlinks to 1")
+
+// mayBePlanted reports whether a file could be another user's hard link to one that is not theirs.
+func mayBePlanted(fd int) bool {
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil || st.Nlink < 2 {
+		return false
+	}
+	setting, _ := os.ReadFile("/proc/sys/fs/protected_hardlinks")
+	return string(setting) == "0\n"
 }
 
 func setMeta(fd int, meta Meta) error {

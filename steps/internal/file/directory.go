@@ -26,13 +26,15 @@ func DirectoryKind() *step.Kind {
 
 // Directory keeps a folder at Dest.
 type Directory struct {
-	Dest   string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder; missing parents are created."`
-	Src    *content.Ref `hpt:"src" alias:"source" doc:"Reference to a folder whose files, folders and links are mirrored into this one."`
-	Purge  bool         `hpt:"purge" doc:"Remove the entries that are not in src and that no step manages."`
-	Perms  *step.Perms  `hpt:"perms" alias:"mode" doc:"Mode of the folder itself, in octal; without it a new folder is 755 or as a default ACL says, and no more open than its src on the host."`
-	User   string       `hpt:"user,public" alias:"owner" doc:"Owner of the folder and of what is mirrored, by name or number."`
-	Group  string       `hpt:"group,public" doc:"Group of the folder and of what is mirrored, by name or number."`
-	Absent bool         `hpt:"absent" doc:"Remove the folder, which must be empty unless purge is set."`
+	Dest      string       `hpt:"dest,required,path,public" alias:"path" doc:"Path of the folder; missing parents are created."`
+	Src       *content.Ref `hpt:"src" alias:"source" doc:"Reference to a folder whose files, folders and links are mirrored into this one."`
+	Purge     bool         `hpt:"purge" doc:"Remove the entries that are not in src and that no step manages."`
+	Recurse   bool         `hpt:"recurse" doc:"Give everything in the folder its user and group, and every folder in it its perms; no link is followed."`
+	FilePerms *step.Perms  `hpt:"file_perms" alias:"file_mode" doc:"With recurse, the mode of every file in the folder."`
+	Perms     *step.Perms  `hpt:"perms" alias:"mode" doc:"Mode of the folder, in octal; without it a new folder is 755 or as a default ACL says, and no more open than its src on the host."`
+	User      string       `hpt:"user,public" alias:"owner" doc:"Owner of the folder and of what is mirrored, by name or number."`
+	Group     string       `hpt:"group,public" doc:"Group of the folder and of what is mirrored, by name or number."`
+	Absent    bool         `hpt:"absent" doc:"Remove the folder, which must be empty unless purge is set."`
 }
 
 var _ step.Validator = (*Directory)(nil)
@@ -69,6 +71,14 @@ func (d *Directory) Validate() error {
 		errs = append(errs, step.Invalid("purge", d.Dest+" is a system folder; purge only a folder that is wholly yours"))
 	}
 	switch {
+	case d.Recurse && isSystemFolder(d.Dest):
+		errs = append(errs, step.Invalid("recurse", d.Dest+" is a system folder; recurse only into a folder that is wholly yours"))
+	case d.Recurse && !d.Absent && d.access() == Access{} && d.FilePerms == nil:
+		errs = append(errs, step.Invalid("recurse", "it has nothing to set; give user, group, perms or file_perms. A src is mirrored at every depth without it"))
+	case !d.Recurse && d.FilePerms != nil:
+		errs = append(errs, step.Invalid("file_perms", "it is for the files in the folder; set recurse = true"))
+	}
+	switch {
 	case d.Src == nil:
 	case d.Src.Origin == content.HTTP || d.Src.SHA256 != "":
 		errs = append(errs, step.Invalid("src", "a URL or a digest names one file, not a folder; to unpack one, use an archive step"))
@@ -92,7 +102,7 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 		return step.Change{}, err
 	}
 	own, err := d.checkFolder(host, meta)
-	if err != nil || d.Src == nil && !d.Purge {
+	if err != nil || d.Src == nil && !d.Purge && !d.Recurse {
 		return own, err
 	}
 	t, err := d.tree(host, own.Action != step.Create)
@@ -100,6 +110,9 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 		return step.Change{}, err
 	}
 	t.owner = hostfs.Meta{UID: meta.UID, GID: meta.GID}
+	if d.Recurse {
+		t.recursion = &recursion{filePerms: d.FilePerms, applied: turn.Applied}
+	}
 	t.sensitive = turn.Sensitive || d.wouldExposeSrc(host)
 	t.closesRoot = meta.Perms != nil && *meta.Perms&worldSearch == 0
 	var wanted []srcEntry
@@ -179,11 +192,15 @@ func (d *Directory) tree(host *step.Host, exists bool) (*tree, error) {
 	if t.root, err = host.FS.RealPath(d.Dest); err != nil {
 		return nil, err
 	}
-	if d.Purge && isSystemFolder(t.root) {
-		return nil, fmt.Errorf("cannot purge %s: it leads to the system folder %s", d.Dest, t.root)
+	sweeps, verb := d.Purge || d.Recurse, "recurse into"
+	if d.Purge {
+		verb = "purge"
 	}
-	if state, err := host.FS.RealPath(host.StateDir); err == nil && d.Purge && hostfs.Within(t.root, state) {
-		return nil, fmt.Errorf("cannot purge %s: it is the agent's own state", d.Dest)
+	if sweeps && isSystemFolder(t.root) {
+		return nil, fmt.Errorf("cannot %s %s: it leads to the system folder %s", verb, d.Dest, t.root)
+	}
+	if state, err := host.FS.RealPath(host.StateDir); err == nil && sweeps && hostfs.Within(t.root, state) {
+		return nil, fmt.Errorf("cannot %s %s: it is the agent's own state", verb, d.Dest)
 	}
 	if d.Src != nil && d.Src.Origin == content.Host && !d.Absent {
 		if src, err := host.FS.RealPath(d.Src.Path); err == nil && overlap(src, t.root) {

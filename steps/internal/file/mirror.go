@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,7 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 		if want.perms == hostfs.NewDirPerms {
 			meta.Perms = nil // so that it inherits a setgid bit and a default ACL
 		}
+		meta.Perms = cmp.Or(t.fixedPerms(fs.ModeDir), meta.Perms)
 		t.addDiff(name, step.Diff{From: from, To: "a folder"})
 		t.addWork(name, func(context.Context) error { return t.host.Mkdir(name, meta) })
 		return t.compare(ctx, name, want.entries, false)
@@ -63,6 +65,9 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 		return err
 	}
 	want.perms = t.newPerms(name, want) & (private.limit | secretPerms)
+	if fixed := t.fixedPerms(0); fixed != nil {
+		want.perms = *fixed
+	}
 	diff := step.Diff{From: from, To: "a file"}
 	if from == "" {
 		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms, private).Patch
@@ -107,10 +112,11 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 	if err != nil {
 		return err
 	}
-	if private.exposesKey(t.host, name, have) && !t.declared().exact[name] {
+	modeIsDeclared := t.fixedPerms(0) != nil || t.declared().exact[name]
+	if private.exposesKey(t.host, name, have) && !modeIsDeclared {
 		meta.Perms = new(want.perms & ownerPerms)
 	}
-	staysOpen := meta.Over(have).Perms&worldRead != 0 && !t.closesRoot && !t.declared().exact[name]
+	staysOpen := meta.Over(have).Perms&worldRead != 0 && !t.closesRoot && !modeIsDeclared
 	if staysOpen && private.limit&worldRead == 0 && isOpenToAll(t.host, name, worldRead) {
 		return exposure(name, have, "set perms on this folder, or give the file its perms in a later file step")
 	}
@@ -131,16 +137,16 @@ func (t *tree) adjust(name string, have hostfs.Info, meta hostfs.Meta) error {
 }
 
 // descend compares a folder that src has too. A mount point, or a folder that another
-// step declares, gets src's entries but is not purged.
+// step declares, gets src's entries and nothing else.
 func (t *tree) descend(ctx context.Context, name string, wanted []srcEntry) error {
-	if t.purge {
+	if t.purge || t.recursion != nil {
 		mounted, err := t.host.FS.IsMount(name)
 		if err != nil {
 			return err
 		}
 		if mounted || t.declared().exact[name] {
-			t.purge = false
-			defer func() { t.purge = true }()
+			defer func(purge bool, r *recursion) { t.purge, t.recursion = purge, r }(t.purge, t.recursion)
+			t.purge, t.recursion = false, nil
 		}
 	}
 	return t.compare(ctx, name, wanted, true)
@@ -172,6 +178,7 @@ func (t *tree) wantedMeta(name string, want srcEntry, have hostfs.Info) hostfs.M
 	if want.kind == fs.ModeDir {
 		*meta.Perms |= have.Perms &^ uint32(fs.ModePerm)
 	}
+	meta.Perms = cmp.Or(t.fixedPerms(want.kind), meta.Perms)
 	if meta.Over(have) != have && t.declared().exact[name] {
 		return hostfs.Meta{}
 	}

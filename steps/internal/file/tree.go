@@ -28,6 +28,8 @@ type tree struct {
 	sensitive, closesRoot bool
 	access                Access
 	owner                 hostfs.Meta
+	// recursion is nil without recurse.
+	recursion *recursion
 
 	diffs []step.Diff
 	// work is in the order in which it must be done.
@@ -66,7 +68,7 @@ func (t *tree) compare(ctx context.Context, folder string, wanted []srcEntry, ex
 			return err
 		}
 	}
-	if !t.purge || !exists {
+	if !t.purge && t.recursion == nil || !exists {
 		return nil
 	}
 	names, err := t.host.FS.ReadDir(folder)
@@ -77,7 +79,12 @@ func (t *tree) compare(ctx context.Context, folder string, wanted []srcEntry, ex
 		if _, found := slices.BinarySearchFunc(wanted, name, func(e srcEntry, name string) int { return cmp.Compare(e.name, name) }); found {
 			continue
 		}
-		if _, err := t.planRemoval(ctx, path.Join(folder, name)); err != nil {
+		if t.purge {
+			_, err = t.planRemoval(ctx, path.Join(folder, name))
+		} else {
+			err = t.recurse(ctx, path.Join(folder, name))
+		}
+		if err != nil {
 			return err
 		}
 	}
