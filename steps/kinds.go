@@ -23,6 +23,7 @@ import (
 // Kinds returns every kind, in the order of the reference.
 func Kinds() []*step.Kind {
 	return []*step.Kind{
+		pkg.RepositoryKind(),
 		pkg.Kind(),
 		account.GroupKind(),
 		account.UserKind(),

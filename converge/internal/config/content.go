@@ -51,7 +51,7 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 	ref, err := bd.options.Content.Resolve(chosen.part.source.ref, text)
 	reportAt := chosen
 	digest, pinned := findChoice(bd.siblings, "sha256")
-	if pinned = pinned && chosen.field.Type != schema.TextOrRef; err == nil && pinned {
+	if err == nil && pinned {
 		if !digest.value.IsKnown() {
 			return ref, false
 		}

@@ -165,7 +165,7 @@ func (d *stepDecoder) find(name string) (choice, bool) { return findChoice(d.cho
 
 // dropUnused forgets the vars or sha256 of a template or src that an override dropped.
 func (d *stepDecoder) dropUnused() {
-	for name, serves := range map[string][]schema.Type{"vars": {schema.Template}, "sha256": {schema.Template, schema.Ref}} {
+	for name, serves := range map[string][]schema.Type{"vars": {schema.Template}, "sha256": {schema.Template, schema.Ref, schema.TextOrRef}} {
 		i := slices.IndexFunc(d.chosen, func(c choice) bool { return c.field.Name == name })
 		if i < 0 || d.chosen[i].part == d.node.merged[len(d.node.merged)-1] {
 			continue

@@ -79,6 +79,9 @@ func (a apt) commit(ctx context.Context, tx transaction) error {
 	if tx.again {
 		args = append([]string{"--reinstall"}, args...)
 	}
+	if tx.upgrade {
+		args = append([]string{"-o", "APT::Get::Mark-Auto=true"}, args...)
+	}
 	if len(tx.remove) == 0 {
 		args = append([]string{"--no-remove"}, args...)
 	}

@@ -16,7 +16,7 @@ func TestHoldIsAnError(t *testing.T) {
 		f.quiet(&Package{Name: "awk"})
 		f.quiet(&Package{Name: "bash:amd64"})
 		for _, p := range []*Package{{Name: "t-app", Version: "2-1"}, {Name: "t-app", State: "latest"}, {Name: "t-app", Absent: true}} {
-			f.Fails(p, "apt-mark unhold t-app")
+			f.Fails(p, "it is on hold")
 		}
 		f.Converge(f.Orphan(Kind(), &Package{Name: "t-app"}, true), "")
 		f.Warned("on hold")

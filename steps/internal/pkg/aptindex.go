@@ -51,7 +51,10 @@ func (a apt) upgrades(ctx context.Context, installed *inventory) (string, error)
 type policy struct {
 	candidate string
 	// phased says that the candidate is meant for only a share of all hosts so far.
-	phased   bool
+	phased bool
+	// security says that a security suite has a version above the installed one. The
+	// candidate may be newer still, and come from another suite.
+	security bool
 	versions []string
 }
 
@@ -66,12 +69,16 @@ func (a apt) policies(ctx context.Context, options, names []string) (map[string]
 func parsePolicies(output string) map[string]policy {
 	policies := map[string]policy{}
 	var name, unplaced string
+	var aboveInstalled bool
 	for line := range strings.Lines(output) {
 		p := policies[name]
 		line, _, phased := strings.Cut(line, " (phased ")
-		switch fields := strings.Fields(strings.Replace(line, "***", "", 1)); {
+		aboveInstalled = aboveInstalled && !strings.HasPrefix(line, " ***")
+		fields := strings.Fields(strings.Replace(line, "***", "", 1))
+		p.security = p.security || aboveInstalled && len(fields) > 2 && strings.Contains(fields[2], "-security")
+		switch {
 		case len(fields) == 1 && line[0] != ' ':
-			name, p, unplaced = withoutNativeArch(strings.TrimSuffix(fields[0], ":")), policy{}, ""
+			name, p, unplaced, aboveInstalled = withoutNativeArch(strings.TrimSuffix(fields[0], ":")), policy{}, "", true
 		case len(fields) < 2:
 		case fields[0] == "Candidate:" && fields[1] != "(none)":
 			p.candidate = fields[1]

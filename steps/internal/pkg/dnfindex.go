@@ -76,15 +76,20 @@ func parseOffers(output string) map[string]map[string]string {
 	return found
 }
 
-// upgrades goes by the cached index, and keeps dnf's logs out of the host's.
 func (d dnf) upgrades(ctx context.Context, installed *inventory) (string, error) {
+	return d.checkUpdate(ctx, installed, nil)
+}
+
+// checkUpdate goes by the cached index, and keeps dnf's logs out of the host's.
+func (d dnf) checkUpdate(ctx context.Context, installed *inventory, options []string) (string, error) {
 	const upgradesExist = 100
 	logs, err := os.MkdirTemp("", "hpt-dnf-")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(logs)
-	output, err := d.readOutput(ctx, nil, "dnf", "-q", "--cacheonly", noColor, skipAll, "--setopt=logdir="+logs, "check-update")
+	argv := []string{"dnf", "-q", "--cacheonly", noColor, skipAll, "--setopt=logdir=" + logs, "check-update"}
+	output, err := d.readOutput(ctx, nil, append(argv, options...)...)
 	if exit, ok := errors.AsType[*proc.ExitError](err); !ok || exit.Code != upgradesExist {
 		return "", err
 	}

@@ -17,8 +17,9 @@ const (
 	// sourcesNote is the digest of the source files at the last good refresh.
 	sourcesNote = "sources"
 	// triedNote is that digest at the last try, and its time.
-	triedNote    = "tried"
-	upgradesNote = "upgrades"
+	triedNote        = "tried"
+	upgradesNote     = "upgrades"
+	hostUpgradesNote = "host-upgrades"
 )
 
 // sourcesChanged reports whether the index was made from other repository or
@@ -88,20 +89,26 @@ func (s *system) upgrades(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.upgradable, err = s.listUpgrades(all, upgradesNote, "", func() (string, error) { return s.manager.upgrades(ctx, all) })
+	return s.upgradable, err
+}
+
+// listUpgrades calls ask only if the packages, the index or the variant of the question have changed.
+func (s *system) listUpgrades(all *inventory, note, variant string, ask func() (string, error)) (map[string]string, error) {
 	key := ""
 	if all.digest != nil {
-		key = all.digest() + s.digestFiles(append(s.sourceFiles(), s.indexFiles()...))
+		key = all.digest() + s.digestFiles(append(s.sourceFiles(), s.indexFiles()...)) + variant
 	}
-	lines, err := s.cached(upgradesNote, key, func() (string, error) { return s.manager.upgrades(ctx, all) })
+	lines, err := s.cached(note, key, ask)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list upgrades: %w", err)
 	}
-	s.upgradable = map[string]string{}
+	versions := map[string]string{}
 	for line := range strings.Lines(lines) {
 		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
-		s.upgradable[name] = version
+		versions[name] = version
 	}
-	return s.upgradable, nil
+	return versions, nil
 }
 
 // digestFiles covers the names and content of those files that can be read. It

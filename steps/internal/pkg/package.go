@@ -1,12 +1,12 @@
-// Package pkg holds the package kind, for apt and dnf. It changes the host only
-// through those tools, and knows nothing of services or of who wrote a
-// repository's files.
+// Package pkg holds the package and repository kinds, for apt and dnf. It changes packages
+// only through those tools, and knows nothing of services.
 package pkg
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -26,13 +26,16 @@ func Kind() *step.Kind {
 
 // Package keeps one package of the host's package manager.
 type Package struct {
-	Name    string            `hpt:"name,required,public" doc:"Exact name of the package, with :ARCH if it is for another architecture."`
-	Version string            `hpt:"version,public,oneof=version" doc:"Version to have, even if that is a downgrade; * and ? are wildcards, and the epoch and release may be left out."`
-	Src     *content.Ref      `hpt:"src,oneof=version" alias:"source" doc:"Reference to a .deb or .rpm file to install."`
-	SHA256  string            `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
-	Headers map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
-	State   string            `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
-	Absent  bool              `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
+	Name     string            `hpt:"name,required,public" doc:"Exact name of the package, with :ARCH if it is for another architecture; * with the state latest upgrades all."`
+	Version  string            `hpt:"version,public,oneof=version" doc:"Version to have, even if that is a downgrade; * and ? are wildcards, and the epoch and release may be left out."`
+	Src      *content.Ref      `hpt:"src,oneof=version" alias:"source" doc:"Reference to a .deb or .rpm file to install."`
+	SHA256   string            `hpt:"sha256" doc:"Digest that src must have; required for a URL."`
+	Headers  map[string]string `hpt:"headers" doc:"HTTP headers for the download of a URL; they may hold secrets."`
+	State    string            `hpt:"state" enum:"installed,latest,absent" default:"installed" doc:"Whether any version will do, the newest is wanted, or none."`
+	Hold     *bool             `hpt:"hold" doc:"Keep every upgrade off the package, apart from a change of this step's version; false releases anyone's hold."`
+	Debconf  map[string]string `hpt:"debconf" doc:"Answers to the package's questions, by the question's name; ignored under dnf."`
+	Security bool              `hpt:"security" doc:"With the name *, take only security updates."`
+	Absent   bool              `hpt:"absent" doc:"Remove the package, whatever the other attributes say; its config files stay."`
 }
 
 var (
@@ -57,13 +60,30 @@ func (p *Package) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 		return step.Change{}, err
 	}
 	change, err := p.compare(ctx, s)
-	if change.Action != "" {
-		change.Apply = func(ctx context.Context) error { return transact(ctx, host, turn.Memo, []*Package{p}) }
+	if err != nil {
+		return step.Change{}, err
 	}
-	return change, err
+	hold, err := p.holdDiffs(ctx, s, change.Action)
+	if err != nil {
+		return step.Change{}, err
+	}
+	answers, err := p.answerDiffs(s, change.Action)
+	if err != nil {
+		return step.Change{}, err
+	}
+	if change.Diffs = slices.Concat(change.Diffs, hold, answers); len(change.Diffs) == 0 {
+		return step.Change{}, nil
+	}
+	change.Action = cmp.Or(change.Action, step.Update)
+	change.Apply = func(ctx context.Context) error { return transact(ctx, host, turn.Memo, []*Package{p}) }
+	return change, nil
 }
 
+// compare returns the change of version alone.
 func (p *Package) compare(ctx context.Context, s *system) (step.Change, error) {
+	if p.Name == everyPackage {
+		return p.compareAll(ctx, s)
+	}
 	all, err := s.installed(ctx)
 	if err != nil {
 		return step.Change{}, err
@@ -73,8 +93,8 @@ func (p *Package) compare(ctx context.Context, s *system) (step.Change, error) {
 	if err != nil || want == "" {
 		return step.Change{}, err
 	}
-	if have.held {
-		return step.Change{}, fmt.Errorf("cannot change %s from %s to %s: it is on hold; run \"apt-mark unhold %[1]s\", or make the step agree with the hold", p.name(), have, want)
+	if s.isHeld(all, p.name()) && !p.decidesHold(s) {
+		return step.Change{}, fmt.Errorf("cannot change %s from %s to %s: it is on hold; set hold to let the step decide, or make the step agree with the hold", p.name(), have, want)
 	}
 	action := step.Update
 	if p.absent() {

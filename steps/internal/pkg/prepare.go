@@ -25,6 +25,9 @@ func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) 
 		}
 		s.invalidateCache()
 	}
+	if err := p.forgetReleasedHold(s, all); err != nil {
+		return err
+	}
 	if p.latest() {
 		if err := s.refreshHourly(ctx); err != nil {
 			return err

@@ -10,9 +10,27 @@ import (
 
 func prune(orphan step.Orphan) step.Step {
 	if !orphan.Created {
-		return nil
+		return holdRelease{&Package{Name: orphan.Thing.Name}}
 	}
 	return pruneStep{&Package{Name: orphan.Thing.Name, Absent: true}}
+}
+
+// A holdRelease takes the agent's own hold off a package that stays.
+type holdRelease struct{ of *Package }
+
+func (r holdRelease) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if turn.Memo.Get(holdNote(r.of.name())) == "" {
+		return step.Change{}, nil
+	}
+	s, err := systemOf(host, turn.Memo)
+	if err != nil {
+		return step.Change{}, err
+	}
+	diffs, err := r.of.holdDiffs(ctx, s, "")
+	if len(diffs) == 0 {
+		return step.Change{}, err
+	}
+	return step.Change{Action: step.Update, Diffs: diffs, Apply: func(ctx context.Context) error { return s.setHoldOf(ctx, r.of, false) }}, nil
 }
 
 // A pruneStep removes a package, unless something has come to rely on it.
@@ -28,14 +46,14 @@ func (l pruneStep) Check(ctx context.Context, host *step.Host, turn step.Turn) (
 	if err != nil || !all.find(name).present() {
 		return step.Change{}, err
 	}
-	if all.find(name).held {
+	if s.isHeld(all, name) && !l.removal.decidesHold(s) {
 		host.Warn(name + " stays installed, because it is on hold")
 		return step.Change{}, nil
 	}
 	for _, thing := range host.Declared() {
 		if thing.Type == step.PackageThing && all.isOnlyProvidedBy(thing.Name, name) {
 			host.Warn(name + " stays installed, because it provides " + thing.Name + ", which a step declares")
-			return step.Change{}, nil
+			return holdRelease{l.removal}.Check(ctx, host, turn)
 		}
 	}
 	dependents, err := s.dependents(ctx, []string{name})
@@ -44,7 +62,7 @@ func (l pruneStep) Check(ctx context.Context, host *step.Host, turn step.Turn) (
 	}
 	if len(dependents) > 0 {
 		host.Warn(name + " stays installed, because it is needed by " + strings.Join(dependents, ", "))
-		return step.Change{}, nil
+		return holdRelease{l.removal}.Check(ctx, host, turn)
 	}
 	return l.removal.Check(ctx, host, turn)
 }

@@ -3,10 +3,8 @@ package pkg
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
@@ -23,6 +21,11 @@ type manager interface {
 	indexFiles() []string
 	// upgrades returns a line "NAME VERSION" for each package that has one.
 	upgrades(ctx context.Context, installed *inventory) (string, error)
+	// hostUpgrades is upgrades for an upgrade of the whole host.
+	hostUpgrades(ctx context.Context, installed *inventory, wanted hostUpgrade) (string, error)
+	// exactSpec selects one version of an installed package.
+	exactSpec(name, version, arch string) string
+	isHeld(installed *inventory, name string) bool
 	// identify returns "NAME ARCH VERSION" for a package file.
 	identify(ctx context.Context, file io.Reader) (string, error)
 	// dependents returns what would have to go if names went.
@@ -39,6 +42,7 @@ type manager interface {
 	offers(ctx context.Context, packages []*Package) (map[string]offer, error)
 	// commit carries out a transaction, unless that would remove anything else.
 	commit(ctx context.Context, tx transaction) error
+	setHold(ctx context.Context, name string, hold bool) error
 }
 
 // A system is the host's package manager, and what has been read from it since
@@ -51,6 +55,7 @@ type system struct {
 	all        *inventory
 	upgradable map[string]string
 	digests    map[content.Ref]string
+	answers    map[string]storedAnswer
 	// ageChecked says that the index's age has been checked.
 	ageChecked bool
 	// skipUnavailable says that dnf has failed to refresh a repository.
@@ -61,37 +66,17 @@ type system struct {
 
 func systemOf(host *step.Host, memo step.Memo) (*system, error) {
 	return step.Table(host, func() (*system, error) {
-		release, err := host.FS.ReadFile("/etc/os-release", maxConfigSize)
-		if errors.Is(err, fs.ErrNotExist) {
-			release, err = host.FS.ReadFile("/usr/lib/os-release", maxConfigSize)
-		}
+		release, err := releaseOf(host)
 		if err != nil {
-			return nil, fmt.Errorf("cannot tell which package manager this host uses: %w", err)
+			return nil, err
 		}
 		s := &system{host: host, memo: memo, unsaved: map[string]string{}, digests: map[content.Ref]string{}}
-		ids := systemIDs(string(release))
-		for _, id := range ids {
-			switch id {
-			case "debian", "ubuntu":
-				s.manager = apt{s}
-				return s, nil
-			case "fedora", "rhel", "centos":
-				s.manager = dnf{s}
-				return s, nil
-			}
+		s.manager = dnf{s}
+		if release.debian {
+			s.manager = apt{s}
 		}
-		return nil, fmt.Errorf("cannot manage packages on %q: only the Debian and Red Hat families are supported; leave the step out with when", strings.Join(ids, " "))
+		return s, nil
 	})
-}
-
-// systemIDs returns the system's own ID, and then those that it is like.
-func systemIDs(release string) []string {
-	values := map[string]string{}
-	for line := range strings.Lines(release) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		values[name] = strings.Trim(value, `"'`)
-	}
-	return strings.Fields(values["ID"] + " " + values["ID_LIKE"])
 }
 
 func (s *system) installed(ctx context.Context) (*inventory, error) {
@@ -107,7 +92,7 @@ func (s *system) installed(ctx context.Context) (*inventory, error) {
 
 // invalidateCache is called once the database or the index may have changed.
 func (s *system) invalidateCache() {
-	s.all, s.upgradable = nil, nil
+	s.all, s.upgradable, s.answers = nil, nil, nil
 	s.host.FS.InvalidateCache()
 }
 

@@ -19,6 +19,9 @@ type transaction struct {
 	remove []string
 	// again says that one of install has only some of its files on the host.
 	again bool
+	// upgrade says that nobody has asked for these packages by name, so those that came as
+	// dependencies still count as such.
+	upgrade bool
 }
 
 // An offer is what the index has under one name.
@@ -33,9 +36,12 @@ type offer struct {
 }
 
 func batch(ctx context.Context, host *step.Host, memo step.Memo, steps []step.Step) error {
-	packages := make([]*Package, len(steps))
-	for i, s := range steps {
-		packages[i] = s.(*Package)
+	var packages []*Package
+	for _, s := range steps {
+		// What there is to upgrade is known only once its neighbours have their versions.
+		if p := s.(*Package); p.Name != everyPackage {
+			packages = append(packages, p)
+		}
 	}
 	return transact(ctx, host, memo, packages)
 }
@@ -50,6 +56,12 @@ func transact(ctx context.Context, host *step.Host, memo step.Memo, packages []*
 		return step.Untouched(err)
 	}
 	s.invalidateCache() // whoever had the lock may have changed anything
+	return s.withAnswers(ctx, packages, func() error {
+		return s.withHoldsLifted(ctx, packages, func() error { return s.changeVersions(ctx, packages) })
+	})
+}
+
+func (s *system) changeVersions(ctx context.Context, packages []*Package) error {
 	all, err := s.installed(ctx)
 	if err != nil {
 		return step.Untouched(err)
@@ -71,7 +83,7 @@ func transact(ctx context.Context, host *step.Host, memo step.Memo, packages []*
 	switch left, unknown := s.unconverged(ctx, packages); {
 	case err != nil && unknown == nil && len(left) == 0:
 		// apt also fails for a broken package that has nothing to do with ours.
-		host.Warn(err.Error() + `, but not over this package; "dpkg --audit" or "dnf check" may say more`)
+		s.host.Warn(err.Error() + `, but not over this package; "dpkg --audit" or "dnf check" may say more`)
 		err = nil
 	case err == nil && len(left) > 0 && repairErr != nil:
 		err = cannotRepair(repairErr)
@@ -134,7 +146,7 @@ func (s *system) execute(ctx context.Context, packages []*Package) error {
 
 func (s *system) resolveAndCommit(ctx context.Context, packages []*Package) error {
 	tx, err := s.resolve(ctx, packages)
-	if err != nil {
+	if err != nil || len(tx.install)+len(tx.remove) == 0 {
 		return notBegun(err)
 	}
 	return s.commit(ctx, tx)
@@ -150,7 +162,7 @@ func suggestsStaleIndex(err error) bool {
 // gets to read one as a pattern.
 func (s *system) resolve(ctx context.Context, packages []*Package) (tx transaction, err error) {
 	var offers map[string]offer
-	if named := slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.absent() || p.Src != nil }); len(named) > 0 {
+	if named := slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.absent() || p.Src != nil || p.Name == everyPackage }); len(named) > 0 {
 		if offers, err = s.offers(ctx, named); err != nil {
 			return tx, fmt.Errorf("cannot read the package index: %w", err)
 		}
@@ -165,6 +177,10 @@ func (s *system) resolve(ctx context.Context, packages []*Package) (tx transacti
 		case p.absent():
 			tx.remove = append(tx.remove, p.name())
 			continue
+		case p.Name == everyPackage:
+			tx.upgrade = true
+			tx.install, err = p.upgradeSpecs(ctx, s, all)
+			return tx, err
 		case p.Src != nil:
 			spec, err = p.stage(ctx, s)
 		default:

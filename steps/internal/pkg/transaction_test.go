@@ -76,9 +76,7 @@ func sparesOthers(t *testing.T, f fixture) {
 	}
 	f.Converge(f.Orphan(Kind(), &Package{Name: "t-lib"}, true), "")
 	f.Warned("t-lib stays installed, because it is needed by t-app")
-	if f.Orphan(Kind(), &Package{Name: "t-app"}, false) != nil {
-		t.Fatal("an adopted package would be pruned")
-	}
+	f.Converge(f.Orphan(Kind(), &Package{Name: "t-app"}, false), "")
 	f.holds("t-app=1-1", "t-lib=1-1", "t-old=1-1")
 
 	if err := f.batch(&Package{Name: "t-old", Absent: true}, &Package{Name: "t-new"}); err != nil {
