@@ -30,6 +30,9 @@ func (s Scope) observe(o Observer, path []string) {
 		s.observeFact(o, path[1:])
 	case name == "trusted", name == "clientcert" && !inVars:
 		o.Scope(path[:1])
+		if s.Host != "" || name == "trusted" && textAt(s.Vars[name], "certname") != "" {
+			return
+		}
 		for _, fact := range [][]string{{"networking", "fqdn"}, {"fqdn"}, {"networking", "hostname"}, {"hostname"}} {
 			o.Fact(fact)
 		}

@@ -93,6 +93,13 @@ func (s *Source) String() string {
 	return s.url.String()
 }
 
+// IsAtomic reports whether the source changes in one step, as git and an archive do.
+// A prefix or a folder may be pulled halfway through an upload. It is known after a Pull.
+func (s *Source) IsAtomic() bool {
+	_, isCommit := gitrepo.Pinned(s.tip)
+	return isCommit || s.isBucket() && s.isArchive()
+}
+
 // Pull returns what the source holds now, and writes nothing if that is cached.
 func (s *Source) Pull(ctx context.Context) (*Snapshot, error) {
 	s.tip = ""

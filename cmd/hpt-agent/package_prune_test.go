@@ -53,6 +53,7 @@ name = "t-cron"
 
 	const later = `packages = ["t-awk"]`
 	succeed(t, "apply", packageConfig(t, later)).wantChanged(t)
+	run(once, later).wantChanged(t) // a folder's first poll
 	run(plan, later).wantChanged(t, "package.t-ours")
 	wantPrinted(t, list, "t-adopted t-cron t-listed t-mail t-mawk t-ours")
 

@@ -24,6 +24,28 @@ func (m Mirror) Descends(ctx context.Context, revision, ancestor string) (descen
 	return descends, err
 }
 
+// Shares reports whether revision has an ancestor in common with other, as far as the
+// history of other is here. It fetches that of revision.
+func (m Mirror) Shares(ctx context.Context, revision, other string) (shares bool, err error) {
+	commit, ok := Pinned(revision)
+	otherCommit, otherOK := Pinned(other)
+	if !ok || !otherOK {
+		return false, nil
+	}
+	err = m.use(ctx, func(open *openMirror) error {
+		return open.deepenUntil(ctx, proofDepths(), func() (bool, error) {
+			behind := map[plumbing.Hash]bool{}
+			if _, _, err := open.repo.search(ctx, behind, func(plumbing.Hash) bool { return false }, otherCommit); err != nil {
+				return true, err
+			}
+			found, cut, err := open.repo.search(ctx, map[plumbing.Hash]bool{}, func(hash plumbing.Hash) bool { return behind[hash] }, commit)
+			shares = found
+			return found || !cut, err
+		})
+	})
+	return shares, err
+}
+
 func (m *openMirror) descends(ctx context.Context, commit plumbing.Hash, ancestor string) (found bool, err error) {
 	isAncestor := func(hash plumbing.Hash) bool { return strings.HasPrefix(hash.String(), ancestor) }
 	err = m.deepenUntil(ctx, proofDepths(), func() (bool, error) {

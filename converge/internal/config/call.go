@@ -43,6 +43,7 @@ func (e *evaluator) instantiate(k *call, at syntax.Pos) result {
 	return e.once(&k.lazy, at, func() result {
 		r := e.repeat(k.body, k.module)
 		k.repeated, k.counted = r.repeated, r.counted
+		e.noteLoop(k.declaration, r)
 		if k.hasErrors {
 			r.diags = diag.Secondary(k.Error("cannot use "+k.address(), ""))
 		}

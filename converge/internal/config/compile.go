@@ -76,6 +76,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	checkEdits(diags, enabled)
 	link(values, enabled)
 	state.Steps = order(diags, enabled)
+	state.Loops = inputs.describeLoops(values.loops)
 	if options.Offline {
 		state.Blocks = append(resolvers.show(), catalog.shown...)
 	}

@@ -27,6 +27,8 @@ type evaluator struct {
 
 	// waiting is the chain of values that are being computed, outermost first.
 	waiting []*lazy
+	// loops are the blocks whose instances have come from Hiera.
+	loops []loop
 }
 
 // frame returns where the expressions of b are evaluated, for an instance in m.

@@ -65,6 +65,7 @@ func (e *evaluator) expand(d *declaration) {
 	if !e.limits.addSteps(len(r.instances), d.Pos) {
 		return
 	}
+	e.noteLoop(d, r)
 	var group *instanceGroup
 	if d.label() != "" && r.repeated && r.diags == nil {
 		group = e.catalog.instanceGroup(d, r.counted)

@@ -20,9 +20,7 @@ func (x *interpreter) offline() bool { return x.options.Offline && !x.frame.onli
 
 // Hiera implements funcs.Host.
 func (x *interpreter) Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error) {
-	if x.options.Explain {
-		x.frame.used.add(uses{keys: []string{key}})
-	}
+	x.frame.used.add(uses{keys: []string{key}})
 	value, diags := x.hiera.main(x.offline()).lookup(key, fallback, merge)
 	return value, asError(diags)
 }

@@ -10,31 +10,29 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
 
 // An inputLog records what a compile reads. A nil one records nothing.
 type inputLog struct {
-	files       map[desired.File]bool
-	hieraKeys   map[desired.HieraKey]bool
-	environment map[string]string
-	// facts and scope hold paths, by their keys joined.
-	facts, scope map[string][]string
-	dataSources  []desired.Address
+	files        map[desired.File]bool
+	hieraKeys    map[desired.HieraKey]bool
+	environment  map[string]string
+	facts, scope readPaths
+	// picked holds the keys that expressions have taken by name, from whatever value.
+	picked      map[string]bool
+	dataSources []desired.Address
 }
 
 func newInputLog() *inputLog {
 	return &inputLog{
 		files: map[desired.File]bool{}, hieraKeys: map[desired.HieraKey]bool{}, environment: map[string]string{},
-		facts: map[string][]string{}, scope: map[string][]string{},
+		facts: readPaths{}, scope: readPaths{}, picked: map[string]bool{},
 	}
 }
 
@@ -77,15 +75,21 @@ func (l *inputLog) addHieraKey(key string, found bool) {
 	}
 }
 
-func (l *inputLog) addFact(path []string) {
+func (l *inputLog) addFact(path []string, literal int) {
 	if l != nil {
-		l.facts[strings.Join(path, "\x00")] = path
+		l.facts.add(path, literal)
 	}
 }
 
-func (l *inputLog) addScope(path []string) {
+func (l *inputLog) addScope(path []string, literal int) {
 	if l != nil {
-		l.scope[strings.Join(path, "\x00")] = path
+		l.scope.add(path, literal)
+	}
+}
+
+func (l *inputLog) addPicked(name string) {
+	if l != nil {
+		l.picked[name] = true
 	}
 }
 
@@ -118,8 +122,8 @@ func (l *inputLog) list(options *Options) *desired.Inputs {
 		HieraKeys: slices.SortedFunc(maps.Keys(l.hieraKeys), func(a, b desired.HieraKey) int {
 			return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(strconv.FormatBool(a.Found), strconv.FormatBool(b.Found)))
 		}),
-		Facts:       valuesAt(options.Scope.Facts, l.facts),
-		Scope:       valuesAt(cty.ObjectVal(options.Scope.Vars), l.scope),
+		Facts:       l.facts.values(options.Scope.Facts, l.picked),
+		Scope:       l.scope.values(cty.ObjectVal(options.Scope.Vars), l.picked),
 		Host:        options.Scope.Host,
 		DataSources: slices.Sorted(slices.Values(l.dataSources)),
 	}
@@ -137,28 +141,6 @@ func (l *inputLog) list(options *Options) *desired.Inputs {
 
 func digestOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
 
-func valuesAt(root cty.Value, paths map[string][]string) (values []desired.Value) {
-	for _, joined := range slices.Sorted(maps.Keys(paths)) {
-		values = append(values, desired.Value{Path: paths[joined], JSON: jsonAt(root, paths[joined])})
-	}
-	return values
-}
-
-// jsonAt returns the value that path leads to, or "" if there is none.
-func jsonAt(value cty.Value, path []string) string {
-	if value.Type() == cty.NilType {
-		return ""
-	}
-	for _, key := range path {
-		var diags hcl.Diagnostics
-		if value, diags = hcl.Index(value, cty.StringVal(key), nil); diags.HasErrors() {
-			return ""
-		}
-	}
-	text, _ := asJSON(value) // facts and the scope come from formats that JSON can hold
-	return schema.Text(text)
-}
-
 // hieraInputs is the hieradata.Observer of a hierarchy whose files start at root.
 type hieraInputs struct {
 	log  *inputLog
@@ -172,9 +154,9 @@ func (h hieraInputs) ref(name string) content.Ref {
 	return content.Ref{Origin: h.root.Origin, Path: path.Join(h.root.Path, name)}
 }
 
-func (h hieraInputs) Fact(path []string) { h.log.addFact(path) }
+func (h hieraInputs) Fact(path []string) { h.log.addFact(path, len(path)) }
 
-func (h hieraInputs) Scope(path []string) { h.log.addScope(path) }
+func (h hieraInputs) Scope(path []string) { h.log.addScope(path, len(path)) }
 
 func (h hieraInputs) Read(name string, text []byte, err error) { h.log.addText(h.ref(name), text, err) }
 

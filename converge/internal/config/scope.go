@@ -28,6 +28,9 @@ func (x *interpreter) Resolve(ref eval.Reference) (cty.Value, int, hcl.Diagnosti
 	return r.value, used, r.diags
 }
 
+// Picked implements eval.Scope.
+func (x *interpreter) Picked(name string) { x.inputs.addPicked(name) }
+
 func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 	in, scope := x.frame, x.options.Scope
 	if value, ok := in.vars[ref.Root]; ok {
@@ -35,13 +38,13 @@ func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 	}
 	switch {
 	case ref.Root == "facts":
-		x.inputs.addFact(ref.Path())
+		x.inputs.addFact(ref.Path(), ref.Literal)
 		if scope.Facts.Type() == cty.NilType {
 			return result{value: cty.EmptyObjectVal}, 0
 		}
 		return result{value: scope.Facts}, 0
 	case ref.Root == "scope":
-		x.inputs.addScope(ref.Path())
+		x.inputs.addScope(ref.Path(), ref.Literal)
 		return result{value: cty.ObjectVal(scope.Vars)}, 0
 	case ref.Root == "vars" && in.vars != nil:
 		return result{value: cty.ObjectVal(in.vars)}, 0

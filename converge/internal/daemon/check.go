@@ -52,7 +52,7 @@ func checkEnforced(ctx context.Context, env *runenv.Env) error {
 		return err
 	}
 	env.Upgrading = revisions.Upgrading
-	scope, err := env.ReadScope(ctx)
+	scope, err := deploy.PeekScope(ctx, env)
 	if err != nil {
 		return err
 	}

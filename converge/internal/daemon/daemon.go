@@ -161,6 +161,7 @@ func (d *daemon) prepare(ctx context.Context, options runenv.Options, started ti
 		d.retryNow()
 	}
 	env := runenv.New(options, d.configs.current, d.state)
+	env.Daemon = true
 	d.monitors.reset()
 	if !env.Settings.ReportOnly {
 		env.Monitor = d.monitors.set

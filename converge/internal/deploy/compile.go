@@ -26,6 +26,7 @@ type target struct {
 	errors []error
 	// diagnostics are those of every revision that was compiled on the way.
 	diagnostics []config.Diagnostic
+	guarded     guarded
 }
 
 func (t target) compiles() bool { return t.compiled.Desired != nil }

@@ -72,6 +72,7 @@ func Run(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) Result 
 	var done stages
 	if err == nil {
 		done, err = d.converge(ctx)
+		d.forgetRemovedFacts(ctx, done)
 	}
 	return d.report(ctx, started, done, err)
 }
@@ -102,7 +103,7 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	d.adopt(ctx)
 
 	done.candidate = d.resolve(ctx)
-	compiled := d.compile(ctx, done.candidate)
+	compiled := d.guard(ctx, done.candidate, d.compile(ctx, done.candidate))
 	if done.newest.target, err = d.take(done.candidate, compiled); err != nil || !done.newest.target.compiles() {
 		return done, err
 	}
@@ -119,7 +120,7 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	if err != nil {
 		return done, err
 	}
-	done.good.target = d.compileGood(ctx)
+	done.good.target = d.guard(ctx, revision.Candidate{}, d.compileGood(ctx))
 	if done.good.applied, err = d.apply(ctx, done.good.target); err != nil {
 		return done, err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
-	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
 // A deployment is what the stages of one run work with. No field changes after open.
@@ -23,6 +22,7 @@ type deployment struct {
 	store, durable *state.Store
 	ledger         state.Ledger
 	source         *revision.Source
+	facts          *hostFacts
 	compiler       *runenv.Compiler
 	interrupts     *runenv.Interrupts
 	member         *fleet.Member
@@ -38,18 +38,20 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	if mode != Plan && env.Locked() {
 		report.Begin(env)
 	}
-	var scope hieradata.Scope
+	facts := &hostFacts{env: env}
 	var scopeErr error
 	if storeErr == nil || env.Locked() {
-		scope, scopeErr = env.ReadScope(ctx)
+		scopeErr = facts.read(ctx, durable)
 	}
+	scope := facts.reading.Scope
 	d := &deployment{
-		env: env, mode: mode, memory: memory, store: durable, durable: durable,
+		env: env, mode: mode, memory: memory, store: durable, durable: durable, facts: facts,
 		source:     revision.NewSource(env, durable.Revisions()),
 		compiler:   env.NewCompiler(scope, memory.Parsed),
 		interrupts: env.WatchInterrupts(memory.Stop),
 		member:     fleet.Join(env, scope, durable.Rollout()),
 	}
+	d.compiler.Reread = facts.readAfterUndo
 	env.Upgrading = !env.Settings.ReportOnly && durable.Revisions().IsUpgrading(d.source.Identity())
 	if mode == Observe {
 		d.store = durable.DryRun()

@@ -70,6 +70,14 @@ func runOf(t target, done applied) rollback.Run {
 	return run
 }
 
+// verdictOnTrial is for a revision that is only tried with --ref, and so never becomes the good one.
+func verdictOnTrial(run rollback.Run) verdict {
+	if run.Cause != rollback.None {
+		return verdict{health: report.Bad}
+	}
+	return verdict{health: report.Good}
+}
+
 // judge stores the verdict on a run.
 func (d *deployment) judge(stored state.RollbackState, run rollback.Run) (verdict, error) {
 	isNew := run.Revision != stored.Good
@@ -82,6 +90,8 @@ func (d *deployment) judge(stored state.RollbackState, run rollback.Run) (verdic
 		position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.At(stored.Good))
 		err := d.ledger.SavePosition(position)
 		return verdict{health: report.Bad, rejected: err == nil}, err
+	case isNew && d.source.IsTrial():
+		return verdictOnTrial(run), nil
 	case run.Cause != rollback.None:
 		return verdict{health: report.Bad}, d.ledger.SaveRollbackState(stored)
 	case isNew:

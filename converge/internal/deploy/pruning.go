@@ -29,6 +29,8 @@ func (d *deployment) pruning(ctx context.Context, t target, stored state.Rollbac
 		Remove:     upToDate && (!byHand || flags.Prune),
 		Limit:      t.compiled.Desired.PruneLimit,
 		Confirmed:  flags.Prune,
+		Withheld:   t.guarded.reasons(),
+		Postponed:  t.guarded.postponed,
 		StepsUnder: func(saved string) ([]*desired.Step, error) { return stepsUnder(ctx, d.env, t.compiled.Tree, saved) },
 	}, nil
 }

@@ -72,7 +72,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 		last, run.Revision = done.good, run.Rollback.Good.ID
 	}
 	run.Desired, run.Verdict, run.Restored = last.target.compiled.Desired, last.verdict.health, last.verdict.restored
-	run = withOutcome(d.env, run, last.target.errors, last.applied.outcome, err)
+	run = withOutcome(d.env, run, slices.Concat(last.target.errors, last.unmeant()), last.applied.outcome, err)
 	if run.Paused && run.Revision == "" {
 		enforced, _ := d.store.Revisions().Find(d.source.Identity())
 		run.Revision = enforced.Revision

@@ -13,6 +13,9 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 	position := candidate.Position
 	position.Rollout = d.member.Memory()
 	if t.compiles() {
+		if d.source.IsTrial() {
+			t.record.BeforeTrial = candidate.Running.WithoutTrial().Snapshot()
+		}
 		position.Revisions = position.Revisions.Enforcing(t.record)
 		position.Revisions.Upgrading = position.Revisions.Upgrading && !d.env.Upgrading
 		position.Rollback = d.begin(position.Rollback, t)

@@ -34,6 +34,18 @@ type State struct {
 	// Inputs are all that the state was compiled from. They are nil only for one of
 	// a series that shares its files, as in a preview of the fleet.
 	Inputs *Inputs
+	// Loops are nil whenever Inputs are.
+	Loops []Loop
+}
+
+// A Loop is a block whose for_each or count reads Hiera.
+type Loop struct {
+	// Block is its file, and its kind and label.
+	Block string
+	// Found and Missing are the keys that it read.
+	Found, Missing []string
+	// Steps are its instances or, for a module, the steps of those.
+	Steps []*Step
 }
 
 // An Address names a step as users write it: file./etc/motd, user.admin["ann"].

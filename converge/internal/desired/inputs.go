@@ -23,7 +23,8 @@ type Inputs struct {
 	// from the other inputs.
 	HieraKeys []HieraKey
 	// Facts and Scope are what expressions and Hiera read of the facts and of the
-	// agent config's [scope].
+	// agent config's [scope]. Of a hash that was read whole, the members that the config
+	// names are listed too, and not those that it only comes upon in a loop.
 	Facts, Scope []Value
 	// Host is the name that was given for the host, if any, in place of that in the facts.
 	Host string

@@ -24,6 +24,10 @@ type Pruning struct {
 	Limit int
 	// Confirmed lifts the limit, and the hold on what a change of facts caused.
 	Confirmed bool
+	// Withheld says why each of some things stays, with the access that it has, if no step declares it.
+	Withheld map[step.Thing]string
+	// Postponed, if set, says why no thing is removed before a later run.
+	Postponed string
 	// StepsUnder compiles this run's revision for an earlier scope.
 	StepsUnder func(scope string) ([]*desired.Step, error)
 }

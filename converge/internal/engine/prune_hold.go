@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ func (r *run) hold(orphans []orphan) {
 	var free []orphan
 	for _, o := range orphans {
 		if under[o.record.Scope] == nil {
-			under[o.record.Scope] = r.heldByScope(o.record.Scope)
+			under[o.record.Scope] = r.heldAsUnmeant(o.record.Scope)
 		}
 		if o.record.PreventDestroy {
 			o.markHeld(preventedReason)
@@ -32,6 +33,8 @@ func (r *run) hold(orphans []orphan) {
 			o.markHeld(string(user.Address) + " still needs it")
 		} else if why := under[o.record.Scope](o.record.Thing); why != "" {
 			o.markHeld(why + o.remedy())
+		} else if r.Pruning.Postponed != "" {
+			o.markHeld(r.Pruning.Postponed)
 		} else {
 			free = append(free, o)
 		}
@@ -41,6 +44,12 @@ func (r *run) hold(orphans []orphan) {
 			o.markHeld(fmt.Sprintf("%d removals at once are more than hpt::prune_limit, %d%s", len(free), r.Pruning.Limit, o.remedy()))
 		}
 	}
+}
+
+// heldAsUnmeant is heldByScope for all that is dropped without a commit that says so.
+func (r *run) heldAsUnmeant(digest string) func(step.Thing) string {
+	byScope := r.heldByScope(digest)
+	return func(thing step.Thing) string { return cmp.Or(r.Pruning.Withheld[thing], byScope(thing)) }
 }
 
 // heldByScope returns a function that says why a thing is held, if it was a change of facts
@@ -80,6 +89,11 @@ func (r *run) heldPaths(declared map[step.Thing]bool) []step.Thing {
 	orphans, _ := r.orphans(declared)
 	r.hold(orphans)
 	var held []step.Thing
+	for thing := range r.Pruning.Withheld {
+		if thing.Type == step.PathThing {
+			held = append(held, thing)
+		}
+	}
 	for _, o := range orphans {
 		if o.result == Held && o.record.Thing.Type == step.PathThing {
 			held = append(held, o.record.Thing)

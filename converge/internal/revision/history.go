@@ -82,7 +82,7 @@ func (s *Source) checkFollows(ctx context.Context, revision string) error {
 		return nil
 	}
 	last, _ := s.known.Find(s.identity)
-	if last.Source != s.identity.Source {
+	if last = last.WithoutTrial(); last.Source != s.identity.Source {
 		return nil
 	}
 	if descends, err := s.descends(ctx, revision, last.Revision); descends || err != nil {

@@ -50,8 +50,13 @@ type Candidate struct {
 // start on the running revision.
 func (s *Source) Resolve(ctx context.Context, position state.Position, compiler *runenv.Compiler, poll Poll, gate Gate) Candidate {
 	running, _ := position.Revisions.Find(s.identity)
+	if !s.IsTrial() {
+		running = running.WithoutTrial()
+	}
 	tip, err := s.pullWhileCompiling(ctx, running, compiler, poll)
-	position.Revisions = position.Revisions.Verifying(s.identity.Source, *s.options.Floor)
+	if !s.IsTrial() {
+		position.Revisions = position.Revisions.Verifying(s.identity.Source, *s.options.Floor)
+	}
 	if err != nil {
 		return Candidate{SourceErr: err, Running: running, Position: position}
 	}
@@ -96,7 +101,7 @@ func (s *Source) pullWhileCompiling(ctx context.Context, running state.Enforced,
 func Trim(env *runenv.Env, store *state.Store, more []string) error {
 	keep, err := store.TrimRollbacks()
 	for _, record := range store.Revisions().Enforced {
-		keep = append(keep, record.Revision)
+		keep = append(keep, record.Revision, record.WithoutTrial().Revision)
 	}
 	keep = slices.Concat(keep, more)
 	if overflow, found := env.State.OverflowCache(); found {

@@ -100,6 +100,10 @@ func (s *Source) OtherRef() bool {
 	return s.identity.Owner == state.Configured && s.env.Options.Ref != "" && s.env.Options.Ref != s.env.Settings.Ref
 }
 
+// IsTrial reports whether --ref does so for a single run, after which the host goes on
+// from where it was.
+func (s *Source) IsTrial() bool { return s.OtherRef() && !s.env.Daemon }
+
 // chooseCache gives a command that does not hold the lock a cache of its own.
 func (s *Source) chooseCache() error {
 	switch {

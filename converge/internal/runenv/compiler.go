@@ -13,6 +13,9 @@ var errSuperseded = errors.New("the source may have another revision")
 
 // A Compiler compiles the revisions of one run for this host, each of them once.
 type Compiler struct {
+	// Reread is how HostChanged reads the scope.
+	Reread func(context.Context) (hieradata.Scope, error)
+
 	env    *Env
 	scope  hieradata.Scope
 	parsed *config.Parsed
@@ -28,7 +31,7 @@ type result struct {
 
 // NewCompiler takes what earlier runs have parsed, or nil.
 func (e *Env) NewCompiler(scope hieradata.Scope, parsed *config.Parsed) *Compiler {
-	return &Compiler{env: e, scope: scope, parsed: parsed, results: map[string]result{}}
+	return &Compiler{Reread: e.ReadScope, env: e, scope: scope, parsed: parsed, results: map[string]result{}}
 }
 
 // Scope returns the one that it compiles for.
@@ -92,7 +95,7 @@ func (c *Compiler) During(ctx context.Context, enforced Tree, pull func() (Tree,
 // date. If the facts cannot be read, the earlier ones stay.
 func (c *Compiler) HostChanged(ctx context.Context) {
 	before := StableScopeText(c.scope)
-	if scope, err := c.env.ReadScope(ctx); err == nil {
+	if scope, err := c.Reread(ctx); err == nil {
 		c.scope = scope
 	}
 	sameScope := StableScopeText(c.scope) == before

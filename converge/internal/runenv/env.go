@@ -87,6 +87,8 @@ type Env struct {
 	Secrets  *secret.Known
 	// Upgrading is config.Options.Upgrading, for every compile. It is set once the state is read.
 	Upgrading bool
+	// Daemon says that Options hold for run after run, so that they are no trial.
+	Daemon bool
 
 	locked   bool
 	cleanups []func()

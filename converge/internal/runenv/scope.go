@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
+	"github.com/hpt-agent/hpt-agent/converge/internal/lastknown"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/input"
@@ -16,24 +17,40 @@ import (
 
 // ReadScope gathers what the config and Hiera may know about the host. With an
 // error, the scope still has what the agent config says.
-func (e *Env) ReadScope(ctx context.Context) (scope hieradata.Scope, err error) {
-	scope = hieradata.Scope{Host: e.Settings.Host, Vars: maps.Clone(e.Settings.Scope)}
+func (e *Env) ReadScope(ctx context.Context) (hieradata.Scope, error) {
+	gathered, err := e.Gather(ctx, lastknown.Memory{})
+	for _, file := range gathered.Files {
+		if file.Err != nil {
+			gathered.Scope.Facts = cty.NilVal
+			return gathered.Scope, fmt.Errorf("cannot read the facts: %w", file.Err)
+		}
+	}
+	return gathered.Scope, err
+}
+
+// Gather is ReadScope for a run, which goes on past a file of the facts folder that
+// fails. Such a file gives what known has of it.
+func (e *Env) Gather(ctx context.Context, known lastknown.Memory) (gathered lastknown.Gathered, err error) {
+	gathered = lastknown.Gathered{Scope: hieradata.Scope{Host: e.Settings.Host, Vars: maps.Clone(e.Settings.Scope)}, ScopeFile: e.Settings.File}
 	if e.Options.FactsFile == "" {
-		scope.Facts, err = hieradata.GatherFacts(ctx, e.Settings.FactsDir())
+		gathered.Files = known.Recall(hieradata.ReadFactsFolder(ctx, e.Settings.FactsDir()))
+		if err = context.Cause(ctx); err == nil {
+			gathered.Scope.Facts, err = hieradata.FactsFrom(gathered.Files)
+		}
 	} else {
-		scope.Facts, err = ReadObject(e.Options.FactsFile)
+		gathered.Scope.Facts, err = ReadObject(e.Options.FactsFile)
 	}
 	if err != nil {
-		return scope, fmt.Errorf("cannot read the facts: %w", err)
+		return gathered, fmt.Errorf("cannot read the facts: %w", err)
 	}
 	if e.Options.ScopeFile != "" {
 		extra, err := ReadObject(e.Options.ScopeFile)
 		if err != nil {
-			return scope, fmt.Errorf("cannot read the scope: %w", err)
+			return gathered, fmt.Errorf("cannot read the scope: %w", err)
 		}
-		maps.Copy(scope.Vars, extra.AsValueMap())
+		maps.Copy(gathered.Scope.Vars, extra.AsValueMap())
 	}
-	return scope, nil
+	return gathered, nil
 }
 
 // ReadObject reads a file of facts or of scope.
@@ -80,12 +97,15 @@ func ScopeText(scope hieradata.Scope) string {
 }
 
 // StableScopeText is ScopeText without the measurements that differ in every run.
-func StableScopeText(scope hieradata.Scope) string {
+func StableScopeText(scope hieradata.Scope) string { return ScopeText(StableScope(scope)) }
+
+// StableScope returns the scope without those measurements.
+func StableScope(scope hieradata.Scope) hieradata.Scope {
 	for _, path := range [][]string{{"memory", "system"}, {"memory", "swap"}} {
 		scope.Facts = without(scope.Facts, path, "available", "available_bytes", "used", "used_bytes", "capacity")
 	}
 	scope.Facts = without(scope.Facts, []string{"processors"}, "speed")
-	return ScopeText(scope)
+	return scope
 }
 
 func without(object cty.Value, path []string, names ...string) cty.Value {

@@ -128,7 +128,7 @@ func (s *Store) TrimRollbacks() (needed []string, err error) {
 		}
 		ledger := s.Ledger(Owner(name))
 		if !slices.ContainsFunc(enforced, func(e Enforced) bool { return e.Owner == ledger.owner }) {
-			edits = append(append(edits, edit{key: key}), ledger.dropChanges()...)
+			edits = slices.Concat(edits, []edit{{key: key}}, ledger.dropChanges(), ledger.dropProvenance())
 			continue
 		}
 		history := ledger.RollbackState()

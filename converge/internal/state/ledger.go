@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/lastknown"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/converge/internal/withhold"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -151,7 +153,8 @@ func (l Ledger) TakeOver(from Owner) error {
 
 // stored lists the types that the database holds as JSON.
 type stored interface {
-	Notification | Prunable | RollbackState | Change | Revisions | rollout.Memory | formatOneChange
+	Notification | Prunable | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
+		lastknown.Memory | withhold.Memory
 }
 
 func encode[T stored](record T) string {

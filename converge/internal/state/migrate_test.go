@@ -40,7 +40,7 @@ func TestFormatOneKeepsItsRevisionsRolloutAndChanges(t *testing.T) {
 		store.Close()
 		copied, err := dir.Revisions()
 		for _, revisions := range []Revisions{position.Revisions, copied} {
-			if err != nil || !slices.Equal(revisions.Enforced, []Enforced{{Configured, "s", "new", "."}}) || revisions.Verified["s"].Revision != "newest" {
+			if err != nil || !slices.Equal(revisions.Enforced, []Enforced{{Owner: Configured, Source: "s", Revision: "new", Path: "."}}) || revisions.Verified["s"].Revision != "newest" {
 				t.Errorf("the revisions are %+v (%v)", revisions, err)
 			}
 		}

@@ -34,6 +34,17 @@ type Enforced struct {
 	Source   string `json:"source"`
 	Revision string `json:"revision"`
 	Path     string `json:"path"`
+	// BeforeTrial is set if the revision is only being tried with --ref.
+	BeforeTrial rollback.Revision `json:"before_trial,omitzero"`
+}
+
+// WithoutTrial returns the record as it was before any run with another --ref.
+func (e Enforced) WithoutTrial() Enforced {
+	if e.BeforeTrial.ID != "" {
+		e = e.At(e.BeforeTrial)
+		e.BeforeTrial = rollback.Revision{}
+	}
+	return e
 }
 
 // At returns the record with another revision.

@@ -43,23 +43,55 @@ func isProgram(name string, mode fs.FileMode) bool {
 	return mode&0o111 != 0 && byExtension(name) == nil
 }
 
-// Overlay lays each file of dir over facts, in the order of their names.
-func Overlay(ctx context.Context, facts cty.Value, dir string) (cty.Value, error) {
+// A File is one file of the facts folder, and what it gave.
+type File struct {
+	Path    string
+	Program bool
+	// Text is its content, or what it printed.
+	Text  []byte
+	Facts cty.Value
+	// Err says why it gave nothing.
+	Err error
+}
+
+// Parsed returns the file with the facts in its text, or with the reason why it has none.
+func (f File) Parsed() File {
+	name, pairs := f.Path, format(decode.KeyValue)
+	if f.Program {
+		name, pairs = name+" (output)", decode.PrintedKeyValue
+	}
+	if f.Facts, f.Err = parse(name, f.Text, pairs); f.Err != nil {
+		return failed(f.Path, f.Err)
+	}
+	f.Facts = withLowerCase(f.Facts)
+	return f
+}
+
+func failed(path string, err error) File {
+	return File{Path: path, Facts: cty.EmptyObjectVal, Err: err}
+}
+
+// ReadFolder reads or runs each file of dir, in the order of their names. A folder
+// that cannot be listed counts as one file that fails.
+func ReadFolder(ctx context.Context, dir string) (files []File) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cty.NilVal, fmt.Errorf("cannot read the facts folder: %w", err)
+		return []File{failed(dir, fmt.Errorf("cannot read the facts folder: %w", err))}
 	}
 	for _, entry := range entries {
-		if ignored(entry.Name()) {
-			continue
+		if !ignored(entry.Name()) {
+			files = append(files, load(ctx, filepath.Join(dir, entry.Name())))
 		}
-		more, err := load(ctx, filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return cty.NilVal, err
-		}
-		facts = overlay(facts, withLowerCase(more))
 	}
-	return facts, nil
+	return files
+}
+
+// Overlay lays each of files over facts.
+func Overlay(facts cty.Value, files []File) cty.Value {
+	for _, file := range files {
+		facts = overlay(facts, file.Facts)
+	}
+	return facts
 }
 
 // withLowerCase adds each fact under the name that Facter gives it, which is
@@ -89,47 +121,58 @@ func overlay(under, over cty.Value) cty.Value {
 	return cty.ObjectVal(merged).WithMarks(underMarks, overMarks)
 }
 
-func load(ctx context.Context, path string) (cty.Value, error) {
+func load(ctx context.Context, path string) File {
+	file := File{Path: path}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return cty.NilVal, unreadable(path, err)
+		err = unreadable(path, err)
 	case info.IsDir():
-		return cty.EmptyObjectVal, nil
+		return File{Path: path, Facts: cty.EmptyObjectVal}
 	case !info.Mode().IsRegular():
-		return cty.NilVal, &input.Error{File: path, Cause: "this is not a regular file; remove it"}
+		err = &input.Error{File: path, Cause: "this is not a regular file; remove it"}
 	case isProgram(path, info.Mode()) && info.Mode()&0o002 != 0:
-		return cty.NilVal, &input.Error{File: path, Cause: "every user may change this program, so it is not run; set its mode to 755"}
+		err = &input.Error{File: path, Cause: "every user may change this program, so it is not run; set its mode to 755"}
 	case isProgram(path, info.Mode()):
-		return run(ctx, path)
+		file.Program = true
+		file.Text, err = run(ctx, path)
+	default:
+		file.Text, err = readLimited(path)
 	}
+	if err != nil {
+		return failed(path, err)
+	}
+	return file.Parsed()
+}
+
+func readLimited(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return cty.NilVal, unreadable(path, err)
+		return nil, unreadable(path, err)
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, input.MaxSize+1))
 	if err != nil {
-		return cty.NilVal, unreadable(path, err)
+		return nil, unreadable(path, err)
 	}
-	return Parse(path, data)
+	return data, nil
 }
 
 func unreadable(path string, err error) error {
 	return &input.Error{File: path, Cause: fmt.Sprintf("cannot read it: %v", errors.Unwrap(err))}
 }
 
-func run(ctx context.Context, path string) (cty.Value, error) {
+func run(ctx context.Context, path string) ([]byte, error) {
 	program, err := filepath.Abs(path)
 	if err != nil {
-		return cty.NilVal, err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, programTimeout)
 	defer cancel()
 	printed := &limitedOutput{stop: cancel}
 	stderr, err := new(proc.Runner).Run(ctx, proc.Command{Argv: []string{program}, Stdout: printed})
 	if err == nil || printed.text.Len() > input.MaxSize {
-		return parse(path+" (output)", printed.text.Bytes(), decode.PrintedKeyValue)
+		return printed.text.Bytes(), nil
 	}
 	cause := fmt.Sprintf("the program failed: %v", err)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -137,7 +180,7 @@ func run(ctx context.Context, path string) (cty.Value, error) {
 	}
 	stderr = strings.TrimSpace(stderr)
 	cause += proc.Quote(stderr[strings.LastIndexByte(stderr, '\n')+1:])
-	return cty.NilVal, &input.Error{File: path, Cause: cause}
+	return nil, &input.Error{File: path, Cause: cause}
 }
 
 // limitedOutput stops a program once it has printed more than a file may hold.

@@ -40,6 +40,8 @@ type Scope interface {
 	funcs.Host
 	// Resolve returns the value of the root and of the first used keys.
 	Resolve(Reference) (value cty.Value, used int, diags hcl.Diagnostics)
+	// Picked is told of each key that an expression takes from a value by a name that is written out.
+	Picked(name string)
 	// Admit may add doubts to a value as it enters an expression.
 	Admit(cty.Value) cty.Value
 }

@@ -15,6 +15,8 @@ type pick struct {
 	*node
 	call      *hclsyntax.FunctionCallExpr
 	evaluator *Evaluator
+	// byName says that it is a lookup whose key is written out.
+	byName bool
 }
 
 func isPick(call *hclsyntax.FunctionCallExpr) bool {
@@ -27,6 +29,11 @@ func (p pick) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		var diags hcl.Diagnostics
 		if args[i], diags = arg.Value(ctx); diags.HasErrors() {
 			return cty.DynamicVal, diags
+		}
+	}
+	if p.byName {
+		if key, plain := plainKey(args[1]); plain {
+			p.evaluator.scope.Picked(key.Text)
 		}
 	}
 	if value, ok := p.direct(args); ok {

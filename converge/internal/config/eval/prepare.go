@@ -146,6 +146,7 @@ func (p *preparer) splat(expr *hclsyntax.SplatExpr) {
 
 func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsyntax.Expression {
 	p.provide(expr)
+	byName := len(expr.Args) > 1 && isLiteral(expr.Args[1])
 	for i, arg := range expr.Args {
 		expr.Args[i] = p.rewrite(arg, address && (expr.Name == "concat" || expr.Name == "flatten"))
 		if expr.Name == "try" || expr.Name == "can" {
@@ -154,7 +155,7 @@ func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsynta
 	}
 	p.settleArguments(expr)
 	if isPick(expr) {
-		return pick{around(expr), expr, p.Evaluator}
+		return pick{around(expr), expr, p.Evaluator, byName}
 	}
 	return call{around(expr), p.Evaluator}
 }

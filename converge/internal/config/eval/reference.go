@@ -23,7 +23,9 @@ type Reference struct {
 	Root string
 	// Keys end before the first that is secret or unknown.
 	Keys []Key
-	At   syntax.Pos
+	// Literal counts the first of them that are written out rather than computed.
+	Literal int
+	At      syntax.Pos
 	// AsAddress says that a step is being named rather than read.
 	AsAddress bool
 }
@@ -92,10 +94,16 @@ func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		}
 		if key, ok := plainKey(values[i]); ok && len(asked.Keys) == i {
 			asked.Keys = append(asked.Keys, key)
+			if asked.Literal == i && isLiteral(expr) {
+				asked.Literal++
+			}
 		}
 	}
 	value, used, diags := r.evaluator.scope.Resolve(asked)
 	for i := used; i < len(values) && !diags.HasErrors(); i++ {
+		if i < len(asked.Keys) && isLiteral(r.keys[i]) {
+			r.evaluator.scope.Picked(asked.Keys[i].Text)
+		}
 		container, refusal := doubt.Open(value)
 		if refusal != nil {
 			return cty.DynamicVal, Refuse(refusal, asked.At)
@@ -109,6 +117,17 @@ func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, slices.Clip(diags)
 	}
 	return r.evaluator.scope.Admit(value), nil
+}
+
+// isLiteral reports whether a key is the same wherever it is evaluated.
+func isLiteral(expr hclsyntax.Expression) bool {
+	switch expr := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return true
+	case *hclsyntax.TemplateExpr:
+		return expr.IsStringLiteral()
+	}
+	return false
 }
 
 func plainKey(value cty.Value) (Key, bool) {
