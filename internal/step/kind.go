@@ -79,7 +79,7 @@ type Kind struct {
 	// it claims.
 	MovesUp bool
 	// HealthCheck marks a kind whose steps change nothing, and only test the host.
-	// They take no part in the passes, and run once after the last.
+	// They run once after the last pass, and take no part in the passes unless they are a Waiter.
 	HealthCheck bool
 	// DefersSync lets the new files of neighbouring steps share the sync of their
 	// folder. Only a kind whose changes rely on no order on disk may set it.

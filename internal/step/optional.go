@@ -36,6 +36,18 @@ type Patient interface {
 	Patience() time.Duration
 }
 
+// A Waiter is a health check that may also run at its own place among the steps, so that
+// those after it wait until it passes.
+type Waiter interface {
+	Waits() bool
+}
+
+// Waits reports whether s is a Waiter that does.
+func Waits(s Step) bool {
+	waiter, ok := s.(Waiter)
+	return ok && waiter.Waits()
+}
+
 // A Validator judges its attributes beyond their types, when compiling. It
 // must not read the host, and is not called while an attribute is unknown,
 // except as Unknown says. It returns an *AttributeError, or several joined by

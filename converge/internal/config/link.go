@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/rawtext"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // A linker finds the steps that addresses name.
@@ -48,7 +49,7 @@ func link(values *evaluator, enabled []*node) {
 		}
 	}
 	for _, n := range enabled {
-		n.after = distinct(slices.DeleteFunc(n.after, func(other *node) bool { return other.step == nil || other.kind.HealthCheck && !n.kind.HealthCheck }))
+		n.after = distinct(slices.DeleteFunc(n.after, func(other *node) bool { return other.step == nil || other.runsLast() && !n.runsLast() }))
 		n.step.Notify = distinct(n.step.Notify)
 		for _, other := range n.after {
 			n.step.DependsOn = append(n.step.DependsOn, other.step)
@@ -97,6 +98,9 @@ func (l *linker) connect(n *node, link choice) {
 	}
 }
 
+// runsLast reports whether n is a health check that takes no part in the passes.
+func (n *node) runsLast() bool { return n.kind.HealthCheck && !step.Waits(n.step.Impl) }
+
 // mayLink keeps the health checks out of the passes. A pattern
 // or a module just leaves them out; to name one is an error.
 func (l *linker) mayLink(n, other *node, link choice, text string) bool {
@@ -104,12 +108,18 @@ func (l *linker) mayLink(n, other *node, link choice, text string) bool {
 	switch waits := link.field.Name == "depends_on"; {
 	case n.kind.HealthCheck && !waits:
 		check = n
-	case !other.kind.HealthCheck || n.kind.HealthCheck:
+	case !other.kind.HealthCheck || n.runsLast() || waits && !other.runsLast():
 		return true
 	case strings.Contains(text, "*") || l.calls[n.module.prefix+text] || l.calls[text]:
 		return false
 	}
-	l.diags.Report(link.invalid(n.title(), fmt.Sprintf("%s changes nothing, and runs after all other steps", check.address), "Remove that address."))
+	cause, advice := "changes nothing, and runs after all other steps", "Remove that address."
+	if !check.runsLast() {
+		cause = "changes nothing, and has no refresh"
+	} else if link.field.Name == "depends_on" {
+		advice = "Remove that address, or give the check wait = true."
+	}
+	l.diags.Report(link.invalid(n.title(), string(check.address)+" "+cause, advice))
 	return false
 }
 

@@ -25,9 +25,11 @@ func (t *task) patience() time.Duration {
 }
 
 // checkHealth gives the health checks their turn.
-func (r *run) checkHealth(ctx context.Context) {
-	for _, t := range r.tasks {
-		if !t.Kind.HealthCheck || t.excluded {
+func (r *run) checkHealth(ctx context.Context) { r.judge(ctx, r.tasks...) }
+
+func (r *run) judge(ctx context.Context, tasks ...*task) {
+	for _, t := range tasks {
+		if !t.Kind.HealthCheck || t.excluded || r.hasAnswered(t) {
 			continue
 		}
 		if r.stopped || r.interrupted(ctx) {

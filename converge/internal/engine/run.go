@@ -205,7 +205,7 @@ func (r *run) pass(ctx context.Context) error {
 	r.passes++
 	r.waiting = false
 	for _, t := range r.tasks {
-		if t.Kind.HealthCheck {
+		if t.Kind.HealthCheck && !t.waits() {
 			continue
 		}
 		r.announce(t)

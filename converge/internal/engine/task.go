@@ -34,11 +34,13 @@ type task struct {
 	duration time.Duration
 
 	applied, refreshed bool
+	// waived marks a check that holds up no step any more, and is judged only at the end.
+	waived bool
 	// batched says that its change was tried together with a neighbour's.
 	batched bool
 	// repairs counts the changes that no notification asked for.
 	repairs int
-	// seen is the length of run.changes after this task's last change.
+	// seen is the length of run.changes after this task's last change, or a check's last try.
 	seen int
 	// heldBy is the notifier that a refresh is waiting for.
 	heldBy *task

@@ -17,6 +17,10 @@ const maxRepairs = 2
 
 // turn gives one step its turn in a pass, and records how that went.
 func (r *run) turn(ctx context.Context, t *task) {
+	if t.Kind.HealthCheck {
+		r.awaitInPlace(ctx, t)
+		return
+	}
 	if t.blocked() || t.result == Pending || t.result == Held || r.interrupted(ctx) {
 		return
 	}

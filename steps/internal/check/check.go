@@ -34,11 +34,13 @@ type Check struct {
 	Status   *int          `hpt:"status" doc:"HTTP status to expect; any from 200 to 399 if unset."`
 	Contains string        `hpt:"contains" doc:"Text that the page, or the command's output, must hold."`
 	Within   time.Duration `hpt:"within" default:"30s" doc:"How long to keep trying before the check fails."`
+	Wait     bool          `hpt:"wait,public" doc:"Run at its own place too, so that the steps after it wait until it passes."`
 }
 
 var (
 	_ step.Patient   = (*Check)(nil)
 	_ step.Validator = (*Check)(nil)
+	_ step.Waiter    = (*Check)(nil)
 )
 
 // Footprint is empty, since a check changes nothing.
@@ -72,6 +74,9 @@ func isPort(text string) bool {
 
 // Patience is how long the engine keeps trying.
 func (c *Check) Patience() time.Duration { return c.Within }
+
+// Waits implements step.Waiter.
+func (c *Check) Waits() bool { return c.Wait }
 
 // Check never wants a change. Its error says how the host is unhealthy.
 func (c *Check) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
