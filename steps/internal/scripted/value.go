@@ -37,13 +37,13 @@ func decode[T string | []string | map[string]string](v value) (plain T) {
 }
 
 func numberValue(number *big.Float) value {
-	if number.Sign() == 0 {
+	rounded, _ := number.Float64()
+	switch {
+	case rounded == 0:
 		return "0"
-	}
-	if number.IsInt() {
+	case number.IsInt():
 		return value(number.Text('f', 0))
 	}
-	rounded, _ := number.Float64()
 	return value(strconv.FormatFloat(rounded, 'f', -1, 64))
 }
 
