@@ -9,6 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // An interpreter evaluates one attribute or template, and gives functions and the
@@ -26,6 +27,8 @@ type interpreter struct {
 
 	// frame is that of the innermost evaluation under way.
 	frame *frame
+	// hostKey is set by the first host_secret.
+	hostKey secret.Key
 }
 
 // A namespace resolves the names that a module declares. It returns a value, and

@@ -19,6 +19,8 @@ type Options struct {
 	WorkDir string
 	Scope   hieradata.Scope
 	Keys    hieradata.Keys
+	// HostKey returns the key behind host_secret. It is called only for a config that uses that.
+	HostKey func() (secret.Key, error)
 	// Vars set the variables of the root files.
 	Vars map[string]string
 	// LookupEnv reads the environment. Nil is an empty one.

@@ -70,6 +70,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 }
 
 func openStore(ctx context.Context, env *runenv.Env, mode Mode) (*state.Store, error) {
+	env.Enforcing = mode == Enforce
 	if mode == Plan {
 		return env.OpenDryRun(ctx)
 	}

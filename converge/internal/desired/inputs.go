@@ -7,7 +7,8 @@ import "github.com/hpt-agent/hpt-agent/internal/content"
 // compiles the same State. Each list is sorted, and survives a trip through JSON.
 //
 // Keys that decrypt and credentials of remotes are left out, since they open a value
-// but cannot change it. So is content that steps read as they run, such as a src.
+// but cannot change it. So is content that steps read as they run, such as a src, and
+// the host key, which only an operator replaces.
 //
 // A digest may be that of a secret, and a Ref may hold a password. Store them only
 // under a keyed digest.

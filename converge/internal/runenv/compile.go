@@ -63,6 +63,7 @@ func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) 
 		WorkDir:   workDir,
 		Scope:     scope,
 		Keys:      e.Settings.Keys,
+		HostKey:   e.hostKey,
 		Vars:      e.Options.Vars,
 		LookupEnv: e.Settings.LookupEnv,
 		Offline:   purpose != ToRun,

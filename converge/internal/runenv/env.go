@@ -85,6 +85,8 @@ type Env struct {
 	Kinds    []*step.Kind
 	FS       *hostfs.FS
 	Secrets  *secret.Known
+	// Enforcing says that the command changes the host, and so may make its key.
+	Enforcing bool
 	// Upgrading is config.Options.Upgrading, for every compile. It is set once the state is read.
 	Upgrading bool
 	// Daemon says that Options hold for run after run, so that they are no trial.

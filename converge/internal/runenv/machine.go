@@ -15,20 +15,28 @@ import (
 // CheckMachine notices state that came with a disk image. What was true of the
 // disk still is, so marks and ownership stay. What was true of the machine goes.
 func (e *Env) CheckMachine() error {
-	text, _ := os.ReadFile("/etc/machine-id")
-	id := strings.TrimSpace(string(text))
-	if id == "" || id == "uninitialized" {
+	machine := machineDigest()
+	if machine == "" {
 		return nil
 	}
-	// machine-id(5) asks that the ID itself not be spread.
-	digest := sha256.Sum256([]byte("hpt-agent " + id))
-	return e.State.OnMachine(hex.EncodeToString(digest[:16]), func() error {
+	return e.State.OnMachine(machine, func() error {
 		if err := e.forgetMachine(); err != nil {
 			return fmt.Errorf("cannot clear the state of the machine that this one was cloned from: %w", err)
 		}
 		e.Warn("the machine ID has changed, so this host is taken for a clone: its pauses and rollout history are dropped")
 		return nil
 	})
+}
+
+// machineDigest returns "" on a machine that has no ID. machine-id(5) asks that the ID itself not be spread.
+func machineDigest() string {
+	text, _ := os.ReadFile("/etc/machine-id")
+	id := strings.TrimSpace(string(text))
+	if id == "" || id == "uninitialized" {
+		return ""
+	}
+	digest := sha256.Sum256([]byte("hpt-agent " + id))
+	return hex.EncodeToString(digest[:16])
 }
 
 func (e *Env) forgetMachine() error {

@@ -88,6 +88,7 @@ func (s *Settings) openFiles() []openFile {
 func (s *Settings) openKeyFiles() (files []openFile) {
 	files = appendIfOpen(files, "auth.token_file", s.Auth.TokenFile)
 	files = appendIfOpen(files, "auth.ssh_key", s.Auth.SSHKey)
+	files = appendIfOpen(files, "the host key", s.HostKeyFile())
 	files = appendIfOpen(files, "secrets.age_key", s.Keys.AgeKey)
 	return appendIfOpen(files, "secrets.pkcs7_private_key", s.Keys.PKCS7PrivateKey)
 }

@@ -117,6 +117,9 @@ func defaultDir(forRoot, variable, inHome string) string {
 // FactsDir returns the folder of the host's own facts.
 func (s *Settings) FactsDir() string { return s.resolve("facts.d") }
 
+// HostKeyFile returns the file from which host_secret derives the host's own secrets.
+func (s *Settings) HostKeyFile() string { return s.resolve("host.key") }
+
 // LookupEnv looks in the environment, and then in the env file.
 func (s *Settings) LookupEnv(name string) (string, bool) {
 	lookup := s.Environment
@@ -139,7 +142,7 @@ func (s *Settings) Getenv(name string) string {
 // Paths returns the files that later runs need in order to pull and compile.
 func (s *Settings) Paths() []string {
 	paths := []string{
-		s.File, s.resolve("env"), s.FactsDir(), s.Auth.TokenFile, s.Auth.SSHKey, s.Auth.KnownHosts, s.Auth.CAFile,
+		s.File, s.resolve("env"), s.FactsDir(), s.HostKeyFile(), s.Auth.TokenFile, s.Auth.SSHKey, s.Auth.KnownHosts, s.Auth.CAFile,
 		s.Keys.AgeKey, s.Keys.PKCS7PrivateKey, s.Keys.PKCS7PublicKey, s.Verify.AllowedSigners, s.Verify.GPGKeyring,
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })

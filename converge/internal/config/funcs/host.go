@@ -2,6 +2,8 @@ package funcs
 
 import (
 	"errors"
+	"fmt"
+	"math/big"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -18,6 +20,7 @@ type Host interface {
 	Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error)
 	Env(name string) (cty.Value, error)
 	OptionalEnv(name string) (cty.Value, error)
+	HostSecret(name string, length int) (cty.Value, error)
 	File(reference string) (cty.Value, error)
 	FileExists(reference string) (cty.Value, error)
 	FileSet(folder, pattern string) (cty.Value, error)
@@ -39,6 +42,9 @@ func hosted(host Host) Table {
 		"hiera": variadic(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
 			return hiera(host, args)
 		}, new(raw("default")), text("key")),
+		"host_secret": variadic(cty.String, func(args []cty.Value) (cty.Value, error) {
+			return hostSecret(host, args)
+		}, new(typed("length", cty.Number)), text("name")),
 		"templatefile": variadic(cty.String, func(args []cty.Value) (cty.Value, error) {
 			if len(args) > 2 {
 				return cty.NilVal, errors.New("it takes a path and one map of variables")
@@ -51,10 +57,24 @@ func hosted(host Host) Table {
 // asksHost reports whether a function may give an unknown value of its own, as for
 // a secret in an offline compile.
 func asksHost(name string) bool {
-	return slices.Contains([]string{"env", "file", "fileexists", "fileset", "hiera", "templatefile"}, name)
+	return slices.Contains([]string{"env", "file", "fileexists", "fileset", "hiera", "host_secret", "templatefile"}, name)
 }
 
 func rawString(text cty.Value) string { return rawtext.Unescape(text.AsString()) }
+
+func hostSecret(host Host, args []cty.Value) (cty.Value, error) {
+	const usual, shortest, longest = 32, 4, 4096
+	length, accuracy := append(args, cty.NumberIntVal(usual))[1].AsBigFloat().Int64()
+	switch {
+	case len(args) > 2:
+		return cty.NilVal, errors.New("it takes a name and a length, and no more")
+	case args[0].AsString() == "":
+		return cty.NilVal, errors.New("the name is empty")
+	case accuracy != big.Exact || length < shortest || length > longest:
+		return cty.NilVal, fmt.Errorf("the length must be a whole number from %d to %d", shortest, longest)
+	}
+	return host.HostSecret(rawString(args[0]), int(length))
+}
 
 func hiera(host Host, args []cty.Value) (cty.Value, error) {
 	key, byOptions := args[0].AsString(), cty.NullVal(cty.DynamicPseudoType)
