@@ -19,6 +19,18 @@ const asideFolder = ".hpt-kept"
 // Only a person may delete one.
 func IsAside(name string) bool { return strings.HasPrefix(path.Base(name), asideFolder) }
 
+// MoveAside takes a folder out of the way, with all that is in it, and returns where it is kept.
+func (f *FS) MoveAside(name string) (string, error) {
+	e, err := f.locateOwned(name)
+	if err != nil {
+		return "", pathError("move", name, err)
+	}
+	defer unix.Close(e.dir.fd)
+	defer f.InvalidateCache()
+	aside, err := f.setAside(e, e.dir.path)
+	return aside, pathError("move", name, err)
+}
+
 // setAside gives the file or link e a name in the aside folder of within, which is
 // e's folder or one above it. It returns that name. Where it can, it leaves e in
 // place too, so that e can still be replaced in one step.

@@ -91,9 +91,13 @@ type Kind struct {
 	Batch func(ctx context.Context, host *Host, memo Memo, steps []Step) error
 	// Prune, if set, lets steps of this kind, which must claim something, say
 	// prune = true. It returns the step that removes an orphan, or nil
-	// if that is to stay. That step's changes have the action Remove; where it
+	// if that is to stay. That step's action is Remove if the thing goes; where it
 	// must spare something, it warns and is converged.
 	Prune func(Orphan) Step
+	// Revoke is required of a kind whose steps are Granters and claim something. It returns
+	// the step that ends some access, and which runs whatever becomes of the others.
+	// That step does all that it can before it fails, and deletes no thing.
+	Revoke func(Revocation) Step
 	// Rollback says how a failed revision's changes are taken back.
 	Rollback Rollback
 	// Tidy, if set, deletes what the kind keeps for a time after its steps are gone.

@@ -81,7 +81,8 @@ type Change struct {
 	Apply func(context.Context) error
 	// Record is for a step that is converged, but whose memo is out of date, as
 	// after a rename. It writes the memo, which is no change to the host, and is
-	// called only if there is no Action. A plan leaves it out.
+	// called only if there is no Action, or a migration knows that the step has converged
+	// before. A plan leaves it out.
 	Record func() error
 }
 

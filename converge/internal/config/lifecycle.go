@@ -26,6 +26,8 @@ func (d *stepDecoder) setLifecycle(chosen choice, settings common) {
 		d.block.fail(chosen.invalid(n.title(), "what this kind of step did cannot be removed", "Take prune out."))
 	case chosen.field.Name == "prune" && settings.Prune && !d.block.failed && len(step.FootprintOf(n.step.Impl).Claims) == 0:
 		d.block.fail(chosen.invalid(n.title(), "only a secret says what this step manages, and secrets are not stored", "Take prune out, or set match if this is a line."))
+	case chosen.field.Name == "prune" && !settings.Prune:
+		n.step.LeavesAccess = true
 	case chosen.field.Name == "lifecycle" && n.kind.Resource:
 		d.passLifecycle(settings.Lifecycle, chosen)
 	case chosen.field.Name == "lifecycle" && settings.Lifecycle.Replace:

@@ -12,8 +12,8 @@ const adoptionLimit, adoptionStepLimit = 3 * time.Minute, 30 * time.Second
 
 // adopt goes over the enforced revision once after a migration, so that its steps record
 // what the earlier format lacks before a newer revision needs it: a named line's text, a
-// named command's definition, and whose content a file holds. It changes nothing on the
-// host, and no failure of it keeps the run from going on.
+// named command's definition, whose content a file holds, and what each account was granted.
+// It changes nothing on the host, and no failure of it keeps the run from going on.
 func (d *deployment) adopt(ctx context.Context) {
 	enforced, found := d.store.Revisions().Find(d.source.Identity())
 	ledger := d.store.Ledger(enforced.Owner)
@@ -26,7 +26,7 @@ func (d *deployment) adopt(ctx context.Context) {
 	// A compile of its own, since what it reads must not stand for the rest of the run.
 	if compiled, err := compileStored(limited, d.env, d.compiler.Scope(), enforced.Snapshot()); err == nil {
 		options := d.stepOptions(limited, compiled, enforced.Snapshot(), ledger.RollbackState())
-		options.Stop = d.interrupts.Check
+		options.Stop, options.Pruning = d.interrupts.Check, &engine.Pruning{Scope: d.storedScope()}
 		engine.Adopt(limited, options, adoptionStepLimit)
 	}
 	if d.mode == Enforce {

@@ -61,7 +61,10 @@ func (d *deployment) stepOptions(ctx context.Context, compiled runenv.Compiled, 
 func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.Revision, stored state.RollbackState) func(*desired.Step, []step.Thing) engine.Hold {
 	return func(s *desired.Step, things []step.Thing) engine.Hold {
 		why := d.interrupts.StepPaused(s)
-		if why == "" && taken == stored.Good {
+		if why != "" {
+			return engine.Hold{Reason: why, Paused: true}
+		}
+		if taken == stored.Good {
 			why = undo.WhyHeld(ctx, host, stored.Held, s, things)
 		}
 		if why != "" || stored.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {

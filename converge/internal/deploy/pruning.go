@@ -19,13 +19,14 @@ func (d *deployment) pruning(ctx context.Context, t target, stored state.Rollbac
 			return nil, err
 		}
 	}
-	flags, scope := d.env.Options, d.compiler.Scope()
+	flags := d.env.Options
 	// A variable or another ref, set by hand, makes a config that nobody pushed for this host.
 	byHand := len(flags.Vars) > 0 || d.source.OtherRef()
 	// A rollback is finished whatever has become of the source since.
 	upToDate := t.sourceAnswered && len(t.errors) == 0 || stored.Phase == rollback.Restoring
 	return &engine.Pruning{
-		Scope:      state.Scope{Text: runenv.ScopeText(scope), Digest: d.store.Key().Digest(runenv.StableScopeText(scope))},
+		Scope:      d.storedScope(),
+		Reads:      t.compiled.Desired.Inputs.HasRead,
 		Remove:     upToDate && (!byHand || flags.Prune),
 		Limit:      t.compiled.Desired.PruneLimit,
 		Confirmed:  flags.Prune,
@@ -33,6 +34,12 @@ func (d *deployment) pruning(ctx context.Context, t target, stored state.Rollbac
 		Postponed:  t.guarded.postponed,
 		StepsUnder: func(saved string) ([]*desired.Step, error) { return stepsUnder(ctx, d.env, t.compiled.Tree, saved) },
 	}, nil
+}
+
+// storedScope returns this run's facts and scope as the ledger keeps them.
+func (d *deployment) storedScope() state.Scope {
+	scope := d.compiler.Scope()
+	return state.Scope{Text: runenv.ScopeText(scope), Digest: d.store.Key().Digest(runenv.StableScopeText(scope))}
 }
 
 // stepsUnder compiles a tree for a scope that an earlier run has saved.

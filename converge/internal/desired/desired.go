@@ -76,6 +76,8 @@ type Step struct {
 	Timeout           time.Duration
 	Prune             bool
 	PreventDestroy    bool
+	// LeavesAccess says that prune = false is written, so that what the step grants is never taken back.
+	LeavesAccess bool
 	// Lenient, if set, is Impl without the attributes of ignore_changes.
 	Lenient step.Step
 	// Sensitive is the attribute of that name: hide values, diffs and output.

@@ -1,6 +1,10 @@
 package desired
 
-import "github.com/hpt-agent/hpt-agent/internal/content"
+import (
+	"slices"
+
+	"github.com/hpt-agent/hpt-agent/internal/content"
+)
 
 // Inputs are all that a compile read, including what it looked for and did not
 // find. While each is as it was, and there is no DataSource, the same program
@@ -34,6 +38,11 @@ type Inputs struct {
 	// DataSources are those that asked a substrate. Only another compile can tell
 	// whether the answer is the same.
 	DataSources []Address
+}
+
+// HasRead reports whether the compile read the text of a file, named as in a step's Origin.
+func (in *Inputs) HasRead(name string) bool {
+	return slices.ContainsFunc(in.Files, func(f File) bool { return f.Access == Text && f.Answer != "" && f.Ref.String() == name })
 }
 
 // A File is one question about a path, and its answer.

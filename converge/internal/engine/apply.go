@@ -118,6 +118,9 @@ func (r *run) intent(t *task, change step.Change) state.Intent {
 	if record, ok := r.prunable(t); ok {
 		intent.Prunable, intent.Scope = &record, r.scope()
 	}
+	if t.grantor != nil && r.tracksGrants(t) {
+		intent.Access, intent.Scope = new(r.withGrants(t.grantor, change.Action == step.Create)), r.scope()
+	}
 	if r.Undoable {
 		intent.Change, intent.NeedsProbe = t.record(change), r.NeedsProbe
 	}

@@ -16,6 +16,8 @@ const stopPoll = 250 * time.Millisecond
 // refresh that it is owed. The zero Hold lets it run.
 type Hold struct {
 	Reason string
+	// Paused says that the operator has asked for it. No other hold keeps back a revocation.
+	Paused bool
 	// Failing marks a step that has failed in earlier runs. With a Reason it is
 	// backing off, and counts as failed; without one it is due for another try.
 	// Checks never back off, since they are how a recovery is noticed.

@@ -21,6 +21,9 @@ func Adopt(ctx context.Context, options Options, limit time.Duration) {
 	defer r.Host.InvalidateCache()
 	for _, t := range r.tasks {
 		change, err := r.inspect(ctx, t, limit)
+		if r.tracksGrants(t) {
+			r.adoptGrants(t, change, err)
+		}
 		switch {
 		case err != nil:
 		case change.Action == "" && change.Record != nil:
@@ -33,6 +36,18 @@ func Adopt(ctx context.Context, options Options, limit time.Duration) {
 				}
 			}
 		}
+	}
+}
+
+// adoptGrants records t's grants if they are known to have been given: they are in effect,
+// or the step has converged before. Whatever fails here is left to the step's next turn.
+func (r *run) adoptGrants(t *task, change step.Change, err error) {
+	if !r.Proven && (err != nil || change.Action != "") && !r.ledger.Created(t.footprint.Claims[0]) {
+		return
+	}
+	_ = r.ledger.SaveAccess(r.scope(), r.withGrants(t, false))
+	if change.Record != nil {
+		_ = change.Record()
 	}
 }
 

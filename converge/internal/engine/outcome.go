@@ -88,13 +88,13 @@ func (r *run) outcome(err error) Outcome {
 	if err != nil {
 		outcome.Error = r.Host.Secrets.Redact(err.Error())
 	}
-	for _, t := range slices.Concat(r.tasks, r.pruned) {
-		if t.excluded {
-			continue
-		}
+	tasks := slices.DeleteFunc(slices.Concat(r.tasks, r.pruned), func(t *task) bool { return t.excluded })
+	for _, t := range tasks {
 		if t.result == "" {
 			t.result, t.err = Skipped, errors.New("the run stopped before this step")
 		}
+	}
+	for _, t := range r.withRevocations(tasks) {
 		if t.heldBy != nil && !t.blocked() {
 			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
 		}

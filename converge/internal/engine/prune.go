@@ -30,6 +30,8 @@ type Pruning struct {
 	Postponed string
 	// StepsUnder compiles this run's revision for an earlier scope.
 	StepsUnder func(scope string) ([]*desired.Step, error)
+	// Reads reports whether a file, named as in a step's Origin, is part of this run's config.
+	Reads func(file string) bool
 }
 
 // An orphan is the task that removes a thing which no step declares any more.
@@ -62,6 +64,9 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 		r.pruned = append(r.pruned, o.task)
 		if reason := r.neededByRemaining(o.record, remaining); reason != "" && o.result != Held && !r.stopped {
 			o.markHeld(reason)
+		}
+		if o.result == Held && o.Kind.Revoke != nil && o.record.Note != "" {
+			o.err = stillHasAccess(o.record.Thing, o.err) // its step left before grants had records of their own
 		}
 		r.remove(ctx, o)
 		if o.isDone() {
@@ -175,10 +180,12 @@ func (r *run) orphanOf(record state.Prunable, created bool) (orphan, bool) {
 	if impl == nil {
 		return orphan{}, false
 	}
-	removal := &desired.Step{
-		Address: desired.Address(record.Address), Kind: kind, Origin: "an earlier revision",
-		Impl: impl, Timeout: pruneTimeout, Sensitive: record.Sensitive,
-	}
+	return orphan{r.taskFor(record, &desired.Step{Kind: kind, Impl: impl, Timeout: pruneTimeout}), record}, true
+}
+
+// taskFor returns the task that runs removal in the name of the step that left a record.
+func (r *run) taskFor(record state.Prunable, removal *desired.Step) *task {
+	removal.Address, removal.Origin, removal.Sensitive = desired.Address(record.Address), "an earlier revision", record.Sensitive
 	for _, t := range r.tasks {
 		if slices.Contains(record.Notify, t.target) {
 			removal.Notify = append(removal.Notify, t.Step)
@@ -186,7 +193,7 @@ func (r *run) orphanOf(record state.Prunable, created bool) (orphan, bool) {
 	}
 	t := newTask(removal, len(r.tasks))
 	t.footprint.Claims, t.target = []step.Thing{record.Thing}, record.Thing.String()
-	return orphan{t, record}, true
+	return t
 }
 
 // hasOtherName reports whether thing is a path that is declared by way of other

@@ -80,8 +80,12 @@ type run struct {
 	watchers []*task
 	// pruned holds the tasks that remove what no step declares.
 	pruned []*task
-	ledger state.Ledger
-	passes int
+	// revocations holds those that take access away.
+	revocations []*task
+	// refusal is what fails a run in which no step has failed.
+	refusal error
+	ledger  state.Ledger
+	passes  int
 	// current is the task whose turn it is.
 	current *task
 	// changes lists the task behind each change so far, in order.
@@ -107,8 +111,8 @@ func Run(ctx context.Context, options Options) Outcome {
 	r.Host.FS.Journal = r.Journal
 	defer func() { r.Host.FS.Journal = nil }()
 	r.Store.SyncFirst(r.Host.FS.Sync)
-	err := errors.Join(r.run(ctx), r.Host.FS.Sync())
-	if r.interruption == nil && (err != nil || slices.ContainsFunc(r.tasks, (*task).blocked)) {
+	err := errors.Join(r.run(ctx), r.refusal, r.Host.FS.Sync())
+	if r.interruption == nil && (err != nil || r.anyBlocked()) {
 		r.interruption = cancellation(ctx) // which may be all that made it fail
 	}
 	return r.outcome(err)
@@ -124,7 +128,7 @@ func newRun(options Options) *run {
 	}
 	for position, compiled := range options.Steps {
 		t := newTask(compiled, position)
-		t.excluded = r.Only != nil && !r.Only[compiled]
+		t.excluded, t.grantor = r.Only != nil && !r.Only[compiled], t
 		r.tasks = append(r.tasks, t)
 		r.byStep[compiled] = t
 		if t.footprint.Watches != nil {
@@ -151,7 +155,7 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.storeProtections(); err != nil {
 		return err
 	}
-	err := errors.Join(r.converge(ctx), r.disownUnreached(ctx), r.recordPrunes())
+	err := errors.Join(r.revokeEnded(ctx), r.converge(ctx), r.revokeTheRest(ctx), r.disownUnreached(ctx), r.recordPrunes(), r.recordGrants())
 	if err != nil {
 		return err
 	}
@@ -159,7 +163,7 @@ func (r *run) run(ctx context.Context) error {
 	if !r.Restoring {
 		r.checkHealth(ctx)
 	}
-	whole := r.interruption == nil && r.Only == nil && !slices.ContainsFunc(r.tasks, (*task).blocked)
+	whole := r.interruption == nil && r.Only == nil && r.refusal == nil && !r.anyBlocked()
 	var removed bool
 	if whole && r.Pruning != nil && r.Pruning.Remove {
 		if removed, err = r.prune(ctx); err == nil && removed && !r.stopped {
@@ -175,6 +179,10 @@ func (r *run) run(ctx context.Context) error {
 	}
 	r.tidy(ctx)
 	return r.Store.ExpireNotifications(time.Now(), func(target string) bool { return r.byTarget[target] != nil })
+}
+
+func (r *run) anyBlocked() bool {
+	return slices.ContainsFunc(r.tasks, (*task).blocked) || slices.ContainsFunc(r.revocations, (*task).blocked)
 }
 
 // converge makes passes until one changes nothing.

@@ -24,6 +24,9 @@ type task struct {
 	// where there is one, so that renaming the step loses no restart.
 	target string
 	digest string
+	// grantor is the task whose grants this one's changes may put into effect: itself or,
+	// for a revocation, the step that declares the thing.
+	grantor *task
 
 	// result is "" until the first turn.
 	result   Result

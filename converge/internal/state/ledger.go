@@ -119,7 +119,7 @@ func (l Ledger) Sweep(declared map[step.Thing]bool) error {
 	var edits []edit
 	scopes := map[string]bool{}
 	for key, record := range l.db.records {
-		if strings.HasPrefix(key, prunablePrefix) {
+		if strings.HasPrefix(key, prunablePrefix) || strings.HasPrefix(key, accessPrefix) {
 			scopes[scopePrefix+decode[Prunable](record).Scope] = true
 		}
 	}
@@ -140,10 +140,12 @@ func (l Ledger) Sweep(declared map[step.Thing]bool) error {
 // set up with --source, and then given a config for that source, needs it.
 func (l Ledger) TakeOver(from Owner) error {
 	var edits []edit
-	prefix := Ledger{owner: from}.prefix()
+	prefix, accessKeys := Ledger{owner: from}.prefix(), Ledger{owner: from}.accessKeys()
 	for key, record := range l.db.records {
 		if name, ok := strings.CutPrefix(key, prefix); ok {
 			edits = append(edits, edit{key: key}, edit{l.prefix() + name, record})
+		} else if name, ok := strings.CutPrefix(key, accessKeys); ok {
+			edits = append(edits, edit{key: key}, edit{l.accessKeys() + name, record})
 		} else if record == string(from) && strings.HasPrefix(key, createdPrefix) {
 			edits = append(edits, edit{key, string(l.owner)})
 		}
@@ -153,7 +155,7 @@ func (l Ledger) TakeOver(from Owner) error {
 
 // stored lists the types that the database holds as JSON.
 type stored interface {
-	Notification | Prunable | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
+	Notification | Prunable | Access | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
 		lastknown.Memory | withhold.Memory
 }
 

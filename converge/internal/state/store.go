@@ -125,8 +125,9 @@ type Intent struct {
 	// Creates are the things that it creates, for Owner.
 	Creates []step.Thing
 	Owner   Owner
-	// Prunable, if set, is what it declares under Scope.
+	// Prunable and Access, if set, are what it declares and grants under Scope.
 	Prunable *Prunable
+	Access   *Access
 	Scope    Scope
 	// Change, if set, is kept for a rollback. NeedsProbe records that the source
 	// must be probed after the run.
@@ -174,6 +175,9 @@ func (s *Store) intentEdits(intent Intent) []edit {
 	}
 	if intent.Prunable != nil {
 		edits = append(edits, s.Ledger(intent.Owner).prunableEdits(intent.Scope, *intent.Prunable)...)
+	}
+	if intent.Access != nil {
+		edits = append(edits, s.Ledger(intent.Owner).accessEdits(intent.Scope, *intent.Access)...)
 	}
 	if intent.Change != nil {
 		edits = append(edits, s.Ledger(intent.Owner).changeEdits(intent)...)

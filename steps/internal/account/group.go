@@ -23,6 +23,7 @@ func GroupKind() *step.Kind {
 		Prune: func(orphan step.Orphan) step.Step {
 			return &groupRemoval{name: orphan.Thing.Name, pruning: true, adopted: !orphan.Created}
 		},
+		Revoke: revokeGroup,
 
 		Rollback: step.Rollback{Policy: step.KeepsAccounts},
 	}
@@ -37,7 +38,11 @@ type Group struct {
 	Absent           bool   `hpt:"absent" doc:"Delete the group, and the sudo rule that passwordless_sudo wrote."`
 }
 
-var _ step.Validator = (*Group)(nil)
+var (
+	_ step.Granter   = (*Group)(nil)
+	_ step.Preparer  = (*Group)(nil)
+	_ step.Validator = (*Group)(nil)
+)
 
 // Footprint claims the group, and its sudoers file if it manages one.
 func (g *Group) Footprint() step.Footprint {
@@ -69,6 +74,9 @@ func (g *Group) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 	have, err := passwd.Optional(accounts.Group(ctx, g.Name))
 	if err != nil {
 		return step.Change{}, err
+	}
+	if have == nil && turn.Memo.Get(directoryKey(g.Name)) != "" && accounts.HasDirectory("group") {
+		return step.Change{}, notMadeLocally("group", g.Name)
 	}
 	p := &plan{host: host, creates: have == nil}
 	if err := g.planEntry(ctx, p, accounts, have); err != nil {

@@ -34,8 +34,11 @@ func (r *groupRemoval) Check(ctx context.Context, host *step.Host, _ step.Turn) 
 			return step.Change{}, err
 		}
 	}
-	if have == nil || r.adopted {
+	switch {
+	case have == nil:
 		return p.removal(), nil
+	case r.adopted:
+		return p.change(), nil
 	}
 	switch why := whyGroupStays(accounts, *have); {
 	case why == "":
@@ -43,6 +46,7 @@ func (r *groupRemoval) Check(ctx context.Context, host *step.Host, _ step.Turn) 
 		p.addTool("groupdel", nil, r.name)
 	case r.pruning:
 		host.Warn(fmt.Sprintf("the group %s stays: %s", r.name, why))
+		return p.change(), nil
 	default:
 		return step.Change{}, fmt.Errorf("cannot remove the group %s: %s", r.name, why)
 	}

@@ -18,14 +18,14 @@ func TestGroupRemoval(t *testing.T) {
 	h.Refuses(&Group{Name: "root", Absent: true}, "absent")
 
 	h.Converge(ops, "create; gid >2000; passwordless_sudo >true")
-	h.Converge(h.Orphan(GroupKind(), ops, false), "remove; passwordless_sudo true>false")
+	h.Converge(h.Orphan(GroupKind(), ops, false), "update; passwordless_sudo true>false")
 	h.Expect(state, "ops:x:2000:\nREADME")
 
 	h.Converge(ops, "update; passwordless_sudo false>true")
 	h.Sh("useradd -g ops ada")
 	h.Fails(absent, "it is the primary group of ada")
 	h.Expect(state, "ops:x:2000:\nREADME\nhpt-group-ops")
-	h.Converge(h.Orphan(GroupKind(), ops, true), "remove; passwordless_sudo true>false")
+	h.Converge(h.Orphan(GroupKind(), ops, true), "update; passwordless_sudo true>false")
 	h.Warned("it is the primary group of ada")
 
 	h.Converge(ops, "update; passwordless_sudo false>true")

@@ -24,6 +24,8 @@ const (
 	maxKeyFileSize   = 16 << 20
 
 	authorizedFile = "authorized_keys"
+	// secondAuthorizedFile is also read by sshd, unless it is told otherwise.
+	secondAuthorizedFile = "authorized_keys2"
 )
 
 // A keyFile is a file in ~/.ssh, as it should be.
@@ -61,17 +63,32 @@ func (k keys) creation() []step.Diff {
 // authorize returns what authorized_keys is to hold, given what it holds.
 func (k keys) authorize(text string) string {
 	if k.authorized != nil {
-		text = strings.Join(k.authorized, "\n")
+		if len(k.authorized) == 0 {
+			return ""
+		}
+		return strings.Join(k.authorized, "\n") + "\n"
 	}
+	text = withoutKeys(text, k.ended)
 	// A line that has the key already may restrict it, and a second would undo that.
 	add := k.public != nil && !slices.ContainsFunc(lines(text), func(line string) bool { return sameKey(keyOf(line), k.public.key) })
-	if (add || k.authorized != nil) && text != "" && !strings.HasSuffix(text, "\n") {
+	if add && text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	if add {
 		text += k.public.text
 	}
 	return text
+}
+
+// withoutKeys takes the lines with some keys out of text, and leaves all else as it is.
+func withoutKeys(text string, fingerprints []string) string {
+	if len(fingerprints) == 0 {
+		return text
+	}
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
+		key := keyOf(line)
+		return key != nil && slices.Contains(fingerprints, ssh.FingerprintSHA256(key))
+	}), "")
 }
 
 func countKeys(text string) string {
@@ -90,8 +107,8 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 	meta := ownedBy(owner, privateDirPerms)
 	have, err := p.host.FS.Stat(folder)
 	switch {
-	case k.authorized != nil && err != nil && isUsersLink(p.host, folder):
-		k.planReplaceLink(p, folder, owner)
+	case k.authorized != nil && (err != nil || have.Type != fs.ModeDir) && isInPlaceOfFolder(p.host, folder):
+		k.planReplaceFolder(p, folder, owner)
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		if k.any() {
@@ -116,18 +133,28 @@ func (k keys) plan(p *plan, owner passwd.User) error {
 			return err
 		}
 	}
-	return nil
+	if k.authorized != nil {
+		err = planFileRemoval(p, owner, undeclared(p.host, owner, secondAuthorizedFile))
+	} else {
+		err = keys{ended: k.ended}.planLineRemoval(p, owner, secondAuthorizedFile)
+	}
+	return errors.Join(err, planFileRemoval(p, owner, stillOurs(p.host, owner, k.endedFiles)))
 }
 
-func isUsersLink(host *step.Host, name string) bool {
+// isInPlaceOfFolder reports whether a user has put a link or a file at name.
+func isInPlaceOfFolder(host *step.Host, name string) bool {
 	have, err := host.FS.Lstat(name)
-	return err == nil && have.Type == fs.ModeSymlink && have.UID != 0
+	return err == nil && have.Type != fs.ModeDir && have.UID != 0
 }
 
-// planReplaceLink puts a folder in place of a link, behind which revoked keys would
-// go on working. What the link leads to is neither read nor changed.
-func (k keys) planReplaceLink(p *plan, folder string, owner passwd.User) {
-	p.addDiff("home", ".ssh as a link", ".ssh as a folder")
+// planReplaceFolder puts a folder in place of a file, or of a link, behind which revoked
+// keys would go on working. What a link leads to is neither read nor changed.
+func (k keys) planReplaceFolder(p *plan, folder string, owner passwd.User) {
+	from := ".ssh as a file"
+	if have, _ := p.host.FS.Lstat(folder); have.Type == fs.ModeSymlink {
+		from = ".ssh as a link"
+	}
+	p.addDiff("home", from, ".ssh as a folder")
 	p.addRemoval(folder)
 	p.addAction(func(context.Context) error { return p.host.FS.MkdirAll(folder, ownedBy(owner, privateDirPerms)) })
 	for _, file := range k.files(k.authorize("")) {
@@ -143,7 +170,7 @@ func readOwnKeys(host *step.Host, name string, owner passwd.User) (string, error
 		return "", nil
 	}
 	if err == nil && have.UID != owner.UID && have.Perms&worldRead == 0 {
-		return "", fmt.Errorf("cannot add a key to %s: it does not belong to %s; change its owner, or set authorized_keys", name, owner.Name)
+		return "", fmt.Errorf("cannot change the keys in %s: it does not belong to %s; change its owner, or set authorized_keys", name, owner.Name)
 	}
 	text, err := host.FS.ReadFile(name, maxKeyFileSize)
 	return string(text), err
@@ -162,6 +189,13 @@ func (f keyFile) planWrite(p *plan, name string, owner passwd.User, from string)
 	p.addAction(func(context.Context) error {
 		options := accessChange(p.host)
 		options.Meta, options.Secret = ownedBy(owner, f.perms), f.shown == secret.Placeholder
+		if have, err := p.host.FS.Lstat(name); err == nil && have.Type == fs.ModeDir {
+			aside, err := p.host.FS.MoveAside(name)
+			if err != nil {
+				return err
+			}
+			p.host.Warn(fmt.Sprintf("%s was a folder, which is kept as %s", name, aside))
+		}
 		return p.host.FS.Replace(name, strings.NewReader(f.text), options)
 	})
 }
@@ -175,7 +209,7 @@ func (f keyFile) compare(host *step.Host, name string, owner passwd.User) (from 
 		return "", f.text != "", nil
 	case err != nil:
 		return "", false, err
-	case have.Type == fs.ModeDir, have.Type == fs.ModeSymlink && have.UID == 0:
+	case (have.Type == fs.ModeDir || have.Type == fs.ModeSymlink) && have.UID == 0:
 		return "", false, fmt.Errorf("cannot manage %s: it is %s; remove it, or leave %s unset", name, have.What(), f.attribute)
 	case have.Type != 0:
 		return have.What(), true, nil

@@ -70,7 +70,54 @@ func TestPublicKeyLeavesOtherKeysAlone(t *testing.T) {
 	h.Converge(u, "")
 	u.AuthorizedKeys = []string{}
 	converge(t, h, u)
-	h.Expect("cat ~ada/.ssh/authorized_keys", ours)
+	h.Expect("cat ~ada/.ssh/authorized_keys", "")
+}
+
+func TestReplacedPublicKeyStopsLoggingIn(t *testing.T) {
+	t.Parallel()
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	theirs := newKey(h, "theirs")
+	newKey(h, "old")
+	next := h.Sh("ssh-keygen -q -t ecdsa -N '' -f next; cat next.pub")
+	h.Sh(`useradd -m ada; su ada -c "mkdir ~/.ssh; echo $1 >~/.ssh/authorized_keys"`, theirs)
+	converge(t, h, &User{Name: "ada", SSHPublicKey: inRepo("old.pub"), SSHPrivateKey: inRepo("old")})
+	h.Sh(`su ada -c "cp ~/.ssh/id_ed25519.pub ~/.ssh/authorized_keys2"`)
+	h.Expect(loginAsAda, "ada", "old", "yes")
+
+	converge(t, h, &User{Name: "ada", SSHPublicKey: inRepo("next.pub"), SSHPrivateKey: inRepo("next")})
+	h.Expect(loginAsAda, "refused", "old", "yes")
+	h.Expect("cd ~ada/.ssh; cat authorized_keys*; ls id_*", theirs+"\n"+next+"\nid_ecdsa\nid_ecdsa.pub")
+}
+
+func TestNothingInAHomeKeepsAKeyThatIsNotListed(t *testing.T) {
+	t.Parallel()
+	if !testhost.Enter(t, testhost.Container) {
+		return
+	}
+	h := steptest.NewHost(t)
+	old := newKey(h, "old")
+	u := &User{Name: "ada", AuthorizedKeys: []string{newKey(h, "k")}, SSHPublicKey: inRepo("old.pub")}
+	converge(t, h, u)
+	h.Expect(loginAsAda, "refused", "old", "yes")
+	for _, plant := range []string{
+		"echo $0 >authorized_keys2",
+		"echo $0 >../own; ln -s ../own authorized_keys2",
+		"echo $0 >authorized_keys2; rm authorized_keys; mkdir authorized_keys; echo mine >authorized_keys/work",
+	} {
+		h.Sh(`su ada -c "cd ~/.ssh; $1" "$2"`, plant, old)
+		h.Expect(loginAsAda, "ada", "old", "yes")
+		converge(t, h, u)
+		h.Expect(loginAsAda, "refused", "old", "yes")
+		h.Expect(loginAsAda, "ada", "k", "yes")
+	}
+	h.Warned("was a folder")
+	h.Expect("cat ~ada/.ssh/.hpt-kept/authorized_keys/*/work", "mine")
+	h.Sh("rm -r ~ada/.ssh; su ada -c 'touch ~/.ssh'")
+	converge(t, h, u)
+	h.Expect(loginAsAda, "ada", "k", "yes")
 }
 
 func TestLinksInAHomeLeadRootNowhere(t *testing.T) {

@@ -17,6 +17,10 @@ type keys struct {
 	// authorized holds lines, and is nil if the list is not ours to set.
 	authorized      []string
 	public, private *identity
+	// ended holds the fingerprints of keys that the agent has authorized, and must take out again.
+	ended []string
+	// endedFiles are those in ~/.ssh that it has written, and must remove.
+	endedFiles []string
 }
 
 // managed reports whether the step manages any key file.

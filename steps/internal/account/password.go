@@ -11,19 +11,26 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// hashes holds the password hash of each local user.
-type hashes map[string]string
+// shadowTable holds what /etc/shadow says of each local user.
+type shadowTable map[string]shadowEntry
 
-func readHashes() (*hashes, error) {
+type shadowEntry struct {
+	hash string
+	// expiry is the day since 1970 on which the account expires, if it does.
+	expiry string
+}
+
+func readShadow() (*shadowTable, error) {
 	shadow, err := os.ReadFile("/etc/shadow")
 	if err != nil {
 		return nil, err
 	}
-	table := hashes{}
+	const hashField, expiryField = 1, 7
+	table := shadowTable{}
 	for line := range strings.Lines(string(shadow)) {
-		name, rest, _ := strings.Cut(line, ":")
-		if _, seen := table[name]; !seen {
-			table[name], _, _ = strings.Cut(rest, ":")
+		fields := append(strings.Split(strings.TrimSuffix(line, "\n"), ":"), make([]string, expiryField)...)
+		if _, seen := table[fields[0]]; !seen {
+			table[fields[0]] = shadowEntry{fields[hashField], fields[expiryField]}
 		}
 	}
 	return &table, nil
@@ -35,12 +42,12 @@ func (c *userCheck) hash() (hash string, found bool, err error) {
 	if c.have.Password != "x" {
 		return c.have.Password, true, nil
 	}
-	table, err := step.Table(c.host, readHashes)
+	table, err := step.Table(c.host, readShadow)
 	if err != nil {
 		return "", false, err
 	}
-	hash, found = (*table)[c.have.Name]
-	return hash, found, nil
+	entry, found := (*table)[c.have.Name]
+	return entry.hash, found, nil
 }
 
 func (c *userCheck) planPassword(context.Context) error {

@@ -18,6 +18,8 @@ type plan struct {
 	creates bool
 	diffs   []step.Diff
 	actions []func(context.Context) error
+	// records bring the memo up to date, after the actions or where none is needed.
+	records []func() error
 }
 
 func (p *plan) addDiff(field, from, to string) {
@@ -25,6 +27,20 @@ func (p *plan) addDiff(field, from, to string) {
 }
 
 func (p *plan) addAction(action func(context.Context) error) { p.actions = append(p.actions, action) }
+
+// remember has the memo hold a note once the plan is carried out.
+func (p *plan) remember(memo step.Memo, key, value string) {
+	if memo.Get(key) != value {
+		p.records = append(p.records, func() error { return memo.Set(key, value) })
+	}
+}
+
+func (p *plan) record() (err error) {
+	for _, record := range p.records {
+		err = errors.Join(err, record())
+	}
+	return err
+}
 
 // addRemoval adds the removal of a file or link, which is backed up first.
 func (p *plan) addRemoval(name string) {
@@ -62,20 +78,33 @@ func (p *plan) apply(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return p.record()
+}
+
+// applyAll goes on after an action that fails, which must not keep access open that
+// the others would end.
+func (p *plan) applyAll(ctx context.Context) (err error) {
+	for _, action := range p.actions {
+		err = errors.Join(err, action(ctx))
+	}
+	return err
 }
 
 func (p *plan) change() step.Change {
+	var change step.Change
 	switch {
 	case p.creates:
-		return step.Change{Action: step.Create, Diffs: p.diffs, Apply: p.apply}
+		change = step.Change{Action: step.Create, Diffs: p.diffs, Apply: p.apply}
 	case p.diffs != nil:
-		return step.Change{Action: step.Update, Diffs: p.diffs, Apply: p.apply}
+		change = step.Change{Action: step.Update, Diffs: p.diffs, Apply: p.apply}
 	}
-	return step.Change{}
+	if p.records != nil && !p.creates {
+		change.Record = p.record
+	}
+	return change
 }
 
-// removal is change for a plan that takes away.
+// removal is change for a plan that deletes an account.
 func (p *plan) removal() step.Change {
 	if p.diffs == nil {
 		return step.Change{}

@@ -20,9 +20,37 @@ const (
 
 // endProcesses returns once a uid has no process left.
 func endProcesses(ctx context.Context, uid int) error {
+	return endChosen(ctx, uid, func(pid int) bool { return belongsTo(pid, uid) })
+}
+
+// inSessionOf chooses a uid's processes apart from those of the services that systemd runs as it.
+func inSessionOf(uid int) func(pid int) bool {
+	return func(pid int) bool {
+		if !belongsTo(pid, uid) {
+			return false
+		}
+		folder := "/proc/" + strconv.Itoa(pid)
+		cgroup, _ := os.ReadFile(folder + "/cgroup")  // unreadable only once it has ended
+		login, _ := os.ReadFile(folder + "/loginuid") // a kernel without auditing has none
+		return string(login) == strconv.Itoa(uid) || !isInService(string(cgroup))
+	}
+}
+
+// isInService reads a cgroup file of proc(5). Without PAM, a session stays in sshd's own unit.
+func isInService(cgroups string) bool {
+	for line := range strings.Lines(cgroups) {
+		_, unit, isSystem := strings.Cut(line, ":/system.slice/")
+		if isSystem && strings.Contains(unit, ".service") && !strings.HasPrefix(strings.TrimPrefix(unit, "system-"), "ssh") {
+			return true
+		}
+	}
+	return false
+}
+
+func endChosen(ctx context.Context, uid int, chosen func(pid int) bool) error {
 	began := time.Now()
 	for signal := syscall.SIGTERM; ; {
-		left, err := signalAll(uid, signal)
+		left, err := signalAll(chosen, signal)
 		switch waited := time.Since(began); {
 		case err != nil || len(left) == 0:
 			return err
@@ -42,7 +70,7 @@ func endProcesses(ctx context.Context, uid int) error {
 }
 
 // signalAll returns the processes that it found.
-func signalAll(uid int, signal syscall.Signal) ([]int, error) {
+func signalAll(chosen func(pid int) bool, signal syscall.Signal) ([]int, error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the processes: %w", err)
@@ -50,7 +78,7 @@ func signalAll(uid int, signal syscall.Signal) ([]int, error) {
 	var found []int
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || !belongsTo(pid, uid) {
+		if err != nil || !chosen(pid) {
 			continue
 		}
 		// The handle stays on one process, so the second look rules out a reused pid.
@@ -58,7 +86,7 @@ func signalAll(uid int, signal syscall.Signal) ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		if belongsTo(pid, uid) {
+		if chosen(pid) {
 			found = append(found, pid)
 			_ = process.Signal(signal) // one that survives is found again
 		}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
@@ -22,8 +23,9 @@ type accountIDs struct {
 
 const removedUsersKey = "departures"
 
-// removingKey names the memo entry that is set while an account is being removed. It
-// tells the agent's expiry from one that somebody set by hand.
+// removingKey names the memo entry that is set while an account is being removed, or is closed.
+// It tells the agent's expiry from one that somebody set by hand. It holds "yes", or the day
+// on which the account was to expire before.
 func removingKey(name string) string { return "leaving " + name }
 
 // preexistingGroupKey names the memo entry that says a user's own group was there before
@@ -43,13 +45,13 @@ func recordRemoval(memo step.Memo, user passwd.User) error {
 	if err == nil {
 		err = memo.Set(removedUsersKey, string(text))
 	}
-	if err != nil {
+	if err != nil || memo.Get(removingKey(user.Name)) != "" {
 		return err
 	}
 	return memo.Set(removingKey(user.Name), "yes")
 }
 
-// planUnexpire opens an account again whose removal was cut short.
+// planUnexpire opens an account again that was closed, or whose removal was cut short.
 func (c *userCheck) planUnexpire(context.Context) error {
 	key := removingKey(c.want.Name)
 	if c.memo.Get(key) == "" {
@@ -57,7 +59,7 @@ func (c *userCheck) planUnexpire(context.Context) error {
 	}
 	if c.have != nil && c.have.Local {
 		c.addDiff("account", "expired", "open")
-		c.addTool("usermod", []string{"--expiredate", ""}, c.want.Name)
+		c.addTool("usermod", []string{"--expiredate", strings.TrimPrefix(c.memo.Get(key), "yes")}, c.want.Name)
 	}
 	c.addAction(func(context.Context) error { return c.memo.Set(key, "") })
 	return nil

@@ -12,10 +12,11 @@ import (
 // UserKind returns the user kind.
 func UserKind() *step.Kind {
 	return &step.Kind{
-		Name:  "user",
-		Doc:   "Keeps an account, its groups, its home and its SSH keys.",
-		New:   func() step.Declared { return new(User) },
-		Prune: pruneUser,
+		Name:   "user",
+		Doc:    "Keeps an account, its groups, its home and its SSH keys.",
+		New:    func() step.Declared { return new(User) },
+		Prune:  pruneUser,
+		Revoke: revokeUser,
 
 		Rollback: step.Rollback{Policy: step.KeepsAccounts},
 	}
@@ -33,14 +34,15 @@ type User struct {
 	Comment         *string         `hpt:"comment,public" doc:"Full name or description."`
 	System          bool            `hpt:"system" doc:"Take a new user's number from the system range, and make no home unless keys need one."`
 	PasswordHash    *string         `hpt:"password_hash,secret" doc:"Hash of the password, as in /etc/shadow; * means no password."`
-	AuthorizedKeys  []string        `hpt:"authorized_keys" doc:"The whole of ~/.ssh/authorized_keys, one line each; an empty list revokes every key."`
-	SSHPublicKey    *step.TextOrRef `hpt:"ssh_public_key" doc:"Public key, or a reference to it: becomes ~/.ssh/id_TYPE.pub, and is authorized."`
+	AuthorizedKeys  []string        `hpt:"authorized_keys" doc:"Every key that logs in, one line each; an empty list revokes them all."`
+	SSHPublicKey    *step.TextOrRef `hpt:"ssh_public_key" doc:"Public key, or a reference to it: becomes ~/.ssh/id_TYPE.pub, and logs in unless authorized_keys is set."`
 	SSHPrivateKey   *step.TextOrRef `hpt:"ssh_private_key,secret" doc:"Private key, or a reference to it: becomes ~/.ssh/id_TYPE."`
 	Absent          bool            `hpt:"absent" doc:"End the user's access and processes, then delete the account; the home stays, closed to all but root."`
 }
 
 var (
-	_ step.Noter     = (*User)(nil)
+	_ step.Granter   = (*User)(nil)
+	_ step.Preparer  = (*User)(nil)
 	_ step.Validator = (*User)(nil)
 )
 
@@ -117,11 +119,15 @@ func (u *User) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if err != nil {
 		return step.Change{}, err
 	}
+	if have == nil && directoryUser(accounts, turn.Memo, u.Name) != nil {
+		return step.Change{}, notMadeLocally("user", u.Name)
+	}
 	keys, err := u.loadKeys(ctx, host)
 	if err != nil {
 		return step.Change{}, err
 	}
 	c := &userCheck{plan: &plan{host: host, creates: have == nil}, want: u, have: have, keys: keys, accounts: accounts, memo: turn.Memo}
+	c.planIdentities()
 	for _, part := range []func(context.Context) error{c.planInterruptedCreation, c.planNextHome, c.planEntry, c.planUnexpire, c.planGroups, c.planPassword, c.planHome} {
 		if err := part(ctx); err != nil {
 			return step.Change{}, err

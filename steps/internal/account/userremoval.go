@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
@@ -20,12 +19,10 @@ import (
 // goes last, so that after a kill the next check finds it and does all again.
 type userRemoval struct {
 	name string
-	// granted comes from absent, if that is set, and else from a note.
-	granted grants
-	absent  *User
-	// pruning only warns of an account that cannot go, where absent fails. An adopted
-	// one only loses what was granted.
-	pruning, adopted bool
+	// absent is the step, if there is one. Without, this is pruning, which only warns of
+	// an account that cannot go, and has it lose what noted says.
+	absent *User
+	noted  grants
 }
 
 // Check implements step.Step.
@@ -38,29 +35,22 @@ func (r *userRemoval) Check(ctx context.Context, host *step.Host, turn step.Turn
 	if err != nil || user == nil {
 		return step.Change{}, err
 	}
+	switch why := whyUserStays(*user); {
+	case why != "" && r.absent != nil:
+		return step.Change{}, fmt.Errorf("cannot remove the user %s: %s", r.name, why)
+	case why != "":
+		host.Warn(fmt.Sprintf("the user %s stays: %s", r.name, why))
+		return (&userRevocation{name: r.name, ended: r.noted, dropped: true}).Check(ctx, host, turn)
+	case isOurLogin(user.UID):
+		return step.Change{}, fmt.Errorf("cannot remove the user %s: this run was started from a login of theirs, and would end with it; log in as someone else, or leave it to a scheduled run", r.name)
+	}
+	files := slices.Concat(r.noted.files, readInstalled(turn.Memo, r.name).Files)
 	if r.absent != nil {
-		r.granted = r.absent.grants(ctx, host)
+		named, _ := r.absent.loadKeys(ctx, host) // a key that cannot be read must not keep the account
+		files = append(files, named.installed().Files...)
 	}
 	p := &plan{host: host}
-	stays := r.adopted
-	if why := whyUserStays(*user); why != "" && !stays {
-		if !r.pruning {
-			return step.Change{}, fmt.Errorf("cannot remove the user %s: %s", r.name, why)
-		}
-		host.Warn(fmt.Sprintf("the user %s stays: %s", r.name, why))
-		stays = true
-	}
-	switch {
-	case stays:
-		err = r.granted.planRevocation(p, accounts, *user)
-	case isOurLogin(user.UID):
-		err = fmt.Errorf("cannot remove the user %s: this run was started from a login of theirs, and would end with it; log in as someone else, or leave it to a scheduled run", r.name)
-	default:
-		r.planDeletion(p, accounts, turn.Memo, *user)
-	}
-	if err != nil {
-		return step.Change{}, err
-	}
+	r.planDeletion(p, accounts, turn.Memo, *user, asSet(files))
 	return p.removal(), nil
 }
 
@@ -83,12 +73,12 @@ func isOurLogin(uid int) bool {
 	return strings.TrimSpace(string(login)) == strconv.Itoa(uid)
 }
 
-func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Memo, user passwd.User) {
-	others := slices.DeleteFunc(slices.Clone(accounts.LocalUsers()), func(other *passwd.User) bool { return other.Name == user.Name })
+func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Memo, user passwd.User, keyFiles []string) {
+	others := otherUsers(accounts, user)
 	sameUID := slices.IndexFunc(others, func(other *passwd.User) bool { return other.UID == user.UID })
 	removeKeys := func(ctx context.Context) error {
 		// Nothing that the user can do to their home may keep the account alive.
-		if err := r.removeKeys(ctx, p.host, user, others); err != nil {
+		if err := removeKeyFiles(ctx, p.host, user, others, keyFiles); err != nil {
 			p.host.Warn(fmt.Sprintf("keys may be left in the home of %s: %v", user.Name, err))
 		}
 		return nil
@@ -103,7 +93,9 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 	}
 	p.addAction(func(context.Context) error { return disableCronAndLinger(p.host, user.Name) })
 	if sameUID < 0 {
-		p.addAction(func(ctx context.Context) error { return logOut(ctx, p.host, user) })
+		p.addAction(func(ctx context.Context) error {
+			return logOut(ctx, p.host, user, func(pid int) bool { return belongsTo(pid, user.UID) })
+		})
 		p.addAction(removeKeys) // a process may have put some back
 		p.addAction(func(context.Context) error {
 			closeHomeAndMailbox(p.host, memo, user, others)
@@ -124,30 +116,23 @@ func (r *userRemoval) planDeletion(p *plan, accounts *passwd.Table, memo step.Me
 		p.addTool("groupadd", []string{"--force", "--gid", strconv.Itoa(user.GID)}, user.Name)
 	}
 	p.addAction(func(context.Context) error {
-		return errors.Join(memo.Set(preexistingGroupKey(user.Name), ""), memo.Set(removingKey(user.Name), ""))
+		warnOfSudoRules(p.host, user.Name)
+		return errors.Join(memo.Set(preexistingGroupKey(user.Name), ""), memo.Set(installedKey(user.Name), ""), memo.Set(removingKey(user.Name), ""))
 	})
 }
 
-// removeKeys leaves alone a home that is also, or really, someone else's.
-func (r *userRemoval) removeKeys(ctx context.Context, host *step.Host, user passwd.User, others []*passwd.User) error {
-	if isNoHome(user.Home) || !path.IsAbs(user.Home) ||
-		slices.ContainsFunc(others, func(other *passwd.User) bool { return sameFolder(host, other.Home, user.Home) }) {
-		return nil
-	}
+func otherUsers(accounts *passwd.Table, user passwd.User) []*passwd.User {
+	return slices.DeleteFunc(slices.Clone(accounts.LocalUsers()), func(other *passwd.User) bool { return other.Name == user.Name })
+}
+
+func removeKeyFiles(ctx context.Context, host *step.Host, user passwd.User, others []*passwd.User, names []string) error {
 	host.FS.InvalidateCache()
-	home, err := host.FS.Stat(user.Home)
-	switch {
-	case hostfs.IsAbsent(err), err == nil && home.UID != user.UID && home.UID != 0:
-		return nil
-	case err != nil:
+	if own, err := hasOwnHome(host, user, others); !own {
 		return err
 	}
 	p := &plan{host: host}
-	err = planKeyRemoval(p, user, append([]string{authorizedFile, authorizedFile + "2"}, r.granted.Files...))
-	for _, remove := range p.actions { // one that fails must not keep the others
-		err = errors.Join(err, remove(ctx))
-	}
-	return err
+	err := planFileRemoval(p, user, append([]string{authorizedFile, secondAuthorizedFile}, names...))
+	return errors.Join(err, p.applyAll(ctx))
 }
 
 // disableCronAndLinger stops what would start processes for a user who is not logged in.
@@ -168,12 +153,13 @@ func disableCronAndLinger(host *step.Host, name string) error {
 	return host.FS.Remove(path.Join("/var/lib/systemd/linger", name))
 }
 
-// logOut asks logind first, which also knows what a session started with sudo.
-func logOut(ctx context.Context, host *step.Host, user passwd.User) error {
+// logOut asks logind first, which also knows what a session started with sudo. It then
+// ends the chosen processes.
+func logOut(ctx context.Context, host *step.Host, user passwd.User, chosen func(pid int) bool) error {
 	uid := strconv.Itoa(user.UID)
 	if _, err := host.FS.Lstat("/run/systemd/users/" + uid); err == nil {
 		// This fails if the last session has just ended. What counts is checked below.
 		_, _ = host.Proc.Run(ctx, proc.Command{Argv: []string{"loginctl", "terminate-user", "--", uid}})
 	}
-	return endProcesses(ctx, user.UID)
+	return endChosen(ctx, user.UID, chosen)
 }

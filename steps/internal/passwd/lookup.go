@@ -31,7 +31,7 @@ func (t *Table) Group(ctx context.Context, key string) (*Group, error) {
 // UserToRemove is User for an account that is expected to be gone, and nil if
 // it is. It starts no process unless the host has a directory service.
 func (t *Table) UserToRemove(ctx context.Context, name string) (*User, error) {
-	if t.users[name] == nil && !t.hasDirectory("passwd") {
+	if t.users[name] == nil && !t.HasDirectory("passwd") {
 		return nil, nil //nolint:nilnil // gone
 	}
 	return Optional(t.User(ctx, name))
@@ -39,7 +39,7 @@ func (t *Table) UserToRemove(ctx context.Context, name string) (*User, error) {
 
 // GroupToRemove is UserToRemove for groups.
 func (t *Table) GroupToRemove(ctx context.Context, name string) (*Group, error) {
-	if t.groups[name] == nil && !t.hasDirectory("group") {
+	if t.groups[name] == nil && !t.HasDirectory("group") {
 		return nil, nil //nolint:nilnil // gone
 	}
 	return Optional(t.Group(ctx, name))
@@ -87,7 +87,7 @@ func (t *Table) RunAs(ctx context.Context, key string) (*proc.User, error) {
 	for _, group := range t.Memberships(user.Name) {
 		as.Groups = append(as.Groups, group.GID)
 	}
-	if user.Local && !t.hasDirectory("initgroups") {
+	if user.Local && !t.HasDirectory("initgroups") {
 		return as, nil
 	}
 	line, err := t.getent(ctx, "initgroups", user.Name)

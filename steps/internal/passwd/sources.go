@@ -42,8 +42,8 @@ func (t *Table) otherSources(database string) []string {
 	return t.sources[database]
 }
 
-// hasDirectory reports whether a database has a source beyond this host.
-func (t *Table) hasDirectory(database string) bool {
+// HasDirectory reports whether a database has a source beyond this host.
+func (t *Table) HasDirectory(database string) bool {
 	return slices.ContainsFunc(t.otherSources(database), func(source string) bool { return source != "systemd" })
 }
 
