@@ -36,6 +36,7 @@ type Attribute struct {
 	Pattern     string    `json:"-" hpt:"pattern,public" doc:"Regular expression that the whole string must match."`
 	Sensitive   bool      `json:"sensitive,omitempty" hpt:"sensitive,public" doc:"Treat the value as a secret."`
 	Compare     bool      `json:"compare" hpt:"compare,public" default:"true" doc:"False for a value that only tells the scripts how to work."`
+	Hashed      bool      `json:"hashed,omitempty" hpt:"hashed,public" doc:"What is printed for it is a hash of the value."`
 }
 
 // The types of an Attribute.

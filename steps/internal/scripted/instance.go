@@ -24,6 +24,8 @@ type instance struct {
 	Secret []string `json:"secret,omitempty"`
 	// Env overrides what the host gives every script.
 	Env []string `json:"env,omitempty"`
+	// restoring is set while a rollback gives the thing its earlier values.
+	restoring bool
 }
 
 func thingType(d *step.Definition) step.ThingType { return step.ThingType("kind." + d.Name) }
@@ -51,8 +53,9 @@ func (in instance) hides(a *step.Attribute, past memory) bool {
 	return a.Sensitive || slices.Contains(in.Secret, a.Name) || slices.Contains(past.Secret, a.Name)
 }
 
-func (in instance) digest(key secret.Key, a *step.Attribute) string {
-	return key.Digest(in.thing().String(), a.Name, string(in.Values[a.Name].comparable(a)))
+// digest covers the hash that the thing has for an attribute too, so that a change of either shows.
+func (in instance) digest(key secret.Key, a *step.Attribute, have values) string {
+	return key.Digest(in.thing().String(), a.Name, string(in.Values[a.Name].comparable(a)), string(have[hashOf(a)]))
 }
 
 // multiline names the strings that have several lines.
@@ -125,17 +128,28 @@ func (in instance) set(ctx context.Context, host *step.Host, memo step.Memo, hav
 	if have != nil {
 		after = recall(memo, in.thing())
 	}
+	var unread []*step.Attribute
 	for _, name := range changed {
 		delete(after.Digests, name)
 		if _, printed := have[name]; !printed && in.Values[name] != unset && in.isCompared(name) {
-			during.Digests[name], after.Digests[name] = uncertain, in.digest(host.Key, in.Kind.Attribute(name))
+			during.Digests[name], unread = uncertain, append(unread, in.Kind.Attribute(name))
 		}
 	}
 	// The old values may stay if set fails, and the new ones may be there.
 	during.Secret, during.Multiline = union(during.Secret, in.Secret), union(during.Multiline, in.multiline())
-	err := in.run(ctx, host, memo, setScript, during, "HPT_EXISTS="+strconv.FormatBool(have != nil), "HPT_CHANGED="+strings.Join(changed, "\n"))
+	err := in.run(ctx, host, memo, setScript, during, "HPT_EXISTS="+strconv.FormatBool(have != nil), "HPT_CHANGED="+strings.Join(changed, "\n"),
+		"HPT_DRIFT="+have[driftField].text(), "HPT_ROLLBACK="+strconv.FormatBool(in.restoring))
 	if err != nil {
 		return err
+	}
+	var now values
+	if slices.ContainsFunc(unread, func(a *step.Attribute) bool { return a.Hashed }) {
+		if now, err = in.read(ctx, host, during); err != nil {
+			return err
+		}
+	}
+	for _, a := range unread {
+		after.Digests[a.Name] = in.digest(host.Key, a, now)
 	}
 	after.Secret, after.Multiline, after.Process = during.Secret, during.Multiline, ""
 	return after.store(memo, in.thing())
@@ -198,9 +212,13 @@ func (in instance) creation(host *step.Host, memo step.Memo) step.Change {
 
 // update is the change that gives some attributes of a thing the instance's values.
 func (in instance) update(host *step.Host, memo step.Memo, have values, changed []string) step.Change {
+	diffs := in.diffs(have, changed, recall(memo, in.thing()))
+	if drift := have[driftField]; drift != unset {
+		diffs = append(diffs, step.Diff{Field: driftField, From: summary(drift), To: "none"})
+	}
 	return step.Change{
 		Action: step.Update,
-		Diffs:  in.diffs(have, changed, recall(memo, in.thing())),
+		Diffs:  diffs,
 		Apply:  func(ctx context.Context) error { return in.set(ctx, host, memo, have, changed) },
 	}
 }

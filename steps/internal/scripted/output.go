@@ -69,7 +69,7 @@ func parseLines(d *step.Definition, output string, multiline map[string]string) 
 		}
 		rest = after
 	}
-	printed := object{}
+	printed := object{driftField: json.RawMessage(encode(strings.TrimSpace(strings.Join(texts[driftField], " "))))}
 	for i := range d.Attributes {
 		switch a, lines := &d.Attributes[i], texts[d.Attributes[i].Name]; {
 		case lines == nil:
@@ -160,10 +160,21 @@ func (o object) values(d *step.Definition) (values, error) {
 		if !ok {
 			continue
 		}
+		name := a.Name
+		if a.Hashed {
+			name = hashOf(a)
+		}
 		var err error
-		if have[a.Name], err = parseValue(a, printed); err != nil {
+		if have[name], err = parseValue(a, printed); err != nil {
 			return nil, fmt.Errorf("%s is wrong: %w", a.Name, err)
 		}
+	}
+	var drift string
+	if printed, ok := o[driftField]; ok && json.Unmarshal(printed, &drift) != nil {
+		return nil, errors.New(driftField + " is wrong: it is not a string")
+	}
+	if drift != "" {
+		have[driftField] = encode(drift)
 	}
 	return have, nil
 }

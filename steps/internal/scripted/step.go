@@ -155,7 +155,7 @@ func (s *Step) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		change, changed = in.removal(host, turn.Memo), nil
 	case have == nil:
 		change, changed = in.creation(host, turn.Memo), slices.DeleteFunc(in.given(), func(name string) bool { return !in.isCompared(name) })
-	case changed != nil:
+	case changed != nil || have[driftField] != unset:
 		change = s.withIgnored(in, have).update(host, turn.Memo, have, changed)
 	default:
 		return s.withRefresh(host, turn, in, step.Change{Record: recorder(turn.Memo, in.thing(), past, s.settled(in, have, past))}), nil
@@ -214,7 +214,7 @@ func (s *Step) differences(key secret.Key, have values, past memory) (changed []
 		present, printed := have[name]
 		switch {
 		case !in.isCompared(name) || slices.Contains(s.ignored, name):
-		case printed && present.comparable(a) != s.values[name].comparable(a), !printed && past.Digests[name] != in.digest(key, a):
+		case printed && present.comparable(a) != s.values[name].comparable(a), !printed && past.Digests[name] != in.digest(key, a, have):
 			changed = append(changed, name)
 		}
 	}

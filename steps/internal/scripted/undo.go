@@ -29,7 +29,7 @@ func newUndoRecord(host *step.Host, in instance, have values, changed []string, 
 	for _, name := range slices.Sorted(maps.Keys(have)) {
 		a, old := in.Kind.Attribute(name), have[name]
 		switch {
-		case !in.isCompared(name):
+		case a == nil || !in.isCompared(name):
 		case old.comparable(a) != unset && (in.hides(a, past) || isPrivateKey(old) || host.Secrets.Redact(old.text()) != old.text()):
 			record.Withheld = append(record.Withheld, name)
 		default:
@@ -90,7 +90,7 @@ func (r restoration) Check(ctx context.Context, host *step.Host, turn step.Turn)
 		return step.Change{}, errors.New("it stays as the revision left it: its earlier " + name + " is not stored")
 	}
 	earlier := r.instance
-	earlier.Values, earlier.Secret = maps.Clone(r.Values), nil
+	earlier.Values, earlier.Secret, earlier.restoring = maps.Clone(r.Values), nil, true
 	maps.Copy(earlier.Values, r.Before)
 	past := recall(turn.Memo, r.thing())
 	past.Secret = union(past.Secret, r.Secret)

@@ -23,6 +23,12 @@ const unset value = ""
 // values are by the name of the attribute.
 type values map[string]value
 
+// driftField is what a script prints, beside the attributes, to say what else is wrong with a thing.
+const driftField = "drift"
+
+// hashOf is the key of what was printed for a hashed attribute, which thus counts as not printed.
+func hashOf(a *step.Attribute) string { return "#" + a.Name }
+
 func encode[T string | bool | []string | map[string]string](plain T) value {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
