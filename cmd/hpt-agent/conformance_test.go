@@ -43,7 +43,7 @@ func readFixture(t *testing.T, kind string) fixture {
 			f.drifts = append(f.drifts, file)
 		}
 	}
-	if f.host != testhost.Container && f.host != testhost.Systemd || len(f.drifts) == 0 {
+	if !slices.Contains([]testhost.Kind{testhost.Container, testhost.Library, testhost.Systemd}, f.host) || len(f.drifts) == 0 {
 		t.Fatalf("the fixture of %s needs a kind of host and a drift", kind)
 	}
 	for _, name := range []string{"site.toml", "verify", "added.toml", "added"} {
@@ -83,21 +83,26 @@ func conform(t *testing.T, host testhost.Kind) {
 			continue
 		}
 		t.Run(kind.Name, func(t *testing.T) {
-			dir := t.TempDir()
-			gittest.Write(t, dir, map[string]string{"site.toml": f.files["site.toml"]})
-			config := filepath.Join(dir, "site.toml")
-			shell(t, f.files["setup"])
-			f.converges(t, config)
-			for _, drift := range f.drifts {
-				t.Run(drift.Name, func(t *testing.T) {
-					shell(t, string(drift.Data))
-					f.converges(t, config)
-				})
-			}
-			t.Run("random drift", func(t *testing.T) { f.convergesFromRandomDrift(t, config) })
+			f.repairsDrift(t)
 			t.Run("pruning and rollback", func(t *testing.T) { f.prunesAndRollsBack(t, kind) })
 		})
 	}
+}
+
+// repairsDrift converges the fresh host, and then the host after each drift and after piles of them.
+func (f fixture) repairsDrift(t *testing.T) {
+	dir := t.TempDir()
+	gittest.Write(t, dir, map[string]string{"site.toml": f.files["site.toml"]})
+	config := filepath.Join(dir, "site.toml")
+	shell(t, f.files["setup"])
+	f.converges(t, config)
+	for _, drift := range f.drifts {
+		t.Run(drift.Name, func(t *testing.T) {
+			shell(t, string(drift.Data))
+			f.converges(t, config)
+		})
+	}
+	t.Run("random drift", func(t *testing.T) { f.convergesFromRandomDrift(t, config) })
 }
 
 // converges takes a host that differs from the config through the contract.
