@@ -51,6 +51,8 @@ type (
 	Diagnostic = config.Diagnostic
 	// A Rollback says which revision was rolled back, why, and what is left of it.
 	Rollback = report.Rollback
+	// A Probation says how long a revision that has converged is still watched.
+	Probation = report.Probation
 	// A Hold is why a host does not take its source's newest revision. Its Kind is
 	// "soak", "waiting", "failed", "bucket" or "unconfigured".
 	Hold = rollout.Hold

@@ -30,6 +30,9 @@ func (c *cli) printRollback(rollback *converge.Rollback) {
 		return
 	}
 	c.printf("Revision %.12s failed here: %s\n", rollback.Revision, oneLine(rollback.Reason))
+	for _, earlier := range rollback.Earlier {
+		c.printf("  %s %s\n", c.paint.in(yellow, "also rolled back:"), oneLine(earlier))
+	}
 	for _, left := range rollback.NotUndone {
 		c.printf("  %s %s\n", c.paint.in(yellow, "not undone:"), oneLine(left))
 	}

@@ -80,6 +80,9 @@ func (c *cli) printLastRun(s *converge.Status, now time.Time) {
 	if last.Held != nil {
 		c.printStatusRow("Held", last.Held.Reason)
 	}
+	if last.Probation != nil {
+		c.printStatusRow("Probation", describeProbation(last.Probation))
+	}
 	if last.Rollback != nil {
 		c.printStatusRow("Rollback", describeRollback(last.Rollback))
 	}

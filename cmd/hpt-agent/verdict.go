@@ -50,10 +50,21 @@ func errorBesideRollback(report *converge.Report) string {
 
 func describeRollback(back *converge.Rollback) string {
 	lines := []string{fmt.Sprintf("%.12s was rolled back at %s: %s", back.Revision, localTime(back.At), back.Reason), back.Next}
+	for _, earlier := range back.Earlier {
+		lines = append(lines, "also rolled back: "+earlier)
+	}
 	for _, left := range back.NotUndone {
 		lines = append(lines, "not undone: "+left)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func describeProbation(probation *converge.Probation) string {
+	outcome := "closes the ring's gate, since rollback is off"
+	if probation.Fallback != "" {
+		outcome = fmt.Sprintf("goes back to %.12s", probation.Fallback)
+	}
+	return fmt.Sprintf("until the first run after %s; a check or service that fails %s", localTime(probation.Until), outcome)
 }
 
 // atRevision follows a verdict. After a rollback, the report's revision is the good one.

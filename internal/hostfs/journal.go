@@ -28,6 +28,8 @@ const (
 // is added.
 type Journal struct {
 	Dir string
+	// AmendOnly, while it is set, keeps the records up to date but adds no path.
+	AmendOnly bool
 
 	records []*record
 	// byPath is nil until the folder has been read.

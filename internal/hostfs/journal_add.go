@@ -56,6 +56,8 @@ func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) 
 	r := record{Path: []byte(at), Named: []byte(name)}
 	old := f.Journal.byPath[at]
 	switch {
+	case old == nil && f.Journal.AmendOnly:
+		return nil
 	case old == nil:
 		if err := f.describe(&r); err != nil {
 			return err

@@ -84,6 +84,16 @@ type Change struct {
 	// called only if there is no Action, or a migration knows that the step has converged
 	// before. A plan leaves it out.
 	Record func() error
+	// Crash, with or without an Action, says that the thing has died since the last run.
+	Crash *Crash
+}
+
+// A Crash is the death of something that is to keep running. It fails a revision
+// that is on probation, and any other if it is repeated.
+type Crash struct {
+	Err error
+	// Repeated says that the thing has not stayed up since it last died.
+	Repeated bool
 }
 
 // A Diff is one field that differs. From and To are short, and never secret.

@@ -27,15 +27,16 @@ func (sr *settingsReader) readSettings(compiled *desired.State) {
 	limit, _ := sr.hieraSetting("hpt::prune_limit", number, cty.NumberIntVal(20)).AsBigFloat().Int64()
 	compiled.PruneLimit = int(limit)
 	compiled.Rollback = sr.hieraSetting("hpt::rollback", &schema.Field{Name: "value", Type: schema.Bool, Public: true}, cty.True).True()
-	compiled.Lifeline = sr.lifeline()
+	compiled.Lifeline = sr.durationOrFalse("hpt::lifeline", "2m")
+	compiled.Probation = sr.durationOrFalse("hpt::probation", "10m")
 }
 
-func (sr *settingsReader) lifeline() time.Duration {
-	const key = "hpt::lifeline"
+// durationOrFalse returns 0 for false.
+func (sr *settingsReader) durationOrFalse(key, fallback string) time.Duration {
 	if found, diags := sr.data.agentKey(key); diags == nil && found.Found && found.Value.RawEquals(cty.False) {
 		return 0
 	}
-	text := sr.hieraSetting(key, &schema.Field{Name: "value", Type: schema.Duration, Public: true}, cty.StringVal("2m"))
+	text := sr.hieraSetting(key, &schema.Field{Name: "value", Type: schema.Duration, Public: true}, cty.StringVal(fallback))
 	duration, _ := time.ParseDuration(text.AsString()) // the field has checked it
 	return duration
 }

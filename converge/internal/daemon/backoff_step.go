@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/deploy"
@@ -56,6 +57,9 @@ func (f *stepFailures) after(result deploy.Result, start time.Time, runs schedul
 		known = nil
 	}
 	for _, s := range result.Outcome.Steps {
+		if slices.Contains(result.Outcome.Crashed, s.Address) {
+			continue // it did start the service again, and a wait would only leave that down
+		}
 		failure, failing := known[s.Address]
 		if _, waited := result.Outcome.BackedOff[s.Address]; s.Result == engine.Failed && !waited {
 			failure.Failed(start, runs.Interval(), maxStepBackoff, 0)

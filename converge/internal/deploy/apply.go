@@ -40,6 +40,9 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 		options.Undoable, options.NeedsProbe = true, t.sourceAnswered
 		options.Journal = d.undoer().Journal(stored)
 	}
+	if d.mode == Enforce {
+		d.watch(ctx, &options, taken, stored)
+	}
 	changedBefore := d.ledger.NeedsProbe()
 	outcome := engine.Run(ctx, options)
 	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption

@@ -102,28 +102,41 @@ func (d *deployment) converge(ctx context.Context) (done stages, err error) {
 	}
 	d.adopt(ctx)
 
-	done.candidate = d.resolve(ctx)
-	compiled := d.guard(ctx, done.candidate, d.compile(ctx, done.candidate))
-	if done.newest.target, err = d.take(done.candidate, compiled); err != nil || !done.newest.target.compiles() {
-		return done, err
-	}
-	if done.newest.applied, err = d.apply(ctx, done.newest.target); err != nil {
-		return done, err
-	}
-	if done.newest.verdict, err = d.evaluate(ctx, done.newest.target, done.newest.applied); err != nil || !done.newest.verdict.rejected {
-		return done, err
+	done, err = d.tryNewest(ctx, done)
+	if err == nil && done.newest.verdict.reprieved && !done.newest.applied.changed {
+		// The outage is over, and the run has nothing else to report.
+		done, err = d.tryNewest(ctx, done)
 	}
 
-	// The revision has failed. Its changes are taken back, and the good one runs in its place.
-	deferred, err := d.rollBack(ctx, done.newest.target.compiled)
-	done.deferred = append(done.deferred, deferred...)
-	if err != nil {
-		return done, err
+	// A revision that has failed is taken back, and the good one runs in its place. If that
+	// is on probation and fails the same check, it goes the same way.
+	for last := done.newest; err == nil && last.verdict.rejected; last = done.good {
+		var deferred []step.Deferred
+		deferred, err = d.rollBack(ctx, last.target.compiled)
+		done.deferred, done.good = append(done.deferred, deferred...), attempt{}
+		if err == nil {
+			done.good, err = d.try(ctx, d.guard(ctx, revision.Candidate{}, d.compileGood(ctx)))
+		}
 	}
-	done.good.target = d.guard(ctx, revision.Candidate{}, d.compileGood(ctx))
-	if done.good.applied, err = d.apply(ctx, done.good.target); err != nil {
-		return done, err
-	}
-	done.good.verdict, err = d.evaluate(ctx, done.good.target, done.good.applied)
 	return done, err
+}
+
+// tryNewest takes the newest revision that the host may, as far as its verdict.
+func (d *deployment) tryNewest(ctx context.Context, done stages) (stages, error) {
+	done.candidate = d.resolve(ctx)
+	taken, err := d.take(done.candidate, d.guard(ctx, done.candidate, d.compile(ctx, done.candidate)))
+	done.newest = attempt{target: taken}
+	if err == nil && taken.compiles() {
+		done.newest, err = d.try(ctx, taken)
+	}
+	return done, err
+}
+
+// try is Apply and Evaluate.
+func (d *deployment) try(ctx context.Context, t target) (tried attempt, err error) {
+	tried.target = t
+	if tried.applied, err = d.apply(ctx, t); err == nil {
+		tried.verdict, err = d.evaluate(ctx, t, tried.applied)
+	}
+	return tried, err
 }

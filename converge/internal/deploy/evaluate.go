@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
@@ -16,10 +17,14 @@ import (
 // A verdict is what Evaluate returns.
 type verdict struct {
 	health report.Verdict
+	// unwell says that a check or a service failed.
+	unwell bool
 	// rejected says that the revision is to be rolled back.
 	rejected bool
 	// restored says that the run has ended a rollback.
 	restored bool
+	// reprieved says that a check passes again for which a newer revision was waiting.
+	reprieved bool
 }
 
 // evaluate is the Evaluate stage. It has rollback.History.Judge decide what becomes of the
@@ -34,13 +39,16 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 		if ctx.Err() != nil {
 			return verdict{}, nil
 		}
-		return d.judge(stored, rollback.Run{Revision: stored.Good, Cause: rollback.Step})
+		return d.judge(stored, uncompiled(stored))
 	}
 	restored := stored.Phase == rollback.Restoring
 	if restored {
 		stored.Summary.NotReverted = undo.StillLeft(stored.Summary.NotReverted, t.compiled.Desired.Steps, done.outcome)
 	}
-	run := runOf(t, done)
+	run := d.timed(runOf(t, done), t.compiled.Desired, stored)
+	if len(run.Failures)+len(stored.Crashes) > 0 {
+		stored = d.checkFallback(stored, run.Revision)
+	}
 	if run.Revision != stored.Good {
 		run.Accounts = undo.AccessDigests(t.compiled.Desired.Steps, d.store.Key())
 	}
@@ -49,56 +57,106 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 		return verdict{restored: restored}, err
 	}
 	judged, err := d.judge(stored, run)
-	judged.restored = restored
+	judged.restored, judged.unwell = restored, run.Cause == rollback.Health
 	return judged, err
 }
 
-// runOf sums up an outcome by its first failure.
+// runOf sorts the steps of an outcome by what became of them.
 func runOf(t target, done applied) rollback.Run {
 	outcome := done.outcome
-	run := rollback.Run{Revision: t.record.Snapshot(), Reason: outcome.Error, Changed: done.changed}
-	if i := slices.IndexFunc(outcome.Steps, func(s engine.StepReport) bool { return s.Result == engine.Failed }); i >= 0 {
-		run.Reason = outcome.Steps[i].Address + ": " + outcome.Steps[i].Error
+	run := rollback.Run{Revision: t.record.Snapshot(), Changed: done.changed, Converged: outcome.Error == "", Passed: make([]string, 0, len(outcome.Steps))}
+	for _, s := range outcome.Steps {
+		switch s.Result {
+		case engine.Failed:
+			isCheck, isHealth := healthOf(t.compiled.Desired.Steps, s.Address)
+			crash := slices.Contains(outcome.Crashed, s.Address)
+			run.Failures = append(run.Failures, rollback.Failure{Address: s.Address, Reason: firstLine(s.Address + ": " + s.Error), Health: isHealth, Crash: crash})
+			run.Converged = run.Converged && (isCheck || crash)
+		case engine.Skipped:
+			isCheck, isHealth := healthOf(t.compiled.Desired.Steps, s.Address)
+			run.Converged = run.Converged && isCheck
+			run.Unjudged, run.Unchecked = append(run.Unjudged, s.Address), run.Unchecked || isHealth
+		case engine.Held:
+			run.Unjudged = append(run.Unjudged, s.Address)
+		default:
+			run.Passed = append(run.Passed, s.Address)
+		}
 	}
-	run.Reason, _, _ = strings.Cut(run.Reason, "\n")
+	if outcome.Error != "" {
+		run.Failures = append(run.Failures, rollback.Failure{Address: rollback.WholeRun, Reason: firstLine(outcome.Error)})
+	}
 	switch {
-	case outcome.Unhealthy:
+	case slices.ContainsFunc(run.Failures, func(f rollback.Failure) bool { return f.Health }):
 		run.Cause = rollback.Health
-	case run.Reason != "":
+	case len(run.Failures) > 0:
 		run.Cause = rollback.Step
 	}
 	return run
 }
 
-// verdictOnTrial is for a revision that is only tried with --ref, and so never becomes the good one.
-func verdictOnTrial(run rollback.Run) verdict {
-	if run.Cause != rollback.None {
-		return verdict{health: report.Bad}
+// healthOf says whether a step is a check, and whether it is that or a service. A step that
+// is being pruned is neither.
+func healthOf(steps []*desired.Step, address string) (isCheck, isHealth bool) {
+	i := slices.IndexFunc(steps, func(s *desired.Step) bool { return string(s.Address) == address })
+	if i < 0 {
+		return false, false
 	}
-	return verdict{health: report.Good}
+	return steps[i].Kind.HealthCheck, steps[i].Kind.HealthCheck || steps[i].Kind.Rollback.Condemns
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// uncompiled is the run of a good revision that does not compile. It says nothing of any step.
+func uncompiled(stored state.RollbackState) rollback.Run {
+	run := rollback.Run{Revision: stored.Good, Cause: rollback.Step, Unchecked: true, At: now(), Unjudged: slices.Concat(stored.Failing, stored.Suspects)}
+	if stored.Healthy {
+		run.Failures = []rollback.Failure{{Address: rollback.WholeRun}}
+	}
+	return run
 }
 
 // judge stores the verdict on a run.
-func (d *deployment) judge(stored state.RollbackState, run rollback.Run) (verdict, error) {
-	isNew := run.Revision != stored.Good
-	stored.History = stored.Judge(run, time.Now().UTC().Truncate(time.Second))
-	switch {
-	case stored.MustRollBack():
-		// The host enforces the good revision from the moment of the verdict.
-		position := d.ledger.Position()
-		enforced, _ := position.Revisions.Find(d.source.Identity())
-		position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.At(stored.Good))
-		err := d.ledger.SavePosition(position)
+func (d *deployment) judge(before state.RollbackState, run rollback.Run) (judged verdict, err error) {
+	stored := before
+	stored.History = before.Judge(run, time.Now().UTC().Truncate(time.Second))
+	if stored.MustRollBack() {
+		err := d.reject(before, stored)
 		return verdict{health: report.Bad, rejected: err == nil}, err
-	case isNew && d.source.IsTrial():
-		return verdictOnTrial(run), nil
-	case run.Cause != rollback.None:
-		return verdict{health: report.Bad}, d.ledger.SaveRollbackState(stored)
-	case isNew:
-		stored.Postponed = state.Postponed{}
-	case len(d.ledger.Changes()) == 0:
-		return verdict{health: report.Good}, d.ledger.SaveRollbackState(stored)
 	}
-	// After a good run nothing is left to undo.
-	return verdict{health: report.Good}, d.undoer().Settle(stored, state.Intent{})
+	judged = verdict{health: report.Bad, reprieved: before.Rejected.Waiting && !stored.Rejected.Waiting && run.Revision == before.Good}
+	if run.Cause == rollback.None {
+		judged.health = report.Good
+	}
+	switch {
+	case run.Revision != before.Good && d.source.IsTrial():
+		return judged, nil // what is only tried with --ref never becomes the good revision
+	case stored.Good != before.Good:
+		stored.Postponed = state.Postponed{}
+		err = d.undoer().Settle(stored, state.Intent{})
+	case run.Cause == rollback.None && len(d.ledger.Changes()) > 0:
+		err = d.undoer().Settle(stored, state.Intent{}) // the source is back at the good revision
+	default:
+		err = d.ledger.SaveRollbackState(stored)
+	}
+	if err == nil && len(stored.Probations) < len(before.Probations) {
+		// The journals hold old secrets, which must not wait for the source to answer.
+		if _, err := d.store.TrimRollbacks(); err != nil {
+			d.env.Warn(err.Error())
+		}
+	}
+	return judged, err
+}
+
+// reject stores that a rollback is due. The host enforces the good revision from that moment.
+func (d *deployment) reject(before, stored state.RollbackState) error {
+	position := d.ledger.Position()
+	enforced, _ := position.Revisions.Find(d.source.Identity())
+	position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.At(stored.Good))
+	if probation, _ := before.Probation(); stored.Good != before.Good {
+		return d.ledger.Reopen(position, probation.Journal)
+	}
+	return d.ledger.SavePosition(position)
 }

@@ -58,6 +58,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 	run := newRun(started, d.compiler.Scope(), d.mode)
 	run.ReportOnly = d.env.Settings.ReportOnly
 	run.Held, run.Rollback = done.candidate.Offer.Held, d.ledger.RollbackState()
+	run.ProbationLeft = probationLeft(run.Rollback)
 	if done.candidate.SourceErr != nil {
 		run.SourceError = done.candidate.SourceErr.Error()
 	}
@@ -72,6 +73,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 		last, run.Revision = done.good, run.Rollback.Good.ID
 	}
 	run.Desired, run.Verdict, run.Restored = last.target.compiled.Desired, last.verdict.health, last.verdict.restored
+	run.Unwell = last.verdict.unwell
 	run = withOutcome(d.env, run, slices.Concat(last.target.errors, last.unmeant()), last.applied.outcome, err)
 	if run.Paused && run.Revision == "" {
 		enforced, _ := d.store.Revisions().Find(d.source.Identity())

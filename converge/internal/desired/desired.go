@@ -29,6 +29,8 @@ type State struct {
 	// Rollback is hpt::rollback, and Lifeline hpt::lifeline, which 0 switches off.
 	Rollback bool
 	Lifeline time.Duration
+	// Probation is hpt::probation.
+	Probation time.Duration
 	// Rollout is hpt::rollout.
 	Rollout rollout.Policy
 	// Inputs are all that the state was compiled from. They are nil only for one of

@@ -19,6 +19,9 @@ func (r *run) apply(ctx context.Context, t *task, turn step.Turn, change step.Ch
 	if err := t.forbids(change); err != nil {
 		return err
 	}
+	if r.Journal != nil {
+		r.Journal.AmendOnly = r.repairsDrift(t)
+	}
 	withdraw, err := r.Store.Begin(r.intent(t, change))
 	if err == nil && !r.Plan {
 		err = r.applyAndVerify(ctx, t, turn, change)
@@ -121,8 +124,9 @@ func (r *run) intent(t *task, change step.Change) state.Intent {
 	if t.grantor != nil && r.tracksGrants(t) {
 		intent.Access, intent.Scope = new(r.withGrants(t.grantor, change.Action == step.Create)), r.scope()
 	}
-	if r.Undoable {
+	if r.Undoable && !r.repairsDrift(t) {
 		intent.Change, intent.NeedsProbe = t.record(change), r.NeedsProbe
+		intent.Change.OnProbation = r.InFallback != nil
 	}
 	return intent
 }

@@ -24,7 +24,23 @@ func (t *task) patience() time.Duration {
 	return 0
 }
 
-// checkHealth gives the health checks their turn.
+// noteCrash holds no other step up, and does not keep t from starting its thing again.
+func (r *run) noteCrash(t *task, crash *step.Crash) {
+	if crash == nil {
+		return
+	}
+	fails := crash.Repeated && !r.Plan
+	if r.Crashed != nil {
+		fails = r.Crashed(t.Step, *crash)
+	}
+	if fails {
+		t.crash = crash.Err
+	} else {
+		t.warn(crash.Err.Error())
+	}
+}
+
+// checkHealth gives each health check its turn, whatever became of the others.
 func (r *run) checkHealth(ctx context.Context) { r.judge(ctx, r.tasks...) }
 
 func (r *run) judge(ctx context.Context, tasks ...*task) {
@@ -52,7 +68,6 @@ func (r *run) judge(ctx context.Context, tasks ...*task) {
 				t.result = Failed
 			}
 			t.duration += time.Since(started)
-			r.stopped = !r.continuesAfter(t)
 		}
 	}
 }

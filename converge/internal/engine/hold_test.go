@@ -106,7 +106,7 @@ func TestACheckIsTriedForAsLongAsItMay(t *testing.T) {
 				return nil
 			}
 			got := w.run(&desired.Step{Address: "check", Kind: &step.Kind{HealthCheck: true}, Impl: slowStarter(start.Add(c.healthyAfter)), Timeout: time.Hour})
-			if wantResults(t, got, string(c.want)); time.Since(start) != c.takes || got.Unhealthy != (c.want == Failed) {
+			if wantResults(t, got, string(c.want)); time.Since(start) != c.takes {
 				t.Errorf("took %s, want %s: %+v", time.Since(start), c.takes, got)
 			}
 		})

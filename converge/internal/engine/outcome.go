@@ -39,8 +39,9 @@ type Outcome struct {
 	// Interruption is why Stop or the context cut the run short, which then says
 	// nothing about the config.
 	Interruption error
-	// Unhealthy says that a check failed, or a step whose kind condemns a revision.
-	Unhealthy bool
+	// Crashed holds the addresses of the steps that count as failed only for a crash
+	// that they have repaired.
+	Crashed []string
 	// BackedOff holds the addresses of the steps that count as failed without
 	// having been tried, each with the error of its last try.
 	BackedOff map[string]string
@@ -98,8 +99,9 @@ func (r *run) outcome(err error) Outcome {
 		if t.heldBy != nil && !t.blocked() {
 			t.warn("its refresh waits until " + string(t.heldBy.Address) + " has converged")
 		}
-		if t.result == Failed && (t.Kind.HealthCheck || t.Kind.Rollback.Condemns) {
-			outcome.Unhealthy = true
+		if t.crash != nil && !t.blocked() {
+			t.result, t.err = Failed, t.crash
+			outcome.Crashed = append(outcome.Crashed, string(t.Address))
 		}
 		if t.backedOff {
 			outcome.BackedOff[string(t.Address)] = t.hold.LastError

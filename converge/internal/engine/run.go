@@ -57,6 +57,12 @@ type Options struct {
 	Journal *hostfs.Journal
 	// NeedsProbe records with each such change that the source must be probed after the run.
 	NeedsProbe bool
+	// InFallback is set for an Undoable run of a revision on probation. It reports whether
+	// the revision's fallback has the step too.
+	InFallback func(*desired.Step) bool
+	// Crashed, if set, is told of a crash before its step repairs it, and says whether the
+	// step is to count as failed. Otherwise it does if the crash is a repeated one.
+	Crashed func(*desired.Step, step.Crash) (fails bool)
 }
 
 // Progress says which step is being worked on.

@@ -50,6 +50,8 @@ type task struct {
 	// hold is what Options.Hold said last. backedOff says that it made the step fail.
 	hold      Hold
 	backedOff bool
+	// crash is a failure that shows only in the outcome, since the step has repaired it.
+	crash error
 }
 
 func newTask(compiled *desired.Step, position int) *task {

@@ -120,6 +120,7 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 		}
 		return err
 	}
+	r.noteCrash(t, change.Crash)
 	if change.Action != "" {
 		if r.waitsForBarrier(t, turn) {
 			return errBehindBarrier

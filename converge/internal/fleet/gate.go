@@ -44,7 +44,7 @@ func (m *Member) admit(ctx context.Context, known *candidates, running state.Enf
 		if err != nil {
 			policy = m.host.Memory.Policy // the last that compiled; compiling reports the fault
 		}
-		question.At, question.Policy = monotonicNow(), policy
+		question.At, question.Policy = Now(), policy
 	}
 	offered, held := m.host.Gate(ctx, question)
 	m.offered, m.policy = offered, question.Policy

@@ -11,7 +11,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
-	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/hieradata"
@@ -64,14 +63,14 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 	return own
 }
 
-// rejection returns the newer revision that the host has given up. A source that
-// fell silent counts against it only once a rollback has brought the source back.
+// rejection returns the newer revision that the host has given up. A check that
+// failed, or a source that fell silent, counts only once a rollback has mended it.
 func (m *Member) rejection(run report.Run) *rollout.Rejection {
 	undone, compileError := run.Rollback.Rejected, runenv.FirstError(run.Diagnostics)
 	switch {
 	case m.offered != "" && m.offered != run.Revision && m.offered != undone.Revision.ID && compileError != "":
 		return &rollout.Rejection{Revision: m.offered, Cause: m.causeLine("does not compile: " + compileError)}
-	case run.AvoidsRevision() && (undone.Cause != rollback.Lifeline || undone.CutOffs > 0):
+	case run.AvoidsRevision() && undone.Blamed():
 		return &rollout.Rejection{Revision: undone.Revision.ID, Cause: m.causeLine("rolled back: " + undone.Reason), WillRetry: !undone.Condemned}
 	}
 	return nil

@@ -38,8 +38,8 @@ func Join(env *runenv.Env, scope hieradata.Scope, memory rollout.Memory) *Member
 // Memory returns what the caller is to keep for the next run.
 func (m *Member) Memory() rollout.Memory { return *m.host.Memory }
 
-// monotonicNow reads a clock that all processes share, and that stands still in a suspend.
-func monotonicNow() rollout.Instant {
+// Now reads a clock that all processes share, and that stands still in a suspend.
+func Now() rollout.Instant {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for an unknown clock
 	// Without the ID, a reboot shows only if the clock is then behind its last reading.

@@ -12,6 +12,16 @@ import (
 	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
+// Soaking reports whether the host's ring still waits for its verdict on a revision that it has just run.
+func (m *Member) Soaking(revision string, policy rollout.Policy, working bool) bool {
+	if policy.IsZero() && m.host.Memory.Policy.IsZero() {
+		return false
+	}
+	run := rollout.Run{At: Now(), Revision: revision, Policy: policy, Working: working}
+	run.Pauses, _ = m.env.State.PauseSerial() // a damaged file has failed the run already
+	return m.host.Memory.Soaking(run)
+}
+
 // Publish counts a finished run towards the soak, and tells the report bucket of it. It
 // fails only for a host that has a ring and no bucket: a later run makes up for an outage.
 func (m *Member) Publish(ctx context.Context, finished report.Run, scope hieradata.Scope, pauses *runenv.Interrupts) error {
@@ -27,8 +37,10 @@ func (m *Member) Publish(ctx context.Context, finished report.Run, scope hierada
 		return nil
 	}
 	own := m.hostReport(finished, scope, pauses)
-	run.At, run.Working, run.StepsPaused = monotonicNow(), own.Working, own.StepsPaused
+	run.At, run.Working, run.StepsPaused = Now(), own.Working, own.StepsPaused
 	run.Pauses, _ = m.env.State.PauseSerial() // a damaged file has failed the run already
+	run.Unwell = finished.Unwell
+	run.RolledBack, run.Unhealthy = finished.AvoidsRevision(), finished.Rollback.Unhealthy()
 	if own.Rejected != nil {
 		run.Rejected = own.Rejected.Revision
 	}

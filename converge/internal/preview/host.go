@@ -86,6 +86,7 @@ func (p *previewer) side(c *desired.State) Side {
 		{Name: "hpt::prune_limit", Value: cty.NumberIntVal(int64(c.PruneLimit))},
 		{Name: "hpt::rollback", Value: cty.BoolVal(c.Rollback)},
 		{Name: "hpt::lifeline", Value: cty.StringVal(c.Lifeline.String())},
+		{Name: "hpt::probation", Value: cty.StringVal(c.Probation.String())},
 	}}
 	if policy := c.Rollout; !policy.IsZero() {
 		side.Values = append(side.Values, desired.Output{Name: rollout.Key, Value: cty.ObjectVal(map[string]cty.Value{

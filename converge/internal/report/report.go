@@ -5,6 +5,8 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
@@ -50,6 +52,8 @@ type Report struct {
 	ReportOnly bool `json:"report_only,omitempty"`
 	// Rollback is set for as long as the host keeps off a revision that failed.
 	Rollback *Rollback `json:"rollback,omitempty"`
+	// Probation is set for as long as a failing check or service would count against Revision.
+	Probation *Probation `json:"probation,omitempty"`
 	// Ring is the host's ring, and Held says why it does not take the newest revision.
 	Ring string        `json:"ring,omitempty"`
 	Held *rollout.Hold `json:"held,omitempty"`
@@ -57,6 +61,14 @@ type Report struct {
 	Diagnostics []config.Diagnostic `json:"diagnostics,omitempty"`
 	// Warnings are those that belong to no step and no line.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Probation says how long a revision that has converged is still watched.
+type Probation struct {
+	// Until is its earliest end. The first run from then on still judges the revision.
+	Until time.Time `json:"until"`
+	// Fallback is the revision that the host would go back to. It is empty if rollback is off.
+	Fallback string `json:"fallback"`
 }
 
 // A Rollback says which revision was rolled back, why, and what is left of it.
@@ -70,6 +82,8 @@ type Rollback struct {
 	Condemned bool `json:"condemned"`
 	// Next says in words when it is tried again.
 	Next string `json:"next"`
+	// Earlier names each revision before it that failed in its probation too, and why.
+	Earlier []string `json:"earlier,omitempty"`
 	// Undone names the paths that were put back and the units that were switched back.
 	Undone []string `json:"undone"`
 	// NotUndone names each change that is still in effect, and why.
@@ -94,6 +108,10 @@ func New(run Run) *Report {
 	}
 	if run.AvoidsRevision() {
 		report.Rollback = rollbackOf(run)
+	}
+	if probation, ok := run.Rollback.Probation(); ok && !run.DryRun && run.Revision == run.Rollback.Good.ID {
+		until := run.Started.Add(run.Duration + run.ProbationLeft).UTC().Round(time.Second)
+		report.Probation = &Probation{Until: until, Fallback: probation.Fallback.ID}
 	}
 	return report
 }
@@ -126,11 +144,17 @@ func rollbackOf(run Run) *Rollback {
 	for _, left := range summary.NotReverted {
 		shown.NotUndone = append(shown.NotUndone, left.What+": "+left.Why)
 	}
+	for _, earlier := range run.Rollback.Earlier {
+		shown.Earlier = append(shown.Earlier, fmt.Sprintf("%.12s: %s", earlier.Revision.ID, earlier.Reason))
+	}
 	switch at := rejected.RetryAt(); {
 	case run.Rollback.Phase != rollback.Steady:
 		shown.Next = "The next run finishes the rollback."
 	case rejected.Condemned:
 		shown.Next = `It is not tried again: push a fix, or run "hpt-agent run --once --retry".`
+	case rejected.Waiting:
+		shown.Next = fmt.Sprintf("The revision before it does no better, so it is tried again as soon as %s passes, or else after %s.",
+			strings.Join(run.Rollback.Suspects, " and "), at.Format(time.RFC3339))
 	case at.Equal(rejected.At):
 		shown.Next = "It is tried again once the source answers."
 	default:

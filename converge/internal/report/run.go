@@ -43,9 +43,13 @@ type Run struct {
 	Desired *desired.State
 	Outcome engine.Outcome
 	Verdict Verdict
+	// Unwell says that a Bad verdict is for a check or a service.
+	Unwell bool
 
 	// Rollback is what the host remembers of its revisions, as the run has left it.
 	Rollback state.RollbackState
+	// ProbationLeft is how long the good revision's probation still lasts, at least.
+	ProbationLeft time.Duration
 	// Restored says that the run carried out a rollback, or the rest of one.
 	Restored bool
 	// RejectedSteps are the steps that changed or failed under a revision that the run rolled back.

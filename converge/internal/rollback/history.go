@@ -4,7 +4,7 @@
 // reads no clock.
 //
 // One run is Choose, Begin, and Judge; and if Judge leaves the phase Undoing,
-// then Undone, and Judge for the good revision.
+// then Undone, and Judge for the good revision. That may leave it Undoing again.
 package rollback
 
 import (
@@ -21,22 +21,44 @@ type Revision struct {
 // History is all that a host remembers of the revisions that it has run. The
 // zero value is a host that has run none.
 type History struct {
-	// Good is the last revision that converged with all its checks passing.
+	// Good is the last revision that converged, and was not rolled back.
 	Good Revision `json:"good,omitzero"`
-	// Healthy says that the last run of Good was good too.
-	Healthy bool `json:"healthy,omitempty"`
+	// Probations end with that of Good. Each is that of the next one's fallback.
+	Probations []Probation `json:"probations,omitempty"`
+	// Healthy says that nothing failed in the last run, and Stuck that it did not converge.
+	// Failing has the address of each step that failed when it last ran. None of them
+	// counts a run that was rolled back.
+	Healthy bool     `json:"healthy,omitempty"`
+	Stuck   bool     `json:"stuck,omitempty"`
+	Failing []string `json:"failing,omitempty"`
+	// Crashes are those that have been found since.
+	Crashes []Failure `json:"crashes,omitempty"`
+	// Unfit says that the enforced revision would have been rolled back for its health, if it could be.
+	Unfit bool `json:"unfit,omitempty"`
 	// RollbackDisabled says that a revision with rollback switched off has run since Good.
 	RollbackDisabled bool `json:"sealed,omitempty"`
-	// FailingRevision is the last revision since Good that failed, and that the host went on with.
+	// FailingRevision is the last revision since Good that did not converge, and that the host went on with.
 	FailingRevision Revision `json:"kept,omitzero"`
+	Kept            Kept     `json:"kept_since,omitzero"`
 	// Rejected is the revision that was rolled back last, until another is tried.
 	Rejected Rejection `json:"rejected,omitzero"`
-	Phase    Phase     `json:"phase,omitempty"`
+	// Earlier are the revisions before it that were rolled back too, in their probation.
+	Earlier []Abandoned `json:"earlier,omitempty"`
+	// Suspects are the checks and services that the last rollback was for.
+	Suspects []string `json:"suspects,omitempty"`
+	Phase    Phase    `json:"phase,omitempty"`
 	// Accounts has a digest of each step of Good that grants access, by what it claims.
 	Accounts map[string]string `json:"accounts,omitempty"`
 	// Held names the things that Good must leave alone, since it could give back
 	// access which a newer revision took away, or lose data.
 	Held []string `json:"held,omitempty"`
+}
+
+// Kept counts the revisions since Good that the host went on with. Term is the last
+// one's probation, until that is over.
+type Kept struct {
+	Revisions int  `json:"revisions"`
+	Term      Term `json:"term,omitzero"`
 }
 
 // A Phase is how far a rollback has come.
@@ -49,39 +71,11 @@ const (
 	Restoring Phase = "restoring"
 )
 
-// A Cause is the way in which a run failed.
-type Cause string
-
-// The causes.
-const (
-	None Cause = ""
-	// Health is a check or a service that failed.
-	Health Cause = "health"
-	// Lifeline is a source that fell silent.
-	Lifeline Cause = "lifeline"
-	// Step is any other failure.
-	Step Cause = "step"
-)
-
-// A Run is how one whole run of a revision went. One that was interrupted, or
-// limited to some steps, is no Run.
-type Run struct {
-	Revision Revision
-	Cause    Cause
-	Reason   string
-	// Accounts is as in History. It is needed unless Revision is already Good.
-	Accounts map[string]string
-	// Changed says that a step has changed the host, or that a run before it that
-	// was cut short may have.
-	Changed bool
-	// Answered says that the source answered after the run; see AwaitsAnswer.
-	Answered bool
-}
-
 // Choose returns the revision to run, given the one on offer. retry is the
 // operator's wish to try a rejected one again.
 func (h History) Choose(offered Revision, now time.Time, retry bool) Revision {
-	if offered == h.Rejected.Revision && (h.Phase != Steady || !retry && !h.Rejected.due(now)) {
+	abandoned := slices.ContainsFunc(h.Earlier, func(a Abandoned) bool { return a.Revision == offered })
+	if (abandoned || offered == h.Rejected.Revision) && (h.Phase != Steady || !retry && (abandoned || !h.Rejected.due(now))) {
 		return h.Good
 	}
 	return offered
@@ -93,10 +87,20 @@ func (h History) Begin(revision Revision, reversible bool) History {
 		return h
 	}
 	if revision != h.Rejected.Revision {
-		h.Rejected = Rejection{}
+		h = h.Forgive()
 	}
 	h.Rejected.Retrying = revision == h.Rejected.Revision
 	h.Phase, h.RollbackDisabled = Steady, h.RollbackDisabled || !reversible
+	h.Unfit = h.Unfit && revision == h.FailingRevision
+	if h.RollbackDisabled {
+		h.Probations = nil
+	}
+	return h
+}
+
+// Forgive forgets which revisions were rolled back.
+func (h History) Forgive() History {
+	h.Rejected, h.Earlier, h.Suspects = Rejection{}, nil, nil
 	return h
 }
 
@@ -104,7 +108,8 @@ func (h History) Begin(revision Revision, reversible bool) History {
 // back, and with it what it said about accounts.
 func (h History) Withdrawn() History {
 	if h.Phase == Steady {
-		h.Rejected, h.Held = Rejection{}, nil
+		h = h.Forgive()
+		h.Held = nil
 	}
 	return h
 }
@@ -118,7 +123,7 @@ func (h History) CanUndo(revision Revision) bool {
 // NeedsLifeline reports whether a run that changed the host is to ask the source
 // again. One that is rolled back anyway need not.
 func (h History) NeedsLifeline(run Run) bool {
-	return h.CanUndo(run.Revision) && (run.Cause == None || !h.Healthy)
+	return h.CanUndo(run.Revision) && len(h.regressions(run)) == 0
 }
 
 // OnlyFailedAgain reports whether a run did no more than retry what its revision
@@ -135,27 +140,90 @@ func (h History) AwaitsAnswer(run Run) bool {
 // MustRollBack reports whether a revision has been rejected, and its changes are still in place.
 func (h History) MustRollBack() bool { return h.Phase == Undoing }
 
+// LastRejected returns the revision that the last rollback was from.
+func (h History) LastRejected() Revision {
+	if len(h.Earlier) > 0 {
+		return h.Earlier[len(h.Earlier)-1].Revision
+	}
+	return h.Rejected.Revision
+}
+
 // Judge is where a rollback is decided. It records a run, and MustRollBack then gives the answer.
 func (h History) Judge(run Run, now time.Time) History {
+	if run.Revision == h.Good {
+		return h.judgeGood(run, now)
+	}
+	regressions := h.regressions(run)
+	if h.CanUndo(run.Revision) && (run.Cause == Lifeline || len(regressions) > 0) {
+		return h.reject(run, regressions, now)
+	}
+	h.Unfit = h.Unfit || h.Good != Revision{} && len(ofHealth(regressions)) > 0
+	if !run.Converged {
+		return h.keep(run)
+	}
+	return h.promote(run)
+}
+
+func (h History) judgeGood(run Run, now time.Time) History {
+	if h.AwaitsAnswer(run) && run.Answered {
+		h.Rejected = h.Rejected.cutOff()
+	}
+	late := ofHealth(h.regressions(run))
+	if h.Phase == Restoring {
+		h = h.compare(run)
+		if shared := h.suspected(run.Failures); len(shared) > 0 {
+			late = shared // the verdict on the newer revision hangs on these
+		}
+	} else {
+		h = h.reconsider(run, now)
+	}
+	if len(late) > 0 && h.CanFallBack(run.Revision) {
+		return h.fallBack(late, now)
+	}
+	if h.Phase == Steady {
+		h.Unfit = h.Unfit && h.FailingRevision == Revision{} || len(late) > 0 && len(h.Probations) > 0
+		h = h.serve(run)
+	}
+	h = h.record(run)
+	h.Phase, h.FailingRevision, h.Kept = Steady, Revision{}, Kept{}
+	h.RollbackDisabled = h.RollbackDisabled && !h.Healthy
+	return h
+}
+
+// reject gives up a revision that is newer than Good.
+func (h History) reject(run Run, regressions []Failure, now time.Time) History {
+	cause, reason := Lifeline, run.Reason
+	if run.Cause == Lifeline {
+		regressions = nil
+	} else if cause, reason = Step, regressions[0].Reason; len(ofHealth(regressions)) > 0 {
+		cause = Health
+	}
+	h.Rejected, h.Phase, h.Earlier, h.Crashes = h.Rejected.failed(run.Revision, cause, reason, now), Undoing, nil, nil
+	return h.suspect(regressions).holdChanged(run.Accounts)
+}
+
+// keep stays on a revision that did not converge: the host was as unwell before, or has no way back.
+func (h History) keep(run Run) History {
+	kept := h.Kept
 	switch {
-	case run.Revision == h.Good:
-		if h.AwaitsAnswer(run) && run.Answered {
-			h.Rejected = h.Rejected.cutOff()
+	case run.Revision != h.FailingRevision:
+		kept = Kept{Revisions: kept.Revisions + 1, Term: Term{From: run.At, Length: run.Probation}}
+	case kept.Term.Left(run.At) == 0 && !run.Unchecked:
+		kept.Term = Term{}
+	case kept.Term != Term{}:
+		kept.Term = kept.Term.at(run.At)
+	}
+	h = h.record(run).Forgive()
+	h.FailingRevision, h.Kept = run.Revision, kept
+	return h
+}
+
+// holdChanged holds those of Good's accounts that another revision declares otherwise.
+func (h History) holdChanged(accounts map[string]string) History {
+	for account, digest := range h.Accounts {
+		if accounts[account] != digest {
+			h = h.hold(account)
 		}
-		h.Healthy, h.Phase, h.FailingRevision = run.Cause == None, Steady, Revision{}
-		h.RollbackDisabled = h.RollbackDisabled && !h.Healthy
-	case run.Cause == None:
-		return History{Good: run.Revision, Healthy: true, Accounts: run.Accounts}
-	case h.CanUndo(run.Revision) && (h.Healthy || run.Cause == Lifeline):
-		h.Rejected, h.Phase = h.Rejected.failed(run, now), Undoing
-		for account, digest := range h.Accounts {
-			if run.Accounts[account] != digest {
-				h = h.hold(account)
-			}
-		}
-	default:
-		// The host was unwell before, or has no way back: it stays on this revision.
-		h.Rejected, h.FailingRevision = Rejection{}, run.Revision
 	}
 	return h
 }
@@ -168,6 +236,6 @@ func (h History) Undone(changed ...string) History {
 }
 
 func (h History) hold(names ...string) History {
-	h.Held = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Held, names))))
+	h.Held = union(h.Held, names)
 	return h
 }

@@ -6,40 +6,6 @@ import (
 	"time"
 )
 
-// A host takes a History through whole runs.
-type host struct {
-	History
-	t   *testing.T
-	now time.Time
-	// fails says how each revision fails; down, that the source is silent whatever runs.
-	fails map[string]Cause
-	down  bool
-}
-
-func newHost(t *testing.T, fails map[string]Cause) *host {
-	h := &host{t: t, now: time.Unix(1e9, 0), fails: fails}
-	h.run("good", "good")
-	return h
-}
-
-// run offers a revision, and wants these to be run.
-func (h *host) run(offered string, want ...string) {
-	h.t.Helper()
-	revision := h.Choose(Revision{ID: offered}, h.now, false)
-	ran := []string{revision.ID}
-	h.History = h.Begin(revision, revision.ID != "one-way")
-	h.History = h.Judge(Run{Revision: revision, Cause: h.fails[revision.ID]}, h.now)
-	if h.Phase == Undoing {
-		ran = append(ran, h.Good.ID)
-		h.History = h.Undone().Judge(Run{Revision: h.Good, Cause: h.fails[h.Good.ID], Answered: !h.down}, h.now)
-	}
-	if !slices.Equal(ran, want) {
-		h.t.Fatalf("offered %s: ran %q, want %q", offered, ran, want)
-	}
-}
-
-func (h *host) wait(d time.Duration) { h.now = h.now.Add(d) }
-
 func TestAnUnhealthyRevisionIsCondemnedUntilANewerOneComes(t *testing.T) {
 	h := newHost(t, map[string]Cause{"bad": Health})
 	h.run("bad", "bad", "good")
@@ -89,12 +55,12 @@ func TestOnlyASilenceThatTheRollbackEndsCondemns(t *testing.T) {
 	h.run("cut", "good")
 }
 
-func TestAnUnwellHostGoesBackOnlyForTheLifeline(t *testing.T) {
-	h := newHost(t, map[string]Cause{"bad": Health, "cut": Lifeline})
-	h.fails["good"] = Health
+func TestAHostWhoseStepsFailGoesBackOnlyForTheLifeline(t *testing.T) {
+	h := newHost(t, map[string]Cause{"bad": Step, "bad2": Step, "cut": Lifeline})
+	h.fails["good"] = Step
 	h.run("good", "good")
 	h.run("bad", "bad")
-	if !h.NeedsLifeline(Run{Revision: Revision{ID: "cut"}, Cause: Health}) {
+	if !h.NeedsLifeline(h.outcome(Revision{ID: "bad2"})) {
 		t.Error("a failing revision that stays need not ask the source")
 	}
 	h.run("cut", "cut", "good")
@@ -103,7 +69,7 @@ func TestAnUnwellHostGoesBackOnlyForTheLifeline(t *testing.T) {
 }
 
 func TestNoRollbackCrossesARevisionThatForbidsIt(t *testing.T) {
-	h := newHost(t, map[string]Cause{"one-way": Health, "bad": Health, "cut": Lifeline})
+	h := newHost(t, map[string]Cause{"one-way": Step, "bad": Step, "cut": Lifeline})
 	h.run("one-way", "one-way")
 	h.run("bad", "bad")
 	h.run("cut", "cut")
@@ -112,20 +78,20 @@ func TestNoRollbackCrossesARevisionThatForbidsIt(t *testing.T) {
 }
 
 func TestANewHostHasNothingToGoBackTo(t *testing.T) {
-	h := &host{t: t, fails: map[string]Cause{"bad": Health}}
+	h := &host{t: t, fails: map[string]Cause{"bad": Step}}
 	h.run("bad", "bad")
 	h.run("bad", "bad")
 }
 
 func TestWhatIsCutShortIsSeenThrough(t *testing.T) {
-	h, bad := newHost(t, nil), Revision{ID: "bad"}
-	undoing := h.Begin(bad, true).Judge(Run{Revision: bad, Cause: Health}, h.now)
+	h, bad := newHost(t, map[string]Cause{"bad": Health}), Revision{ID: "bad"}
+	undoing := h.Begin(bad, true).Judge(h.outcome(bad), h.now)
 	for _, cut := range []History{undoing, undoing.Undone(), undoing.Undone().Withdrawn()} {
 		if got := cut.Choose(bad, h.now, true); got != h.Good {
 			t.Errorf("in phase %s: chose %s", cut.Phase, got.ID)
 		}
 	}
-	retrying := undoing.Undone().Judge(Run{Revision: h.Good}, h.now).Begin(bad, true)
+	retrying := undoing.Undone().Judge(h.outcome(h.Good), h.now).Begin(bad, true)
 	if got := retrying.Choose(bad, h.now, false); got != bad {
 		t.Errorf("after half a retry: chose %s", got.ID)
 	}
@@ -133,17 +99,17 @@ func TestWhatIsCutShortIsSeenThrough(t *testing.T) {
 
 func TestAccountsAreHeldUntilAnotherRevisionIsGood(t *testing.T) {
 	good, accounts := Revision{ID: "good"}, map[string]string{"changed": "1", "removed": "1", "same": "1"}
-	h := History{}.Judge(Run{Revision: good, Accounts: accounts}, time.Time{})
+	h := History{}.Judge(Run{Revision: good, Converged: true, Accounts: accounts}, time.Time{})
 	fail := func(id string, accounts map[string]string, changed ...string) {
-		h = h.Begin(Revision{ID: id}, true).Judge(Run{Revision: Revision{ID: id}, Cause: Step, Accounts: accounts}, time.Time{})
-		h = h.Undone(changed...).Judge(Run{Revision: good}, time.Time{})
+		h = h.Begin(Revision{ID: id}, true).Judge(Run{Revision: Revision{ID: id}, Cause: Step, Failures: []Failure{{Address: "exec"}}, Accounts: accounts}, time.Time{})
+		h = h.Undone(changed...).Judge(Run{Revision: good, Converged: true}, time.Time{})
 	}
 	fail("bad", map[string]string{"changed": "2", "same": "1"}, "file")
 	fail("worse", accounts)
 	if want := []string{"changed", "file", "removed"}; !slices.Equal(h.Held, want) {
 		t.Errorf("got %q, want %q", h.Held, want)
 	}
-	if held := h.Judge(Run{Revision: Revision{ID: "fix"}}, time.Time{}).Held; held != nil {
+	if held := h.Judge(Run{Revision: Revision{ID: "fix"}, Converged: true}, time.Time{}).Held; held != nil {
 		t.Errorf("still held: %q", held)
 	}
 }

@@ -39,10 +39,11 @@ type Memory struct {
 	// Seen stands in for the history of a source that has none, newest first.
 	Seen   []Commit `json:"seen,omitempty"`
 	Closed Closed   `json:"closed,omitzero"`
-	// Failed is the last revision that the host gave up, and Owed are the marks
-	// that the bucket does not have yet.
-	Failed string `json:"failed,omitempty"`
-	Owed   []Mark `json:"owed,omitempty"`
+	// Failed is the last revision that the host gave up, and Unhealthy is as in the last Run.
+	// Owed are the marks that the bucket does not have yet.
+	Failed    string   `json:"failed,omitempty"`
+	Unhealthy []string `json:"unhealthy,omitempty"`
+	Owed      []Mark   `json:"owed,omitempty"`
 	// Destination is the bucket that the host last had.
 	Destination string `json:"destination,omitempty"`
 	// Reported is the digest of the last report that the bucket took.

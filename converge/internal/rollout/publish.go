@@ -17,7 +17,7 @@ func (h *Host) Publish(ctx context.Context, run Run, report Report, facts func()
 	m := h.Memory
 	if m.Destination != h.Destination {
 		// Another bucket knows nothing of what the last one was told.
-		m.Destination, m.Soak.Passed, m.Failed, m.Reported = h.Destination, nil, "", 0
+		m.Destination, m.Soak.Passed, m.Failed, m.Unhealthy, m.Reported = h.Destination, nil, "", nil, 0
 	}
 	m.observe(run)
 	if h.Bucket == nil {

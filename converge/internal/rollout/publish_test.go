@@ -25,14 +25,15 @@ func marksIn(b *memoryBucket, ring string) string {
 }
 
 func TestSoakCountsUnpausedPassingTime(t *testing.T) {
-	// One run a minute: "." passes, "x" fails, "p" is paused, "s" has a paused step,
+	// One run a minute: "." passes, "x" fails a step, "c" a check, "p" is paused, "s" has a paused step,
 	// "e" follows a pause and a resume, and "r" a reboot.
-	for runs, want := range map[string]int{"....": 3, "..x..": 2, "..p..": 2, "..s..": 2, "..e.": 2, "..r.": 2, "xxxx": 0} {
+	for runs, want := range map[string]int{"....": 3, "..x..": 2, "..p..": 2, "..s..": 2, "..e.": 2, "..r.": 2, "xxxx": 0, "...c..": 1} {
 		h := &Host{Memory: &Memory{}}
 		run := Run{At: Instant{Boot: "1"}, Revision: "a", Policy: Policy{Ring: "c", Soak: time.Hour}}
 		for _, kind := range runs {
 			run.At.Uptime += time.Minute
-			run.Working, run.Paused, run.StepsPaused = kind != 'x', kind == 'p', kind == 's'
+			run.Working, run.Paused, run.StepsPaused = kind != 'x' && kind != 'c', kind == 'p', kind == 's'
+			run.Unwell = kind == 'c'
 			switch kind {
 			case 'e':
 				run.Pauses += 2
@@ -76,6 +77,36 @@ func TestFailureIsMarkedOnlyBesideSuccessAndWithdrawnByAPass(t *testing.T) {
 		step.run.Policy = policy
 		if publish(t, h, step.run); marksIn(b, "c") != step.want {
 			t.Fatalf("after %+v: %q, want %q", step.run, marksIn(b, "c"), step.want)
+		}
+	}
+}
+
+func TestALateRollbackClosesTheGateAndHoldsNothingUp(t *testing.T) {
+	b := newMemoryBucket()
+	h, policy := &Host{Name: "me", Bucket: b, Memory: &Memory{}}, Policy{Ring: "c", Soak: time.Minute}
+	for minute, revision := range []string{"a", "a", "b", "b", "c"} {
+		publish(t, h, Run{At: Instant{"1", time.Duration(minute) * time.Minute}, Revision: revision, Policy: policy, Working: true})
+	}
+	// Another check fails all along, so the host is not Working.
+	publish(t, h, Run{Revision: "a", Policy: policy, RolledBack: true, Rejected: "c", Unhealthy: []string{"c", "b"}})
+	if got, want := marksIn(b, "c"), "a/passed/me b/failed/me b/passed/me c/failed/me"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if publish(t, h, Run{Revision: "a", Policy: policy, RolledBack: true, Working: true}); h.Memory.Soak.holds("a", policy) {
+		t.Error("the fix has to wait for another soak of the fallback")
+	}
+}
+
+func TestOnlyAWholeSoakMakesUpForAFailureThatStayed(t *testing.T) {
+	b := newMemoryBucket()
+	h := &Host{Name: "me", Bucket: b, Memory: &Memory{}}
+	for minute, want := range []string{"", "a/passed/me", "a/failed/me a/passed/me", "a/failed/me a/passed/me", "a/passed/me"} {
+		run := Run{At: Instant{"1", time.Duration(minute) * time.Minute}, Revision: "a", Policy: Policy{Ring: "c", Soak: time.Minute}, Working: minute != 2}
+		if !run.Working {
+			run.Unhealthy = []string{"a"}
+		}
+		if publish(t, h, run); marksIn(b, "c") != want {
+			t.Fatalf("in minute %d: %q, want %q", minute, marksIn(b, "c"), want)
 		}
 	}
 }

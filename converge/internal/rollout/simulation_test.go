@@ -38,14 +38,14 @@ func (w *world) logCost(name string) {
 func TestTenThousandHostsInTrouble(t *testing.T) {
 	t.Parallel()
 	s := scenario{
-		seed: 1, rings: threeRings(10_000), length: 4 * time.Hour, troubled: 150 * time.Minute, pushing: 4 * time.Hour,
-		pushEvery: 3 * time.Minute, bad: 0.25, urgent: 0.02,
+		seed: 4, rings: threeRings(10_000), length: 4 * time.Hour, troubled: 150 * time.Minute, pushing: 4 * time.Hour,
+		pushEvery: 3 * time.Minute, bad: 0.25, urgent: 0.02, late: 0.5, blackouts: 1,
 	}
 	large := simulate(t, s)
 	large.wantNoStarving(time.Hour)
 	large.wantBounded()
 	t.Logf("%d commits, %d both passed and failed, %+v, longest listing %d", len(large.commits), large.temptations(), large.tally, large.bucket.longestListing)
-	if tally := large.tally; large.temptations() == 0 || tally.reverts == 0 || tally.deaths == 0 || tally.outages == 0 {
+	if tally := large.tally; large.temptations() == 0 || tally.reverts == 0 || tally.deaths == 0 || tally.outages == 0 || tally.lateRollbacks == 0 || tally.reprieves == 0 {
 		t.Errorf("the seed leaves some kind of trouble out: %+v", tally)
 	}
 	large.logCost("a push every 3 minutes")
@@ -62,11 +62,12 @@ func TestTenThousandHostsInTrouble(t *testing.T) {
 // although pushes come faster than polls.
 func TestSmallFleetsNeverStarve(t *testing.T) {
 	t.Parallel()
+	afterPass := 0
 	for seed := range uint64(12) {
 		soak := []time.Duration{0, 90 * time.Second, 10 * time.Minute}[seed%3]
 		w := simulate(t, scenario{
 			seed: seed, length: 8 * time.Hour, troubled: 6 * time.Hour, pushing: 8 * time.Hour,
-			pushEvery: []time.Duration{20 * time.Second, 2 * time.Minute}[seed%2], bad: 0.08, urgent: 0.005,
+			pushEvery: []time.Duration{20 * time.Second, 2 * time.Minute}[seed%2], bad: 0.08, urgent: 0.005, late: 0.5, blackouts: 1,
 			rings: []simRing{
 				{Policy{Ring: "canary", Soak: soak}, 3},
 				{Policy{Ring: "early", After: "canary", MinHosts: 2 + int(seed/6%2), Soak: soak * 3 / 2}, 4},
@@ -75,6 +76,10 @@ func TestSmallFleetsNeverStarve(t *testing.T) {
 		})
 		w.wantNoStarving(20*time.Minute + 5*soak)
 		w.wantBounded()
+		afterPass += w.tally.afterPass
+	}
+	if afterPass == 0 {
+		t.Error("no seed has a revision fail on a host that had passed it")
 	}
 }
 

@@ -12,8 +12,11 @@ type Soak struct {
 	// that a commit cannot cut its own soak short.
 	Under Policy `json:"under,omitzero"`
 	// Skip is set for a revision with "Hpt-Rollout: now".
-	Skip   bool          `json:"skip,omitempty"`
-	Served time.Duration `json:"served,omitempty"`
+	Skip bool `json:"skip,omitempty"`
+	// Resumed is set for a revision that a late rollback has gone back to. The ring has
+	// moved on from it, so the host neither waits on it nor passes it.
+	Resumed bool          `json:"resumed,omitempty"`
+	Served  time.Duration `json:"served,omitempty"`
 	// Passing says that the last run that was not paused counted. Last is when
 	// that was, unless a pause came after it, and Pauses is Run.Pauses as of then.
 	Passing bool    `json:"passing,omitempty"`
@@ -31,6 +34,8 @@ type Run struct {
 	Revision string
 	Policy   Policy
 	Working  bool
+	// Unwell says that a check or a service failed.
+	Unwell bool
 	// Paused is a pause of the whole host, and StepsPaused one of some steps.
 	// Pauses is a number that changes with every pause and resume.
 	Paused, StepsPaused bool
@@ -38,10 +43,14 @@ type Run struct {
 	ReportOnly          bool
 	// Rejected is a newer revision that the host has tried and given up.
 	Rejected string
+	// RolledBack says that Revision stands in for a newer one, whoever was at fault.
+	RolledBack bool
+	// Unhealthy are the revisions that are known to have broken a check or a service.
+	Unhealthy []string
 }
 
 func (s Soak) left(policy Policy) time.Duration {
-	if s.Skip {
+	if s.Skip || s.Resumed {
 		return 0
 	}
 	return max(max(s.Under.Soak, policy.Soak)-s.Served, 0)
@@ -72,15 +81,14 @@ func (m *Memory) observe(run Run) {
 		return
 	}
 	if m.Soak.Revision != run.Revision {
-		m.Soak = Soak{Revision: run.Revision, Under: before, Skip: m.Taken.Revision == run.Revision && m.Taken.Now}
+		m.Soak = Soak{
+			Revision: run.Revision, Under: before, Skip: m.Taken.Revision == run.Revision && m.Taken.Now,
+			Resumed: run.RolledBack && m.Soak.Revision != "",
+		}
 	}
 	m.Soak.advance(run)
-	// A failure says something of the revision only if the one before still works.
-	if run.Rejected != "" && run.Rejected != m.Failed && run.Working && run.Policy.Ring != "" {
-		m.Failed = run.Rejected
-		m.owe(Mark{run.Policy.Ring, run.Rejected, VerdictFailed})
-	}
-	if !m.Soak.Passing || m.Soak.left(run.Policy) > 0 {
+	m.oweFailures(run)
+	if !m.Soak.Passing || m.Soak.Resumed || m.Soak.left(run.Policy) > 0 {
 		return
 	}
 	if m.Failed == run.Revision {
@@ -95,9 +103,40 @@ func (m *Memory) observe(run Run) {
 	}
 }
 
-// advance counts the time between two passing runs with no pause in between.
+func (m *Memory) oweFailures(run Run) {
+	if slices.Contains(run.Unhealthy, run.Revision) {
+		m.Soak.Served, m.Soak.Passed = 0, nil // only a whole soak can make up for it
+	}
+	if run.Policy.Ring == "" {
+		return
+	}
+	// Any other failure says something of the revision only if the one before still works.
+	if run.Rejected != "" && run.Rejected != m.Failed && run.Working {
+		m.Failed = run.Rejected
+		m.owe(Mark{run.Policy.Ring, run.Rejected, VerdictFailed})
+	}
+	for _, revision := range run.Unhealthy {
+		if !slices.Contains(m.Unhealthy, revision) {
+			m.owe(Mark{run.Policy.Ring, revision, VerdictFailed})
+		}
+	}
+	m.Unhealthy = run.Unhealthy
+}
+
+// Soaking reports whether the host will still be soaking the run's revision after that run.
+func (m *Memory) Soaking(run Run) bool {
+	after := *m
+	after.observe(run)
+	return after.Soak.left(run.Policy) > 0
+}
+
+// advance counts the time between two passing runs with no pause in between. A failed
+// check that leaves the host on the revision starts the count again.
 func (s *Soak) advance(run Run) {
 	s.Passing = run.Working && !run.StepsPaused
+	if run.Unwell && s.left(run.Policy) > 0 {
+		s.Served = 0
+	}
 	if passed, known := run.At.since(s.Last); known && s.Passing && s.Pauses == run.Pauses {
 		s.Served += passed
 	}

@@ -35,14 +35,20 @@ type Change struct {
 	Causes   []step.Thing `json:"causes,omitempty"`
 	Notify   []string     `json:"notify,omitempty"`
 	Triggers []string     `json:"chores,omitempty"`
+	// OnProbation files it with the changes of the good revision, whose step it is.
+	OnProbation bool `json:"-"`
 }
 
 func (l Ledger) changesPrefix() string { return changePrefix + string(l.owner) + "\x00" }
 
 // changeEdits adds an intent to what its step has changed before.
 func (l Ledger) changeEdits(intent Intent) []edit {
-	next := *intent.Change
-	key := l.changesPrefix() + next.Address
+	next, prefix := *intent.Change, l.changesPrefix()
+	if next.OnProbation {
+		probation, _ := l.RollbackState().Probation()
+		prefix = l.shelf(probation.Journal)
+	}
+	key := prefix + next.Address
 	known := decode[Change](l.db.records[key])
 	if len(known.Undo) > 0 && known.Target != next.Target {
 		// The address has come to manage another thing, which is reverted by itself.
@@ -52,7 +58,7 @@ func (l Ledger) changeEdits(intent Intent) []edit {
 	if known.Address == "" {
 		known = Change{Address: next.Address, Refresh: true}
 		for other := range l.db.records {
-			if strings.HasPrefix(other, l.changesPrefix()) {
+			if strings.HasPrefix(other, prefix) {
 				known.Order++
 			}
 		}
@@ -101,13 +107,18 @@ func (l Ledger) ProbeDone() error {
 }
 
 // Settle stores history, discards the changes and the undo journal, and stores
-// what undoing them owes, all in one commit. The journal stays if paths are postponed.
+// what undoing them owes, all in one commit. The journal stays if paths are postponed. What a
+// probation needs is put aside instead.
 func (l Ledger) Settle(history RollbackState, owed Intent) error {
+	changes := l.dropChanges()
+	if history.KeepsJournal(history.Journal) {
+		changes = append(changes, l.move(l.changesPrefix(), l.shelf(history.Journal))...)
+	}
 	if len(history.Postponed.Paths) == 0 {
-		history.Journal++
+		history.Journal, history.LastJournal = max(history.Journal, history.LastJournal)+1, 0
 	}
 	owed.Owner = l.owner
-	return l.db.commit(append(slices.Concat(l.dropChanges(), l.store.intentEdits(owed)), l.historyEdit(history))...)
+	return l.db.commit(append(slices.Concat(changes, l.store.intentEdits(owed)), l.historyEdit(history))...)
 }
 
 func (l Ledger) dropChanges() []edit {

@@ -28,6 +28,8 @@ type RollbackState struct {
 	// Journal numbers the undo journal. Counting it up discards the old one in
 	// the same commit that records why.
 	Journal int `json:"journal,omitempty"`
+	// LastJournal is the highest number so far, while a late rollback has gone back to an earlier one.
+	LastJournal int `json:"last_journal,omitempty"`
 	// Summary is that of rolling back History.Rejected.
 	Summary RollbackSummary `json:"aftermath,omitzero"`
 	// Postponed is what that rollback had no room for.
@@ -109,9 +111,9 @@ func (l Ledger) historyEdit(history RollbackState) edit {
 }
 
 // Journal returns the folder of an owner's undo journal.
-func (d Dir) Journal(owner Owner, history RollbackState) string {
+func (d Dir) Journal(owner Owner, number int) string {
 	sum := sha256.Sum256([]byte(owner))
-	return filepath.Join(d.path(journalsDir), fmt.Sprintf("%x-%d", sum[:8], history.Journal))
+	return filepath.Join(d.path(journalsDir), fmt.Sprintf("%x-%d", sum[:8], number))
 }
 
 // TrimRollbacks drops the rollback state of the owners that enforce nothing any
@@ -120,7 +122,7 @@ func (d Dir) Journal(owner Owner, history RollbackState) string {
 func (s *Store) TrimRollbacks() (needed []string, err error) {
 	d, enforced := s.dir, s.Revisions().Enforced
 	var edits []edit
-	var journals []string
+	var journals, shelves []string
 	for key := range s.db.records {
 		name, ok := strings.CutPrefix(key, historyPrefix)
 		if !ok {
@@ -132,10 +134,16 @@ func (s *Store) TrimRollbacks() (needed []string, err error) {
 			continue
 		}
 		history := ledger.RollbackState()
-		needed = append(needed, history.Good.ID, history.Rejected.Revision.ID)
-		journals = append(journals, d.Journal(ledger.owner, history))
+		needed = append(needed, history.Good.ID, history.Rejected.Revision.ID, history.LastRejected().ID)
+		journals = append(journals, d.Journal(ledger.owner, history.Journal))
+		for _, probation := range history.Probations {
+			if history.KeepsJournal(probation.Journal) {
+				needed, journals = append(needed, probation.Fallback.ID), append(journals, d.Journal(ledger.owner, probation.Journal))
+				shelves = append(shelves, ledger.shelf(probation.Journal))
+			}
+		}
 	}
-	err = s.db.commit(edits...)
+	err = s.db.commit(append(edits, s.staleShelves(shelves)...)...)
 	found, readErr := os.ReadDir(d.path(journalsDir))
 	if !errors.Is(readErr, fs.ErrNotExist) {
 		err = errors.Join(err, readErr)
@@ -164,7 +172,7 @@ func (d Dir) ForgetMachine() error {
 	for key, record := range store.db.records {
 		if owner, ok := strings.CutPrefix(key, historyPrefix); ok {
 			if history := decode[RollbackState](record); history.Phase == rollback.Steady {
-				history.Rejected, history.Summary = rollback.Rejection{}, RollbackSummary{}
+				history.History, history.Summary = history.Forgive(), RollbackSummary{}
 				edits = append(edits, store.Ledger(Owner(owner)).historyEdit(history))
 			}
 		}

@@ -175,10 +175,12 @@ func (l Ledger) Position() Position {
 }
 
 // SavePosition stores all of it in one transaction. If it is as it was, nothing is written.
-func (l Ledger) SavePosition(position Position) error {
+func (l Ledger) SavePosition(position Position) error { return l.savePosition(position, nil) }
+
+func (l Ledger) savePosition(position Position, more []edit) error {
 	before := l.db.records[revisionsKey]
 	edits := append(l.store.rolloutEdits(position.Rollout), revisionsEdit(position.Revisions), l.historyEdit(position.Rollback))
-	if err := l.db.commit(edits...); err != nil {
+	if err := l.db.commit(append(edits, more...)...); err != nil {
 		return err
 	}
 	if l.db.records[revisionsKey] != before {

@@ -31,6 +31,10 @@ func refreshesOwed(stored state.RollbackState, changes []change, files restoredF
 		notified = append(notified, engine.NotifiedBy(good.Desired.Steps, slices.Concat(files.restored(), files.awaitingRoom()))...)
 		for _, s := range good.Desired.Steps {
 			declared[engine.Target(s)] = true
+			// A service that died was started again with the files that made it die.
+			if stored.Rejected.InDoubt && slices.Contains(stored.Suspects, string(s.Address)) {
+				notified = append(notified, engine.Target(s))
+			}
 		}
 	}
 	var undeclared []string

@@ -85,6 +85,11 @@ func (u Undoer) undo(ctx context.Context, rejected func() runenv.Compiled) ([]st
 	tally.addChanges(stored, changes, owed.Notify)
 	tally.stored.OrphanedRefreshes = orphanedRefreshes
 	stored.History = stored.Undone(tally.held...)
+	if len(stored.Earlier) > 0 {
+		// This goes on from the rollback of a newer revision.
+		again := func(what string) bool { return slices.Contains(tally.stored.Undone, what) }
+		tally.stored.Undone = append(slices.DeleteFunc(stored.Summary.Undone, again), tally.stored.Undone...)
+	}
 	stored.Summary = tally.stored.Merge(stored.Summary)
 	stored.Postponed = postpone(files.awaitingRoom(), changes, owed, orphanedRefreshes)
 	return deferred, u.Settle(stored, owed)
@@ -207,17 +212,22 @@ func (u Undoer) compileRejected(ctx context.Context, known runenv.Compiled) func
 		if known.Desired != nil {
 			return known
 		}
-		return u.compile(ctx, u.ledger().RollbackState().Rejected.Revision)
+		return u.compile(ctx, u.ledger().RollbackState().LastRejected())
 	}
 }
 
 // Journal returns the one that holds what the files were under the good revision.
 func (u Undoer) Journal(stored state.RollbackState) *hostfs.Journal {
-	return &hostfs.Journal{Dir: u.Env.State.Journal(u.Owner, stored)}
+	return &hostfs.Journal{Dir: u.Env.State.Journal(u.Owner, stored.Journal)}
+}
+
+// ProbationJournal returns the one that holds what they were under its fallback.
+func (u Undoer) ProbationJournal(probation rollback.Probation) *hostfs.Journal {
+	return &hostfs.Journal{Dir: u.Env.State.Journal(u.Owner, probation.Journal)}
 }
 
 // Settle stores history and the refreshes that are owed, and in the same transaction
-// discards the record of changes and the journal.
+// discards the record of changes and the journal, unless a probation needs them.
 func (u Undoer) Settle(stored state.RollbackState, owed state.Intent) error {
 	if err := u.ledger().Settle(stored, owed); err != nil {
 		return err
@@ -225,6 +235,8 @@ func (u Undoer) Settle(stored state.RollbackState, owed state.Intent) error {
 	if len(stored.Postponed.Paths) > 0 {
 		return u.Journal(stored).KeepOnly(stored.Postponed.Paths)
 	}
-	u.Journal(stored).Discard()
+	if !stored.KeepsJournal(stored.Journal) {
+		u.Journal(stored).Discard()
+	}
 	return nil
 }

@@ -47,7 +47,7 @@ func TestAKillAtAnyPointLosesNothing(t *testing.T) {
 	for _, plan := range []struct {
 		story
 		points int
-	}{{rollback, 170}, {update, 160}, {firstRun, 90}, {overtaken, 90}} {
+	}{{rollback, 170}, {update, 160}, {firstRun, 90}, {overtaken, 90}, {onProbation, 30}, {lateRollback, 50}} {
 		t.Run(plan.name, func(t *testing.T) {
 			t.Parallel()
 			siteIn(memoryDir(t), plan.story).open(t).killAtPoints(t, testhost.Rounds(plan.points), count)
@@ -76,7 +76,7 @@ func (s *site) killAtPoints(t *testing.T, points int, count func(phase)) {
 			}
 			// The report errs toward caution: it may name what the killed run had set right.
 			left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool { return strings.HasPrefix(what, "archive.") })
-			if want := []string{"exec.migrate: a command cannot be taken back"}; s.name == rollback.name && !slices.Equal(left, want) {
+			if want := []string{"exec.migrate: a command cannot be taken back"}; s.status == rollback.status && !slices.Equal(left, want) {
 				t.Errorf("not undone: got %q, want %q", left, want)
 			}
 		})

@@ -53,6 +53,9 @@ func (s *site) wantWhole(t *testing.T) {
 func (s *site) wantRecovery(t *testing.T, flags ...string) report {
 	t.Helper()
 	s.offer(t, s.after)
+	if s.name == onProbation.name {
+		s.sicken(t)
+	}
 	r := s.run(t, nil, flags...)
 	if r.Status != s.status || len(r.Warnings) > 0 {
 		t.Fatalf("the next run is not %s, or warns: %s", s.status, strings.Join(strings.Fields(r.text), " "))
@@ -84,12 +87,18 @@ func (s *site) wantCommandsRun(t *testing.T) {
 	}
 }
 
-var litter = regexp.MustCompile(`\.tmp$|tmp_hpt_|^undo/|^trail$`)
+var litter = regexp.MustCompile(`\.tmp$|tmp_hpt_|^trail$`)
 
 func (s *site) wantTidyState(t *testing.T) {
 	t.Helper()
 	taken, err := takeImage(s.state)
 	must(t, err)
+	// A revision that has replaced another keeps its journal for its probation. One that
+	// overtook a revision which had just converged keeps that one's too.
+	journals, _ := os.ReadDir(s.state + "/undo")
+	if most := map[string]int{update.name: 1, overtaken.name: 2, "fixed": 1}[s.name]; len(journals) > most {
+		t.Errorf("the journals %v are left in the state", journals)
+	}
 	for _, entry := range taken[1:] {
 		name := entry.path[len(s.state)+1:]
 		if litter.MatchString(name) {

@@ -104,6 +104,17 @@ func (s *site) begin(t *testing.T, source string) {
 		}
 	}
 	s.offer(t, s.during)
+	if s.name == lateRollback.name {
+		s.sicken(t)
+	}
+}
+
+// sicken lets the revision "late" converge, and then has its check fail.
+func (s *site) sicken(t *testing.T) {
+	if r := s.run(t, nil); r.Status != "converged" {
+		t.Fatalf("the revision fails too early: %s", r.text)
+	}
+	must(t, os.WriteFile(s.out+"/sick", nil, 0o644))
 }
 
 // rewind goes back to where open left off.

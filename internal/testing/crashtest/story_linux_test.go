@@ -46,6 +46,7 @@ var revisions = map[string][]string{
 	"new":  {"always", "new", "added"},
 	"lean": {"always", "new"},
 	"bad":  {"always", "new", "added", "unhealthy"},
+	"late": {"always", "new", "added", "latent"},
 }
 
 // A story is a run that is stopped, and what is to come of it.
@@ -65,6 +66,10 @@ var (
 	update    = story{"update", "old", "new", "new", oldHost, newHost, newHost, "converged", "setup\nmigrate\n"}
 	overtaken = story{"overtaken", "old", "new", "lean", oldHost, newHost, leanHost, "converged", "setup\nmigrate\n"}
 	rollback  = story{"rollback", "old", "bad", "bad", oldHost, newHost, oldHost, "rolled_back", "setup\nmigrate\n"}
+	// In these two, the revision converges and fails in its probation. The run that is
+	// stopped is the one before the failure, or the one after.
+	onProbation  = story{"on probation", "old", "late", "late", oldHost, newHost, oldHost, "rolled_back", "setup\nmigrate\n"}
+	lateRollback = story{"late rollback", "old", "late", "late", newHost, oldHost, oldHost, "rolled_back", "setup\nmigrate\n"}
 )
 
 // publish returns a repository with a tag for each of the story's revisions. edit

@@ -42,9 +42,12 @@ func queueOwn(ctx context.Context, host *step.Host, todo plan) error {
 	return err
 }
 
-// mustDefer reports whether the plan's job would signal the agent itself. Under
-// whatever name, the agent's own unit is the one whose start it belongs to.
+// mustDefer reports whether the plan's job would signal the agent itself.
 func mustDefer(host *step.Host, todo plan) bool {
-	own := todo.unit.invocation != "" && hex.EncodeToString([]byte(todo.unit.invocation)) == os.Getenv("INVOCATION_ID")
-	return own && host.Defer != nil && todo.job != start && !todo.unit.down()
+	return isOwn(todo.unit) && host.Defer != nil && todo.job != start && !todo.unit.down()
+}
+
+// isOwn goes by which start the agent belongs to, since its unit may have any name.
+func isOwn(u *unit) bool {
+	return u.invocation != "" && hex.EncodeToString([]byte(u.invocation)) == os.Getenv("INVOCATION_ID")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -78,6 +79,8 @@ func (m *manager) read(ctx context.Context, name string) (*unit, error) {
 		triggeredBy:    as[[]string](all["TriggeredBy"]),
 		invocation:     string(as[[]byte](all["InvocationID"])),
 		jobID:          member[uint32](all["Job"], 0),
+		upSince:        time.UnixMicro(int64(as[uint64](all["ActiveEnterTimestamp"]))),
+		upUntil:        as[uint64](all["ActiveExitTimestampMonotonic"]),
 		conditionUnmet: as[uint64](all["ConditionTimestamp"]) != 0 && !as[bool](all["ConditionResult"]),
 	}
 	if u.isSocket() && u.loadState == "loaded" {

@@ -93,7 +93,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	}
 	diffs := todo.diffs()
 	if len(diffs) == 0 {
-		return step.Change{}, nil
+		return s.withCrash(ctx, host, turn, todo.unit, step.Change{})
 	}
 	change := step.Change{
 		Action: step.Update,
@@ -105,7 +105,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	if len(diffs) == 1 && todo.job.refreshes() && todo.unit.up() || todo.job == none && len(diffs) == len(todo.sockets) {
 		change.Action = step.Refresh
 	}
-	return change, nil
+	return s.withCrash(ctx, host, turn, todo.unit, change)
 }
 
 // running folds status into running.

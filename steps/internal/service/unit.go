@@ -1,6 +1,9 @@
 package service
 
-import "path"
+import (
+	"path"
+	"time"
+)
 
 // A unit is what systemd said of one. The states are those of systemctl(1).
 type unit struct {
@@ -23,6 +26,10 @@ type unit struct {
 	invocation     string
 	jobID          uint32
 	conditionUnmet bool
+	// upSince is when it last became active, and upUntil when that last ended, in
+	// microseconds since boot.
+	upSince time.Time
+	upUntil uint64
 
 	// These are known only for a socket.
 
