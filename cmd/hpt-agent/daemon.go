@@ -31,6 +31,11 @@ func (c *cli) daemon(interrupted context.Context) error {
 	self := findExecutable()
 	replaced := false
 	c.agent.Notice = func(message string) { log.say(journal.PriNotice, message) }
+	c.agent.Restart = func(bool) {
+		if mayExec(asked) {
+			c.restart()
+		}
+	}
 	line := &statusLine{}
 	c.agent.Progress = line.working
 	err := c.agent.Run(ctx, converge.Supervisor{
@@ -53,15 +58,23 @@ func (c *cli) daemon(interrupted context.Context) error {
 	if err != nil || !replaced {
 		return err
 	}
+	if !mayExec(asked) {
+		return nil
+	}
+	log.say(journal.PriNotice, self.path+" was replaced; going on as the new program.")
+	return fmt.Errorf("cannot start the new %s: %w", self.path, syscall.Exec(self.path, os.Args, os.Environ()))
+}
+
+// mayExec prepares for another program in this process, unless the daemon is to stop.
+func mayExec(asked *requests) bool {
 	// Until the new program has its handlers, SIGHUP must not kill it, and SIGTERM must.
 	signal.Ignore(syscall.SIGHUP)
 	signal.Reset(os.Interrupt, syscall.SIGTERM)
 	select {
 	case <-asked.stop:
-		return nil
+		return false
 	default:
+		tellSystemd("WATCHDOG=1")
+		return true
 	}
-	log.say(journal.PriNotice, self.path+" was replaced; going on as the new program.")
-	tellSystemd("WATCHDOG=1")
-	return fmt.Errorf("cannot start the new %s: %w", self.path, syscall.Exec(self.path, os.Args, os.Environ()))
 }

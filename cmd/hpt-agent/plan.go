@@ -13,6 +13,7 @@ func (c *cli) planCommand() *cobra.Command {
 		Long: "Show what apply would change or, with no files, what run would. It changes nothing on the host,\n" +
 			"but it does run checks, and the unless and only_if commands of exec steps.",
 		RunE: func(cmd *cobra.Command, files []string) error {
+			c.agent.Version, c.agent.Restart = buildVersion(), c.restartCommand
 			return c.report(true, func() *converge.Report { return c.agent.Plan(cmd.Context(), files...) })
 		},
 	}

@@ -22,6 +22,7 @@ func (c *cli) runCommand() *cobra.Command {
 			paceCollector()
 			if once {
 				askForHugePages()
+				c.agent.Restart = c.restartCommand
 				return c.report(false, func() *converge.Report { return c.agent.RunOnce(cmd.Context()) })
 			}
 			for _, flag := range []string{"prune", "retry", "only", "diff", "detailed-exitcode"} {

@@ -27,6 +27,9 @@ func idOf(pid int) ID {
 	return ID(strconv.Itoa(pid) + " " + startTime(pid))
 }
 
+// Self returns this process's ID, which stays the same when it executes another program.
+func Self() ID { return idOf(os.Getpid()) }
+
 func (id ID) pid() (pid int, running bool) {
 	number, started, _ := strings.Cut(string(id), " ")
 	pid, err := strconv.Atoi(number)

@@ -87,7 +87,11 @@ func (x *interpreter) within(in frame, at syntax.Pos, run func() (cty.Value, hcl
 	outer := x.frame
 	defer func() { x.frame = outer }()
 	in.used, x.frame = &uses{}, &in
+	before := x.options.Place.moveTo(at)
 	value, diags := run()
+	if outer != nil {
+		x.options.Place.moveTo(before)
+	}
 	if !x.options.Offline && !diags.HasErrors() && !value.IsWhollyKnown() {
 		// An attribute with such a value would pass for one that is not set.
 		diags = diag.Note{Hard: true}.On(at.Error("the expression has no value", "Check whether a part of it is null."))

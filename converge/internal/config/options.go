@@ -38,6 +38,8 @@ type Options struct {
 	Explain bool
 	// Parsed, if set, holds what earlier compiles have parsed.
 	Parsed *Parsed
+	// Place, if set, is kept at where the compile is.
+	Place *Place
 	// Secrets receives every secret that the compile meets.
 	Secrets *secret.Known
 }

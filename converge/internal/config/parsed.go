@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"maps"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -13,6 +14,8 @@ import (
 // They still read every file and evaluate everything, so nothing can go stale.
 // The zero value is ready, and nil keeps nothing. It serves one compile at a time.
 type Parsed struct {
+	// mu is for a compile that was abandoned, and may yet end a parse.
+	mu    sync.Mutex
 	files map[string]*parsedFile
 }
 
@@ -28,12 +31,13 @@ func (p *Parsed) parse(name, ext string, text []byte) (*syntax.File, hcl.Diagnos
 	if p == nil {
 		return syntax.Parse(name, ext, text)
 	}
-	if known := p.files[name]; known != nil && bytes.Equal(known.text, text) {
-		known.used = true
+	if known := p.find(name, text); known != nil {
 		return known.file, known.warnings
 	}
 	file, diags := syntax.Parse(name, ext, text)
 	if !diags.HasErrors() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		if p.files == nil {
 			p.files = map[string]*parsedFile{}
 		}
@@ -42,8 +46,21 @@ func (p *Parsed) parse(name, ext string, text []byte) (*syntax.File, hcl.Diagnos
 	return file, diags
 }
 
+func (p *Parsed) find(name string, text []byte) *parsedFile {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := p.files[name]
+	if known == nil || !bytes.Equal(known.text, text) {
+		return nil
+	}
+	known.used = true
+	return known
+}
+
 // Trim forgets the files that no compile has read since the last Trim.
 func (p *Parsed) Trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	maps.DeleteFunc(p.files, func(_ string, known *parsedFile) bool {
 		unused := !known.used
 		known.used = false

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
@@ -75,6 +76,9 @@ func (v *Validation) compile(ctx context.Context, env *runenv.Env, paths []strin
 		compiled := env.Compile(ctx, tree, scope, runenv.ToShow)
 		v.add(compiled)
 		v.Hosts = append(v.Hosts, HostValidation{host.Name, compiled.Desired != nil, append([]config.Diagnostic{}, compiled.Diagnostics...)})
+		if compiled.Abandoned {
+			return fmt.Errorf("the compile for %s did not end, so the hosts after it were not checked", host.Name)
+		}
 	}
 	return nil
 }

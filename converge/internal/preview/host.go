@@ -2,6 +2,8 @@ package preview
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -23,6 +25,8 @@ type hostPreview struct {
 	policy                       rollout.Policy
 	errors, baseErrors, warnings []config.Diagnostic
 	notices                      []string
+	// endless says that a compile was given up, which ends the whole preview.
+	endless error
 }
 
 // A previewer compiles one revision for host after host.
@@ -30,6 +34,7 @@ type previewer struct {
 	files *Files
 	// The first series can tell secrets apart; the second leaves them unknown.
 	fingerprinted, plain *config.Series
+	place                config.Place
 	notices              []string
 }
 
@@ -46,6 +51,7 @@ func newPreviewer(env *runenv.Env, files *Files) *previewer {
 	})
 	options := config.Options{
 		Kinds: env.Kinds, Content: store, Keys: env.Settings.Keys, Vars: env.Options.Vars, LookupEnv: env.Settings.LookupEnv, Offline: true, Secrets: env.Secrets,
+		Place: &p.place,
 	}
 	p.plain = config.NewSeries(options)
 	options.Fingerprints = true
@@ -55,23 +61,35 @@ func newPreviewer(env *runenv.Env, files *Files) *previewer {
 
 // compile believes an error only if it stays without fingerprints, since one
 // cannot be parsed as the secret that it stands for might be.
-func (p *previewer) compile(ctx context.Context, scope hieradata.Scope) (*desired.State, []config.Diagnostic) {
-	if compiled, diagnostics := p.fingerprinted.Compile(ctx, scope); compiled != nil {
-		return compiled, diagnostics
+func (p *previewer) compile(ctx context.Context, scope hieradata.Scope) (_ *desired.State, _ []config.Diagnostic, endless error) {
+	result := runenv.Guard(ctx, &p.place, func(ctx context.Context) (*desired.State, config.Diagnostics) {
+		if compiled, diagnostics := p.fingerprinted.Compile(ctx, scope); compiled != nil {
+			return compiled, diagnostics
+		}
+		return p.plain.Compile(ctx, scope)
+	})
+	if result.Overran || result.Abandoned {
+		return nil, nil, errors.New(runenv.FirstError(result.Diagnostics))
 	}
-	return p.plain.Compile(ctx, scope)
+	return result.Desired, result.Diagnostics, nil
 }
 
 func previewHost(ctx context.Context, base, head *previewer, scope hieradata.Scope) (result hostPreview) {
 	isWarning := func(d config.Diagnostic) bool { return d.Severity != config.SeverityError }
-	after, diagnostics := head.compile(ctx, scope)
+	after, diagnostics, endless := head.compile(ctx, scope)
+	if endless != nil {
+		return hostPreview{endless: endless}
+	}
 	result.notices, head.notices = head.notices, nil
 	if after == nil {
 		result.errors = slices.DeleteFunc(diagnostics, isWarning)
 		return result
 	}
 	result.warnings, result.policy = diagnostics, after.Rollout
-	before, diagnostics := base.compile(ctx, scope)
+	before, diagnostics, endless := base.compile(ctx, scope)
+	if endless != nil {
+		return hostPreview{endless: fmt.Errorf("in the base: %w", endless)}
+	}
 	if before == nil {
 		result.baseErrors = slices.DeleteFunc(diagnostics, isWarning)
 		return result

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 
@@ -143,6 +144,9 @@ func previewHosts(ctx context.Context, env *runenv.Env, base, head runenv.Tree, 
 				}
 				results[i] = previewHost(ctx, before, after, scope)
 				results[i].host = hosts[i].Name
+				if err := results[i].endless; err != nil {
+					return fmt.Errorf("cannot preview %s: %w", hosts[i].Name, err)
+				}
 			}
 			return context.Cause(ctx)
 		})

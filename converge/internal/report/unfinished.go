@@ -18,6 +18,7 @@ func Begin(env *runenv.Env) {
 		Record(env, lost, false)
 	}
 	env.OnClose(env.State.BeginReport())
+	env.Reporting = true
 }
 
 // unfinished returns a report for the last run if that left none, or else nil.

@@ -22,6 +22,8 @@ type Compiled struct {
 	Diagnostics config.Diagnostics
 	// Content resolves what the steps refer to.
 	Content *content.Store
+	// Abandoned is Guarded.Abandoned.
+	Abandoned bool
 }
 
 // Err sums up why the tree does not compile, or returns nil.
@@ -44,7 +46,7 @@ const (
 
 // Compile changes nothing, and runs no command.
 func (e *Env) Compile(ctx context.Context, tree Tree, scope hieradata.Scope, purpose Purpose) Compiled {
-	return compile(ctx, tree, e.compileOptions(tree, scope, purpose))
+	return e.compile(ctx, tree, e.compileOptions(tree, scope, purpose))
 }
 
 func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) config.Options {
@@ -73,9 +75,19 @@ func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) 
 	}
 }
 
-func compile(ctx context.Context, tree Tree, options config.Options) Compiled {
-	compiled := Compiled{Tree: tree, Scope: options.Scope, Content: options.Content}
-	compiled.Desired, compiled.Diagnostics = config.Compile(ctx, options)
+func (e *Env) compile(ctx context.Context, tree Tree, options config.Options) Compiled {
+	options.Place = &config.Place{}
+	compile := func(ctx context.Context) (*desired.State, config.Diagnostics) { return config.Compile(ctx, options) }
+	var result Guarded
+	if tree.Revision != "" && (e.locked || e.beside) {
+		result = e.guardRevision(ctx, tree, options, compile)
+	} else {
+		result = Guard(ctx, options.Place, compile)
+	}
+	compiled := Compiled{
+		Tree: tree, Scope: options.Scope, Content: options.Content,
+		Desired: result.Desired, Diagnostics: result.Diagnostics, Abandoned: result.Abandoned,
+	}
 	if compiled.Diagnostics.HasErrors() {
 		compiled.Desired = nil
 	}

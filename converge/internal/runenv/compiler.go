@@ -42,7 +42,7 @@ func (c *Compiler) Scope() hieradata.Scope { return c.scope }
 func (c *Compiler) Compile(ctx context.Context, tree Tree) Compiled {
 	known, ok := c.results[tree.Dir]
 	if !ok {
-		known.compiled = compile(ctx, tree, c.options(tree))
+		known.compiled = c.env.compile(ctx, tree, c.options(tree))
 	}
 	if known.compiled.Desired == nil {
 		delete(c.results, tree.Dir)
@@ -79,11 +79,14 @@ func (c *Compiler) During(ctx context.Context, enforced Tree, pull func() (Tree,
 	}
 	go func() {
 		defer close(compiled)
-		early.compiled = compile(ctx, enforced, options)
+		early.compiled = c.env.compile(ctx, enforced, options)
 	}()
 	tip, err = pull()
 	close(pulled)
 	<-compiled
+	if early.compiled.Abandoned {
+		return tip, err // it may yet pass the gate
+	}
 	options.Content.Gate = nil
 	if !refused {
 		c.results[enforced.Dir] = early

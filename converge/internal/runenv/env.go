@@ -40,6 +40,7 @@ type Options struct {
 
 	Progress func(engine.Progress)
 	Notice   func(message string)
+	Restart  func(remembered bool)
 }
 
 // Notify tells the caller something that is no part of a result.
@@ -92,8 +93,12 @@ type Env struct {
 	// Daemon says that Options hold for run after run, so that they are no trial.
 	Daemon bool
 
-	locked   bool
-	cleanups []func()
+	// Reporting says that the state has this command down as a run that is under way.
+	Reporting bool
+
+	// beside says that another Env of this process holds the lock.
+	locked, beside bool
+	cleanups       []func()
 
 	mu       sync.Mutex
 	warnings []string
@@ -117,6 +122,13 @@ func Open(options Options) (*Env, error) {
 // New is Open for a caller that has chosen the agent config.
 func New(options Options, loaded *settings.Settings, dir state.Dir) *Env {
 	return &Env{Options: options, Settings: loaded, State: dir, Kinds: steps.Kinds(), FS: &hostfs.FS{WrittenDir: dir.Written()}, Secrets: &secret.Known{}}
+}
+
+// Beside returns an Env for a goroutine that only looks, while this one's run goes on.
+func (e *Env) Beside() *Env {
+	other := New(e.Options, e.Settings, e.State)
+	other.Upgrading, other.beside, other.Options.Progress = e.Upgrading, e.locked, nil
+	return other
 }
 
 // OnClose adds a cleanup. They run last first.
