@@ -33,8 +33,14 @@ type capture struct {
 	ended bool
 }
 
-func newCapture(outlivesAgent bool) (*capture, error) {
+func newCapture(outlivesAgent bool) (*capture, error) { return newCaptureTo(outlivesAgent, nil) }
+
+// newCaptureTo hands the output to sink instead, if that is set.
+func newCaptureTo(outlivesAgent bool, sink func(chunk []byte)) (*capture, error) {
 	c := &capture{done: make(chan struct{})}
+	if sink == nil {
+		sink = c.appendTail
+	}
 	var stopped *os.File
 	var err error
 	if c.reader, c.writer, err = os.Pipe(); err == nil {
@@ -47,7 +53,7 @@ func newCapture(outlivesAgent bool) (*capture, error) {
 		closeFiles([]*os.File{c.reader, c.writer, stopped, c.stop, c.release})
 		return nil, err
 	}
-	go c.read(stopped)
+	go c.read(stopped, sink)
 	return c, nil
 }
 
@@ -78,7 +84,7 @@ func (c *capture) startDrainer() error {
 }
 
 // read polls, since the drainer needs the pipe that we share to be blocking.
-func (c *capture) read(stopped *os.File) {
+func (c *capture) read(stopped *os.File, sink func(chunk []byte)) {
 	defer close(c.done)
 	defer stopped.Close()
 	fd := int(c.reader.Fd())
@@ -95,7 +101,7 @@ func (c *capture) read(stopped *os.File) {
 			c.ended = err == nil
 			return
 		}
-		c.appendTail(chunk[:n])
+		sink(chunk[:n])
 		if events[1].Revents != 0 {
 			afterStop += n
 		}

@@ -57,6 +57,9 @@ type Command struct {
 	User *User
 	// Stdin defaults to nothing.
 	Stdin io.Reader
+	// Input takes the place of Stdin, as a file in memory: any user can open it again as
+	// /dev/stdin, and it stays whole if the command outlives the agent.
+	Input []byte
 	// Stdout, if set, takes standard output, which then is not in the output
 	// that Run returns.
 	Stdout io.Writer
@@ -76,6 +79,14 @@ type Command struct {
 func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
+	}
+	if command.Input != nil {
+		input, err := scriptFile(command.Input)
+		if err != nil {
+			return "", fmt.Errorf("cannot hand over the input: %w", err)
+		}
+		defer input.Close()
+		command.Stdin = input
 	}
 	cmd, err := r.prepare(command)
 	if err != nil {

@@ -94,6 +94,7 @@ func (d *stepDecoder) decode(n *node) {
 	d.dropUnused()
 	d.checkAlternatives()
 	d.checkRequired()
+	d.checkSameID()
 	d.setOwn()
 	d.setCommon(&d.common)
 	d.markSensitive()

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,6 +86,37 @@ func joinID(values []cty.Value) string {
 		}
 	}
 	return strings.Join(words, "/")
+}
+
+// checkSameID refuses blocks whose ids differ but make one name, as when each writes
+// another part of the id. To merge them would manage a thing that neither means.
+func (d *stepDecoder) checkSameID() {
+	n := d.node
+	if n.kind.Definition == nil {
+		return
+	}
+	var first *part
+	for _, p := range n.merged {
+		if p.label() != "" || p.idIndexes() == nil {
+			continue
+		}
+		if first == nil {
+			first = p
+		} else if !maps.Equal(d.values.writtenID(first), d.values.writtenID(p)) {
+			d.block.fail(diag.About("id", p.Error(fmt.Sprintf("%s is also the address of another thing, at %s", n.address, first.Pos),
+				fmt.Sprintf("Write the same attributes of the id (%s) in both, or give one a label.", strings.Join(n.kind.Definition.ID, ", ")))))
+		}
+	}
+}
+
+func (e *evaluator) writtenID(p *part) map[string]string {
+	id := map[string]string{}
+	for _, i := range p.idIndexes() {
+		if r := e.value(p, i); !r.failed() && !r.value.IsNull() {
+			id[p.settings[i].field.Name] = joinID([]cty.Value{r.value})
+		}
+	}
+	return id
 }
 
 // isNamedByLabel reports whether the label of a defined kind's step stands for its attribute name.

@@ -68,6 +68,9 @@ func TestMistakesInStepsOfDefinedKinds(t *testing.T) {
 		{name: "secret id", repo: using("value = \"a\"\nkey = '${{ env(\"TOKEN\") }}'"), diags: lines("site.toml:11: ...it cannot be a secret")},
 		{name: "ignored id", repo: using("key = \"a\"\nvalue = \"a\"\nlifecycle.ignore_changes = [\"key\"]"), diags: lines("which the step cannot do without")},
 		{name: "one thing twice", repo: using("key = \"a\"\nvalue = \"b\"\n[[pair]]\nname = \"n\"\nkey = \"a\"\nvalue = \"c\""), diags: lines("site.toml:12: ...both manage...They differ in value")},
+		{name: "two things at one address", diags: lines("site.toml:2: ...thing.x/y is also the address of another thing, at base.toml:8"), repo: repo{
+			"base.toml": "[kind.thing]\nid = [\"name\", \"a\", \"b\"]\n" + scripts + "attribute.a = {}\nattribute.b = {}\n[[thing]]\nname = \"x\"\na = \"y\"",
+			"site.toml": "imports = [\"base.toml\"]\n[[thing]]\nname = \"x\"\nb = \"y\""}},
 		{name: "kind", repo: tomlSite(pair + "[[pairs]]"), diags: lines(`site.toml:9: ...unknown kind "pairs". Did you mean "pair"?`)},
 		{name: "single brackets", repo: tomlSite(pair + "[pair]"), diags: lines("site.toml:9: ...Write [[pair]]")},
 		{name: "not imported", repo: tomlSite("[[pair]]"), diags: lines(`unknown kind "pair". Add "hpt://pairs" to imports.`)},

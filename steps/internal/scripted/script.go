@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ const (
 )
 
 // errUnavailable is wrapped beside step.ErrMissing when what is missing may come back by itself.
-var errUnavailable = errors.New("the script says that it is unavailable")
+var errUnavailable = errors.New("the script says so")
 
 func scriptText(d *step.Definition, name string) string {
 	return map[string]string{getScript: d.Get, listScript: d.List, setScript: d.Set, removeScript: d.Remove, refreshScript: d.Refresh}[name]
@@ -86,7 +85,7 @@ func command(ctx context.Context, host *step.Host, d *step.Definition, name, inp
 	if name != getScript && name != listScript {
 		text = shell.CheckFeeds(text)
 	}
-	command := proc.Command{Script: []byte(text), Env: env, Stdin: strings.NewReader(input + "\n")}
+	command := proc.Command{Script: []byte(text), Env: env, Input: []byte(input + "\n")}
 	if d.User != "" {
 		accounts, err := passwd.Load(host)
 		if err != nil {
@@ -110,17 +109,15 @@ func query(ctx context.Context, host *step.Host, d *step.Definition, input strin
 	if err != nil {
 		return "", err
 	}
-	var output limitedOutput
-	command.Stdout = &output
-	_, err = host.Proc.Run(ctx, command)
+	output, err := host.Proc.Query(ctx, command, maxOutput)
 	exit, _ := errors.AsType[*proc.ExitError](err)
 	switch {
-	case output.overflowed:
+	case errors.Is(err, proc.ErrTooMuchOutput):
 		return "", fmt.Errorf("the %s script of %s printed more than %d MiB", name, d.Name, maxOutput>>20)
 	case err == nil:
-		return output.text.String(), nil
+		return output, nil
 	case exit != nil && exit.Code == codeUnavailable:
-		err = fmt.Errorf("%w; %w (%w)", step.Missing("what "+d.Name+" manages things in", "provide it in an earlier step"), errUnavailable, err)
+		err = fmt.Errorf("%w (%w, by %w)", step.Missing("the server behind "+d.Name, "start it in an earlier step"), errUnavailable, err)
 	case exit != nil && (exit.Code == codeNotFound || exit.NotStarted()):
 		err = fmt.Errorf("%w (%w)", step.Missing("a program that "+d.Name+" needs", "install it in an earlier step"), err)
 	}
@@ -129,18 +126,6 @@ func query(ctx context.Context, host *step.Host, d *step.Definition, input strin
 
 func failed(d *step.Definition, script string, err error) error {
 	return fmt.Errorf("the %s script of %s failed: %w", script, d.Name, err)
-}
-
-type limitedOutput struct {
-	text       strings.Builder
-	overflowed bool
-}
-
-func (o *limitedOutput) Write(data []byte) (int, error) {
-	if o.overflowed = o.text.Len()+len(data) > maxOutput; o.overflowed {
-		return 0, io.ErrShortWrite
-	}
-	return o.text.Write(data)
 }
 
 // A badOutput keeps what a script printed apart from the message, which goes on to the report bucket.
