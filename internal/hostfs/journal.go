@@ -68,6 +68,8 @@ type record struct {
 	// Wrote holds the digests of what the agent has put at the path since, with "" for a
 	// removal. It is empty if they are not known.
 	Wrote []string `json:"wrote,omitempty"`
+	// Stamp stands for the content that had Info's mode, if that is a regular file's.
+	Stamp string `json:"stamp,omitempty"`
 	// PathRecord is the one that went with the old content.
 	PathRecord string `json:"path_record,omitempty"`
 

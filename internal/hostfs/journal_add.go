@@ -62,6 +62,9 @@ func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) 
 		if err := f.describe(&r); err != nil {
 			return err
 		}
+		if e, info, err := f.find(at); err == nil && info.Type == 0 && changed == metaOnly {
+			r.Stamp = e.stamp()
+		}
 	case changed == metaOnly:
 		return nil
 	case old.Extent == wholePath, old.Lost != "":
@@ -81,6 +84,9 @@ func (f *FS) journal(name string, changed extent, edited []byte, wrote *string) 
 		r.Lost = "its old content could not be kept: " + err.Error()
 	} else if changed == linesOnly {
 		r.Edit = editBetween(before, edited)
+	}
+	if err == nil && r.hasContent() && (old == nil || old.Extent == metaOnly && (restorer{fs: f}).isUnchanged(old)) {
+		r.Stamp = textDigest(at, 0, before) // by which content that is not on disk yet can be judged
 	}
 	if old != nil && old.Extent == changed && r.Lost == "" && bytes.Equal(old.Edit.Result, r.Edit.Result) && old.size == int64(len(before)) {
 		return nil // the same drift is repaired again, so the record is right as it is

@@ -2,6 +2,7 @@ package hostfs
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +20,7 @@ type Journaled struct {
 	// OnlyAdded says that undoing the change brings nothing back: it removes the
 	// path, or some lines.
 	OnlyAdded bool
-	// Err says why Undo did not put it back, and Spared that it did not try.
+	// Err says why Undo did not put it back, or not its mode, and Spared that it did not try.
 	Err    error
 	Spared bool
 }
@@ -32,7 +33,7 @@ func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journa
 		return nil, []error{err}
 	}
 	paths = make([]Journaled, len(journal.records))
-	back := restorer{f, journal}
+	back := restorer{fs: f, journal: journal, left: map[string]bool{}}
 	var failed []int
 	for i, r := range slices.Backward(journal.records) {
 		onlyAdded := r.Info == nil || r.Extent == linesOnly && r.Lost == "" && len(r.Edit.Removed) == 0
@@ -41,6 +42,7 @@ func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journa
 		paths[i].Spared = paths[i].Err != nil
 		if !paths[i].Spared && back.restore(r) != nil {
 			failed = append(failed, i)
+			back.left[paths[i].RealPath] = true
 		}
 	}
 	// Records are in the order of each path's first change. A folder that was changed and
@@ -57,6 +59,8 @@ func (f *FS) Undo(journal *Journal, spare func(Journaled) error) (paths []Journa
 type restorer struct {
 	fs      *FS
 	journal *Journal
+	// left holds those that the first try did not put back.
+	left map[string]bool
 }
 
 func (u restorer) restore(r *record) error {
@@ -218,17 +222,24 @@ func (u restorer) restoreLines(r *record, have Info) error {
 
 func (u restorer) restoreFile(r *record, content []byte) error {
 	name := string(r.Path)
-	if have, err := u.fs.Lstat(name); err == nil && have.Type == 0 {
-		if same, _ := u.fs.Equal(name, bytes.NewReader(content)); same && r.hasMeta(have) {
-			return nil
+	have, err := u.fs.Lstat(name)
+	exists := err == nil && have.Type == 0
+	if !exists {
+		have.Perms = 0
+	}
+	meta, narrow := r.metaFor(have, func() bool { return r.isAsStamped(content) })
+	if exists {
+		if same, _ := u.fs.Equal(name, bytes.NewReader(content)); same && meta.Over(have) == have {
+			return narrow
 		}
 	}
-	return u.fs.Write(name, bytes.NewReader(content), WriteOptions{Meta: r.meta(), attributes: &r.Attributes})
+	return cmp.Or(u.fs.Write(name, bytes.NewReader(content), WriteOptions{Meta: meta, attributes: &r.Attributes}), narrow)
 }
 
 // restoreMeta also restores a folder's extended attributes, since it may have been made anew.
 func (u restorer) restoreMeta(r *record, have Info) error {
 	name := string(r.Path)
+	meta, narrow := r.metaFor(have, func() bool { return have == Info{} || u.isUnchanged(r) })
 	if r.Info.Type == fs.ModeDir && r.Extent == wholePath && len(r.Attributes) > 0 {
 		fd, err := u.fs.openFD(name, fs.ModeDir)
 		if err != nil {
@@ -238,12 +249,10 @@ func (u restorer) restoreMeta(r *record, have Info) error {
 		if err := setAttributes(fd, r.Attributes); err != nil {
 			return err
 		}
-	} else if r.hasMeta(have) {
-		return nil
+	} else if meta.Over(have) == have {
+		return narrow
 	}
-	return u.fs.SetMeta(name, r.meta())
+	return cmp.Or(u.fs.SetMeta(name, meta), narrow)
 }
 
 func (r *record) meta() Meta { return Meta{Perms: &r.Info.Perms, UID: &r.Info.UID, GID: &r.Info.GID} }
-
-func (r *record) hasMeta(have Info) bool { return r.meta().Over(have) == have }

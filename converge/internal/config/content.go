@@ -84,7 +84,7 @@ func (bd *blockDecoder) reference(chosen choice) (content.Ref, bool) {
 	}
 	bd.fail(diags)
 	// A template that is read here counts by what it renders.
-	if bd.options.Offline && bd.self != nil && (chosen.field.Type != schema.Template || !comesWithConfig(ref, text)) {
+	if bd.self != nil && (chosen.field.Type != schema.Template || !comesWithConfig(ref, text)) {
 		bd.self.step.Reads = append(bd.self.step.Reads, desired.Read{Attribute: chosen.field.Name, Ref: ref, Secret: chosen.field.Secret || secret.In(chosen.value)})
 	}
 	return ref, diags == nil

@@ -32,7 +32,7 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 		return applied{}, err
 	}
 	options := d.stepOptions(ctx, t.compiled, taken, stored)
-	options.Only, options.Pruning = t.only, pruning
+	options.Only, options.Pruning, options.Definition = t.only, pruning, d.definitions(t.compiled.Tree)
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check
 	}

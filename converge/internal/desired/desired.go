@@ -8,6 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -92,13 +93,24 @@ type Step struct {
 	Attributes []Attribute
 	// Rendered is what its template gave, or cty.NilVal if it has none.
 	Rendered cty.Value
-	// Reads is the content that it would read as it runs. Only an offline compile fills it.
+	// Reads is the content that it would read as it runs. Only an offline compile also looks
+	// at the texts that a kind alone knows to be paths.
 	Reads []Read
 }
 
 // StateKey returns the address under which the step's pending refresh is stored.
 // It is the same in every release, and is not for showing.
 func (s *Step) StateKey() string { return string(cmp.Or(s.FullAddress, s.Address)) }
+
+// AttributeTexts returns the name and the value of each attribute, secrets included. They
+// are for a keyed digest, which is stored, so they must never change.
+func (s *Step) AttributeTexts() (texts []string) {
+	for _, attribute := range s.Attributes {
+		value, _ := attribute.Value.UnmarkDeep()
+		texts = append(texts, attribute.Name, string(jsonvalue.Encode(value)))
+	}
+	return texts
+}
 
 // A Read is content that an attribute refers to.
 type Read struct {

@@ -39,7 +39,7 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 	defer func() { r.current = t }()
 	var followers []*task
 	for _, next := range r.tasks[t.position+1:] {
-		if next.Kind != t.Kind || next.excluded || r.isHeld(next) || next.blocked() || next.applied || next.Lenient != nil || r.dependsOnBatch(next, t) {
+		if next.Kind != t.Kind || next.excluded || r.isHeld(next) || r.waitsForBarrier(next) || next.blocked() || next.applied || next.Lenient != nil || r.dependsOnBatch(next, t) {
 			break
 		}
 		if r.byTarget[next.target][0] != next {

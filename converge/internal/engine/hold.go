@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -25,8 +24,6 @@ type Hold struct {
 	// LastError is that of the last try of a step that is backing off.
 	LastError string
 }
-
-var errBehindBarrier = errors.New("an earlier step failed")
 
 func (r *run) isHeld(t *task) bool {
 	if r.Hold != nil {
@@ -60,28 +57,6 @@ func (r *run) heldSupplier(t *task) *task {
 		}
 	}
 	return nil
-}
-
-// continuesAfter reports whether the pass continues after t's turn. on_failure = "stop"
-// keeps the later steps from running too early. If they have all converged before, or a
-// rollback is being finished, the pass goes on and the failed step becomes the barrier.
-func (r *run) continuesAfter(t *task) bool {
-	if t.result != Failed || t.ContinueOnFailure {
-		return true
-	}
-	if !r.Restoring && (!r.Proven || !t.hold.Failing) {
-		return false
-	}
-	if r.barrier == nil {
-		r.barrier = t
-	}
-	return true
-}
-
-// waitsForBarrier reports whether t must wait for the barrier. Behind it drift is still
-// repaired, but no command runs unless a repair has notified it.
-func (r *run) waitsForBarrier(t *task, turn step.Turn) bool {
-	return r.barrier != nil && t.position > r.barrier.position && len(t.footprint.Claims)+len(t.footprint.Edits) == 0 && !turn.Notified
 }
 
 // interrupted reports whether the run is to end before its next turn.

@@ -47,9 +47,30 @@ func TestOnlyDriftIsRepairedBehindAFailingStep(t *testing.T) {
 		w.options.Hold = holding("broken", hold)
 		wantResults(t, w.run(steps...), "failed skipped skipped skipped skipped")
 		w.options.Proven = true
-		wantResults(t, w.run(steps...), "failed skipped skipped changed changed")
+		wantResults(t, w.run(steps...), "failed skipped skipped changed ok")
+		w.wantLog("update conf")
+		w.run(reload)
 		w.wantLog("update conf", "refresh reload")
 	}
+}
+
+func TestAStepIsEnforcedBehindAFailureOnlyAsItHasConverged(t *testing.T) {
+	w := newWorld(t)
+	edited := ""
+	w.options.Definition = func(s *desired.Step) string {
+		return map[bool]string{true: "new", false: "old"}[string(s.Address) == edited]
+	}
+	steps := func(broken bool) []*desired.Step {
+		return []*desired.Step{
+			w.step(0, thing{name: "/srv", fails: broken}), w.step(0, thing{name: "/srv/below"}), w.step(0, thing{name: "/srv2"}),
+			w.step(0, thing{name: "/edited"}), w.step(0, thing{name: "stopped", fresh: true}),
+		}
+	}
+	wantResults(t, w.run(steps(true)...), "failed skipped skipped skipped skipped")
+	w.run(steps(false)...)
+	w.log, edited = nil, "/edited"
+	wantResults(t, w.run(append(steps(true), w.step(0, thing{name: "/added"}))...), "failed skipped changed skipped skipped skipped")
+	w.wantLog("update /srv2")
 }
 
 func TestNoFailureKeepsARollbackFromItsRefreshes(t *testing.T) {

@@ -38,6 +38,10 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 		t.heldBy = notifiers[i]
 		return nil, false
 	}
+	if r.barriers != nil && !r.Restoring {
+		t.heldBy = r.barriers[0]
+		return nil, false
+	}
 	// Waiting for those that may still ask makes one refresh serve them all.
 	for _, notifier := range notifiers {
 		_, alsoOwed := r.Store.Notification(notifier.target)

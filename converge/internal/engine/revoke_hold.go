@@ -21,7 +21,7 @@ func (r *run) holdRevocations(orphans []state.Access) map[step.Thing]string {
 	var unloaded []state.Access
 	for _, record := range orphans {
 		if under[record.Scope] == nil {
-			under[record.Scope] = r.heldByScope(record.Scope)
+			under[record.Scope] = r.heldAsUnmeant(record.Scope)
 		}
 		if why := under[record.Scope](record.Thing); why != "" {
 			held[record.Thing] = why + revocationRemedy

@@ -48,6 +48,9 @@ type Options struct {
 	// Proven says that the steps have all converged on this host before, so that
 	// whatever they find to do is the repair of drift. See continuesAfter.
 	Proven bool
+	// Definition, if set, returns a digest of all that defines a step. With it, the run
+	// remembers of each step by itself whether it has converged before.
+	Definition func(*desired.Step) string
 	// Restoring says that the run ends a rollback, which no failure may stop short
 	// of the refreshes that it owes. It prunes before its checks.
 	Restoring bool
@@ -102,9 +105,12 @@ type run struct {
 	// has put off a refresh.
 	settled, waiting bool
 	stopped          bool
-	// barrier is the first failed step that would have stopped the run, had it
-	// not gone on to repair drift.
-	barrier *task
+	// barriers are the failed steps that would have stopped the run, had it not gone on to
+	// repair drift. halfDone says that the host is then in no state for checks to judge.
+	barriers []*task
+	halfDone bool
+	// converged returns the definitions with which steps have converged.
+	converged func() state.Definitions
 	// interruption is why the run was cut short from outside.
 	interruption error
 	deferred     []step.Deferred
@@ -145,6 +151,7 @@ func newRun(options Options) *run {
 	for _, claimants := range r.byTarget {
 		joinNotify(claimants)
 	}
+	r.converged = sync.OnceValue(r.ledger.Definitions)
 	r.Host.Warn = func(message string) { r.current.warn(message) }
 	r.Host.Key = r.Store.Key()
 	r.Host.Declared = sync.OnceValue(func() []step.Thing {
@@ -165,6 +172,8 @@ func (r *run) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	_ = r.recordDefinitions() // a step that is not known to have converged only waits
+	r.stopped = r.stopped || r.halfDone
 	// What only the failed revision had may be what keeps a check from passing.
 	if !r.Restoring {
 		r.checkHealth(ctx)

@@ -24,6 +24,8 @@ type task struct {
 	// where there is one, so that renaming the step loses no restart.
 	target string
 	digest string
+	// definition is what Options.Definition gave, once it is asked.
+	definition string
 	// grantor is the task whose grants this one's changes may put into effect: itself or,
 	// for a revocation, the step that declares the thing.
 	grantor *task

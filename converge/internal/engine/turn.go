@@ -32,6 +32,13 @@ func (r *run) turn(ctx context.Context, t *task) {
 		}
 		return
 	}
+	if r.waitsForBarrier(t) {
+		_ = r.define(ctx, t)
+		if t.result == "" {
+			r.skipBehindBarrier(t)
+		}
+		return
+	}
 	turn := step.Turn{Address: string(t.Address), Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
 	turn.Causes, turn.Notified = r.refreshDue(t)
 	if r.Plan && t.result != "" && !turn.Notified {
@@ -50,8 +57,8 @@ func (r *run) turn(ctx context.Context, t *task) {
 	case err == nil:
 	case r.Plan && len(r.changes) > 0 && errors.Is(err, step.ErrMissing):
 		t.result, t.err = Pending, notYet(err)
-	case errors.Is(err, errBehindBarrier):
-		t.result, t.err = Skipped, fmt.Errorf("it comes after %s, which failed", r.barrier.Address)
+	case errors.Is(err, errBehindBarrier), errors.Is(err, step.ErrMissing) && !r.Restoring && r.barrierBefore(t) != nil:
+		r.skipBehindBarrier(t)
 	case errors.Is(err, step.ErrMissing) && r.heldSupplier(t) != nil:
 		t.markHeld(fmt.Sprintf("it needs %s, which is held", r.heldSupplier(t).Address))
 	default:
@@ -122,7 +129,7 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 	}
 	r.noteCrash(t, change.Crash)
 	if change.Action != "" {
-		if r.waitsForBarrier(t, turn) {
+		if r.changeWaits(t, turn, change) {
 			return errBehindBarrier
 		}
 		if !turn.Notified && t.repairs == maxRepairs {

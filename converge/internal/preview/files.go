@@ -35,6 +35,9 @@ type entry struct {
 	err   error
 }
 
+// Digest sums up a file or folder. It is empty for one that cannot be read.
+func (f *Files) Digest(name string) string { return f.read(name).digest }
+
 func (f *Files) read(name string) *entry {
 	f.mu.Lock()
 	defer f.mu.Unlock()

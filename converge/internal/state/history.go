@@ -69,7 +69,7 @@ type RollbackSummary struct {
 }
 
 // Merge adds what an earlier try of the same revision left for good, such as a
-// command that ran only then, and cuts both lists to size.
+// command that ran only then, and cuts both lists to size. No command is cut.
 func (a RollbackSummary) Merge(earlier RollbackSummary) RollbackSummary {
 	for _, left := range earlier.NotReverted {
 		if !slices.ContainsFunc(a.NotReverted, func(l NotReverted) bool { return l.What == left.What }) && !slices.Contains(a.Undone, left.What) {
@@ -79,8 +79,14 @@ func (a RollbackSummary) Merge(earlier RollbackSummary) RollbackSummary {
 	if more := len(a.Undone) - maxListed; more > 0 {
 		a.Undone = append(a.Undone[:maxListed], fmt.Sprintf("%d more paths", more))
 	}
-	if more := len(a.NotReverted) - maxListed; more > 0 {
-		a.NotReverted = append(a.NotReverted[:maxListed], NotReverted{What: "further changes", Why: fmt.Sprintf("%d are not listed", more)})
+	var listed []NotReverted
+	for _, left := range a.NotReverted {
+		if left.Command || len(listed) < maxListed {
+			listed = append(listed, left)
+		}
+	}
+	if more := len(a.NotReverted) - len(listed); more > 0 {
+		a.NotReverted = append(listed, NotReverted{What: "further changes", Why: fmt.Sprintf("%d are not listed", more)})
 	}
 	return a
 }
@@ -94,6 +100,8 @@ type NotReverted struct {
 	Recoverable bool `json:"mendable,omitempty"`
 	// Refresh says that the step only refreshed, which another refresh sets right.
 	Refresh bool `json:"refresh,omitempty"`
+	// Command says that What is a step that manages nothing, and only ran.
+	Command bool `json:"command,omitempty"`
 }
 
 // RollbackState returns the owner's.

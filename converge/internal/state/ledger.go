@@ -155,7 +155,7 @@ func (l Ledger) TakeOver(from Owner) error {
 
 // stored lists the types that the database holds as JSON.
 type stored interface {
-	Notification | Prunable | Access | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
+	Notification | Prunable | Access | Definitions | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
 		lastknown.Memory | withhold.Memory
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
-	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -16,18 +15,34 @@ import (
 const (
 	heldForAccess = "a revision that was rolled back changed it, and a rollback never grants access again"
 	heldForData   = "a revision that was rolled back changed it, and going back could lose its data"
+	heldForMode   = "a revision that was rolled back narrowed the file's mode, and its content has changed since"
+
+	// modeOf and a path, among the names that are held, keep a step from widening its mode.
+	modeOf = "mode of "
 )
 
 // WhyHeld says why a step of the good revision must not run, or returns "". held is
 // rollback.History.Held, and things are those that the step claims or edits.
 func WhyHeld(ctx context.Context, host *step.Host, held []string, s *desired.Step, things []step.Thing) string {
 	switch {
-	case len(held) == 0 || !managesAny(ctx, host, held, s, things):
+	case len(held) == 0:
+		return ""
+	case setsOnlyMode(held, s):
+		return heldForMode
+	case !managesAny(ctx, host, held, s, things):
 		return ""
 	case s.Kind.Rollback.Policy == step.HoldsData:
 		return heldForData
 	}
 	return heldForAccess
+}
+
+// setsOnlyMode reports whether s claims a file whose mode is held, and leaves its content as it is.
+func setsOnlyMode(held []string, s *desired.Step) bool {
+	footprint := step.FootprintOf(s.Impl)
+	return slices.ContainsFunc(footprint.Claims, func(thing step.Thing) bool {
+		return slices.Contains(held, modeOf+thing.String()) && !slices.Contains(footprint.Fills, thing)
+	})
 }
 
 func managesAny(ctx context.Context, host *step.Host, held []string, s *desired.Step, things []step.Thing) bool {
@@ -64,12 +79,7 @@ func AccessDigests(steps []*desired.Step, key secret.Key) map[string]string {
 		if len(footprint.Claims) == 0 || !grantsAccess(s, slices.Concat(footprint.Claims, footprint.Edits)) {
 			continue
 		}
-		var parts []string
-		for _, attribute := range s.Attributes {
-			value, _ := attribute.Value.UnmarkDeep()
-			parts = append(parts, attribute.Name, string(jsonvalue.Encode(value)))
-		}
-		digests[footprint.Claims[0].String()] = key.Digest(parts...)
+		digests[footprint.Claims[0].String()] = key.Digest(s.AttributeTexts()...)
 	}
 	return digests
 }

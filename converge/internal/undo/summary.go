@@ -8,6 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -36,6 +37,9 @@ func (s *summary) addFiles(files restoredFiles) {
 		if errors.Is(path.Err, errAccess) {
 			s.held = append(s.held, pathThing(path.Path).String(), pathThing(path.RealPath).String())
 		}
+		if narrow, ok := errors.AsType[*hostfs.NarrowError](path.Err); ok && !narrow.Folder {
+			s.held = append(s.held, modeOf+pathThing(path.Path).String(), modeOf+pathThing(path.RealPath).String())
+		}
 		if path.Err != nil {
 			s.leave(state.NotReverted{What: path.Path, Why: path.Err.Error()})
 		}
@@ -49,15 +53,16 @@ func (s *summary) addFiles(files restoredFiles) {
 func (s *summary) addChanges(stored state.RollbackState, changes []change, refreshedAgain []string) {
 	for _, c := range slices.Backward(changes) {
 		switch policy := c.kind.Rollback.Policy; {
-		case c.changedFiles(), c.isReverted(), c.Refresh && slices.Contains(refreshedAgain, c.Target):
+		case c.changedFiles(), c.isReverted():
+		case len(c.Things) == 0:
+			s.leave(state.NotReverted{What: c.Address, Why: "a command cannot be taken back", Command: true})
+		case c.Refresh && slices.Contains(refreshedAgain, c.Target):
 		case c.Refresh:
 			s.leave(state.NotReverted{What: c.Address, Why: "its refresh was not made again", Recoverable: true, Refresh: true})
 		case policy == step.KeepsAccounts:
 			s.hold(c, "a rollback leaves accounts as they are")
 		case policy == step.HoldsData && stored.FailingRevision != (rollback.Revision{}):
 			s.hold(c, "it has been in use since the good revision, so going back could lose data")
-		case len(c.Things) == 0:
-			s.leave(state.NotReverted{What: c.Address, Why: "a command cannot be taken back"})
 		default:
 			s.leave(state.NotReverted{What: c.Address, Why: "it stays as the revision left it", Recoverable: true})
 		}

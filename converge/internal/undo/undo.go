@@ -168,7 +168,7 @@ type restoredFiles struct {
 
 func (f restoredFiles) restored() (names []string) {
 	for _, path := range f.paths {
-		if path.Err == nil {
+		if _, allButMode := errors.AsType[*hostfs.NarrowError](path.Err); path.Err == nil || allButMode {
 			names = append(names, path.Path)
 		}
 	}
