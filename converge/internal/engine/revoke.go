@@ -107,9 +107,17 @@ func (r *run) revoke(ctx context.Context, record state.Access) error {
 		return nil
 	}
 	settled := r.ledger.Access(record.Thing)
-	settled.Thing, settled.Kept = record.Thing, settled.Kept || record.Dropped
-	settled.Ending, settled.Dropped = nil, false
+	settled.Thing, settled.Ending = record.Thing, nil
+	// Declaring a step again brings back its grants, but no session. So only what goes with
+	// pruning waits for an upload to settle.
+	if !isPruned(record) || r.Pruning.Postponed == "" {
+		settled.Kept, settled.Dropped = settled.Kept || record.Dropped, false
+	}
 	return r.ledger.SaveAccess(r.scope(), settled)
+}
+
+func isPruned(record state.Access) bool {
+	return record.Dropped && !record.Kept && !record.PreventDestroy
 }
 
 func (r *run) attemptRevocation(ctx context.Context, t *task, record state.Access) error {
@@ -146,7 +154,7 @@ func (r *run) revocationOf(record state.Access) *task {
 	}
 	revocation := step.Revocation{
 		Thing: record.Thing, Grants: record.Ending,
-		Dropped: record.Dropped, Pruned: record.Dropped && !record.Kept && !record.PreventDestroy,
+		Dropped: record.Dropped, Pruned: isPruned(record) && r.Pruning.Postponed == "",
 	}
 	var declaring *task
 	// What a revision that was rolled back has ended, the good one's step has no say in.

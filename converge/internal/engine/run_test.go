@@ -25,7 +25,8 @@ type world struct {
 	kinds []*step.Kind
 	log   []string
 	// options are those that every run starts from.
-	options Options
+	options  Options
+	fallback bool
 }
 
 func newWorld(t *testing.T) *world {
@@ -73,16 +74,21 @@ func (w *world) step(kind int, impl thing, notify ...*desired.Step) *desired.Ste
 	return &desired.Step{Address: desired.Address(impl.name), Kind: w.kinds[kind], Impl: &impl, Notify: notify, Timeout: time.Minute}
 }
 
-func (w *world) run(steps ...*desired.Step) Outcome {
+func (w *world) run(steps ...*desired.Step) (outcome Outcome) {
+	w.with(func(options Options) { outcome = Run(w.t.Context(), options) }, steps...)
+	return outcome
+}
+
+func (w *world) with(work func(Options), steps ...*desired.Step) {
 	store, err := w.dir.Open()
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	defer store.Close()
-	host := &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}}
+	host := &step.Host{FS: &hostfs.FS{}, Secrets: &secret.Known{}, Fallback: w.fallback}
 	options := w.options
 	options.Steps, options.Kinds, options.Host, options.Store, options.Owner = steps, w.kinds, host, store, state.Configured
-	return Run(w.t.Context(), options)
+	work(options)
 }
 
 func (w *world) wantLog(want ...string) {

@@ -11,6 +11,9 @@ func (r *run) awaitInPlace(ctx context.Context, t *task) {
 	if t.waived {
 		return
 	}
+	if r.halfDone && t.result == "" && r.barrierBefore(t) != nil {
+		r.skipBehindBarrier(t)
+	}
 	r.judge(ctx, t)
 	t.seen = len(r.changes)
 	if r.Restoring && t.result == Failed {

@@ -41,5 +41,10 @@ func (l Ledger) Removable() (things []step.Thing) {
 	for _, record := range l.Prunables() {
 		things = append(things, record.Thing)
 	}
+	for _, record := range l.Accesses() {
+		if record.Kept && !record.Dropped { // the others are among the prunables, or past holding
+			things = append(things, record.Thing)
+		}
+	}
 	return things
 }
