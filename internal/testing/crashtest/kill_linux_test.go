@@ -75,7 +75,11 @@ func (s *site) killAtPoints(t *testing.T, points int, count func(phase)) {
 				s.wantWhole(t)
 			}
 			// The report errs toward caution: it may name what the killed run had set right.
-			left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool { return strings.HasPrefix(what, "archive.") })
+			// It also names the commands that only refreshed.
+			left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool {
+				address, _, _ := strings.Cut(what, ": ")
+				return strings.HasPrefix(address, "archive.") || slices.Contains([]string{"exec.reload", "exec.list", "exec.rehash"}, address)
+			})
 			if want := []string{"exec.migrate: a command cannot be taken back"}; s.status == rollback.status && !slices.Equal(left, want) {
 				t.Errorf("not undone: got %q, want %q", left, want)
 			}
