@@ -95,7 +95,7 @@ func TestMistakesInKindBlocks(t *testing.T) {
 		{name: "twice", repo: tomlSite("imports = [\"hpt://pairs\"]\n" + pair), diags: lines("site.toml:2: ...kind.pair is declared twice...hpt://pairs:1")},
 		{name: "no set", repo: tomlSite("[kind.thing]\nget = \"true\"" + use), diags: lines("site.toml:1: ...kind.thing needs set")},
 		{name: "no get", repo: tomlSite("[kind.thing]\nset = \"true\"" + use), diags: lines("site.toml:1: ...needs get or list")},
-		{name: "setting", repo: kindWith("reversable = true" + use), diags: lines(`site.toml:5: ...Did you mean "reversible"?`)},
+		{name: "setting", repo: kindWith("reversibl = true" + use), diags: lines(`site.toml:5: ...Did you mean "reversible"?`)},
 		{name: "type", repo: kindWith(`attribute.a.type = "strng"` + use), diags: lines(`site.toml:5: ...Did you mean "string"?`)},
 		{name: "common attribute", repo: kindWith("attribute.timeout = {}" + use), diags: lines(`site.toml:5: ...cannot have an attribute called "timeout"`)},
 		{name: "variable", repo: kindWith("attribute.repo = {}" + use), diags: lines("site.toml:5: ...scripts already get HPT_REPO")},
