@@ -34,7 +34,7 @@ func (s *Snapshot) Sub(folder string) (*Snapshot, error) {
 	}
 	tree, err := s.tree.Subtree(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot use path %q: revision %.12s has no such folder", folder, s.Revision())
+		return nil, revisionError{fmt.Errorf("cannot use path %q: revision %.12s has no such folder", folder, s.Revision()), s.Revision()}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use path %q: %w", folder, err)

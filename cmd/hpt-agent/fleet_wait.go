@@ -41,6 +41,10 @@ func (c *cli) awaitDeployment(ctx context.Context, query converge.FleetQuery, re
 		c.printUnawaited(d)
 	}
 	switch {
+	case d.RevertedBy != "":
+		return fmt.Errorf("%.12s is not deployed: it was reverted by %.12s", d.Revision, d.RevertedBy)
+	case len(d.Refusing) > 0 && d.Refusal != "":
+		return fmt.Errorf("%.12s is refused by %s: %s", d.Revision, c.hostList(d.Refusing), oneLine(d.Refusal))
 	case len(d.Failed) > 0:
 		return fmt.Errorf("the deployment of %.12s failed on %s", d.Revision, c.hostList(d.Failed))
 	case len(d.Refusing) > 0:

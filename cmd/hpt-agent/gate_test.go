@@ -168,6 +168,18 @@ func TestRingsWithABucketSource(t *testing.T) {
 	gittest.Write(t, s.repo.Work, map[string]string{".hpt-rollout": "Hpt-Rollout: now\n"})
 	upload("4")
 	s.wantFleet("--ring main --wait "+web.want("4", "").Revision, 0)
+
+	// A file that is left behind lifts the gate no more, until its text changes.
+	upload("5")
+	web.want("4", "waiting")
+	upload("6")
+	web.want("4", "waiting")
+	if late := s.host("web2", "main"); late.run().status == 0 {
+		t.Errorf("a new host has taken version %q past its gate", late.version())
+	}
+	gittest.Write(t, s.repo.Work, map[string]string{".hpt-rollout": "Close another port\n\nHpt-Rollout: now\n"})
+	upload("7")
+	web.want("7", "")
 }
 
 func TestNoMarkOrTrailerAdmitsAnUnsignedRevision(t *testing.T) {

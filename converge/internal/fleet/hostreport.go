@@ -15,6 +15,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
+	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 )
 
@@ -29,6 +30,11 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 	own := rollout.Report{
 		Result: run.Status(), Revision: run.Revision, Working: run.Verdict == report.Good, ReportOnly: run.ReportOnly,
 		Held: run.Held, Rejected: m.rejection(run), Time: run.Started.UTC().Truncate(time.Second), Scope: m.redactedJSON(cty.ObjectVal(scope.Vars)),
+	}
+	if run.Refused != "" {
+		// An archive is refused between its upload and that of its signature.
+		_, isCommit := gitrepo.Pinned(run.Refused)
+		own.Refused = &rollout.Rejection{Revision: run.Refused, Cause: m.causeLine(run.SourceError), WillRetry: !isCommit && m.host.Memory.Refused != run.Refused}
 	}
 	if run.Paused {
 		own.Result = rollout.Paused // even if a step had failed before the pause

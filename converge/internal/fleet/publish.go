@@ -38,6 +38,7 @@ func (m *Member) Publish(ctx context.Context, finished report.Run, scope hierada
 	}
 	own := m.hostReport(finished, scope, pauses)
 	run.At, run.Working, run.StepsPaused = Now(), own.Working, own.StepsPaused
+	memory.Refused = finished.Refused
 	run.Pauses, _ = m.env.State.PauseSerial() // a damaged file has failed the run already
 	run.Unwell = finished.Unwell
 	run.RolledBack, run.Unhealthy = finished.AvoidsRevision(), finished.Rollback.Unhealthy()

@@ -34,8 +34,10 @@ type Run struct {
 	DryRun, ReportOnly bool
 
 	SourceError string
-	Ring        string
-	Held        *rollout.Hold
+	// Refused is the revision that SourceError is about, if that is at fault.
+	Refused string
+	Ring    string
+	Held    *rollout.Hold
 
 	// Revision is the one that was enforced in the end. Desired, Outcome and Verdict are for it.
 	Revision string

@@ -3,7 +3,7 @@ package revision
 import (
 	"context"
 	"fmt"
-	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -17,10 +17,11 @@ import (
 const rolloutFile = ".hpt-rollout"
 
 // History lists the tip that was pulled and its first parents, newest first,
-// down to since if that is among them. A bucket or a folder has only its tip.
+// down to since if that is among them. A bucket or a folder has only its tip, and since
+// is then the upload that the host saw before it.
 func (s *Source) History(ctx context.Context, tip runenv.Tree, since string) ([]gitrepo.Change, error) {
 	if _, isCommit := gitrepo.Pinned(tip.Revision); !isCommit {
-		return []gitrepo.Change{{Revision: tip.Revision, Now: s.saysRolloutNow(tip)}}, nil
+		return []gitrepo.Change{{Revision: tip.Revision, Now: s.saysRolloutNow(tip.Revision, since)}}, nil
 	}
 	mirror, err := s.mirror()
 	if err != nil {
@@ -33,26 +34,37 @@ func (s *Source) History(ctx context.Context, tip runenv.Tree, since string) ([]
 	return changes, nil
 }
 
-// saysRolloutNow looks in the repository's root, and at the top of the source.
-func (s *Source) saysRolloutNow(tip runenv.Tree) bool {
-	says := func(files fs.FS) bool {
-		file, err := files.Open(rolloutFile)
-		if err != nil {
-			return false
-		}
-		defer file.Close()
-		text, err := input.Read(rolloutFile, file)
-		return err == nil && gitrepo.SaysRolloutNow(string(text))
-	}
-	if found := says(tip.FS); found || s.identity.Path == "." {
-		return found
-	}
-	whole, err := source.Cached(s.options.CacheDir, tip.Revision)
-	if err != nil {
+// saysRolloutNow is false for a file that the upload before has left behind, and so for a
+// host that has not seen that upload.
+func (s *Source) saysRolloutNow(revision, before string) bool {
+	text, _ := s.rolloutText(revision)
+	if text == "" {
 		return false
 	}
+	earlier, seen := s.rolloutText(before)
+	return seen && earlier != text
+}
+
+// rolloutText returns the file of a cached revision if it says to roll out now. It looks
+// in the repository's root, and at the top of the source.
+func (s *Source) rolloutText(revision string) (text string, cached bool) {
+	whole, err := source.Cached(s.options.CacheDir, revision)
+	if err != nil {
+		return "", false
+	}
 	defer whole.Close()
-	return says(whole.FS())
+	for _, name := range []string{path.Join(s.identity.Path, rolloutFile), rolloutFile} {
+		file, err := whole.FS().Open(name)
+		if err != nil {
+			continue
+		}
+		data, err := input.Read(rolloutFile, file)
+		_ = file.Close()
+		if err == nil && gitrepo.SaysRolloutNow(string(data)) {
+			return string(data), true
+		}
+	}
+	return "", true
 }
 
 // descends reports whether revision is ancestor, which may be abbreviated, or

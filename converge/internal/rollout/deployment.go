@@ -26,8 +26,12 @@ type Deployment struct {
 	Pending []string `json:"pending"`
 	// Failed also holds the hosts of earlier rings whose failure closes the gate.
 	Failed []string `json:"failed"`
-	// Refusing hosts will not take the revision, since it failed in the ring before theirs.
+	// Refusing hosts will not take the revision, since it failed in the ring before theirs,
+	// or for the cause in Refusal.
 	Refusing []string `json:"refusing"`
+	Refusal  string   `json:"refusal,omitempty"`
+	// RevertedBy is a later commit that undoes the revision.
+	RevertedBy string `json:"reverted_by,omitempty"`
 	// These are not awaited.
 	Silent     []string `json:"silent"`
 	Paused     []string `json:"paused"`
@@ -51,7 +55,11 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 		tried := m.Rejected != nil && includes[m.Rejected.Revision]
 		rejected := tried && !m.Rejected.WillRetry && !includes[m.Revision]
 		held := m.Held != nil && same(m.Held.Revision, revision)
-		d.Known = d.Known || tried || held || includes[m.Revision]
+		refused := m.Refused != nil && same(m.Refused.Revision, revision) && !includes[m.Revision]
+		d.Known = d.Known || tried || held || refused || includes[m.Revision]
+		if refused && !m.Refused.WillRetry && !m.Silent && !m.ReportOnly && (ring == "" || m.Ring == ring || before[m.Ring]) {
+			refusing, d.Refusal = append(refusing, m.Host), m.Refused.Cause
+		}
 		// The host that failed may since have been paused, forgotten or mended.
 		if held && m.Held.Kind == HoldFailed && !m.Silent && !m.ReportOnly && (ring == "" || m.Ring == ring || before[m.Ring]) {
 			refusing = append(refusing, m.Host)
@@ -79,7 +87,8 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 	if len(d.Pending) > 0 {
 		d.Failed, d.Refusing = append(d.Failed, blockers...), append(d.Refusing, refusing...)
 	}
-	if len(d.Failed)+len(d.Refusing) > 0 {
+	d.RevertedBy = revertedBy(members, revision)
+	if len(d.Failed)+len(d.Refusing) > 0 || d.RevertedBy != "" {
 		d.State = Broken
 	} else if len(d.Pending) == 0 && len(d.Done) > 0 {
 		d.State = Deployed

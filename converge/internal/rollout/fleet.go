@@ -106,7 +106,7 @@ func Survey(members []Member, ring string, warnings []string) (*Fleet, error) {
 
 // brief leaves out what is long and of no use in a survey.
 func (m Member) brief() Member {
-	m.Ancestors, m.Facts, m.Scope = nil, nil, nil
+	m.Ancestors, m.Reverts, m.Facts, m.Scope = nil, nil, nil, nil
 	if m.Rejected != nil {
 		m.Rejected = new(*m.Rejected)
 		m.Rejected.Ancestors = nil

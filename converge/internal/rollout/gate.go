@@ -41,7 +41,7 @@ type Question struct {
 	Running, Tip string
 	Policy       Policy
 	// History returns Tip and its first parents, down to since if that is among
-	// them. Flat says that the source knows only the tip.
+	// them. Flat says that the source knows only the tip; since is then the last one that the host saw.
 	History func(since string) []Commit
 	Flat    bool
 	// Usable reports whether a revision other than Tip can be had and verified.
@@ -123,6 +123,12 @@ func (m *Memory) pending(q Question) (history []Commit, pending []candidate, pla
 			since, ancestors = q.Running, known.Ancestors
 		}
 	}
+	if q.Flat {
+		since = q.Running
+		if len(m.Seen) > 0 {
+			since = m.Seen[0].Revision
+		}
+	}
 	history = q.History(since)
 	if q.Flat && !q.Policy.IsZero() {
 		m.Seen = see(m.Seen, history[0], q.Running)
@@ -179,6 +185,7 @@ func (h *Host) take(ctx context.Context, q Question, chosen Commit, history []Co
 	m.Taken, m.Closed = Taken{Lineage: Lineage{Revision: chosen.Revision}, Now: chosen.Now}, Closed{}
 	if !q.Flat {
 		m.Taken.Ancestors = ancestorsOf(chosen.Revision, history, m.Runs)
+		m.Taken.Lineage = m.Taken.withReverts(history, m.Runs)
 	}
 	if peers == nil || q.Plan || q.Policy.Soak == 0 {
 		return

@@ -82,7 +82,7 @@ func TestGate(t *testing.T) {
 			b := newMemoryBucket()
 			putMarks(t, b, c.marks)
 			b.requests = requests{}
-			h := Host{Name: "me", Bucket: b, Memory: &Memory{Runs: Lineage{"b", []string{"a"}}}}
+			h := Host{Name: "me", Bucket: b, Memory: &Memory{Runs: Lineage{Revision: "b", Ancestors: []string{"a"}}}}
 			got, held := h.Gate(t.Context(), question(c.history, c.running, c.policy))
 			if got != c.want || (held == nil) != (c.held == "") || held != nil && held.Kind != c.held || b.total() > 4 {
 				t.Errorf("got %q, %+v, in %d requests; want %q, %q", got, held, b.total(), c.want, c.held)

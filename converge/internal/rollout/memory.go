@@ -44,6 +44,8 @@ type Memory struct {
 	Failed    string   `json:"failed,omitempty"`
 	Unhealthy []string `json:"unhealthy,omitempty"`
 	Owed      []Mark   `json:"owed,omitempty"`
+	// Refused is the revision that the last pull refused.
+	Refused string `json:"refused,omitempty"`
 	// Destination is the bucket that the host last had.
 	Destination string `json:"destination,omitempty"`
 	// Reported is the digest of the last report that the bucket took.
@@ -62,6 +64,9 @@ func (m *Memory) SamePlace(other Memory) bool {
 type Lineage struct {
 	Revision  string   `json:"revision"`
 	Ancestors []string `json:"ancestors,omitempty"`
+	// Trees are those of the first of them, abbreviated too.
+	Trees   []string `json:"trees,omitempty"`
+	Reverts []Revert `json:"reverts,omitempty"`
 }
 
 // Taken is a revision that the host was let to try.

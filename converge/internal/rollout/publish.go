@@ -48,7 +48,7 @@ func (h *Host) Publish(ctx context.Context, run Run, report Report, facts func()
 func (m *Memory) describe(r *Report) {
 	r.Format, r.Ring, r.After, r.MinHosts = reportFormat, m.Policy.Ring, m.Policy.After, m.Policy.MinHosts
 	if r.Revision == "" || r.Revision == m.Runs.Revision {
-		r.Revision, r.Ancestors = m.Runs.Revision, m.Runs.Ancestors
+		r.Revision, r.Ancestors, r.Reverts = m.Runs.Revision, m.Runs.Ancestors, m.Runs.Reverts
 	}
 	if r.Rejected != nil && r.Rejected.Revision == m.Taken.Revision {
 		r.Rejected.Ancestors = m.Taken.Ancestors

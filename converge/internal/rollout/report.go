@@ -32,6 +32,8 @@ type Report struct {
 	// parents, abbreviated.
 	Revision  string   `json:"revision"`
 	Ancestors []string `json:"ancestors,omitempty"`
+	// Reverts are those among Revision and Ancestors.
+	Reverts []Revert `json:"reverts,omitempty"`
 	// Working says that the run of Revision itself went well, whatever became of
 	// the pull or of a newer revision.
 	Working bool `json:"working"`
@@ -46,6 +48,8 @@ type Report struct {
 	Held *Hold `json:"held,omitempty"`
 	// Rejected is a newer revision that the host tried and gave up.
 	Rejected *Rejection `json:"rejected,omitempty"`
+	// Refused is the source's newest revision, if the host would not even pull it.
+	Refused  *Rejection `json:"refused,omitempty"`
 	Failures []Cause    `json:"failures,omitempty"`
 	// Holds are the pauses, and the steps that are held for another reason.
 	Holds []Cause `json:"holds,omitempty"`
@@ -123,6 +127,9 @@ func (r *Report) digest() uint64 {
 	}
 	if r.Rejected != nil {
 		parts = append(parts, "rejected", r.Rejected.Revision, strconv.FormatBool(r.Rejected.WillRetry))
+	}
+	if r.Refused != nil {
+		parts = append(parts, "refused", r.Refused.Revision, strconv.FormatBool(r.Refused.WillRetry))
 	}
 	for _, failure := range r.Failures {
 		parts = append(parts, "failure", failure.Subject)
