@@ -15,6 +15,8 @@ type (
 	Status = report.Status
 	// A PastRun is a run that changed something or failed, or a series of like ones.
 	PastRun = state.PastRun
+	// A PastStep is a step of such a run that changed or failed.
+	PastStep = state.PastStep
 	// A Pause stops the whole host, or holds one step.
 	Pause = state.Pause
 )

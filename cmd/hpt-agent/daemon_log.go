@@ -19,6 +19,9 @@ type daemonLog struct {
 	toJournal, asJSON, verbose bool
 	// standing holds the entries of the last run that are not told again.
 	standing map[logEntry]bool
+	// failing holds the revision and address of each step that failed in the last run. Its output
+	// has been told whole, so from now on the end of it will do.
+	failing map[string]bool
 }
 
 type logEntry struct {
@@ -31,6 +34,8 @@ type logEntry struct {
 	Origin   string           `json:"origin,omitempty"`
 	// topic, if set, says what is new in place of a message that counts down.
 	topic string
+	// whole, if set, is the message with all of a failed step's output.
+	whole string
 }
 
 func newDaemonLog(asJSON, verbose bool) *daemonLog {
@@ -47,15 +52,27 @@ func (l *daemonLog) ran(report *converge.Report, plan bool) {
 	before, news := l.standing, l.verbose
 	l.standing = map[logEntry]bool{}
 	isNew := func(entry logEntry) bool {
-		entry.Message = cmp.Or(entry.topic, entry.Message)
+		entry.Message, entry.whole = cmp.Or(entry.topic, entry.Message), ""
 		l.standing[entry] = true
 		return !before[entry]
+	}
+	failedBefore := l.failing
+	l.failing = map[string]bool{}
+	if back := report.Rollback; back != nil {
+		l.tellRolledBack(back)
+		news = news || len(back.Steps) > 0
 	}
 	for _, entry := range l.entries(report, plan) {
 		entry.Revision = report.Revision
 		if happened := !plan && (entry.Result == "changed" || entry.Result == "removed"); happened || isNew(entry) {
+			if !failedBefore[entry.Revision+entry.Step] {
+				entry.Message = cmp.Or(entry.whole, entry.Message)
+			}
 			l.write(entry)
 			news = true
+		}
+		if entry.Result == "failed" {
+			l.failing[entry.Revision+entry.Step] = true
 		}
 	}
 	summary := logEntry{Priority: journal.PriInfo, Revision: report.Revision, Status: report.Status}
@@ -65,6 +82,16 @@ func (l *daemonLog) ran(report *converge.Report, plan bool) {
 	if isNew(summary) || news || len(before) != len(l.standing) {
 		summary.Message = runVerdict(report, plan) + " in " + took(report.DurationMS) + "."
 		l.write(summary)
+	}
+}
+
+// tellRolledBack tells what the steps of a revision did before this run rolled it back.
+func (l *daemonLog) tellRolledBack(back *converge.Rollback) {
+	for _, s := range back.Steps {
+		for _, entry := range l.stepEntries(s, false) {
+			entry.Revision, entry.Message = back.Revision, fmt.Sprintf("Under %.12s: %s", back.Revision, cmp.Or(entry.whole, entry.Message))
+			l.write(entry)
+		}
 	}
 }
 
@@ -95,12 +122,17 @@ func (l *daemonLog) entries(report *converge.Report, plan bool) (entries []logEn
 		add(priority, strings.TrimSpace(place+d.Summary+"\n"+d.Detail))
 	}
 	for _, s := range report.Steps {
-		for _, warning := range s.Warnings {
-			entries = append(entries, logEntry{Priority: journal.PriWarning, Message: s.Address + ": " + warning, Step: s.Address, Origin: s.Origin})
-		}
-		if s.Result != "ok" && s.Result != "skipped" {
-			entries = append(entries, l.stepEntry(s, plan))
-		}
+		entries = append(entries, l.stepEntries(s, plan)...)
+	}
+	return entries
+}
+
+func (l *daemonLog) stepEntries(s converge.StepReport, plan bool) (entries []logEntry) {
+	for _, warning := range s.Warnings {
+		entries = append(entries, logEntry{Priority: journal.PriWarning, Message: s.Address + ": " + warning, Step: s.Address, Origin: s.Origin})
+	}
+	if s.Result != "ok" && s.Result != "skipped" {
+		entries = append(entries, l.stepEntry(s, plan))
 	}
 	return entries
 }
@@ -110,7 +142,7 @@ func (l *daemonLog) stepEntry(s converge.StepReport, plan bool) logEntry {
 	entry.Message = strings.TrimSpace(fmt.Sprintf("%s %s  %s", resultWord(s, plan), s.Address, cmp.Or(s.Error, describeChanges(s))))
 	if s.Result == "failed" {
 		entry.Priority = journal.PriErr
-		entry.Message += originAndOutput(s, l.verbose)
+		entry.Message, entry.whole = entry.Message+originAndOutput(s, l.verbose), entry.Message+originAndOutput(s, true)
 	}
 	return entry
 }

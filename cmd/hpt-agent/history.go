@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,14 +11,19 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge"
 )
 
-const shownPastRuns = 10
+const (
+	shownPastRuns = 10
+	// shownPastSteps is how many steps of a run are shown without --verbose.
+	shownPastSteps = 20
+)
 
 func (c *cli) historyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "history [N]",
 		Short: "Show the last N runs that changed something or failed",
 		Long: "Show the last N runs that changed something or failed, newest first; 10 by default. Runs that\n" +
-			"follow each other and do the same are one entry.",
+			"follow each other and do the same are one entry. --verbose adds each change, also those of a\n" +
+			"revision that was rolled back, and what failed steps printed.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			most := shownPastRuns
@@ -57,16 +63,49 @@ func (c *cli) printPastRun(run converge.PastRun) {
 	c.printf("\n")
 	if run.RolledBack != "" {
 		c.printf("  rolled back %.12s: %s\n", run.RolledBack, oneLine(run.RollbackReason))
+		if c.verbose {
+			c.printPastRollback(run)
+		}
 	}
 	for _, cause := range []string{run.SourceError, run.Error} {
 		for line := range strings.Lines(cause) {
 			c.printf("  %s\n", strings.TrimSuffix(line, "\n"))
 		}
 	}
-	for _, s := range run.Steps {
-		c.printf("  %s\n", strings.TrimSpace(fmt.Sprintf("%-7s %s  %s", s.Result, oneLine(s.Address), oneLine(s.Error))))
+	steps := run.Steps
+	if !c.verbose {
+		steps = steps[:min(len(steps), shownPastSteps)]
 	}
-	if more := run.Changed + run.Failed - len(run.Steps); more > 0 {
+	for _, s := range steps {
+		c.printPastStep("  ", s)
+	}
+	if more := run.Changed + run.Failed - len(steps); more > 0 {
 		c.printf("  and %d more\n", more)
 	}
+}
+
+func (c *cli) printPastRollback(run converge.PastRun) {
+	for _, s := range run.RolledBackSteps {
+		c.printPastStep("    ", s)
+	}
+	for _, undone := range run.Undone {
+		c.printf("    undone  %s\n", oneLine(undone))
+	}
+	for _, left := range run.NotUndone {
+		c.printf("    not undone: %s\n", oneLine(left))
+	}
+}
+
+func (c *cli) printPastStep(indent string, s converge.PastStep) {
+	detail, evidence := s.Error, ""
+	if c.verbose {
+		tried := converge.StepReport{Action: s.Action, Origin: s.Origin, Output: s.Output}
+		for _, change := range s.Changes {
+			tried.Changes = append(tried.Changes, converge.FieldChange{Field: change.Field, From: change.From, To: change.To})
+		}
+		if detail = cmp.Or(detail, describeChanges(tried)); s.Result == "failed" && s.Origin != "" {
+			evidence = strings.ReplaceAll(originAndOutput(tried, true), "\n", "\n"+indent)
+		}
+	}
+	c.printf("%s%s%s\n", indent, strings.TrimSpace(fmt.Sprintf("%-7s %s  %s", s.Result, oneLine(s.Address), oneLine(detail))), evidence)
 }

@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -31,13 +32,12 @@ type capture struct {
 	cut           bool
 	// ended says that no process can write any more.
 	ended bool
+	log   io.Writer
 }
 
-func newCapture(outlivesAgent bool) (*capture, error) { return newCaptureTo(outlivesAgent, nil) }
-
-// newCaptureTo hands the output to sink instead, if that is set.
-func newCaptureTo(outlivesAgent bool, sink func(chunk []byte)) (*capture, error) {
-	c := &capture{done: make(chan struct{})}
+// newCapture hands the output to sink instead, if that is set. If not, log may take a copy of it.
+func newCapture(outlivesAgent bool, log io.Writer, sink func(chunk []byte)) (*capture, error) {
+	c := &capture{done: make(chan struct{}), log: log}
 	if sink == nil {
 		sink = c.appendTail
 	}
@@ -109,6 +109,9 @@ func (c *capture) read(stopped *os.File, sink func(chunk []byte)) {
 }
 
 func (c *capture) appendTail(chunk []byte) {
+	if c.log != nil {
+		_, _ = c.log.Write(chunk) // a full disk must not stop the command
+	}
 	c.tail = append(c.tail, chunk...)
 	if extra := len(c.tail) + len(cutNotice) - maxOutput; extra > 0 {
 		c.tail = c.tail[:copy(c.tail, c.tail[extra:])]

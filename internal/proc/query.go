@@ -17,7 +17,7 @@ func (r *Runner) Query(ctx context.Context, command Command, limit int) (string,
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var answer strings.Builder
-	output, err := newCaptureTo(false, func(chunk []byte) {
+	output, err := newCapture(false, nil, func(chunk []byte) {
 		if answer.Len() <= limit {
 			answer.Write(chunk)
 		}

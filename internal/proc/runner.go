@@ -63,6 +63,8 @@ type Command struct {
 	// Stdout, if set, takes standard output, which then is not in the output
 	// that Run returns.
 	Stdout io.Writer
+	// Log, if set, takes a copy of all the output as it comes, however long that is.
+	Log io.Writer
 	// Started, if set, makes this a command that may outlive the agent. It is
 	// called before the command does anything, and an error cancels it. The
 	// command and its children can go on writing output after the agent is gone.
@@ -107,7 +109,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 // run shows scriptPath in the output in place of actualPath, so that a failure
 // reads the same in every run.
 func (r *Runner) run(ctx context.Context, cmd *exec.Cmd, command Command, actualPath string) (string, error) {
-	output, err := newCapture(command.Started != nil)
+	output, err := newCapture(command.Started != nil, command.Log, nil)
 	if err != nil {
 		return "", fmt.Errorf("cannot collect the command's output: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/source"
 )
 
 const deferredTimeout = time.Minute
@@ -42,14 +43,20 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 	result := Result{Report: report.New(run), Outcome: run.Outcome}
 	result.Abandoned = d.interrupts.Stopping() && run.Status() == report.Failed && run.Changed() == 0 && result.Report.Failed == 0 && !run.Restored
 	result.Recorded = recorded && !result.Abandoned
+	var withdraw func()
 	if result.Recorded {
-		report.Record(d.env, result.Report, run.Restored)
+		withdraw = report.Record(d.env, result.Report, run.Restored)
 	} else if recorded {
 		d.env.State.DiscardReport()
 	}
 	// What a rejected revision asked of the agent's own unit goes with it.
 	deferred := slices.Concat(done.deferred, run.Outcome.Deferred)
+	recordedError := result.Report.Error
 	runDeferred(ctx, d.env, deferred, run.Verdict == report.Good || run.Status() == report.Converged, result.Report)
+	if result.Recorded && result.Report.Error != recordedError {
+		withdraw()
+		report.Record(d.env, result.Report, run.Restored)
+	}
 	return result
 }
 
@@ -60,7 +67,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 	run.Held, run.Rollback = done.candidate.Offer.Held, d.ledger.RollbackState()
 	run.ProbationLeft = probationLeft(run.Rollback)
 	if done.candidate.SourceErr != nil {
-		run.SourceError = done.candidate.SourceErr.Error()
+		run.SourceError, run.Refused = done.candidate.SourceErr.Error(), source.RefusedRevision(done.candidate.SourceErr)
 	}
 	run.Diagnostics = runenv.AddDiagnostics(done.newest.target.diagnostics, done.good.target.diagnostics)
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -10,6 +11,8 @@ const (
 	historyFile = "history.json"
 	tallyFile   = "tally.json"
 	maxHistory  = 100
+	// maxHistoryBytes bounds what a host that keeps failing writes in each run.
+	maxHistoryBytes = 1 << 20
 )
 
 // A PastRun is a run that changed something or failed, or a series of them that
@@ -29,8 +32,12 @@ type PastRun struct {
 	// RolledBack is the revision that the run tried and undid, if any.
 	RolledBack     string `json:"rolled_back,omitempty"`
 	RollbackReason string `json:"rollback_reason,omitempty"`
-	// Steps holds the first few of those that failed or changed.
-	Steps []PastStep `json:"steps"`
+	// Steps holds those that failed or changed, and RolledBackSteps those that did under RolledBack.
+	Steps           []PastStep `json:"steps"`
+	RolledBackSteps []PastStep `json:"rolled_back_steps,omitempty"`
+	// Undone and NotUndone are as in the report of the rollback.
+	Undone    []string `json:"undone,omitempty"`
+	NotUndone []string `json:"not_undone,omitempty"`
 }
 
 // A PastStep is a step that failed or changed.
@@ -38,6 +45,19 @@ type PastStep struct {
 	Address string `json:"address"`
 	Result  string `json:"result"`
 	Error   string `json:"error,omitempty"`
+	Origin  string `json:"origin,omitempty"`
+	// Action and Changes are what it did or tried.
+	Action  string       `json:"action,omitempty"`
+	Changes []PastChange `json:"changes,omitempty"`
+	// Output is the end of what it printed when it failed.
+	Output string `json:"output,omitempty"`
+}
+
+// A PastChange is one difference that a step found.
+type PastChange struct {
+	Field string `json:"field"`
+	From  string `json:"from"`
+	To    string `json:"to"`
 }
 
 // like ignores the wording of errors, which may hold a port or a time.
@@ -63,9 +83,37 @@ func (d Dir) AddHistory(run PastRun, follows bool) error {
 	}
 	run.Runs, run.LastStarted = 1, run.Started
 	if follows && len(runs) > 0 && run.like(runs[0]) {
+		for i, earlier := range runs[0].Steps {
+			// A step that is backing off has printed nothing new.
+			run.Steps[i].Output = cmp.Or(run.Steps[i].Output, earlier.Output)
+		}
 		run.Started, run.Runs, runs = runs[0].Started, runs[0].Runs+1, runs[1:]
 	}
-	data, err := json.Marshal(append([]PastRun{run}, runs[:min(len(runs), maxHistory-1)]...))
+	return d.saveHistory(append([]PastRun{run}, runs[:min(len(runs), maxHistory-1)]...))
+}
+
+// DropLastRun takes back the run that AddHistory has recorded last.
+func (d Dir) DropLastRun() error {
+	runs, err := d.History()
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	if runs[0].Runs--; runs[0].Runs == 0 {
+		runs = runs[1:]
+	}
+	return d.saveHistory(runs)
+}
+
+// saveHistory leaves out the steps of the oldest runs if there is no room for them.
+func (d Dir) saveHistory(runs []PastRun) error {
+	data, err := json.Marshal(runs)
+	for oldest, excess := len(runs)-1, len(data)-maxHistoryBytes; excess > 0 && oldest > 0; oldest-- {
+		steps, _ := json.Marshal(slices.Concat(runs[oldest].Steps, runs[oldest].RolledBackSteps))
+		runs[oldest].Steps, runs[oldest].RolledBackSteps, excess = []PastStep{}, nil, excess-len(steps)
+	}
+	if len(data) > maxHistoryBytes {
+		data, err = json.Marshal(runs)
+	}
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (a apt) commit(ctx context.Context, tx transaction) error {
 	if len(tx.remove) == 0 {
 		args = append([]string{"--no-remove"}, args...)
 	}
-	return a.runLocked(ctx, aptGet(append(args, specs...)...)...)
+	return a.runLogged(ctx, aptGet(append(args, specs...)...)...)
 }
 
 // dependents keeps apt from saving a dependent by installing an alternative,

@@ -9,7 +9,7 @@ import (
 // repair has dpkg set up what is unpacked, and then sees to what is half
 // installed and to the dependencies that are missing.
 func (a apt) repair(ctx context.Context) error {
-	err := a.runLocked(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
+	err := a.runLogged(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
 	all, readErr := a.installed(ctx)
 	if readErr != nil || !all.interrupted {
 		return err
@@ -26,7 +26,7 @@ func (a apt) repair(ctx context.Context) error {
 		}
 	}
 	if len(going) > 0 {
-		errs = append(errs, a.runLocked(ctx, append([]string{"dpkg", "--remove", "--"}, going...)...))
+		errs = append(errs, a.runLogged(ctx, append([]string{"dpkg", "--remove", "--"}, going...)...))
 	}
 	if a.refreshDue() {
 		errs = append(errs, a.refreshIndex(ctx))
@@ -34,7 +34,7 @@ func (a apt) repair(ctx context.Context) error {
 	specs, err := a.sameVersions(ctx, all, coming)
 	// Unless it is told to, apt unpacks no package whose version it finds in place.
 	args := append([]string{"--no-remove", "--fix-broken", "--reinstall", "install", "--"}, specs...)
-	return errors.Join(append(errs, err, a.runLocked(ctx, aptGet(args...)...))...)
+	return errors.Join(append(errs, err, a.runLogged(ctx, aptGet(args...)...))...)
 }
 
 // sameVersions returns the specs that select names at the versions that dpkg

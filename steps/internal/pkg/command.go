@@ -33,16 +33,20 @@ func (s *system) readOutput(ctx context.Context, stdin io.Reader, argv ...string
 
 // runLocked runs a command that needs the package manager's locks.
 func (s *system) runLocked(ctx context.Context, argv ...string) error {
+	return s.runLockedCommand(ctx, command(argv))
+}
+
+func (s *system) runLockedCommand(ctx context.Context, c proc.Command) error {
 	defer s.invalidateCache()
 	for try := 1; ; try++ {
 		if err := s.awaitLocks(ctx); err != nil {
 			return err
 		}
-		output, err := s.runToEnd(ctx, command(argv))
+		output, err := s.runToEnd(ctx, c)
 		// These are the words of apt, dpkg and dnf 5. dnf 4 waits by itself.
 		lostRace := containsAny(output, "Could not get lock", "locked by another process", "Failed to obtain rpm transaction lock")
 		if err == nil || !lostRace || try == maxLockRaces {
-			return failed(argv[0], output, err)
+			return failed(c.Argv[0], output, err)
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (s *system) withAnswers(ctx context.Context, packages []*Package, transacti
 	}
 	for _, p := range answered {
 		if slices.Contains(installed, p) {
-			if err := s.runLocked(ctx, "dpkg-reconfigure", "--frontend=noninteractive", "--", p.name()); err != nil {
+			if err := (apt{s}).runLogged(ctx, "dpkg-reconfigure", "--frontend=noninteractive", "--", p.name()); err != nil {
 				return err
 			}
 		}
