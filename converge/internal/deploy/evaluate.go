@@ -154,7 +154,7 @@ func (d *deployment) judge(before state.RollbackState, run rollback.Run) (judged
 func (d *deployment) reject(before, stored state.RollbackState) error {
 	position := d.ledger.Position()
 	enforced, _ := position.Revisions.Find(d.source.Identity())
-	position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.At(stored.Good))
+	position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.WithoutTrial().At(stored.Good))
 	if probation, _ := before.Probation(); stored.Good != before.Good {
 		return d.ledger.Reopen(position, probation.Journal)
 	}
