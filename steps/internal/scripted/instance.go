@@ -205,7 +205,7 @@ func (in instance) creation(host *step.Host, memo step.Memo) step.Change {
 	return step.Change{
 		Action: step.Create,
 		Diffs:  append([]step.Diff{{Field: "state", From: "absent", To: "present"}}, in.diffs(nil, compared, memory{})...),
-		Fresh:  true,
+		Fresh:  in.Kind.Refresh != "",
 		Apply:  func(ctx context.Context) error { return in.set(ctx, host, memo, nil, in.given()) },
 	}
 }
