@@ -24,6 +24,9 @@ type Host struct {
 	Declared func() []Thing
 	// Steps returns the config's steps, in run order.
 	Steps func() []Step
+	// Enforced returns the config's steps, less those that the run leaves out or holds.
+	// It is for a kind whose steps make one whole.
+	Enforced func() []Step
 	// StepAt returns the config's step at an address, or nil.
 	StepAt func(address string) Step
 	// ClaimedBy returns the first of the config's steps that claims a thing, or nil.

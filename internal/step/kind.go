@@ -26,7 +26,7 @@ import (
 // A field is a string, bool, int, time.Duration, []string, map[string]string,
 // cty.Value, Text, Perms, Template, TextOrRef or content.Ref, or a pointer to
 // one of them. Pointers, lists and maps are nil when unset. A string field also
-// takes a whole number, so an owner may be 1000; a list also takes one string.
+// takes a whole number, so an owner may be 1000; a list also takes one item.
 // A list that is written as [] is empty but not nil. A field may also be a
 // Reference or Located.
 //
@@ -78,6 +78,9 @@ type Kind struct {
 	// MovesUp places a step of this kind before the first step that needs what
 	// it claims.
 	MovesUp bool
+	// Indivisible marks a kind whose attributes count only together, as those of a
+	// firewall rule do. Its steps cannot have ignore_changes.
+	Indivisible bool
 	// HealthCheck marks a kind whose steps change nothing, and only test the host.
 	// They run once after the last pass, and take no part in the passes unless they are a Waiter.
 	HealthCheck bool
@@ -98,6 +101,8 @@ type Kind struct {
 	// the step that ends some access, and which runs whatever becomes of the others.
 	// That step does all that it can before it fails, and deletes no thing.
 	Revoke func(Revocation) Step
+	// PrunesByDefault makes prune true unless a step says otherwise.
+	PrunesByDefault bool
 	// Rollback says how a failed revision's changes are taken back.
 	Rollback Rollback
 	// Tidy, if set, deletes what the kind keeps for a time after its steps are gone.

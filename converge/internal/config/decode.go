@@ -89,7 +89,7 @@ func (d *stepDecoder) decode(n *node) {
 		d.block.identify(identified, string(n.address))
 	}
 	d.common = d.defaults
-	d.common.Prune = n.kind.Resource
+	d.common.Prune = n.kind.Resource || n.kind.PrunesByDefault
 	d.chooseAll()
 	d.dropUnused()
 	d.checkAlternatives()

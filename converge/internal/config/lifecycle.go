@@ -32,6 +32,8 @@ func (d *stepDecoder) setLifecycle(chosen choice, settings common) {
 		d.passLifecycle(settings.Lifecycle, chosen)
 	case chosen.field.Name == "lifecycle" && settings.Lifecycle.Replace:
 		d.block.fail(chosen.invalid(n.title(), "replace is only for nodes", "Take replace out."))
+	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0 && n.kind.Indivisible:
+		d.block.fail(chosen.invalid(n.title(), "the attributes of this kind of step count only together", "Take ignore_changes out."))
 	case chosen.field.Name == "lifecycle" && len(settings.Lifecycle.IgnoreChanges) > 0:
 		n.step.Lenient = d.without(settings.Lifecycle.IgnoreChanges, chosen)
 	}

@@ -32,6 +32,16 @@ func (r *run) isHeld(t *task) bool {
 	return t.hold.Reason != "" && (!t.hold.Failing || !t.Kind.HealthCheck)
 }
 
+// enforced counts a step that is backing off, since it is still meant to hold.
+func (r *run) enforced() (steps []step.Step) {
+	for _, t := range r.tasks {
+		if !t.excluded && (!r.isHeld(t) || t.hold.Failing) {
+			steps = append(steps, t.Impl)
+		}
+	}
+	return steps
+}
+
 // markIfHeld gives a held step its result, and reports whether t is one. A step
 // that changed in an earlier pass keeps that result.
 func (r *run) markIfHeld(t *task) bool {

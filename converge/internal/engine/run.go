@@ -160,7 +160,7 @@ func newRun(options Options) *run {
 	})
 	r.Host.StepAt, r.Host.Orphans = r.stepAt, r.orphanedResources
 	r.Host.Defer = func(work step.Deferred) { r.deferred = append(r.deferred, work) }
-	r.Host.ClaimedBy, r.Host.Steps = r.claimedBy, r.steps
+	r.Host.ClaimedBy, r.Host.Steps, r.Host.Enforced = r.claimedBy, r.steps, r.enforced
 	return r
 }
 

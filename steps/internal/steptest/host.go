@@ -41,6 +41,7 @@ func NewHost(t testing.TB) *Host {
 		Secrets:   &secret.Known{},
 		Declared:  func() []step.Thing { return nil },
 		ClaimedBy: func(step.Thing) step.Step { return nil },
+		Enforced:  func() []step.Step { return nil },
 		StepAt:    func(string) step.Step { return nil },
 		Orphans:   func() []string { return nil },
 		Warn:      func(message string) { h.Warnings = append(h.Warnings, message) },
@@ -68,6 +69,7 @@ func (h *Host) Declare(steps ...step.Step) {
 		}
 	}
 	h.Declared = func() []step.Thing { return slices.Collect(maps.Keys(claims)) }
+	h.Enforced = func() []step.Step { return steps }
 	h.ClaimedBy = func(thing step.Thing) step.Step { return claims[thing] }
 }
 

@@ -176,7 +176,7 @@ func toDuration(value cty.Value) (cty.Value, *Mismatch) {
 }
 
 func (f *Field) toList(value cty.Value) (cty.Value, *Mismatch) {
-	if value.Type() == cty.String {
+	if _, isWhole := whole(value); isWhole || value.Type() == cty.String {
 		value = cty.TupleVal([]cty.Value{value})
 	}
 	if !IsList(value) {
