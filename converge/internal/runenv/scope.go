@@ -105,6 +105,9 @@ func StableScope(scope hieradata.Scope) hieradata.Scope {
 		scope.Facts = without(scope.Facts, path, "available", "available_bytes", "used", "used_bytes", "capacity")
 	}
 	scope.Facts = without(scope.Facts, []string{"processors"}, "speed")
+	// The size of a ZFS dataset changes with its neighbours' use.
+	scope.Facts = without(scope.Facts, []string{"mountpoints", "*"},
+		"available", "available_bytes", "used", "used_bytes", "capacity", "size", "size_bytes")
 	return scope
 }
 
@@ -118,8 +121,11 @@ func without(object cty.Value, path []string, names ...string) cty.Value {
 		for _, name := range names {
 			delete(fields, name)
 		}
-	} else if inner, ok := fields[path[0]]; ok {
-		fields[path[0]] = without(inner, path[1:], names...)
+	}
+	for name, inner := range fields {
+		if len(path) > 0 && (path[0] == name || path[0] == "*") {
+			fields[name] = without(inner, path[1:], names...)
+		}
 	}
 	return cty.ObjectVal(fields)
 }

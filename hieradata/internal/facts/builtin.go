@@ -33,18 +33,27 @@ func BuiltIn() (cty.Value, error) {
 	}
 	version, _, _ := strings.Cut(h.release, "-")
 	numbers := strings.Split(version, ".")
-	zone, _ := time.Now().Zone()
 
 	all := group{}
 	all.text("kernel", h.kernel)
 	all.text("kernelrelease", h.release)
 	all.text("kernelversion", version)
 	all.text("kernelmajversion", strings.Join(numbers[:min(2, len(numbers))], "."))
-	all.text("timezone", zone)
+	all.text("timezone", h.zone(time.Now()))
 	if err := h.addPlatform(all); err != nil {
 		return cty.NilVal, err
 	}
 	return cty.ObjectVal(all), nil
+}
+
+// zone reads the host's zone anew, since Go does so only once and a step may change it.
+func (h host) zone(now time.Time) string {
+	data, _ := fs.ReadFile(h.root, "etc/localtime")
+	if location, err := time.LoadLocationFromTZData("", data); err == nil && os.Getenv("TZ") == "" {
+		now = now.In(location)
+	}
+	name, _ := now.Zone()
+	return name
 }
 
 // read returns a file without the space around it. A fact that cannot be read is left out.

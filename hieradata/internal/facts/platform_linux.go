@@ -2,8 +2,10 @@ package facts
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
+	"golang.org/x/sys/unix"
 )
 
 func (h host) addPlatform(all group) error {
@@ -21,6 +23,9 @@ func (h host) addPlatform(all group) error {
 	all.group("processors", h.processors(cpus))
 	all.group("memory", h.memory())
 	all.group("dmi", h.dmi())
+	all.group("mountpoints", h.mountpoints(unix.Statfs))
+	all["systemd"] = cty.BoolVal(h.runsSystemd())
+	all["reboot_required"] = cty.BoolVal(h.rebootRequired(time.Now()))
 	virtual := h.virtual(cpus)
 	all.text("virtual", virtual)
 	all["is_virtual"] = cty.BoolVal(virtual != physical && virtual != xenHost)
