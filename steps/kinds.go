@@ -12,11 +12,16 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/clone"
 	"github.com/hpt-agent/hpt-agent/steps/internal/exec"
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
+	"github.com/hpt-agent/hpt-agent/steps/internal/firewall"
+	"github.com/hpt-agent/hpt-agent/steps/internal/kmod"
+	"github.com/hpt-agent/hpt-agent/steps/internal/mount"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
 	"github.com/hpt-agent/hpt-agent/steps/internal/pkg"
 	"github.com/hpt-agent/hpt-agent/steps/internal/scripted"
 	"github.com/hpt-agent/hpt-agent/steps/internal/service"
+	"github.com/hpt-agent/hpt-agent/steps/internal/sysctl"
+	"github.com/hpt-agent/hpt-agent/steps/internal/system"
 	"github.com/hpt-agent/hpt-agent/steps/library"
 )
 
@@ -32,6 +37,11 @@ func Kinds() []*step.Kind {
 		archive.Kind(),
 		file.SymlinkKind(),
 		file.LineKind(),
+		system.Kind(),
+		kmod.Kind(),
+		sysctl.Kind(),
+		mount.Kind(),
+		firewall.Kind(),
 		clone.Kind(),
 		exec.Kind(),
 		service.Kind(),

@@ -52,6 +52,7 @@ const (
 	GroupThing   ThingType = "group"
 	UnitThing    ThingType = "unit"
 	PackageThing ThingType = "package"
+	ModuleThing  ThingType = "kernel module"
 	// A LineThing is named by its file and a digest, since a line may be secret.
 	LineThing ThingType = "line"
 )

@@ -1,13 +1,12 @@
 package service
 
 import (
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"os"
-	"strconv"
 	"strings"
+
+	"github.com/hpt-agent/hpt-agent/steps/internal/sockets"
 )
 
 // A listen is one Listen...= line of a socket unit, as systemd reports it.
@@ -39,16 +38,9 @@ func (open openAddresses) lacks(l listen) bool {
 // readOpenAddresses matches the descriptors of process 1 with the kernel's tables
 // of sockets, which proc(5) describes.
 func readOpenAddresses() (openAddresses, error) {
-	descriptors, err := os.ReadDir("/proc/1/fd")
+	held, err := sockets.HeldBy("/proc/1")
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which sockets systemd has open: %w", err)
-	}
-	held := map[string]bool{}
-	for _, descriptor := range descriptors {
-		target, _ := os.Readlink("/proc/1/fd/" + descriptor.Name()) // it may have been closed since
-		if inode, ok := strings.CutPrefix(target, "socket:["); ok {
-			held[strings.TrimSuffix(inode, "]")] = true
-		}
 	}
 	open := openAddresses{}
 	for _, table := range []string{"tcp", "tcp6", "udp", "udp6", "unix"} {
@@ -65,19 +57,7 @@ func (open openAddresses) add(protocol, table string, held map[string]bool) {
 		case protocol == "unix" && len(fields) > 7 && held[fields[6]]:
 			open["unix "+strings.Join(fields[7:], " ")] = true
 		case protocol != "unix" && len(fields) > 9 && held[fields[9]]:
-			open[protocol+" "+parseKernelAddress(fields[1]).String()] = true
+			open[protocol+" "+sockets.ParseAddress(fields[1]).String()] = true
 		}
 	}
-}
-
-// parseKernelAddress reads "0100007F:0016": 32-bit words in the host's byte order, and a port.
-func parseKernelAddress(text string) netip.AddrPort {
-	words, portText, _ := strings.Cut(text, ":")
-	raw, _ := hex.DecodeString(words)
-	for at := 0; at+4 <= len(raw); at += 4 {
-		binary.NativeEndian.PutUint32(raw[at:], binary.BigEndian.Uint32(raw[at:]))
-	}
-	address, _ := netip.AddrFromSlice(raw)
-	port, _ := strconv.ParseUint(portText, 16, 16)
-	return netip.AddrPortFrom(address, uint16(port))
 }
