@@ -28,6 +28,16 @@ func (s *Source) Probe(ctx context.Context) (answered bool, err error) {
 	return !silent && !errors.Is(err, ErrRefused), fmt.Errorf("cannot pull %s: %w", s, err)
 }
 
+// StillAt reports whether the source is known to be at a revision, for no more than one
+// listing of refs. Outside git it cannot tell.
+func (s *Source) StillAt(ctx context.Context, revision string) bool {
+	if _, isCommit := gitrepo.Pinned(revision); !isCommit || s.isBucket() {
+		return false
+	}
+	target, err := s.resolve(ctx)
+	return err == nil && target.Commit.String() == revision
+}
+
 // asRefusal marks an error that is neither silence nor a server's word that it is failing.
 func asRefusal(ctx context.Context, err error) error {
 	if err == nil || transfer.IsOutage(err) || ctx.Err() != nil {
@@ -50,17 +60,21 @@ func (s *Source) probe(ctx context.Context) error {
 			return nil
 		}
 	}
+	_, err := s.resolve(ctx)
+	return err
+}
+
+func (s *Source) resolve(ctx context.Context) (gitrepo.Target, error) {
 	remote, err := s.remote()
 	if err != nil {
-		return kindError{error: err, kind: ErrRefused}
+		return gitrepo.Target{}, kindError{error: err, kind: ErrRefused}
 	}
 	session, err := remote.Connect(ctx)
 	if err != nil {
-		return asRefusal(ctx, err)
+		return gitrepo.Target{}, asRefusal(ctx, err)
 	}
 	defer session.Close()
-	_, err = session.Resolve(s.options.Ref)
-	return err
+	return session.Resolve(s.options.Ref)
 }
 
 func (s *Source) probeBucket(ctx context.Context) error {

@@ -130,6 +130,8 @@ func (r *Runner) run(ctx context.Context, cmd *exec.Cmd, command Command, actual
 		output.finish()
 		return "", fmt.Errorf("cannot start the command in %s: %w", cmd.Dir, err)
 	}
+	ctx, release := limit(ctx, command, cmd.Process.Pid)
+	defer release()
 	code, err := wait(ctx, cmd)
 	if command.Started != nil && code < 0 && ctx.Err() == nil {
 		terminateGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
@@ -233,7 +235,10 @@ func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
 		return cmd.ProcessState.ExitCode(), result
 	case <-ctx.Done():
 		terminateGroup(cmd.Process.Pid)
-		<-done
+		select {
+		case <-done:
+		case <-time.After(killDelay): // not even KILL ends a process that waits for a dead mount
+		}
 		return -1, context.Cause(ctx) // the exit status after TERM says nothing about the command's work
 	}
 }

@@ -26,10 +26,13 @@ func seal(file *os.File) error {
 
 // Fields of /proc/PID/stat, counted from after the program's name: proc_pid_stat(5).
 const (
-	stateField     = 0
-	parentField    = 1
-	groupField     = 2
-	startTimeField = 19
+	stateField   = 0
+	parentField  = 1
+	groupField   = 2
+	sessionField = 3
+	// The page faults and CPU times, its own and its children's.
+	firstFaultField, lastTimeField = 7, 14
+	startTimeField                 = 19
 )
 
 // statFields describes a process, or returns nil if it has ended.

@@ -19,6 +19,8 @@ func seal(*os.File) error { return nil }
 
 func parentOf(string) string { return "" }
 
+func activity(int) string { return "" }
+
 func groupIsRunning(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
 
 // startTime always returns "": only Linux hosts are managed.

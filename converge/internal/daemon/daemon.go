@@ -63,6 +63,11 @@ type daemon struct {
 	steps            stepFailures
 	source           sourceFailure
 	monitors         monitors
+	// host is the name that the last run had, and overtaken says that it gave way to a newer revision.
+	host      string
+	overtaken bool
+	// reloaded says that a run has taken a request from Supervisor.Reload.
+	reloaded bool
 }
 
 // Run converges now and then on the schedule, until the supervisor stops it or ctx
@@ -110,7 +115,8 @@ func (d *daemon) run(ctx context.Context) *schedule.Alarm {
 	if !env.Settings.ReportOnly {
 		d.steps = d.steps.after(result, started, env.Settings.Schedule)
 	}
-	alarm := env.Settings.Schedule.Alarm(started, result.Report.Host)
+	d.host, d.overtaken = result.Report.Host, result.Overtaken
+	alarm := env.Settings.Schedule.Alarm(started, d.host)
 	if result.Abandoned {
 		env.Close()
 		return alarm
@@ -187,11 +193,12 @@ func (d *daemon) memory(env *runenv.Env, chosen choice, started time.Time) deplo
 	if !env.Settings.ReportOnly {
 		memory.FailingRevision, memory.Failing = d.steps.revision, d.steps.holds(started)
 	}
+	memory.PullLimit, memory.RunDue, memory.Overtaken = d.source.pullLimit(), d.runDue(env.Settings.Schedule, started), d.overtaken
 	memory.Poll = func(pull func() error) error {
 		if !d.source.Due(started) {
 			return d.source.err
 		}
-		d.alive(pullSilence)
+		d.alive(max(pullSilence, memory.PullLimit+runSilence))
 		err := pull()
 		d.source = d.source.after(err, started, env.Settings.Schedule)
 		if err == nil && chosen.err == nil {
@@ -207,6 +214,31 @@ func (d *daemon) memory(env *runenv.Env, chosen choice, started time.Time) deplo
 	return memory
 }
 
+// runDue returns Memory.RunDue for a run that began at started.
+func (d *daemon) runDue(runs schedule.Schedule, started time.Time) func() bool {
+	alarm := runs.Alarm(started, d.host)
+	return func() bool {
+		now := time.Now()
+		select {
+		case <-d.supervisor.Reload:
+			d.reloaded = true
+		default:
+			if alarm.Left(now) > 0 {
+				return false
+			}
+		}
+		alarm = runs.Alarm(now, d.host)
+		return true
+	}
+}
+
+// reload prepares the run that was asked for, and reports whether there is to be one.
+func (d *daemon) reload(ctx context.Context) bool {
+	d.retryNow()
+	d.reloaded, d.configs.refused = false, refusedConfig{}
+	return !d.ending(ctx) && !d.retiring()
+}
+
 // retryNow ends every back-off.
 func (d *daemon) retryNow() {
 	d.steps.retryNow()
@@ -215,6 +247,9 @@ func (d *daemon) retryNow() {
 
 // sleep waits for the next run, and reports false if there is to be none.
 func (d *daemon) sleep(ctx context.Context, alarm *schedule.Alarm) bool {
+	if d.reloaded {
+		return d.reload(ctx)
+	}
 	left := alarm.Left(time.Now())
 	if left <= 0 {
 		left = breather
@@ -228,9 +263,7 @@ func (d *daemon) sleep(ctx context.Context, alarm *schedule.Alarm) bool {
 		case <-d.supervisor.Stop:
 			return false
 		case <-d.supervisor.Reload:
-			d.retryNow()
-			d.configs.refused = refusedConfig{}
-			return !d.ending(ctx) && !d.retiring()
+			return d.reload(ctx)
 		case <-time.After(min(left, d.monitors.pollInterval())):
 			if d.monitors.wantRun(time.Now()) {
 				return true

@@ -44,6 +44,8 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 		d.watch(ctx, &options, taken, stored)
 	}
 	changedBefore := d.ledger.NeedsProbe()
+	ctx, stopLooking := d.yieldToNewer(ctx, &options, taken)
+	defer stopLooking()
 	outcome := engine.Run(ctx, options)
 	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption
 }

@@ -38,6 +38,13 @@ type Memory struct {
 	Parsed *config.Parsed
 	// Poll may leave out the pull of a source that keeps failing.
 	Poll revision.Poll
+	// PullLimit, if set, ends a pull that keeps an enforced revision waiting for longer.
+	PullLimit time.Duration
+	// RunDue, if set, lets a newer revision end a slow step. It is asked while there is one,
+	// from another goroutine, and says yes once for each run that would have begun.
+	RunDue func() bool
+	// Overtaken says that the run before was ended so.
+	Overtaken bool
 	// Failing has a hold for each step that failed in the earlier runs of FailingRevision.
 	Failing         map[string]engine.Hold
 	FailingRevision string
@@ -58,6 +65,8 @@ type Result struct {
 	// Abandoned says that the run was stopped before it had done anything, which says
 	// nothing about the host.
 	Abandoned bool
+	// Overtaken says that the run gave way to a newer revision.
+	Overtaken bool
 	// Recorded says that status and history now show the run.
 	Recorded bool
 }

@@ -12,6 +12,9 @@ func (d *deployment) resolve(ctx context.Context) revision.Candidate {
 	if poll == nil {
 		poll = func(pull func() error) error { return pull() }
 	}
+	if _, enforces := d.store.Revisions().Find(d.source.Identity()); enforces {
+		d.source.PullLimit = d.memory.PullLimit
+	}
 	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
 	return d.source.Resolve(ctx, d.ledger.Position(), d.compiler, poll, gate)
 }

@@ -62,6 +62,9 @@ func (r *run) applyWithSync(ctx context.Context, t *task, change step.Change) er
 
 // applyAndVerify makes a change, and checks that it took.
 func (r *run) applyAndVerify(ctx context.Context, t *task, turn step.Turn, change step.Change) error {
+	r.working(t, true)
+	defer r.working(t, false)
+	ctx = t.withPatience(ctx, changePatience)
 	batched, err := r.batch(ctx, t)
 	if batched && err == nil {
 		// Whatever came of the batch, this step's own check says what is left.

@@ -40,6 +40,9 @@ type Options struct {
 	Patches bool
 	// Progress, if set, is told of each turn as it begins.
 	Progress func(Progress)
+	// Working, if set, is told whose turn it is, and whether that step is changing the host
+	// or only looking at it.
+	Working func(s *desired.Step, changing bool)
 	// Hold, if set, is asked before each turn, also that of a removal by
 	// pruning. things are those that it claims or edits.
 	Hold func(s *desired.Step, things []step.Thing) Hold
@@ -255,6 +258,7 @@ func cancellation(ctx context.Context) error {
 
 func (r *run) announce(t *task) {
 	r.current = t
+	r.working(t, false)
 	if r.Progress != nil {
 		r.Progress(Progress{Address: string(t.Address), Pass: r.passes, Step: min(t.position+1, len(r.tasks)), Steps: len(r.tasks), Limit: t.limit()})
 	}

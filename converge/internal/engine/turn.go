@@ -165,7 +165,7 @@ func conflictError(suspects string) error {
 // check goes by all of a step's attributes only to create its thing. After
 // that, those in ignore_changes no longer count.
 func (r *run) check(ctx context.Context, t *task, turn step.Turn) (step.Change, error) {
-	turn.Sensitive = t.Sensitive
+	ctx, turn.Sensitive = t.withPatience(ctx, guardPatience), t.Sensitive
 	if t.Lenient != nil {
 		// What it misses may be the thing itself, which it cannot create without the ignored attributes.
 		if change, err := t.Lenient.Check(ctx, r.Host, turn); !errors.Is(err, step.ErrMissing) && (err != nil || change.Action != step.Create) {

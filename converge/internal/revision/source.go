@@ -5,6 +5,7 @@ package revision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -36,7 +37,12 @@ type Source struct {
 	known state.Revisions
 	// upstream is set once the source has been pulled.
 	upstream *source.Source
+	// PullLimit, if set, is how long a pull may take.
+	PullLimit time.Duration
 }
+
+// ErrSlowPull is the error of a pull that has passed its limit.
+var ErrSlowPull = errors.New("the next try gets twice as long")
 
 // NewSource touches neither the disk nor the network. Under [verify], what it pulls
 // must follow from known.
@@ -138,9 +144,17 @@ func (s *Source) Pull(ctx context.Context) (runenv.Tree, error) {
 	if err := s.chooseCache(); err != nil {
 		return runenv.Tree{}, err
 	}
+	if s.PullLimit > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, s.PullLimit, ErrSlowPull)
+		defer cancel()
+	}
 	tip, err := s.pull(ctx)
 	if state.IsFull(err) && s.env.Locked() && s.overflow() {
-		return s.pull(ctx)
+		tip, err = s.pull(ctx)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), ErrSlowPull) {
+		err = fmt.Errorf("cannot pull %s within %s; %w", s.identity.Source, s.PullLimit, ErrSlowPull)
 	}
 	return tip, err
 }
@@ -184,6 +198,16 @@ func (s *Source) Probe(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// MovedFrom reports whether the source has another tip than revision. It pulls only
+// if it cannot tell otherwise.
+func (s *Source) MovedFrom(ctx context.Context, revision string) bool {
+	if opened, err := source.Open(s.options); err != nil || opened.StillAt(ctx, revision) {
+		return false
+	}
+	tip, err := s.Pull(ctx)
+	return err == nil && tip.Revision != revision
 }
 
 // EnforcedTree opens the revision that the host enforces, offline. With no

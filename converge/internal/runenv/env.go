@@ -127,7 +127,8 @@ func New(options Options, loaded *settings.Settings, dir state.Dir) *Env {
 // Beside returns an Env for a goroutine that only looks, while this one's run goes on.
 func (e *Env) Beside() *Env {
 	other := New(e.Options, e.Settings, e.State)
-	other.Upgrading, other.beside, other.Options.Progress = e.Upgrading, e.locked, nil
+	other.Upgrading, other.Daemon = e.Upgrading, e.Daemon
+	other.beside, other.Options.Progress = e.locked, nil
 	return other
 }
 
