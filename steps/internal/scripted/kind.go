@@ -86,7 +86,7 @@ func checkDefinition(d *step.Definition) (map[string]*regexp.Regexp, error) {
 	for i := range d.Attributes {
 		a, path := &d.Attributes[i], fmt.Sprintf("attribute[%d]", i)
 		refuse.If(!isName(a.Name), path, "it is no name; "+nameAdvice)
-		refuse.If(slices.Contains([]string{"repo", "revision", "exists", "changed", driftField, "rollback"}, a.Name), path, "scripts already get "+variable(a.Name)+"; choose another name")
+		refuse.If(slices.Contains([]string{"repo", "revision", "exists", "changed", driftField, "rollback", "ids"}, a.Name), path, "scripts already get "+variable(a.Name)+"; choose another name")
 		refuse.If(a.Hashed && (a.Type != step.StringType || d.IsID(a.Name)), path+".hashed", "only a string that is no id can be hashed")
 		holdsText := a.Type == step.StringType || isList(a)
 		refuse.If(a.Enum != nil && !holdsText, path+".enum", "only a string, a list or a set can have one")

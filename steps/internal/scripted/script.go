@@ -76,6 +76,25 @@ func asJSON(d *step.Definition, given values) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
+// idsVariable lets the scripts of a thing that overlaps others leave those alone.
+const idsVariable = "HPT_IDS"
+
+// declaredIDs returns a JSON array with the id of each of the config's steps of a kind. It
+// goes by the kind's name, since d may be a stored definition.
+func declaredIDs(host *step.Host, d *step.Definition) string {
+	var objects []string
+	for _, declared := range host.Steps() {
+		if s, ok := declared.(*Step); ok && s.definition.Name == d.Name {
+			members := make([]string, len(s.definition.ID))
+			for i, name := range s.definition.ID {
+				members[i] = fmt.Sprintf("%q:%s", name, cmp.Or(s.values[name], "null"))
+			}
+			objects = append(objects, "{"+strings.Join(members, ",")+"}")
+		}
+	}
+	return "[" + strings.Join(objects, ",") + "]"
+}
+
 // command returns one of the kind's scripts, once all that it needs to start is there.
 func command(ctx context.Context, host *step.Host, d *step.Definition, name, input string, env []string) (proc.Command, error) {
 	text := scriptText(d, name)
@@ -84,6 +103,9 @@ func command(ctx context.Context, host *step.Host, d *step.Definition, name, inp
 	}
 	if name != getScript && name != listScript {
 		text = shell.CheckFeeds(text)
+	}
+	if mentions(text, idsVariable) {
+		env = append(slices.Clip(env), idsVariable+"="+declaredIDs(host, d))
 	}
 	command := proc.Command{Script: []byte(text), Env: env, Input: []byte(input + "\n")}
 	if d.User != "" {
