@@ -181,7 +181,7 @@ func TestFailingStepBacksOffWhileOthersAreEnforced(t *testing.T) {
 		h.remove("app")
 		h.write("app", "in the way")
 		var tries []time.Time
-		for run := range 20 {
+		for range 20 {
 			h.write("motd", "drift")
 			h.pass(5 * time.Minute)
 			last := h.status().LastRun
@@ -191,12 +191,10 @@ func TestFailingStepBacksOffWhileOthersAreEnforced(t *testing.T) {
 			if !strings.Contains(last.Steps[0].Error, "the next try is at") {
 				tries = append(tries, time.Now())
 			}
-			if run > 0 {
-				h.wantFile("motd", "one")
-			}
+			h.wantFile("motd", "one")
 		}
 		h.wantGaps(tries, "5m0s 10m0s 20m0s 30m0s 30m0s")
-		if history, _ := h.History(); len(history) != 3 || history[0].Runs != 19 {
+		if history, _ := h.History(); len(history) != 2 || history[0].Runs != 20 {
 			h.Errorf("one lasting failure made this history: %+v", history)
 		}
 

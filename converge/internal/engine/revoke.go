@@ -183,7 +183,9 @@ func (r *run) withRevocations(tasks []*task) []*task {
 
 func (t *task) absorb(revocation *task) {
 	t.action, t.duration = cmp.Or(t.action, revocation.action), t.duration+revocation.duration
-	own := slices.DeleteFunc(t.changes, func(change FieldChange) bool { return slices.Contains(revocation.changes, change) })
+	own := slices.DeleteFunc(t.changes, func(change FieldChange) bool { // a plan sees these twice
+		return slices.ContainsFunc(revocation.changes, func(made FieldChange) bool { return made.Field == change.Field && made.To == change.To })
+	})
 	t.changes = slices.Concat(revocation.changes, own)
 	for _, warning := range revocation.warnings {
 		t.warn(warning)

@@ -101,7 +101,11 @@ func (k keys) planLineRemoval(p *plan, user passwd.User, name string) error {
 		return err
 	}
 	kept := k.authorize(text)
-	keyFile{name, name, kept, privateFilePerms, countKeys(kept)}.planWrite(p, file, user, countKeys(text))
+	from := countKeys(text)
+	if from == countKeys(kept) {
+		from = "other content"
+	}
+	keyFile{name, name, kept, privateFilePerms, countKeys(kept)}.planWrite(p, file, user, from)
 	return nil
 }
 
