@@ -88,7 +88,7 @@ func (d dnf) remove(ctx context.Context, specs []string) error {
 	} else if err != nil {
 		return notBegun(err)
 	}
-	return d.runLocked(ctx, d.argv(append([]string{"-y", "remove"}, specs...)...)...)
+	return d.runLogged(ctx, d.argv(append([]string{"-y", "remove"}, specs...)...)...)
 }
 
 // install also upgrades and downgrades, since it is given exact versions. The
@@ -105,7 +105,7 @@ func (d dnf) install(ctx context.Context, verb string, specs []string) error {
 	if err := d.noteOutgoing(ctx, simulation.exchanged); err != nil {
 		return notBegun(err)
 	}
-	err = d.runLocked(ctx, d.argv(append([]string{"-y", verb}, specs...)...)...)
+	err = d.runLogged(ctx, d.argv(append([]string{"-y", verb}, specs...)...)...)
 	if ctx.Err() != nil {
 		return err
 	}

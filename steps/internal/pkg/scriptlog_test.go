@@ -10,7 +10,10 @@ func TestAptLogsWhatScriptsPrint(t *testing.T) {
 }
 
 func TestDNFLogsWhatScriptsPrint(t *testing.T) {
-	in(t, withDNF, func(_ *testing.T, f fixture) { logsScripts(f, "/var/log/dnf.rpm.log") })
+	in(t, withDNF, func(_ *testing.T, f fixture) {
+		logsScripts(f, dnfLog)
+		f.Expect("grep -c 'Installed: t-loud' /var/log/dnf.rpm.log", "1")
+	})
 }
 
 // logsScripts prints more after its two lines than the agent keeps of any command.
