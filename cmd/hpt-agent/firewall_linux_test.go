@@ -88,21 +88,22 @@ func TestAHardenedHostBesideDockerAndThroughABoot(t *testing.T) {
 	if r := push(dropPolicy, converge.Failed); !strings.Contains(r.stdout, "add a rule that accepts port 22") {
 		t.Fatal(r.stdout)
 	}
-	repo.Commit(map[string]string{
-		"hiera.yaml":       "version: 5\nhierarchy: [{name: common, path: common.yaml}]\n",
-		"data/common.yaml": "hpt::lifeline: 1s\n",
-	})
 	push(hardenedHost+openPort, converge.Converged)
 	wantReached(t, "10.200.0.2:7000", "[fd00::2]:7000", "10.200.0.2:8080")
 	wantDropped(t, "10.200.0.2:7001", "[fd00::2]:7001", "10.200.0.2:8081")
 
 	t.Log("The lifeline undoes a rule that cuts off the source.")
+	repo.Commit(map[string]string{
+		"hiera.yaml":       "version: 5\nhierarchy: [{name: common, path: common.yaml}]\n",
+		"data/common.yaml": "hpt::lifeline: 1s\n",
+	})
 	cutOff := "[[firewall]]\nname = 'egress'\ndirection = 'out'\nto = '10.200.0.1'\nverdict = 'reject'\n"
 	if r := push(hardenedHost+openPort+cutOff, converge.RolledBack); r.Rollback.Cause != "lifeline" {
 		t.Fatal(r.stdout)
 	}
 
 	t.Log("A rule that leaves the config closes its port, but not the last for SSH.")
+	repo.Commit(map[string]string{"data/common.yaml": "hpt::lifeline: 10m\n"})
 	push(hardenedHost, converge.Converged)
 	wantDropped(t, "10.200.0.2:7000")
 	repo.Commit(map[string]string{"site.toml": strings.Replace(hardenedHost, "name = \"ssh\"\nport = 22", "name = 'other'\nport = 23", 1)})
