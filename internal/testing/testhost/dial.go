@@ -46,12 +46,12 @@ func freeAddress() (string, error) {
 
 // dial limits the handshake, because QEMU accepts connections long before the
 // guest can answer.
-func dial(address string, config *ssh.ClientConfig) (*ssh.Client, error) {
+func dial(address string, config *ssh.ClientConfig, patience time.Duration) (*ssh.Client, error) {
 	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	limit := time.AfterFunc(15*time.Second, func() { _ = conn.Close() })
+	limit := time.AfterFunc(patience, func() { _ = conn.Close() })
 	defer limit.Stop()
 	client, channels, requests, err := ssh.NewClientConn(conn, address, config)
 	if err != nil {

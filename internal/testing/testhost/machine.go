@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"sync"
@@ -101,7 +102,9 @@ func start(ctx context.Context, dir string, more ...string) (m *machine, err err
 
 // connect waits until the machine runs the command ready with success.
 func (m *machine) connect(ready string) error {
-	for limit := time.After(bootLimit); ; {
+	// On a busy machine, a guest that is up can need a minute for the handshake.
+	const handshake = 15 * time.Second
+	for limit, handshakeLimit := time.After(bootLimit), handshake; ; {
 		select {
 		case err := <-m.exited:
 			return fmt.Errorf("cannot boot the test machine: it stopped: %w", err)
@@ -109,7 +112,10 @@ func (m *machine) connect(ready string) error {
 			return fmt.Errorf("cannot boot the test machine: no SSH after %v", bootLimit)
 		case <-time.After(time.Second):
 		}
-		client, err := dial(m.address, m.config)
+		client, err := dial(m.address, m.config, handshakeLimit)
+		if errors.Is(err, net.ErrClosed) {
+			handshakeLimit *= 2
+		}
 		if err != nil {
 			continue
 		}
