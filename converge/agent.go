@@ -41,7 +41,7 @@ type Agent struct {
 	Progress func(Progress)
 	// Notice, if set, is told what is no part of a result, such as why the agent waits.
 	Notice func(message string)
-	// Restart, if set, is called when the compile of a revision has passed its limits and
+	// Restart, if set, is called when the compile of a revision has been given up and
 	// cannot be stopped. It should replace or end the process, which is as safe as a kill.
 	// Otherwise the compile goes on in the background, and the run without it. remembered
 	// says that the next run will not compile that revision again.

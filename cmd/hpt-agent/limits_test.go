@@ -40,6 +40,24 @@ func TestAnEndlessCompileDoesNotStrandTheDaemon(t *testing.T) {
 	d.wantRun("Converged")
 }
 
+func TestANewerCommitEndsASlowCompile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes 10 s")
+	}
+	t.Parallel()
+	d := newDaemonProcess(t, "")
+	server := gittest.HTTP(t, d.repo)
+	gittest.Write(t, d.dir, map[string]string{"agent.toml": "schedule = '@every 1s'\nsource = '" + server.URL + "'\n"})
+	d.push(endlessOutput)
+	d.start(testhost.Binary(t))
+	d.await("the fetch", func() bool { return server.Requests() >= 2 })
+	d.push(d.fileStep("marker", "fix"))
+	d.await("the fix", func() bool { return d.read("marker") == "fix" })
+	if !strings.Contains(d.read("log"), "gave way to a newer revision") {
+		t.Errorf("the compile had all its time\n%s", d.read("log"))
+	}
+}
+
 func TestACompileThatFillsMemoryEndsAtItsLimit(t *testing.T) {
 	t.Parallel()
 	d := newDaemonProcess(t, "")

@@ -40,7 +40,9 @@ func (d *deployment) compile(ctx context.Context, candidate revision.Candidate) 
 	}
 	offered := d.source.Identity().At(d.source.Snapshot(candidate.Offer.Tree))
 	if candidate.Take {
-		t = d.compileTree(ctx, t, offered, candidate.Offer.Tree)
+		yielding, stopLooking := d.yieldCompile(ctx, candidate)
+		t = d.compileTree(yielding, t, offered, candidate.Offer.Tree)
+		stopLooking()
 	}
 	running := candidate.Running
 	running.Owner = d.owner()

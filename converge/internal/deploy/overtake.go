@@ -2,8 +2,6 @@ package deploy
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -24,9 +22,7 @@ const (
 	lookoutPoll = time.Second
 )
 
-var errOvertaken = errors.New("the run gave way to a newer revision")
-
-// work is what the engine is doing.
+// work is what the run is doing. A compile has no step.
 type work struct {
 	step     *desired.Step
 	changing bool
@@ -56,6 +52,21 @@ func (d *deployment) yieldToNewer(ctx context.Context, options *engine.Options, 
 	}
 	l := &lookout{memory: d.memory, taken: taken, scope: d.compiler.Scope(), open: d.env.Beside}
 	options.Working = l.note
+	return l.start(ctx)
+}
+
+// yieldCompile is yieldToNewer for the compile of a new revision, whose limit on CPU
+// time may take minutes to reach on a busy host.
+func (d *deployment) yieldCompile(ctx context.Context, candidate revision.Candidate) (_ context.Context, stop func()) {
+	if d.memory.RunDue == nil || candidate.Offer.Tree.Revision == candidate.Running.Revision {
+		return ctx, func() {}
+	}
+	l := &lookout{memory: d.memory, taken: rollback.Revision{ID: candidate.Tip}, open: d.env.Beside}
+	l.note(nil, false)
+	return l.start(ctx)
+}
+
+func (l *lookout) start(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go l.watch(ctx, cancel)
 	return ctx, func() {
@@ -86,10 +97,10 @@ func (l *lookout) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 			continue
 		}
 		// A compile that is cancelled may never end, while one that is left to its limits does.
-		newer := l.overtaker(context.WithoutCancel(ctx), slow)
+		yields := l.mustYield(context.WithoutCancel(ctx), slow)
 		l.mu.Lock()
-		if newer != "" && l.work == slow {
-			cancel(fmt.Errorf("%w, %.12s", errOvertaken, newer))
+		if yields && l.work == slow {
+			cancel(runenv.ErrOvertaken)
 		}
 		l.mu.Unlock()
 	}
@@ -99,7 +110,7 @@ func (l *lookout) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 func (l *lookout) slowWork(ctx context.Context) (slow work, due bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if ctx.Err() != nil || l.work.step == nil || time.Since(l.work.since) < slowStep || !l.memory.RunDue() {
+	if ctx.Err() != nil || l.work.since.IsZero() || time.Since(l.work.since) < slowStep || !l.memory.RunDue() {
 		return work{}, false
 	}
 	if l.env == nil {
@@ -108,18 +119,18 @@ func (l *lookout) slowWork(ctx context.Context) (slow work, due bool) {
 	return l.work, true
 }
 
-// overtaker returns the revision that slow is to give way to, or "". That is one that the
-// next run would take: it is signed, admitted to the ring, not rejected, and compiles.
-func (l *lookout) overtaker(ctx context.Context, slow work) string {
+// mustYield reports whether slow is to give way to a newer revision. For a step, that must be
+// one that the next run would take: it is signed, admitted to the ring, not rejected, and compiles.
+func (l *lookout) mustYield(ctx context.Context, slow work) bool {
 	store, err := l.env.State.Peek()
 	if err != nil {
-		return ""
+		return false
 	}
 	if l.source == nil {
 		l.source = revision.NewSource(l.env, store.Revisions())
 	}
-	if !l.source.MovedFrom(ctx, l.taken.ID) {
-		return ""
+	if moved := l.source.MovedFrom(ctx, l.taken.ID); !moved || slow.step == nil {
+		return moved
 	}
 	d := &deployment{
 		env: l.env, mode: Plan, store: store, ledger: store.Ledger(l.source.Identity().Owner), source: l.source,
@@ -127,18 +138,15 @@ func (l *lookout) overtaker(ctx context.Context, slow work) string {
 	}
 	candidate := d.resolve(ctx)
 	if !candidate.Take || candidate.Offer.Tree.Revision == l.taken.ID {
-		return ""
+		return false
 	}
 	newer := d.compiler.Compile(ctx, candidate.Offer.Tree)
 	if newer.Desired == nil {
-		return ""
+		return false
 	}
 	// Looking is safe to end. If that were done in run after run, though, a slow step would
 	// never finish in a busy repository.
-	if !slow.changing && !l.memory.Overtaken || d.concerns(ctx, newer, l.taken, slow) {
-		return newer.Tree.Revision
-	}
-	return ""
+	return !slow.changing && !l.memory.Overtaken || d.concerns(ctx, newer, l.taken, slow)
 }
 
 // concerns reports whether a newer revision drops the slow step, asks something else of it,

@@ -42,7 +42,7 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 	run.Warnings = d.env.Warnings()
 	result := Result{Report: report.New(run), Outcome: run.Outcome}
 	result.Abandoned = d.interrupts.Stopping() && run.Status() == report.Failed && run.Changed() == 0 && result.Report.Failed == 0 && !run.Restored
-	result.Overtaken = errors.Is(err, errOvertaken)
+	result.Overtaken = errors.Is(err, runenv.ErrOvertaken)
 	result.Recorded = recorded && !result.Abandoned
 	var withdraw func()
 	if result.Recorded {

@@ -87,13 +87,12 @@ func (e *Env) guardRevision(ctx context.Context, tree Tree, options config.Optio
 		// The kernel may end the process before the guard ends the compile.
 		_ = record(options.Place.Error("the agent died while compiling, probably for want of memory", ""), deathHold)
 	})
-	switch {
-	case result.Overran:
-		if err := record(result.Diagnostics[0], overrunHold); result.Abandoned {
-			e.restart(result.Diagnostics, err == nil)
-		}
-	case recorded:
+	remembered := result.Overran && record(result.Diagnostics[0], overrunHold) == nil
+	if recorded && !result.Overran {
 		_ = e.State.ForgetOverrun(key()) // or else it runs out
+	}
+	if result.Abandoned && (result.Overran || errors.Is(context.Cause(ctx), ErrOvertaken)) {
+		e.restart(result.Diagnostics, remembered)
 	}
 	return result
 }

@@ -19,6 +19,9 @@ var (
 	ErrStopping = errors.New("the agent is stopping")
 )
 
+// ErrOvertaken ends the context of a slow step or compile.
+var ErrOvertaken = errors.New("the run gave way to a newer revision")
+
 // Interrupts are the pauses and the daemon's stop, which a run obeys between steps.
 type Interrupts struct {
 	stop     <-chan struct{}
