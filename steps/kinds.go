@@ -20,6 +20,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/pkg"
 	"github.com/hpt-agent/hpt-agent/steps/internal/scripted"
 	"github.com/hpt-agent/hpt-agent/steps/internal/service"
+	"github.com/hpt-agent/hpt-agent/steps/internal/setting"
 	"github.com/hpt-agent/hpt-agent/steps/internal/sysctl"
 	"github.com/hpt-agent/hpt-agent/steps/internal/system"
 	"github.com/hpt-agent/hpt-agent/steps/library"
@@ -42,6 +43,8 @@ func Kinds() []*step.Kind {
 		sysctl.Kind(),
 		mount.Kind(),
 		firewall.Kind(),
+		file.BlockKind(),
+		setting.Kind(),
 		clone.Kind(),
 		exec.Kind(),
 		service.Kind(),

@@ -17,6 +17,8 @@ type WriteOptions struct {
 	Secret bool
 	// Validate, if set, must accept a staged copy of the new content first.
 	Validate func(staged string) error
+	// NoRollback keeps the file out of the journal, for a kind whose Revert takes the edit back.
+	NoRollback bool
 }
 
 // WriteFile is the safe way for an Apply to give a file its whole content. It makes
@@ -89,7 +91,7 @@ func (h *Host) changeOptions(dest string, options WriteOptions) hostfs.ChangeOpt
 		}
 		return options.Validate(staged)
 	}
-	return hostfs.ChangeOptions{WriteOptions: write, Secret: options.Secret, Warn: h.Warn}
+	return hostfs.ChangeOptions{WriteOptions: write, Secret: options.Secret, Warn: h.Warn, NoRollback: options.NoRollback}
 }
 
 // Atomic takes the result of an all-or-nothing change by hostfs, and marks a

@@ -147,6 +147,9 @@ func (r *run) isGone(ctx context.Context, o orphan) bool {
 	change, err := o.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(o.Kind.Name)})
 	gone := err == nil && change.Action == "" && o.warnings == nil
 	o.warnings = nil
+	if gone && change.Record != nil && !r.Plan {
+		return change.Record() == nil
+	}
 	return gone
 }
 

@@ -91,9 +91,9 @@ func lineThing(dest, by, text string) step.Thing {
 	return step.Thing{Type: step.LineThing, Name: fmt.Sprintf("%s#%s-%x", dest, by, sum[:8])}
 }
 
-// fileOf returns the path of a thing that is a path, or a line in one.
+// fileOf returns the path of a thing that is a path, or a part of one.
 func fileOf(thing step.Thing) (string, bool) {
-	if end := strings.LastIndexByte(thing.Name, '#'); thing.Type == step.LineThing && end >= 0 {
+	if end := strings.LastIndexByte(thing.Name, '#'); isPart(thing) && end >= 0 {
 		return thing.Name[:end], true
 	}
 	return thing.Name, thing.Type == step.PathThing
@@ -159,7 +159,7 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	case l.isConfidential(turn):
 		isThere := file.copies(l.Text.Value) != nil
-		if err := refuseExposed(host, file); err != nil && (!isThere || l.Text.Secret) {
+		if err := RefuseExposed(host, file.TextFile, "line"); err != nil && (!isThere || l.Text.Secret) {
 			return step.Change{}, err
 		}
 		if isThere {

@@ -12,21 +12,23 @@ const worldSearch = 0o001
 
 // An exposedError refuses a secret line in a file that everyone can read.
 type exposedError struct {
+	what  string
 	dest  string
 	perms step.Perms
 }
 
 func (e exposedError) Error() string {
-	return fmt.Sprintf("cannot keep a secret line in %s: everyone can read it (mode %s); "+
+	return fmt.Sprintf("cannot keep a secret %s in %s: everyone can read it (mode %s); "+
 		"put a file step with that dest and perms = 600, or 640 and a group, before this step. "+
-		"For text from a private file that everyone may see, set sensitive = false", e.dest, e.perms.Short())
+		"For text from a private file that everyone may see, set sensitive = false", e.what, e.dest, e.perms.Short())
 }
 
 // Is makes the step pending in a plan, where an earlier step has yet to set the mode.
 func (exposedError) Is(target error) bool { return target == step.ErrMissing }
 
-// refuseExposed fails if every user can reach the file and read it.
-func refuseExposed(host *step.Host, file textFile) error {
+// RefuseExposed fails if every user can reach the file and read it. what names the
+// secret part, such as "line".
+func RefuseExposed(host *step.Host, file step.TextFile, what string) error {
 	if file.Info == nil || file.Info.Perms&worldRead == 0 {
 		return nil
 	}
@@ -39,5 +41,5 @@ func refuseExposed(host *step.Host, file textFile) error {
 			return err
 		}
 	}
-	return exposedError{file.Path, step.Perms(file.Info.Perms)}
+	return exposedError{what, file.Path, step.Perms(file.Info.Perms)}
 }
