@@ -13,6 +13,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/exec"
 	"github.com/hpt-agent/hpt-agent/steps/internal/file"
 	"github.com/hpt-agent/hpt-agent/steps/internal/firewall"
+	"github.com/hpt-agent/hpt-agent/steps/internal/job"
 	"github.com/hpt-agent/hpt-agent/steps/internal/kmod"
 	"github.com/hpt-agent/hpt-agent/steps/internal/mount"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node"
@@ -23,6 +24,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/setting"
 	"github.com/hpt-agent/hpt-agent/steps/internal/sysctl"
 	"github.com/hpt-agent/hpt-agent/steps/internal/system"
+	"github.com/hpt-agent/hpt-agent/steps/internal/unit"
 	"github.com/hpt-agent/hpt-agent/steps/library"
 )
 
@@ -47,7 +49,10 @@ func Kinds() []*step.Kind {
 		setting.Kind(),
 		clone.Kind(),
 		exec.Kind(),
+		unit.Kind(),
 		service.Kind(),
+		job.TimerKind(),
+		job.CronKind(),
 		check.Kind(),
 		node.ImageKind(),
 		node.KernelKind(),

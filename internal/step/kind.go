@@ -72,6 +72,9 @@ type Kind struct {
 	// Unnamed lets a step without a name take one from its content. Steps of
 	// other kinds are named by name, or else by dest.
 	Unnamed bool
+	// Qualifier, if set, is a public attribute that tells steps of one name apart. One that
+	// sets it has the address KIND.NAME/QUALIFIER, and stands in for a missing KIND.NAME.
+	Qualifier string
 	// Shorthand, if set, is a top-level list of names, each of which stands for
 	// a step of this kind, first in its file.
 	Shorthand string

@@ -107,11 +107,22 @@ func (b *body) staticName() string {
 		return b.staticID(ids)
 	}
 	if i := b.namingIndex(); i >= 0 {
-		if s := b.settings[i]; s.isPlainText() {
-			return schema.Text(s.Value)
+		name, q := b.settings[i], b.index(b.kind.Qualifier)
+		switch {
+		case name.isPlainText() && q < 0:
+			return schema.Text(name.Value)
+		case name.isPlainText() && b.settings[q].isPlainText():
+			return qualified(schema.Text(name.Value), schema.Text(b.settings[q].Value))
 		}
 	}
 	return ""
+}
+
+func qualified(name, qualifier string) string {
+	if qualifier == "" {
+		return name
+	}
+	return name + "/" + qualifier
 }
 
 // title names the block in a message.

@@ -29,7 +29,7 @@ func checkClaims(diags *diag.Collector, enabled []*node) {
 			} else if differs := difference(first, n); differs != "" {
 				advice := "Remove one, or give both one name so that a later file overrides the earlier."
 				if first.kind != n.kind {
-					advice = "Remove one, and set the owner on the other if it needs one."
+					advice = "Remove one, and set on the other what it lacks, such as an owner or a state."
 				}
 				diags.Report(diag.About("claim", n.origin().Error(fmt.Sprintf("%s and %s both manage the %s", first.address, n.address, thing),
 					fmt.Sprintf("They differ in %s; the first is at %s. %s", differs, first.origin(), advice))))

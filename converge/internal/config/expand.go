@@ -105,19 +105,16 @@ func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 		if i < 0 || attribute == "dest" && (p.kind.Unnamed || p.kind.Definition != nil) {
 			continue
 		}
-		switch s, r := p.settings[i], e.value(p, i); {
-		case r.failed():
-			return "", r.diags
-		case r.value.IsNull():
-		case secret.In(r.value):
-			return "", s.invalid(p.title(), "it cannot be a secret, because it goes into the address", secretAdvice)
-		case !r.value.IsKnown():
-			return "", unchecked(s, p.body)
-		case r.value.AsString() == "" || strings.ContainsFunc(r.value.AsString(), unicode.IsControl):
-			return "", s.invalid("this "+p.kind.Name+" step", "it is empty or holds a control character", "Give one line of text; trimspace() removes a last newline.")
-		default:
-			p.after = append(slices.Clip(p.after), r.steps...)
-			return rawtext.Printable(schema.Text(r.value)), nil
+		name, diags := e.nameFrom(p, i)
+		if q := p.index(p.kind.Qualifier); q >= 0 && name != "" {
+			var qualifier string
+			if qualifier, diags = e.nameFrom(p, q); diags != nil {
+				return "", diags
+			}
+			name = qualified(name, qualifier)
+		}
+		if name != "" || diags != nil {
+			return name, diags
 		}
 	}
 	if p.kind.Unnamed {
@@ -135,6 +132,25 @@ func (e *evaluator) nameOfPart(p *part) (string, hcl.Diagnostics) {
 		return "", diag.Secondary(diags)
 	}
 	return "", diags
+}
+
+// nameFrom returns the part of an address that a setting gives, or "" if it is null.
+func (e *evaluator) nameFrom(p *part, i int) (string, hcl.Diagnostics) {
+	switch s, r := p.settings[i], e.value(p, i); {
+	case r.failed():
+		return "", r.diags
+	case r.value.IsNull():
+		return "", nil
+	case secret.In(r.value):
+		return "", s.invalid(p.title(), "it cannot be a secret, because it goes into the address", secretAdvice)
+	case !r.value.IsKnown():
+		return "", unchecked(s, p.body)
+	case r.value.AsString() == "" || strings.ContainsFunc(r.value.AsString(), unicode.IsControl):
+		return "", s.invalid("this "+p.kind.Name+" step", "it is empty or holds a control character", "Give one line of text; trimspace() removes a last newline.")
+	default:
+		p.after = append(slices.Clip(p.after), r.steps...)
+		return rawtext.Printable(schema.Text(r.value)), nil
+	}
 }
 
 // eachPart visits the parts of m, and of the modules that it calls, in written order.

@@ -154,7 +154,12 @@ func (l *linker) match(address string) (nodes []*node, found bool) {
 	case strings.Contains(address, "*"):
 		return l.glob(address), len(l.glob(address)) > 0
 	}
-	return nil, false
+	for _, n := range l.enabled {
+		if n.kind.Qualifier != "" && strings.HasPrefix(string(n.address), address+"/") {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes, nodes != nil
 }
 
 func (l *linker) glob(pattern string) []*node {

@@ -74,7 +74,11 @@ func (s *Service) refuseActivators(ctx context.Context, host *step.Host, u *unit
 
 // stepFor returns the config's step for u, or nil.
 func stepFor(host *step.Host, u *unit) *Service {
-	declared, _ := host.ClaimedBy(step.Thing{Type: step.UnitThing, Name: u.name}).(*Service)
+	claimant := host.ClaimedBy(step.Thing{Type: step.UnitThing, Name: u.name})
+	if keeper, ok := claimant.(Keeper); ok {
+		return keeper.Keeps()
+	}
+	declared, _ := claimant.(*Service)
 	return declared
 }
 
