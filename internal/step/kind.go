@@ -17,6 +17,8 @@ import (
 //	public    must not be a secret, because others can see it (a path, argv)
 //	secret    is treated as a secret even when it was written in the clear
 //	script    holds shell text, so an unknown variable in it is probably the shell's
+//	spelled   a cty.Value that keeps its doubts, so that 1.10 can be written as 1.10.
+//	          Validate must settle them; see package doubt
 //	oneof=G   is an alternative in group G: setting it drops the others of G.
 //	          With required, one of the group must be set
 //

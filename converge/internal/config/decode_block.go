@@ -74,6 +74,8 @@ func (bd *blockDecoder) set(chosen choice, target any) cty.Value {
 		field.Put(target, step.Located{Text: schema.Text(bd.stored(chosen)), From: chosen.part.source.ref})
 	case field.Path && field.Type == schema.String && chosen.value.IsKnown():
 		field.Set(target, schema.StringOf(bd.hostPath(chosen)).WithSameMarks(chosen.value))
+	case field.Spelled:
+		field.Set(target, chosen.value)
 	case field.Type == schema.Any:
 		field.Set(target, doubt.Strip(chosen.value))
 	default:

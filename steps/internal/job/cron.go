@@ -98,9 +98,9 @@ func (c *Cron) render() (string, error) {
 	}
 	for _, name := range c.variables() {
 		value := c.Env[name]
-		if strings.ContainsAny(value, "\"'\r\n") {
-			// A crontab has no escapes, so the shell decodes the value. The x keeps its last newlines.
-			value, command = printfFormat(value), command+fmt.Sprintf(`%s=$(printf -- "${%[1]s}x"); %[1]s=${%[1]s\%%x}; `, name)
+		if strings.ContainsAny(value, "\"'\r\n") || value != strings.TrimSpace(value) {
+			// A crontab has no escapes, so the shell decodes the value. The x keeps its last spaces and newlines.
+			value, command = printfFormat(value)+"x", command+fmt.Sprintf(`%s=$(printf -- "$%[1]s"); %[1]s=${%[1]s\%%x}; `, name)
 		}
 		if len(name)+len(value) > maxCronLine {
 			return "", step.Invalid("env", name+" is longer than cron reads; put it in a file, or use a timer step")

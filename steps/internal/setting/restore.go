@@ -70,15 +70,11 @@ func (r reversal) apply(host *step.Host, f *parsedFile) (*parsedFile, error) {
 
 func seal[T reversal | undoRecord](host *step.Host, record T) string {
 	data, _ := json.Marshal(record) // it holds only text, numbers and booleans
-	return host.Key.Seal(data)
+	return host.Key.Seal(string(data))
 }
 
 func unseal[T reversal | undoRecord](host *step.Host, sealed string) (record T, err error) {
-	data, err := host.Key.Open(sealed)
-	if err == nil {
-		err = json.Unmarshal(data, &record)
-	}
-	if err != nil {
+	if err = json.Unmarshal([]byte(host.Key.Unseal(sealed)), &record); err != nil {
 		err = fmt.Errorf("cannot read the record of the earlier value: %w", err)
 	}
 	return record, err

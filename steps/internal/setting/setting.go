@@ -34,7 +34,7 @@ type Setting struct {
 	Name      string    `hpt:"name,public" doc:"Name by which other steps refer to this one."`
 	Dest      string    `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file, which must exist unless create is set."`
 	Key       string    `hpt:"key,required,public" doc:"Name of the setting; for JSON and YAML, a path with dots between its parts."`
-	Value     cty.Value `hpt:"value" doc:"Any value for JSON and YAML; otherwise text, a number, a bool, or a list for a key that repeats. Required unless absent is set."`
+	Value     cty.Value `hpt:"value,spelled" doc:"Any value for JSON and YAML; otherwise text, a number, a bool, or a list for a key that repeats. Required unless absent is set."`
 	Section   string    `hpt:"section,public" doc:"For INI, the name between the brackets; for sshd, the condition of a Match line. Without it, the key is global."`
 	Format    string    `hpt:"format,public" enum:"ini,json,yaml,env,sshd" doc:"Syntax of the file; by default its name decides."`
 	Create    bool      `hpt:"create" doc:"Create the file, and its parents, if it is missing."`

@@ -30,13 +30,13 @@ func Kind() *step.Kind {
 type Unit struct {
 	Name     string     `hpt:"name,required,public" doc:"Name of the unit; one without a suffix such as .timer is a .service."`
 	DropIn   string     `hpt:"dropin,public" doc:"Name of a drop-in to keep for the unit, in the place of its own file."`
-	Unit     cty.Value  `hpt:"unit" doc:"The [Unit] section, as a map; a list gives one line for each item."`
-	Service  cty.Value  `hpt:"service" doc:"The [Service] section, whose Environment may be a map."`
-	Socket   cty.Value  `hpt:"socket" doc:"The [Socket] section."`
-	Timer    cty.Value  `hpt:"timer" doc:"The [Timer] section."`
-	Path     cty.Value  `hpt:"path" doc:"The [Path] section."`
-	Mount    cty.Value  `hpt:"mount" doc:"The [Mount] section."`
-	Install  cty.Value  `hpt:"install" doc:"The [Install] section."`
+	Unit     cty.Value  `hpt:"unit,spelled" doc:"The [Unit] section, as a map; a list gives one line for each item."`
+	Service  cty.Value  `hpt:"service,spelled" doc:"The [Service] section, whose Environment may be a map."`
+	Socket   cty.Value  `hpt:"socket,spelled" doc:"The [Socket] section."`
+	Timer    cty.Value  `hpt:"timer,spelled" doc:"The [Timer] section."`
+	Path     cty.Value  `hpt:"path,spelled" doc:"The [Path] section."`
+	Mount    cty.Value  `hpt:"mount,spelled" doc:"The [Mount] section."`
+	Install  cty.Value  `hpt:"install,spelled" doc:"The [Install] section."`
 	Content  *step.Text `hpt:"content" doc:"The whole file as systemd reads it, in the place of the sections."`
 	Enabled  *bool      `hpt:"enabled" doc:"Whether the unit starts at boot."`
 	Running  *bool      `hpt:"running" doc:"Whether the unit runs now."`

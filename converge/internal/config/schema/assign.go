@@ -7,6 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/rawtext"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -140,5 +141,5 @@ func (f *Field) Equal(a, b any) bool {
 	}
 	firstValue, _ := reflect.TypeAssert[cty.Value](reflect.Indirect(first))
 	secondValue, _ := reflect.TypeAssert[cty.Value](reflect.Indirect(second))
-	return firstValue.RawEquals(secondValue)
+	return doubt.Strip(firstValue).RawEquals(doubt.Strip(secondValue))
 }

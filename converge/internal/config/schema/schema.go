@@ -58,6 +58,8 @@ type Field struct {
 	Computed, Optional                     bool
 	// Nullable marks a value that is only passed on, so that it may be null in the data.
 	Nullable bool
+	// Spelled marks a value of any type that keeps its doubts.
+	Spelled bool
 	// Repeated marks a slice of blocks, and Located a step.Located.
 	Repeated, Located bool
 	// Defined marks an attribute of a step.Defined, which has no struct field. Its numbers need not be whole.
@@ -154,7 +156,7 @@ func newField(declared reflect.StructField) *Field {
 		"secret": &field.Secret, "script": &field.Script,
 		"label": &field.Label, "unique": &field.Unique, "choice": &field.Choice,
 		"orpath": &field.OrPath, "computed": &field.Computed, "optional": &field.Optional,
-		"nullable": &field.Nullable,
+		"nullable": &field.Nullable, "spelled": &field.Spelled,
 	}
 	for _, option := range options[1:] {
 		if group, ok := strings.CutPrefix(option, "oneof="); ok {
