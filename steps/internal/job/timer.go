@@ -111,13 +111,14 @@ func (t *Timer) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 
 // refuseOthersUnits keeps a timer called nginx from taking the place of that service.
 func (t *Timer) refuseOthersUnits(host *step.Host, d unit.Definition) error {
-	own := d.Files[1].Path
-	other := ""
-	if _, err := host.FS.Lstat(own); err != nil && !t.Absent {
+	var other string
+	if !t.Absent {
 		other = unit.Provider(host, t.stem()+".service")
-	} else if _, noTimer := host.FS.Lstat(d.Files[0].Path); err == nil && noTimer != nil {
-		if have, err := host.ReadTextFile(own); err != nil || !strings.Contains(string(have.Data), t.description()) {
-			other = own
+	}
+	if _, noTimer := host.FS.Lstat(d.Files[0].Path); noTimer != nil {
+		have, err := host.ReadTextFile(d.Files[1].Path)
+		if err != nil || have.Info != nil && !strings.Contains(string(have.Data), t.description()) {
+			other = d.Files[1].Path
 		}
 	}
 	if other != "" {

@@ -110,7 +110,7 @@ func (s *Setting) keep(host *step.Host, turn step.Turn, f *parsedFile, k key) (s
 		return step.Change{}, err
 	}
 	stored := turn.Memo.Get(k.memoKey())
-	past, _ := unseal[reversal](host, stored) // with none, the step starts afresh
+	past, unknown := unseal[reversal](host, stored)
 	k.Repeats = want.tree.kind == list || past.Key.Repeats
 	k.WholeLine = k.Format == iniFormat && want.looksCommented() || past.Key.WholeLine
 	have, err := f.find(k)
@@ -138,13 +138,13 @@ func (s *Setting) keep(host *step.Host, turn step.Turn, f *parsedFile, k key) (s
 
 	e := edit{key: k, old: f, edited: edited, before: have, after: want.meaning, confidential: confidential, validator: s.Validator}
 	next := stored
-	if stored == "" {
+	if unknown != nil {
 		past = e.reversal(host)
 		if converged && confidential {
 			past.Before, past.Stays = entry{}, true // a secret that the config once had must not come back
 		}
 	}
-	if stored == "" || past.Key != k {
+	if unknown != nil || past.Key != k {
 		past.Key = k
 		next = seal(host, past)
 	}

@@ -37,7 +37,7 @@ func parseSSHD(text string) (*lineDocument, error) {
 		if !takesCommand(keyword) {
 			value = value[:commentStart(value, "#")]
 		}
-		if value = strings.TrimRight(value, " \t"); length == 0 || at == length || value == "" {
+		if value = strings.TrimRight(value, " \t"); length == 0 || at == length || strings.TrimSpace(value) == "" {
 			return nil, fmt.Errorf("line %d is no keyword with a value, and no comment", number)
 		}
 		if keyword == "match" {

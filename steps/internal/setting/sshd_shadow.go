@@ -58,6 +58,11 @@ func (f *parsedFile) shadow(host *step.Host, k key, want value) (*directive, err
 	all := f.directives[currentName(keyword)]
 	if repeatsInSSHD(keyword) {
 		for _, other := range all {
+			// sshd does not start with two subsystems of one name, or takes the first.
+			isNamesake := func(text string) bool { return strings.Fields(text)[0] == strings.Fields(other.meaning)[0] }
+			if keyword == "subsystem" && other.file != f.Path && other.condition == condition && slices.ContainsFunc(want.texts, isNamesake) {
+				return &other, nil
+			}
 			isExtra := other.file != f.Path && other.condition == condition && !slices.Contains(want.texts, other.meaning)
 			if isExtra && slices.Contains([]string{"allowusers", "allowgroups", "port", "listenaddress"}, keyword) {
 				host.Warn(fmt.Sprintf("line %d of %s adds to %s", other.line, other.file, k.Name))

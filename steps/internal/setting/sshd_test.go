@@ -38,10 +38,11 @@ func TestIncludedFilesCount(t *testing.T) {
 	const main = "Include sshd_config.d/*.conf\nX11Forwarding no\n"
 	f := newFixture(t, "sshd_config", main)
 	folder := filepath.Join(filepath.Dir(f.dest), "sshd_config.d")
-	f.write(folder+"/50-cloud.conf", "PasswordAuthentication yes\nX11Forwarding yes\nAllowUsers b\nMatch User a\nUseDNS yes\n")
+	f.write(folder+"/50-cloud.conf", "PasswordAuthentication yes\nX11Forwarding yes\nAllowUsers b\nSubsystem sftp a\nMatch User a\nUseDNS yes\n")
 	f.write(folder+"/.hidden.conf", "UseDNS yes\n")
 
 	f.Misses(f.text("X11Forwarding", "no"), "line 2 of "+folder+"/50-cloud.conf")
+	f.Fails(f.text("Subsystem", "sftp b"), "line 4 of")
 	f.run(f.text("PasswordAuthentication", "no"))
 	f.run(f.text("UseDNS", "no"))
 	f.run(f.text("AllowUsers", "a"))
