@@ -86,7 +86,7 @@ func (c revocationCheck) isPerson() bool {
 
 // planExpiry closes an account that is pruned or absent, and reports whether it is to be closed.
 func (c revocationCheck) planExpiry() (closed bool, err error) {
-	if !(c.pruned && c.isPerson()) && !(c.leaving && c.have.Local) {
+	if closes := c.pruned && c.isPerson() || c.leaving && c.have.Local; !closes {
 		return false, nil
 	}
 	shadow, err := step.Table(c.host, readShadow)
