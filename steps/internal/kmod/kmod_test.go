@@ -28,6 +28,7 @@ func TestModulesOnARealKernel(t *testing.T) {
 	)
 	dummy := func(options ...string) *Module { return &Module{Name: "dummy", Options: options} }
 	h := steptest.NewHost(t)
+	h.Sh(`printf '[Match]\nName=dummy*\n[Link]\nUnmanaged=yes\n' >/etc/systemd/network/10-dummy.network; networkctl reload`)
 
 	t.Log("What cannot be done changes nothing.")
 	h.Misses(&Module{Name: "dumy"}, "the module dumy")

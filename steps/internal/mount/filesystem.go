@@ -85,16 +85,20 @@ func findMount(host *step.Host, e entry) (attachment, error) {
 	return fileSystem{m, table}, nil
 }
 
-// mountedBelow returns the mounts below e, last first. It leaves out those that share
-// their events with a mount elsewhere, as in an rbind: unmounting one would unmount that too.
+// mountedBelow returns the mounts below e, last first. It leaves out those whose parent shares
+// its events with a mount elsewhere, as in an rbind: unmounting one would unmount it there too.
 func mountedBelow(host *step.Host, e entry) (below []entry) {
 	table, _ := readMounts(host) // without it, the unmount says that it is busy
-	isBelow := func(m *mountinfo.Info) bool { return !e.isSwap() && strings.HasPrefix(m.Mountpoint, e.Dest+"/") }
+	isInside := func(m *mountinfo.Info) bool { return !e.isSwap() && hostfs.Within(m.Mountpoint, e.Dest) }
 	for _, m := range slices.Backward(table) {
-		isPeer := func(other *mountinfo.Info) bool {
-			return m.Optional != "" && other.Optional == m.Optional && !isBelow(other)
+		i := slices.IndexFunc(table, func(other *mountinfo.Info) bool { return other.ID == m.Parent })
+		if i < 0 || !isInside(m) || m.Mountpoint == e.Dest {
+			continue
 		}
-		if isBelow(m) && !slices.ContainsFunc(table, isPeer) {
+		isPeer := func(other *mountinfo.Info) bool {
+			return other.Optional != "" && other.Optional == table[i].Optional && !isInside(other)
+		}
+		if !slices.ContainsFunc(table, isPeer) {
 			below = append(below, entry{Dest: m.Mountpoint})
 		}
 	}
