@@ -12,11 +12,17 @@ func TestTheAgentsOwnHieraKeys(t *testing.T) {
 			t.Errorf("%s gives lifeline %s and rollback %t", data, got.Lifeline, got.Rollback)
 		}
 	}
+	for data, want := range map[string]time.Duration{"a: b": 10 * time.Minute, "hpt::probation: 2h": 2 * time.Hour, "hpt::probation: false": 0} {
+		if got := mustCompile(t, site(data).options()).Probation; got != want {
+			t.Errorf("%s gives probation %s", data, got)
+		}
+	}
 	if mustCompile(t, site("hpt::rollback: false").options()).Rollback {
 		t.Error("hpt::rollback: false leaves it on")
 	}
 	tell(t, []story{
 		{name: "lifeline", repo: site("hpt::lifeline: -1s"), diags: lines("common.yaml:1: ...hpt::lifeline...not a duration")},
+		{name: "probation", repo: site("hpt::probation: 600"), diags: lines("common.yaml:1: ...hpt::probation...expected a duration")},
 		{name: "rollback", repo: site("hpt::rollback: never"), diags: lines("common.yaml:1: ...hpt::rollback...expected a bool")},
 		{name: "rollout", repo: site("hpt::rollout: 3"), diags: lines("common.yaml:1: ...hpt::rollout")},
 	})
