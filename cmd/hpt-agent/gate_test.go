@@ -111,7 +111,7 @@ func TestSoakSpansProcessesAndLeavesPausesOut(t *testing.T) {
 	canary.want("1", "")
 	canary.do("pause")
 	s.setPolicy("canary", "{ring: canary, soak: 1h}")
-	s.push(ringConfig("2") + ringCheck("ill"))
+	s.push(ringConfig("2"))
 	time.Sleep(2 * time.Second) // the time that must not count
 	canary.do("resume")
 	canary.want("1", "soak")

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
@@ -65,17 +64,24 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 func runOf(t target, done applied) rollback.Run {
 	outcome := done.outcome
 	run := rollback.Run{Revision: t.record.Snapshot(), Changed: done.changed, Converged: outcome.Error == "", Passed: make([]string, 0, len(outcome.Steps))}
+	var checks []string
+	for _, s := range t.compiled.Desired.Steps {
+		if s.Kind.HealthCheck {
+			checks = append(checks, string(s.Address))
+		}
+		if s.Kind.HealthCheck || s.Kind.Rollback.Condemns {
+			run.Watched = append(run.Watched, string(s.Address))
+		}
+	}
 	for _, s := range outcome.Steps {
 		switch s.Result {
 		case engine.Failed:
-			isCheck, isHealth := healthOf(t.compiled.Desired.Steps, s.Address)
-			crash := slices.Contains(outcome.Crashed, s.Address)
+			isHealth, crash := slices.Contains(run.Watched, s.Address), slices.Contains(outcome.Crashed, s.Address)
 			run.Failures = append(run.Failures, rollback.Failure{Address: s.Address, Reason: firstLine(s.Address + ": " + s.Error), Health: isHealth, Crash: crash})
-			run.Converged = run.Converged && (isCheck || crash)
+			run.Converged = run.Converged && (crash || slices.Contains(checks, s.Address))
 		case engine.Skipped:
-			isCheck, isHealth := healthOf(t.compiled.Desired.Steps, s.Address)
-			run.Converged = run.Converged && isCheck
-			run.Unjudged, run.Unchecked = append(run.Unjudged, s.Address), run.Unchecked || isHealth
+			run.Converged = run.Converged && slices.Contains(checks, s.Address)
+			run.Unjudged, run.Unchecked = append(run.Unjudged, s.Address), run.Unchecked || slices.Contains(run.Watched, s.Address)
 		case engine.Held:
 			run.Unjudged = append(run.Unjudged, s.Address)
 		default:
@@ -94,16 +100,6 @@ func runOf(t target, done applied) rollback.Run {
 	return run
 }
 
-// healthOf says whether a step is a check, and whether it is that or a service. A step that
-// is being pruned is neither.
-func healthOf(steps []*desired.Step, address string) (isCheck, isHealth bool) {
-	i := slices.IndexFunc(steps, func(s *desired.Step) bool { return string(s.Address) == address })
-	if i < 0 {
-		return false, false
-	}
-	return steps[i].Kind.HealthCheck, steps[i].Kind.HealthCheck || steps[i].Kind.Rollback.Condemns
-}
-
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return line
@@ -111,7 +107,8 @@ func firstLine(text string) string {
 
 // uncompiled is the run of a good revision that does not compile. It says nothing of any step.
 func uncompiled(stored state.RollbackState) rollback.Run {
-	run := rollback.Run{Revision: stored.Good, Cause: rollback.Step, Unchecked: true, At: now(), Unjudged: slices.Concat(stored.Failing, stored.Suspects)}
+	run := rollback.Run{Revision: stored.Good, Cause: rollback.Step, Unchecked: true, At: now()}
+	run.Watched, run.Unjudged = stored.Watched, slices.Concat(stored.Failing, stored.Suspects)
 	if stored.Healthy {
 		run.Failures = []rollback.Failure{{Address: rollback.WholeRun}}
 	}

@@ -75,10 +75,17 @@ func (h History) suspected(failures []Failure) []Failure {
 	return filter(failures, func(f Failure) bool { return slices.Contains(h.Suspects, f.Address) })
 }
 
+// worthAskingFurther returns the suspects that Good has failed too, and that its own fallback
+// has as well. Only that can still tell a defect which both revisions share from an outage.
+func (h History) worthAskingFurther(run Run) []Failure {
+	probation, _ := h.Probation()
+	return filter(h.suspected(run.Failures), func(f Failure) bool { return slices.Contains(probation.Watched, f.Address) })
+}
+
 // compare judges a rejected revision by the run that ends its rollback.
 func (h History) compare(run Run) History {
-	shared := h.suspected(run.Failures)
-	open := common(h.Suspects, slices.Concat(addresses(shared), run.Unjudged))
+	open := common(h.Suspects, slices.Concat(addresses(run.Failures), run.Unjudged))
+	last := len(h.worthAskingFurther(run)) == 0
 	if h.Rejected.undecided() {
 		h.Rejected.Condemned = len(open) == 0 || len(common(h.Suspects, run.Passed)) > 0
 		h.Rejected.Waiting = !h.Rejected.Condemned
@@ -86,7 +93,7 @@ func (h History) compare(run Run) History {
 	if len(open) > 0 {
 		h.Suspects = open
 	}
-	if len(open) > 0 && (len(shared) == 0 || !h.CanFallBack(run.Revision)) {
+	if len(open) > 0 && last {
 		h.Earlier = nil // there is nothing to say against them either
 	}
 	return h

@@ -43,6 +43,16 @@ func TestAnOutageCondemnsNothing(t *testing.T) {
 	}
 }
 
+func TestAnOutageGoesBackNoFurtherThanItsCheck(t *testing.T) {
+	h := newHost(t, nil)
+	h.run("b", "b")
+	h.run("c", "c")
+	h.breaks = map[string]string{"b": "check.since-b", "c": "check.since-b"}
+	h.run("c", "c", "b")
+	h.run("c", "b")
+	h.wantUnhealthy()
+}
+
 func TestARevisionIsTriedAgainAsSoonAsItsCheckPasses(t *testing.T) {
 	h := newHost(t, nil)
 	h.breaks["*"] = "check.app"

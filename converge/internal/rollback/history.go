@@ -31,6 +31,8 @@ type History struct {
 	Healthy bool     `json:"healthy,omitempty"`
 	Stuck   bool     `json:"stuck,omitempty"`
 	Failing []string `json:"failing,omitempty"`
+	// Watched holds the addresses of Good's checks and services.
+	Watched []string `json:"watched,omitempty"`
 	// Crashes are those that have been found since.
 	Crashes []Failure `json:"crashes,omitempty"`
 	// Unfit says that the enforced revision would have been rolled back for its health, if it could be.
@@ -170,10 +172,10 @@ func (h History) judgeGood(run Run, now time.Time) History {
 	}
 	late := ofHealth(h.regressions(run))
 	if h.Phase == Restoring {
-		h = h.compare(run)
-		if shared := h.suspected(run.Failures); len(shared) > 0 {
-			late = shared // the verdict on the newer revision hangs on these
+		if len(h.suspected(run.Failures)) > 0 {
+			late = h.worthAskingFurther(run)
 		}
+		h = h.compare(run)
 	} else {
 		h = h.reconsider(run, now)
 	}
@@ -185,6 +187,7 @@ func (h History) judgeGood(run Run, now time.Time) History {
 		h = h.serve(run)
 	}
 	h = h.record(run)
+	h.Watched = run.Watched
 	h.Phase, h.FailingRevision, h.Kept = Steady, Revision{}, Kept{}
 	h.RollbackDisabled = h.RollbackDisabled && !h.Healthy
 	return h

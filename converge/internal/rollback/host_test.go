@@ -36,6 +36,9 @@ func (h *host) outcome(revision Revision) Run {
 	run := Run{Revision: revision, Converged: true, Answered: !h.down, At: h.at, Probation: probationLength, Soaking: h.soaking, Journal: h.journal}
 	broken := strings.Fields(h.breaks[revision.ID] + " " + h.breaks["*"] + " " + map[Cause]string{Health: "check.app", Step: "exec.a"}[h.fails[revision.ID]])
 	for _, address := range union([]string{"exec.a", "exec.b", "check.app", "check.backup", "service.app"}, broken) {
+		if !strings.HasPrefix(address, "exec.") {
+			run.Watched = append(run.Watched, address)
+		}
 		if !slices.Contains(broken, address) {
 			run.Passed = append(run.Passed, address)
 			continue

@@ -40,7 +40,8 @@ type Probation struct {
 	Fallback Revision `json:"fallback,omitzero"`
 	// Journal numbers the undo journal that leads there.
 	Journal int `json:"journal"`
-	// Accounts and Held are Fallback's, as in History.
+	// Watched, Accounts and Held are Fallback's, as in History.
+	Watched  []string          `json:"watched,omitempty"`
 	Accounts map[string]string `json:"accounts,omitempty"`
 	Held     []string          `json:"held,omitempty"`
 	// Relapses carries Rejection.Relapses over a try that began well.
@@ -82,13 +83,16 @@ func (h History) promote(run Run) History {
 		rewound := slices.IndexFunc(h.Probations, func(p Probation) bool { return p.Fallback == run.Revision })
 		earlier := h.Probations[max(rewound+1, len(h.Probations)+1-maxProbations):]
 		h.Probations = append(slices.Clone(earlier), Probation{
-			Term: term, Fallback: h.Good, Journal: run.Journal, Accounts: h.Accounts, Held: h.Held, Relapses: h.Rejected.Relapses,
+			Term: term, Fallback: h.Good, Journal: run.Journal, Watched: h.Watched, Accounts: h.Accounts, Held: h.Held, Relapses: h.Rejected.Relapses,
 		})
 	case h.Good != Revision{}:
 		h.Probations = []Probation{{Term: term}}
 	}
 	h = h.serve(run).record(run)
-	return History{Good: run.Revision, Accounts: run.Accounts, Probations: h.Probations, Healthy: h.Healthy, Failing: h.Failing, Unfit: h.Unfit}
+	return History{
+		Good: run.Revision, Watched: run.Watched, Accounts: run.Accounts,
+		Probations: h.Probations, Healthy: h.Healthy, Failing: h.Failing, Unfit: h.Unfit,
+	}
 }
 
 // serve ends the probations whose time is up, and with each all that are older. Only a run
@@ -119,6 +123,7 @@ func (h History) fallBack(failures []Failure, now time.Time) History {
 	}
 	accounts := h.Accounts
 	h.Good, h.Accounts, h.Probations = probation.Fallback, probation.Accounts, h.Probations[:len(h.Probations)-1]
+	h.Watched = probation.Watched
 	h.Phase, h.Crashes, h.FailingRevision, h.Kept = Undoing, nil, Revision{}, Kept{}
 	return h.suspect(failures).hold(probation.Held...).holdChanged(accounts)
 }

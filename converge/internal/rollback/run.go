@@ -30,6 +30,8 @@ type Run struct {
 	// those that succeeded, and those that were skipped or held.
 	Failures         []Failure
 	Passed, Unjudged []string
+	// Watched holds the addresses of the revision's checks and services.
+	Watched []string
 	// Converged says that every step but the checks did its work, or was held.
 	// Unchecked says that a check or a service was skipped.
 	Converged, Unchecked bool

@@ -262,7 +262,10 @@ func (w *world) enforce(h *simHost, run *Run, report *Report) {
 func (w *world) judge(h *simHost, revision rollback.Revision, at Run, date time.Time) {
 	index, before := w.index[revision.ID], h.history
 	broken, blackout := w.shows(h, index), w.now < w.blackoutTill
-	run := rollback.Run{Revision: revision, Converged: true, Passed: []string{"check"}, At: rollback.Instant(at.At), Probation: max(10*time.Minute, h.policy.Soak)}
+	run := rollback.Run{
+		Revision: revision, Converged: true, Watched: []string{"check"}, Passed: []string{"check"},
+		At: rollback.Instant(at.At), Probation: max(10*time.Minute, h.policy.Soak),
+	}
 	if broken || blackout {
 		run.Cause, run.Passed, run.Failures = rollback.Health, nil, []rollback.Failure{{Address: "check", Health: true}}
 	}

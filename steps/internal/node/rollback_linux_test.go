@@ -26,7 +26,7 @@ func TestRollbackOfNodes(t *testing.T) {
 		return imageBlock(image.Name) + lanBlock + nodeBlock("app", linkBlock(10), `env = { VERSION = "`+version+`" }`) +
 			block(`resource "sysbox_ssh_access" "team"`, "node = sysbox_node.app.id", "authorized_keys = ["+keys+"]") +
 			block(`resource "check" "ssh"`, `tcp = "10.72.0.10:22"`, `within = "`+within+`"`) +
-			block(`resource "check" "well"`, `cmd = "test ! -e `+s.dir+`/ill"`, `within = "0s"`)
+			block(`resource "exec" "ill"`, `cmd = "false"`, `only_if = "test -e `+s.dir+`/ill"`, `on_failure = "continue"`)
 	}
 	const both, bob = `env("ANN"), env("BOB")`, `env("BOB")`
 	wall := block(`resource "sysbox_firewall" "wall"`, "attach_to = sysbox_node.app.id", `default_input = "reject"`)
@@ -56,9 +56,9 @@ func TestRollbackOfNodes(t *testing.T) {
 
 	t.Log("The lifeline spares a node that a failing host has had in use.")
 	s.host.Run("touch " + s.dir + "/ill")
-	s.fails("check.well", "run", "--once")
+	s.fails("exec.ill", "run", "--once")
 	s.push(config("3", bob, "1m"))
-	s.fails("check.well", "run", "--once")
+	s.fails("exec.ill", "run", "--once")
 	life := s.node("node.app").life()
 	s.repo.Commit(map[string]string{
 		"site.hcl":   config("3", bob, "1m") + block(`resource "file" "config"`, `dest = "`+s.dir+`/agent.toml"`, `content = "source = 'http://127.0.0.1:1/x.git'"`),
