@@ -58,7 +58,7 @@ func attach(ctx context.Context, host *step.Host, e entry, hide bool) error {
 		return err
 	}
 	if e.isSwap() {
-		return mount("swap on "+e.Device, "swapon", "--options", options, "--", e.Device)
+		return mount("swap on "+e.Device, "swapon", "--options="+options, "--", e.Device)
 	}
 	exists, err := checkMountPoint(host, e, hide)
 	if err != nil {
