@@ -20,7 +20,7 @@ func (l *inputLog) describeLoops(loops []loop) (described []desired.Loop) {
 		return nil
 	}
 	for _, block := range loops {
-		one := desired.Loop{Block: block.Pos.File + ": " + block.module.prefix + block.title(), Steps: block.steps()}
+		one := desired.Loop{Block: block.File + ": " + block.module.prefix + block.title(), Steps: block.steps()}
 		for _, key := range block.keys {
 			if l.hieraKeys[desired.HieraKey{Key: key, Found: true}] {
 				one.Found = append(one.Found, key)
