@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
@@ -79,6 +80,7 @@ func runOf(t target, done applied) rollback.Run {
 			isHealth, crash := slices.Contains(run.Watched, s.Address), slices.Contains(outcome.Crashed, s.Address)
 			run.Failures = append(run.Failures, rollback.Failure{Address: s.Address, Reason: firstLine(s.Address + ": " + s.Error), Health: isHealth, Crash: crash})
 			run.Converged = run.Converged && (crash || slices.Contains(checks, s.Address))
+			run.NoRoom = run.NoRoom || strings.Contains(s.Error, syscall.ENOSPC.Error()) || strings.Contains(s.Error, syscall.EDQUOT.Error())
 		case engine.Skipped:
 			run.Converged = run.Converged && slices.Contains(checks, s.Address)
 			run.Unjudged, run.Unchecked = append(run.Unjudged, s.Address), run.Unchecked || slices.Contains(run.Watched, s.Address)

@@ -42,7 +42,7 @@ func (h History) regressions(run Run) []Failure {
 	// Where steps were failing, another may only be the same trouble under a new name, or
 	// a fix that is half done. It is not worth undoing several revisions either.
 	alone := h.Kept.Revisions == 0 || h.Kept.Revisions == 1 && run.Revision == h.FailingRevision
-	stepsCount := !h.Stuck || alone && len(common(h.Failing, run.Passed)) == len(h.Failing)
+	stepsCount := !h.Stuck || alone && !run.NoRoom && len(common(h.Failing, run.Passed)) == len(h.Failing)
 	retried := h.Rejected.Retrying && h.Rejected.Cause == Health
 	return filter(h.failures(run), func(f Failure) bool {
 		if !f.Health {

@@ -35,6 +35,8 @@ type Run struct {
 	// Converged says that every step but the checks did its work, or was held.
 	// Unchecked says that a check or a service was skipped.
 	Converged, Unchecked bool
+	// NoRoom says that a step failed for a full disk.
+	NoRoom bool
 	// Accounts is as in History. It is needed unless Revision is already Good.
 	Accounts map[string]string
 	// Changed says that a step has changed the host, or that a run before it that
