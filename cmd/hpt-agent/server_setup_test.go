@@ -24,14 +24,26 @@ type exampleServer struct {
 	leaver string
 }
 
-// serverSupplies makes keys, and in www an app's release and a vendor's signed repository.
+const serverSource = "/srv/fleet.git"
+
+// serverSupplies makes keys, and in www an app's releases and a vendor's signed repository.
 const serverSupplies = `
 ssh-keygen -q -t ed25519 -N '' -f login
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=www.example.com -keyout web.key -out web.crt
 
-mkdir -p app-1.0/public www/dists/stable/main/binary-amd64 deb/DEBIAN deb/usr/share
+mkdir -p app-1.0/public app-1.0/bin www/dists/stable/main/binary-amd64 deb/DEBIAN deb/usr/share
 echo "the app's page" >app-1.0/public/index.html
+cat >app-1.0/bin/migrate <<'END'
+#!/bin/sh -e
+value() { sed -n "s/^$1 *= *//p" "$config"; }
+config=$1
+PGPASSWORD=$(value password) psql -h "$(value host)" -U "$(value user)" "$(value name)" -v ON_ERROR_STOP=1 \
+	-c 'CREATE TABLE IF NOT EXISTS migrations (at timestamp); INSERT INTO migrations VALUES (now())'
+END
+chmod 755 app-1.0/bin/migrate
 tar -czf www/app.tar.gz app-1.0
+touch app-1.0/public/news
+tar -czf www/next.tar.gz app-1.0
 
 echo 'from the vendor' >deb/usr/share/vendor-tool
 printf 'Package: vendor-tool\nVersion: 1\nArchitecture: all\nMaintainer: test <test@example.com>\nDescription: test\n' >deb/DEBIAN/control
@@ -48,8 +60,11 @@ gpgconf --kill gpg-agent
 `
 
 func newExampleServer(t *testing.T) *exampleServer {
+	shell(t, "mv /usr/lib/postgresql/postgresql-generator /usr/lib/systemd/system-generators; systemctl daemon-reload")
 	s := &exampleServer{repo: gittest.New(t), dir: t.TempDir()}
-	s.run = []string{"run", "--once", "--source", gittest.HTTP(t, s.repo).URL}
+	// The source must be there after a reboot too.
+	shell(t, "ln -s "+s.repo.Bare+" "+serverSource)
+	s.run = []string{"run", "--once", "--source", serverSource}
 	s.curl = "curl -sS --cacert " + s.dir + "/web.crt --resolve www.example.com:443:127.0.0.1 https://www.example.com/"
 	in := func(script string) string { return shell(t, "cd "+s.dir+"\n"+script) }
 	in(serverSupplies)
@@ -65,8 +80,8 @@ func newExampleServer(t *testing.T) *exampleServer {
 	}
 	fill("data/common.yaml",
 		"keys: []\n", keys+s.leaver,
-		"apt::repositories: {}", fmt.Sprintf("apt::repositories: {vendor: {url: %q, suite: stable, components: [main], key: %q}}", www.URL, in("cat vendor.asc")+"\n"),
-		"[curl]", "[curl, vendor-tool]")
+		"apt::repositories: {}", fmt.Sprintf("apt::repositories: {vendor: {url: %q, suite: stable, key: %q}}", www.URL, in("cat vendor.asc")+"\n"),
+		"apt::held: {}", `apt::held: {vendor-tool: "1"}`)
 	fill("data/roles/web.yaml",
 		"https://releases.example.com/app-1.0.tar.gz", www.URL+"/app.tar.gz",
 		strings.Repeat("0", 64), in("sha256sum www/app.tar.gz")[:64],

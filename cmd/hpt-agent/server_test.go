@@ -20,12 +20,19 @@ func TestExampleServer(t *testing.T) {
 	if !testhost.Enter(t, testhost.Systemd, testhost.WithAgent, testhost.Fresh) {
 		return
 	}
+	if testhost.Reboots(t) > 0 {
+		wantHardened(t)
+		succeed(t, "run", "--once", "--source", serverSource).wantChanged(t)
+		return
+	}
 	s := newExampleServer(t)
 	for _, stage := range []struct {
 		name string
 		test func(*testing.T)
 	}{
-		{"both roles converge in one run", s.converges},
+		{"all roles converge in one run", s.converges},
+		{"live drift is repaired", s.repairsDrift},
+		{"each release is migrated once", s.migratesOnce},
 		{"validate stops a broken config", s.refusesBrokenConfigs},
 		{"a restart that a failure or a kill put off happens once", s.paysWhatItOwes},
 		{"accidents remove nothing", s.survivesAccidents},
@@ -37,6 +44,36 @@ func TestExampleServer(t *testing.T) {
 			return
 		}
 	}
+	shell(t, "cp -rL "+serverSource+" /srv/kept.git; rm "+serverSource+"; mv /srv/kept.git "+serverSource)
+	testhost.Reboot(t)
+}
+
+// wantHardened asks the running system, not its files.
+func wantHardened(t *testing.T) {
+	t.Helper()
+	wantOutput(t, "sshd -T | grep ^passwordauth", "passwordauthentication no")
+	wantOutput(t, "cat /proc/sys/net/core/somaxconn; date -d @0 +%H; apt-mark showhold", "8192\n01\nvendor-tool")
+	wantOutput(t, "findmnt -no OPTIONS /dev/shm | grep -o noexec", "noexec")
+	wantOutput(t, "nft list table inet hpt_firewall | grep -c 'dport 443 '", "1")
+	wantOutput(t, "systemctl is-active etc-backup.timer nginx postgresql@15-main | uniq", "active")
+}
+
+const migrations = "cd /; runuser -u postgres -- psql -Atc 'SELECT count(*) FROM migrations' app"
+
+func (s *exampleServer) repairsDrift(t *testing.T) {
+	shell(t, `nft flush ruleset; echo 128 >/proc/sys/net/core/somaxconn; mount -o remount,exec /dev/shm; apt-mark unhold vendor-tool
+		systemctl stop etc-backup.timer; runuser -u postgres -- psql -c "ALTER ROLE app PASSWORD 'other'"`)
+	succeed(t, s.run...)
+	wantHardened(t)
+}
+
+func (s *exampleServer) migratesOnce(t *testing.T) {
+	wantOutput(t, migrations, "1")
+	digests := strings.Fields(shell(t, "cd "+s.dir+"/www; sha256sum app.tar.gz next.tar.gz"))
+	edit(t, s.repo, "data/roles/web.yaml", "app.tar.gz", "next.tar.gz")
+	edit(t, s.repo, "data/roles/web.yaml", digests[0], digests[2])
+	succeed(t, s.run...).wantChanged(t, "archive.app", "exec.migrate")
+	wantOutput(t, migrations, "2")
 }
 
 func (s *exampleServer) converges(t *testing.T) {
@@ -45,10 +82,10 @@ func (s *exampleServer) converges(t *testing.T) {
 	s.wantPage(t)
 	wantOutput(t, s.login("ops")+"sudo -n id -un", "root")
 	wantOutput(t, "grep -c COMMAND=/usr/bin/id /var/log/sudo.log", "1")
-	wantOutput(t, "sshd -T | grep ^passwordauth", "passwordauthentication no")
-	wantOutput(t, "cat /proc/sys/net/core/somaxconn /usr/share/vendor-tool", "8192\nfrom the vendor")
-	wantOutput(t, "stat -c '%a %U' /etc/ssl/private/web.key /home/ops", "600 root\n700 ops")
-	wantOutput(t, "systemctl is-enabled etc-backup.timer; systemctl is-active etc-backup.timer", "enabled\nactive")
+	wantHardened(t)
+	wantOutput(t, "useradd -G sftp courier; sshd -T -C user=courier | grep ^forcecommand", "forcecommand internal-sftp")
+	wantOutput(t, "cat /usr/share/vendor-tool; tr -d ' \n' </etc/app/features.json", "from the vendor\n"+`{"features":{"page_size":50,"search":true}}`)
+	wantOutput(t, "stat -c '%a %U' /etc/ssl/private/web.key /home/ops /etc/app/app.ini", "600 root\n700 ops\n640 root")
 	wantOutput(t, "systemctl start etc-backup; stat -c %a /var/backups/etc-???.tar.gz", "600")
 
 	before := refreshes(t)
@@ -57,7 +94,7 @@ func (s *exampleServer) converges(t *testing.T) {
 }
 
 func (s *exampleServer) refusesBrokenConfigs(t *testing.T) {
-	const configs = "cat /etc/nginx/sites-enabled/* /etc/ssh/sshd_config.d/*; ls -A /etc/nginx/sites-available /etc/ssh/sshd_config.d"
+	const configs = "cat /etc/nginx/sites-enabled/* /etc/ssh/sshd_config; ls -A /etc/nginx/sites-available /etc/ssh"
 	files, before := shell(t, configs), refreshes(t)
 	for _, broken := range []struct{ file, from, to, complaint string }{
 		{"data/roles/web.yaml", "max_body_size: 1m", "max_body_size: plenty", "directive invalid value"},

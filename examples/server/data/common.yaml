@@ -4,6 +4,7 @@ lookup_options:
   sysctl::settings: {merge: hash}
   apt::repositories: {merge: hash}
   apt::packages: {merge: unique}
+  apt::held: {merge: hash}
   web::tls_key: {convert_to: Sensitive}
 
 # Each admin gets an account, sudo, and exactly these SSH public keys. Delete an
@@ -20,6 +21,8 @@ sshd::settings:
   PermitRootLogin: prohibit-password
   MaxAuthTries: 4
 
+timezone: Europe/Berlin
+
 sysctl::settings:
   kernel.kptr_restrict: 1
   net.ipv4.conf.all.accept_redirects: 0
@@ -30,7 +33,6 @@ sysctl::settings:
 #   vendor:
 #     url: https://apt.example.com/debian
 #     suite: stable
-#     components: [main]
 #     key: |
 #       -----BEGIN PGP PUBLIC KEY BLOCK-----
 #       ...
@@ -38,3 +40,6 @@ apt::repositories: {}
 
 # These are installed after the repositories, so they may come from there.
 apt::packages: [curl]
+
+# No upgrade moves these off their version, as in {vendor-agent: "7.4.*"}.
+apt::held: {}

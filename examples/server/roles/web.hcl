@@ -4,12 +4,8 @@ locals {
 
 resource "package" "nginx" {}
 
-# The app belongs to root, so nginx can read it and not change it.
-resource "archive" "app" {
-  src    = hiera("web::app").url
-  sha256 = hiera("web::app").sha256
-  dest   = "/srv/app"
-  strip  = 1
+resource "firewall" "web" {
+  port = [80, 443]
 }
 
 resource "file" "tls-key" {
