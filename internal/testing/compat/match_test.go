@@ -69,7 +69,8 @@ func compareJSON(at, key string, was, is any) (faults []string) {
 			}
 		}
 	case []any:
-		if len(was) != len(is.([]any)) {
+		// not_undone is a text for people, whose lines may grow in number.
+		if len(was) > len(is.([]any)) || len(was) < len(is.([]any)) && key != "not_undone" {
 			return []string{fmt.Sprintf("%s was %s, and is %s", at, show(was), show(is))}
 		}
 		for i := range was {

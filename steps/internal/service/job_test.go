@@ -41,9 +41,6 @@ func TestUnitsThatKeptCrashing(t *testing.T) {
 	if !testhost.Enter(t, testhost.Systemd) {
 		return
 	}
-	await := func(f *fixture, unit, property, value string) {
-		f.Sh("timeout 60 sh -c 'until systemctl show -p " + property + " " + unit + " | grep -q " + value + "; do sleep 0.1; done'")
-	}
 	const untilFixed = "[Service]\nExecStart=/bin/sh -ec 'test -e /run/%N.fixed; exec sleep infinity'\nRestart=always\n"
 
 	t.Run("waiting to restart", func(t *testing.T) {
@@ -126,4 +123,8 @@ func TestUnitWhoseNameLooksLikeAnOption(t *testing.T) {
 	if err := f.fails(Service{Name: "--version", Running: new(true)}, step.Turn{}, "cannot start --version.service"); !strings.Contains(outputOf(err), "--version.service: Failed") {
 		t.Errorf("want the unit's journal, got %q", outputOf(err))
 	}
+}
+
+func await(f *fixture, unit, property, value string) {
+	f.Sh("timeout 60 sh -c 'until systemctl show -p " + property + " " + unit + " | grep -q " + value + "; do sleep 0.1; done'")
 }
