@@ -86,9 +86,10 @@ func checkSSHDValue(keyword, text string) error {
 		return errors.New("sshd would read all from the # on as a comment; put double quotes around that word, inside the value")
 	}
 	for at := 0; at < len(text); at++ {
-		if text[at] == '\\' {
+		switch text[at] {
+		case '\\':
 			at++
-		} else if text[at] == '"' || text[at] == '\'' {
+		case '"', '\'':
 			if at = closingQuote(text, at, true) - 1; at < 0 {
 				return errors.New("sshd refuses a quote that is not closed; put a backslash before it")
 			}
