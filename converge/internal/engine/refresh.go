@@ -42,6 +42,9 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 		t.heldBy = r.barriers[0]
 		return nil, false
 	}
+	if r.hurried {
+		return owed.Causes, true
+	}
 	// Waiting for those that may still ask makes one refresh serve them all.
 	for _, notifier := range notifiers {
 		_, alsoOwed := r.Store.Notification(notifier.target)

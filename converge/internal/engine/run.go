@@ -112,6 +112,8 @@ type run struct {
 	// repair drift. halfDone says that the host is then in no state for checks to judge.
 	barriers []*task
 	halfDone bool
+	// hurried says that a check is waiting for refreshes, so that none is put off.
+	hurried bool
 	// converged returns the definitions with which steps have converged.
 	converged func() state.Definitions
 	// interruption is why the run was cut short from outside.
@@ -236,7 +238,7 @@ func (r *run) pass(ctx context.Context) error {
 		}
 		r.announce(t)
 		r.turn(ctx, t)
-		if r.interruption != nil || !r.continuesAfter(t) {
+		if r.stopped || r.interruption != nil || !r.continuesAfter(t) {
 			r.stopped = true
 			return nil
 		}
