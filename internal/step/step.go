@@ -35,6 +35,9 @@ type Turn struct {
 	Causes []Thing
 	// Applied says that the step has already changed the host in this run.
 	Applied bool
+	// Settled says, beyond that, that no other step has changed the host since, or that the
+	// step has had its last repair. What keeps changing by itself can be left to the next run.
+	Settled bool
 	// Sensitive says that the step has sensitive = true.
 	Sensitive bool
 	// Memo holds the durable notes of the step's kind.

@@ -77,7 +77,7 @@ func (r *run) applyAndVerify(ctx context.Context, t *task, turn step.Turn, chang
 	if err != nil {
 		return err
 	}
-	left, err := r.check(ctx, t, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	left, err := r.check(ctx, t, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Settled: true, Memo: turn.Memo})
 	if err != nil || left.Action == "" {
 		return err
 	}

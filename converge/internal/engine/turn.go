@@ -40,6 +40,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 		return
 	}
 	turn := step.Turn{Address: string(t.Address), Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
+	turn.Settled = turn.Applied && (t.seen == len(r.changes) || t.repairs == maxRepairs)
 	turn.Causes, turn.Notified = r.refreshDue(t)
 	if r.Plan && t.result != "" && !turn.Notified {
 		return // a plan has changed nothing, so a second look would see the same

@@ -111,7 +111,7 @@ func (d *Directory) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 	}
 	t.owner = hostfs.Meta{UID: meta.UID, GID: meta.GID}
 	if d.Recurse {
-		t.recursion = &recursion{filePerms: d.FilePerms, applied: turn.Applied}
+		t.recursion = &recursion{filePerms: d.FilePerms, applied: turn.Applied, settled: turn.Settled}
 	}
 	t.sensitive = turn.Sensitive || d.wouldExposeSrc(host)
 	t.closesRoot = meta.Perms != nil && *meta.Perms&worldSearch == 0

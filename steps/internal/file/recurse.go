@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -16,7 +17,8 @@ type recursion struct {
 	filePerms *step.Perms
 	// applied says that the step has made its change in this run. What programs have
 	// written since then is for the next run, or a busy folder would never be converged.
-	applied bool
+	// Until it is settled, what belongs to the agent's user may be a later step's work.
+	applied, settled bool
 }
 
 // fixedPerms returns the mode that recurse gives a type of entry, or nil.
@@ -41,7 +43,7 @@ func (t *tree) recurse(ctx context.Context, name string) error {
 	}
 	meta := t.owner
 	meta.Perms = t.fixedPerms(have.Type)
-	differs := meta.Over(have) != have && (!t.recursion.applied || have.UID == os.Geteuid())
+	differs := meta.Over(have) != have && (!t.recursion.applied || !t.recursion.settled && have.UID == os.Geteuid())
 	if !differs && have.Type != fs.ModeDir {
 		return nil
 	}
@@ -54,12 +56,25 @@ func (t *tree) recurse(ctx context.Context, name string) error {
 			return err
 		}
 		t.addDiff(name, merge(step.Diff{}, diffs))
-		t.addWork(name, func(context.Context) error { return unlessGone(t.host.SetMeta(name, have, meta)) })
+		t.addWork(name, func(context.Context) error { return unlessGone(t.setAndVerify(name, have, meta)) })
 	}
 	if have.Type != fs.ModeDir {
 		return nil
 	}
 	return unlessGone(t.compare(ctx, name, nil, true))
+}
+
+// setAndVerify notices a file system that ignores the change, which a later check could not
+// tell from a program's new file.
+func (t *tree) setAndVerify(name string, have hostfs.Info, meta hostfs.Meta) error {
+	if err := t.host.SetMeta(name, have, meta); err != nil {
+		return err
+	}
+	now, err := t.host.FS.Lstat(name)
+	if err == nil && now == have {
+		return fmt.Errorf("cannot change the owner or mode of %s: its file system ignores that", name)
+	}
+	return err
 }
 
 func (t *tree) recursionSpares(name string) (bool, error) {

@@ -62,3 +62,14 @@ func TestRecurseNeedsAPurposeAndAFolderOfItsOwn(t *testing.T) {
 	h.Refuses(&Directory{Dest: "/srv/app", Recurse: true}, "recurse")
 	h.Refuses(&Directory{Dest: "/srv/app", FilePerms: new(step.Perms(0o640))}, "file_perms")
 }
+
+func TestRecurseLeavesNewFilesOfTheAgentsUserToTheNextRun(t *testing.T) {
+	h := steptest.NewHost(t)
+	h.Sh("mkdir d; install -m 600 /dev/null d/log")
+	d := &Directory{Dest: h.Repo + "/d", Recurse: true, FilePerms: new(step.Perms(0o640))}
+	for settled, want := range map[bool]step.Action{false: step.Update, true: ""} {
+		if left, err := d.Check(t.Context(), h.Host, step.Turn{Applied: true, Settled: settled}); err != nil || left.Action != want {
+			t.Errorf("settled is %v: got %q and %v, want %q", settled, left.Action, err, want)
+		}
+	}
+}

@@ -41,6 +41,7 @@ func NewHost(t testing.TB) *Host {
 		Secrets:   &secret.Known{},
 		Declared:  func() []step.Thing { return nil },
 		ClaimedBy: func(step.Thing) step.Step { return nil },
+		Steps:     func() []step.Step { return nil },
 		Enforced:  func() []step.Step { return nil },
 		StepAt:    func(string) step.Step { return nil },
 		Orphans:   func() []string { return nil },
@@ -69,7 +70,8 @@ func (h *Host) Declare(steps ...step.Step) {
 		}
 	}
 	h.Declared = func() []step.Thing { return slices.Collect(maps.Keys(claims)) }
-	h.Enforced = func() []step.Step { return steps }
+	h.Steps = func() []step.Step { return steps }
+	h.Enforced = h.Steps
 	h.ClaimedBy = func(thing step.Thing) step.Step { return claims[thing] }
 }
 
@@ -124,7 +126,7 @@ func (h *Host) Take(ctx context.Context, s step.Step, turn step.Turn) (string, e
 	if err != nil {
 		return "", err
 	}
-	left, err := s.Check(ctx, h.Host, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Memo: turn.Memo})
+	left, err := s.Check(ctx, h.Host, step.Turn{Address: turn.Address, Digest: turn.Digest, Applied: true, Settled: true, Memo: turn.Memo})
 	if err == nil && left.Action != "" {
 		err = fmt.Errorf("the change did not take: %s", Describe(left))
 	}
