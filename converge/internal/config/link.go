@@ -83,7 +83,7 @@ func (l *linker) connect(n *node, link choice) {
 			switch {
 			case other.step == nil:
 			case !l.mayLink(n, other, link, text):
-			case other == n && n.address != desired.Address(n.module.prefix+text):
+			case other == n && (n.isNamedStar() || n.address != desired.Address(n.module.prefix+text)):
 				// A glob, or a label without an index, means the other steps.
 			case link.field.Name == "depends_on":
 				n.after = append(n.after, other)
@@ -97,6 +97,10 @@ func (l *linker) connect(n *node, link choice) {
 		}
 	}
 }
+
+// isNamedStar reports whether n's address is also the pattern for all steps of its kind, as
+// that of a host's upgrade is. The pattern wins, or adding n would cut the others' links.
+func (n *node) isNamedStar() bool { return string(n.address) == n.module.prefix+n.kind.Name+".*" }
 
 // runsLast reports whether n is a health check that takes no part in the passes.
 func (n *node) runsLast() bool { return n.kind.HealthCheck && !step.Waits(n.step.Impl) }
@@ -143,6 +147,8 @@ func (l *linker) find(text string, m *module, s setting, owner string) []*node {
 func (l *linker) match(address string) (nodes []*node, found bool) {
 	n, f := cmp.Or(l.catalog.nodes[desired.Address(address)], l.catalog.byFullAddress[desired.Address(address)]), l.catalog.groups[desired.Address(address)]
 	switch {
+	case n != nil && n.isNamedStar():
+		return l.glob(address), true
 	case f != nil && n != nil:
 		return append(slices.Clip(f.nodes), n), true
 	case f != nil:
