@@ -21,8 +21,9 @@ import (
 
 // A libraryKind is what a kind block promises about removal.
 type libraryKind struct {
-	Reversible bool
-	HoldsData  bool `toml:"holds_data"`
+	Reversible   bool
+	HoldsData    bool `toml:"holds_data"`
+	GrantsAccess bool `toml:"grants_access"`
 }
 
 func libraryKinds(t *testing.T) map[string]libraryKind {
@@ -102,7 +103,11 @@ func (k libraryKind) conforms(t *testing.T, f fixture) {
 		case k.HoldsData:
 			f.goesOnlyWhenAbsent(t)
 		case k.Reversible:
-			f.prunesAndRollsBack(t, &step.Kind{Prune: func(step.Orphan) step.Step { return nil }, Rollback: step.Rollback{Policy: step.Reverts}})
+			kind := &step.Kind{Prune: func(step.Orphan) step.Step { return nil }, Definition: &step.Definition{Reversible: true}}
+			if kind.Rollback.Policy = step.Reverts; k.GrantsAccess {
+				kind.Rollback.Policy = step.GrantsAccess
+			}
+			f.prunesAndRollsBack(t, kind)
 		default:
 			t.Fatal("the kind is neither reversible nor holds data")
 		}

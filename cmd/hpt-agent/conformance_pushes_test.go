@@ -47,7 +47,7 @@ func (f fixture) prunesAndRollsBack(t *testing.T, kind *step.Kind) {
 	}
 
 	// What a failed revision added is taken back, or the report names it.
-	takenBack := policy == step.Journaled || policy == step.Reverts
+	takenBack := policy == step.Journaled || policy == step.Reverts || kind.Definition != nil && kind.Definition.Reversible
 	r := h.push(added+failingStep, converge.RolledBack, !takenBack)
 	named := slices.ContainsFunc(r.Rollback.NotUndone, func(left string) bool { return strings.HasPrefix(left, r.Rollback.Steps[0].Address+": ") })
 	if named == takenBack || takenBack && len(r.Rollback.Undone) == 0 {

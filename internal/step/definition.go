@@ -10,19 +10,20 @@ import (
 // stored for pruning and rollback, so later versions must understand it.
 type Definition struct {
 	// Name is the block's label.
-	Name        string      `json:"name"`
-	Description string      `json:"-" hpt:"description,public" doc:"One sentence on what the kind keeps."`
-	ID          []string    `json:"id" hpt:"id,public" default:"name" doc:"Attributes that tell one thing from another."`
-	Get         string      `json:"get,omitempty" hpt:"get,script,public" doc:"Script that prints the thing's attributes, or nothing if it is absent."`
-	List        string      `json:"list,omitempty" hpt:"list,script,public" doc:"Script that prints every thing that exists, in place of get."`
-	Set         string      `json:"set,omitempty" hpt:"set,required,script,public" doc:"Script that creates or changes the thing."`
-	Remove      string      `json:"remove,omitempty" hpt:"remove,script,public" doc:"Script that removes the thing."`
-	Refresh     string      `json:"-" hpt:"refresh,script,public" doc:"Script that runs when the step is notified."`
-	Prelude     string      `json:"prelude,omitempty" hpt:"prelude,script,public" doc:"Text that goes before each script."`
-	User        string      `json:"user,omitempty" hpt:"user,public" doc:"Account that the scripts run as."`
-	Reversible  bool        `json:"reversible,omitempty" hpt:"reversible,public" doc:"Let a rollback remove a thing that the failed revision created."`
-	HoldsData   bool        `json:"holds_data,omitempty" hpt:"holds_data,public" doc:"Let only absent remove the thing."`
-	Attributes  []Attribute `json:"attributes" hpt:"attribute" doc:"An attribute of the kind's steps."`
+	Name         string      `json:"name"`
+	Description  string      `json:"-" hpt:"description,public" doc:"One sentence on what the kind keeps."`
+	ID           []string    `json:"id" hpt:"id,public" default:"name" doc:"Attributes that tell one thing from another."`
+	Get          string      `json:"get,omitempty" hpt:"get,script,public" doc:"Script that prints the thing's attributes, or nothing if it is absent."`
+	List         string      `json:"list,omitempty" hpt:"list,script,public" doc:"Script that prints every thing that exists, in place of get."`
+	Set          string      `json:"set,omitempty" hpt:"set,required,script,public" doc:"Script that creates or changes the thing."`
+	Remove       string      `json:"remove,omitempty" hpt:"remove,script,public" doc:"Script that removes the thing."`
+	Refresh      string      `json:"-" hpt:"refresh,script,public" doc:"Script that runs when the step is notified."`
+	Prelude      string      `json:"prelude,omitempty" hpt:"prelude,script,public" doc:"Text that goes before each script."`
+	User         string      `json:"user,omitempty" hpt:"user,public" doc:"Account that the scripts run as."`
+	Reversible   bool        `json:"reversible,omitempty" hpt:"reversible,public" doc:"Let a rollback remove a thing that the failed revision created."`
+	HoldsData    bool        `json:"holds_data,omitempty" hpt:"holds_data,public" doc:"Let only absent remove the thing."`
+	GrantsAccess bool        `json:"grants_access,omitempty" hpt:"grants_access,public" doc:"Keep a rollback from giving back what the failed revision changed or removed."`
+	Attributes   []Attribute `json:"attributes" hpt:"attribute" doc:"An attribute of the kind's steps."`
 }
 
 // An Attribute is one that a Definition gives its steps.

@@ -45,6 +45,9 @@ func define(definition *step.Definition) (*step.Kind, error) {
 	if definition.HoldsData {
 		kind.Rollback.Policy = step.HoldsData // so that the report says when one was made anew
 	}
+	if definition.GrantsAccess {
+		kind.Rollback.Policy = step.GrantsAccess // so that the good revision's step is held
+	}
 	return kind, nil
 }
 

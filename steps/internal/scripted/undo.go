@@ -59,7 +59,7 @@ func revert(_ step.Thing, records []string) step.Reversal {
 	// A later revision may have had other attributes.
 	first.Changed = slices.DeleteFunc(first.Changed, func(name string) bool { return first.Kind.Attribute(name) == nil })
 	if first.Existed {
-		return step.Reversal{After: restoration{first}, Restores: true}
+		return step.Reversal{After: restoration{first}, Restores: !first.Kind.GrantsAccess}
 	}
 	return step.Reversal{Before: retraction{first.instance}, Restores: first.Kind.Reversible}
 }
@@ -86,6 +86,9 @@ func (r retraction) Check(ctx context.Context, host *step.Host, turn step.Turn) 
 type restoration struct{ undoRecord }
 
 func (r restoration) Check(ctx context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
+	if r.Kind.GrantsAccess {
+		return step.Change{}, errors.New("it stays as the revision left it: a rollback never grants access again")
+	}
 	if name := r.lacking(); name != "" {
 		return step.Change{}, errors.New("it stays as the revision left it: its earlier " + name + " is not stored")
 	}
