@@ -76,7 +76,7 @@ func Create(path, machine string) (secret.Key, error) {
 		text += "machine " + machine + "\n"
 	}
 	if err := writeNew(path, text); err != nil {
-		return nil, fmt.Errorf("cannot create the host key %s: %w", path, err)
+		return nil, fmt.Errorf("cannot create the host key %s: %w; to keep it elsewhere, set host_key under [secrets] in the agent config", path, err)
 	}
 	return Read(path, machine)
 }

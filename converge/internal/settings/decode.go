@@ -35,6 +35,7 @@ type document struct {
 	} `toml:"auth"`
 	Secrets struct {
 		AgeKey          string `toml:"age_key"`
+		HostKey         string `toml:"host_key"`
 		PKCS7PrivateKey string `toml:"pkcs7_private_key"`
 		PKCS7PublicKey  string `toml:"pkcs7_public_key"`
 	} `toml:"secrets"`
@@ -58,7 +59,7 @@ type document struct {
 }
 
 const knownKeys = "source ref path host mode scope auth secrets s3 verify report schedule splay auth.username auth.token_file auth.ssh_key " +
-	"auth.known_hosts auth.ca_file secrets.age_key secrets.pkcs7_private_key secrets.pkcs7_public_key " +
+	"auth.known_hosts auth.ca_file secrets.age_key secrets.host_key secrets.pkcs7_private_key secrets.pkcs7_public_key " +
 	"s3.endpoint s3.region s3.instance_role verify.allowed_signers verify.gpg_keyring verify.allow_rewind " +
 	"report.bucket report.metrics_listen report.metrics_textfile"
 
@@ -89,6 +90,7 @@ func (s *Settings) decode(text []byte) error {
 		AgeKey:          s.resolve(doc.Secrets.AgeKey),
 		PKCS7PrivateKey: s.resolve(doc.Secrets.PKCS7PrivateKey), PKCS7PublicKey: s.resolve(doc.Secrets.PKCS7PublicKey),
 	}
+	s.hostKey = doc.Secrets.HostKey
 	s.S3 = source.S3{Endpoint: doc.S3.Endpoint, Region: doc.S3.Region, InstanceRole: doc.S3.InstanceRole}
 	if err := s.decodeVerify(&doc, text); err != nil {
 		return err

@@ -41,8 +41,9 @@ type Settings struct {
 	// Environment, if set, stands in for the process's own.
 	Environment func(name string) (string, bool)
 
-	text []byte
-	env  map[string]string
+	hostKey string
+	text    []byte
+	env     map[string]string
 }
 
 // Report says where the host's results go. Any field may be empty.
@@ -118,7 +119,7 @@ func defaultDir(forRoot, variable, inHome string) string {
 func (s *Settings) FactsDir() string { return s.resolve("facts.d") }
 
 // HostKeyFile returns the file from which host_secret derives the host's own secrets.
-func (s *Settings) HostKeyFile() string { return s.resolve("host.key") }
+func (s *Settings) HostKeyFile() string { return s.resolve(cmp.Or(s.hostKey, "host.key")) }
 
 // LookupEnv looks in the environment, and then in the env file.
 func (s *Settings) LookupEnv(name string) (string, bool) {
