@@ -36,7 +36,7 @@ func RepositoryKind() *step.Kind {
 // Repository keeps the files that tell the host's package manager of one repository.
 type Repository struct {
 	Name          string            `hpt:"name,required,public" doc:"Name of the repository, and of its files."`
-	URL           step.Text         `hpt:"url" doc:"Where its packages are; required unless absent."`
+	URL           step.Text         `hpt:"url" doc:"Where its packages are; required unless absent, or options has dnf's metalink or mirrorlist."`
 	Suites        []string          `hpt:"suites,public" doc:"For apt: its suites, by default the codename of the host's release; ./ for a flat repository."`
 	Components    []string          `hpt:"components,public" doc:"For apt: its components, by default main."`
 	Architectures []string          `hpt:"architectures,public" doc:"For apt: the architectures to fetch, by default all of the host's."`
@@ -69,6 +69,7 @@ func (r *Repository) Validate() error {
 	}
 	address, err := url.Parse(r.URL.Value)
 	switch {
+	case r.URL.Value == "" && (r.Options["metalink"] != "" || r.Options["mirrorlist"] != ""):
 	case r.URL.Value == "":
 		refuse.If(true, "url", "a repository needs one; set it, or set absent = true")
 	case !isWord(r.URL.Value):

@@ -62,8 +62,10 @@ func (r *Repository) files(ctx context.Context, host *step.Host) ([]repositoryFi
 	}
 	source.text = r.dnfText()
 	if release.debian {
-		others[1].text = r.pinText(address.Hostname())
 		if source.text, err = r.aptText(release.codename); err != nil {
+			return nil, err
+		}
+		if others[1].text, err = r.pinText(host, release.codename); err != nil {
 			return nil, err
 		}
 	}
@@ -92,6 +94,9 @@ func (r *Repository) key(ctx context.Context, host *step.Host) ([]byte, error) {
 }
 
 func (r *Repository) aptText(codename string) ([]byte, error) {
+	if r.URL.Value == "" {
+		return nil, errors.New("apt has no metalink or mirrorlist; set url")
+	}
 	suites, components := strings.Join(r.Suites, " "), strings.Join(r.Components, " ")
 	if suites = cmp.Or(suites, codename); suites == "" {
 		return nil, errors.New("this host's release has no codename; set suites")
@@ -121,17 +126,11 @@ func (r *Repository) aptText(codename string) ([]byte, error) {
 	return text, nil
 }
 
-// pinText goes by the server's name, which is all that apt knows of a repository that
-// the repository does not say itself.
-func (r *Repository) pinText(server string) []byte {
-	if r.Priority == nil {
-		return nil
-	}
-	return fmt.Appendf(nil, "%sPackage: *\nPin: origin %q\nPin-Priority: %d\n", managedHeader, server, *r.Priority)
-}
-
 func (r *Repository) dnfText() []byte {
-	fields := map[string]string{"name": r.Name, "baseurl": r.URL.Value, "enabled": "1", "gpgcheck": "1"}
+	fields := map[string]string{"name": r.Name, "enabled": "1", "gpgcheck": "1"}
+	if r.URL.Value != "" {
+		fields["baseurl"] = r.URL.Value
+	}
 	if r.Trusted {
 		fields["gpgcheck"] = "0"
 	}

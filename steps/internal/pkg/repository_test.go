@@ -118,3 +118,26 @@ func TestRepositoryValuesStayInTheirField(t *testing.T) {
 	h.Refuses(&Repository{Name: "x", URL: address, Options: map[string]string{"GPGCheck": "0"}}, "options")
 	h.Refuses(&Repository{Name: "x", URL: address, Key: &step.TextOrRef{Text: "not a key"}}, "key")
 }
+
+func TestAPriorityReachesNoOtherRepositoryOnItsServer(t *testing.T) {
+	in(t, withApt, func(_ *testing.T, f fixture) {
+		f.Sh(`for suite in base extra; do
+				mkdir -p /tmp/shared/dists/$suite/main/binary-amd64 /tmp/shared/$suite; cd /tmp/shared
+				cp "$1" $suite; apt-ftparchive packages $suite >dists/$suite/main/binary-amd64/Packages
+				apt-ftparchive -o APT::FTPArchive::Release::Codename=$suite release dists/$suite >Release; mv Release dists/$suite
+			done
+			echo 'deb [ trusted=yes ] file:/tmp/shared base main' >/etc/apt/sources.list.d/base.list`, f.repo.Build(built{Name: "t-lib", Version: "1-1"}))
+		extra := &Repository{Name: "extra", URL: step.Text{Value: "file:/tmp/shared"}, Suites: []string{"extra"}, Trusted: true, Priority: new(200)}
+		f.Converge(extra, "create; priority >"+extra.aptPin()+"; source >"+extra.aptSource())
+		f.Expect(`apt-get update >/dev/null 2>&1; apt-cache policy t-lib | awk '/shared/ { print $1, $3 }' | sort`, "200 extra/main\n500 base/main")
+
+		f.Fails(&Repository{Name: "other", URL: step.Text{Value: "file:/tmp/other"}, Suites: []string{"extra"}, Priority: new(900)}, "this repository alone")
+	})
+}
+
+func TestAMetalinkStandsForTheURL(t *testing.T) {
+	r := &Repository{Name: "x", Options: map[string]string{"metalink": "https://example.com/m"}}
+	if text := string(r.dnfText()); r.Validate() != nil || strings.Contains(text, "baseurl") || !strings.Contains(text, "\nmetalink=https") {
+		t.Errorf("got %v and\n%s", r.Validate(), text)
+	}
+}
