@@ -3,7 +3,8 @@ package step
 // A Rollback says how the changes of a kind are taken back when a revision fails.
 type Rollback struct {
 	Policy RollbackPolicy
-	// Revert is required by the policy Reverts. It gets the step's first claim, and the
+	// Revert is required by the policy Reverts. Under Reconverges it serves the few changes
+	// that have an Undo. It gets the step's first claim, and the
 	// distinct values of Change.Undo since the good revision, oldest first.
 	// A change may have been cut short, and a rollback may be repeated after a kill.
 	Revert func(thing Thing, records []string) Reversal

@@ -113,7 +113,7 @@ func (u Undoer) changes() (changes []change) {
 }
 
 func (c change) isReverted() bool {
-	return c.kind.Rollback.Policy == step.Reverts && c.kind.Rollback.Revert != nil && len(c.Undo) > 0 && len(c.Things) > 0
+	return c.kind.Rollback.Revert != nil && len(c.Undo) > 0 && len(c.Things) > 0
 }
 
 // changedFiles reports whether the journal takes the change back, or the part of it that

@@ -20,6 +20,9 @@ const (
 	debconfTemplates = "/var/cache/debconf/templates.dat"
 )
 
+// pendingAnswer is the note of an answer that debconf has, and the package not yet.
+const pendingAnswer = "pending"
+
 // answerNote holds a keyed digest of the answer that the package was last set up with, and
 // one of what debconf had afterwards.
 func answerNote(name, question string) string { return "debconf/" + name + "/" + question }
@@ -47,23 +50,52 @@ func (p *Package) answerDiffs(s *system, version step.Action) ([]step.Diff, erro
 			diff.From, diff.To = "", secret.Placeholder
 		}
 		switch {
-		case version != step.Create && note == "" && stored.text == want:
+		case version != step.Create && note == "" && (stored.text == want || p.isSetUpOnce() && stored.isWiped()):
 		case stored.public && stored.text != want && s.host.Secrets.Redact(want) != want:
 			return nil, fmt.Errorf("cannot answer %s with a secret: it is not a question for a password, so everyone could read the answer in %s", question, debconfAnswers)
 		case version == step.Create || !wasGiven:
 			diffs = append(diffs, diff)
 		case stored.text == want, stored.password: // packages wipe a password once they have used it
+		case !stored.public && left == s.host.Key.Digest(""): // or drop the question
 		case left == s.host.Key.Digest(stored.text):
 			return nil, fmt.Errorf("%s was set up with the answer to %s, but replaced it with one from its own files; manage the setting in those files instead", p.name(), question)
 		default:
 			diffs = append(diffs, diff)
 		}
+		if diffs != nil && version != step.Create && note != pendingAnswer && p.isSetUpOnce() {
+			return nil, fmt.Errorf("cannot change the answer to %s: setting %s up again would replace its database with an empty one; make the change in the server itself, and take it out of the step", question, p.name())
+		}
 	}
 	return diffs, nil
 }
 
+// isPassword goes by the name of a question that debconf may not know yet.
 func (s *system) isPassword(question, answer string) bool {
-	return s.host.Secrets.Redact(answer) != answer || strings.Contains(question, "passw") && answer != "true" && answer != "false"
+	endsIn := func(word string) bool { return strings.HasSuffix(question, word) }
+	named := strings.Contains(question, "passw") || slices.ContainsFunc([]string{"pass", "pw", "passphrase", "secret", "token"}, endsIn)
+	return s.host.Secrets.Redact(answer) != answer || named && answer != "true" && answer != "false"
+}
+
+// isSetUpOnce reports whether dpkg-reconfigure would start the package's data afresh.
+func (p *Package) isSetUpOnce() bool { return p.name() == "slapd" }
+
+// adoptPasswords takes such a package to have the declared passwords, if it was set up before
+// the agent knew of them. A later change to one then shows.
+func (p *Package) adoptPasswords(s *system, all *inventory) error {
+	for _, question := range p.questions(s) {
+		note := answerNote(p.name(), question)
+		if !p.isSetUpOnce() || !all.find(p.name()).present() || s.memo.Get(note) != "" {
+			continue
+		}
+		stored, err := s.storedAnswer(question)
+		if err == nil && stored.isWiped() {
+			err = s.memo.Set(note, s.host.Key.Digest(p.Debconf[question])+" "+s.host.Key.Digest(stored.text))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A storedAnswer is neither public nor a password if debconf does not know the question.
@@ -71,6 +103,8 @@ type storedAnswer struct {
 	text             string
 	public, password bool
 }
+
+func (a storedAnswer) isWiped() bool { return a.password && a.text == "" }
 
 func (s *system) storedAnswer(question string) (storedAnswer, error) {
 	if s.answers == nil {
@@ -158,13 +192,17 @@ func (s *system) preseed(ctx context.Context, p *Package) error {
 	owner, _, _ := strings.Cut(p.Name, ":")
 	var lines strings.Builder
 	for _, question := range p.questions(s) {
+		stored, err := s.storedAnswer(question)
+		if err != nil {
+			return err
+		}
 		answer, guess := p.Debconf[question], "string"
-		if s.isPassword(question, answer) {
+		if stored.password || s.isPassword(question, answer) {
 			guess = "password" // which only root can read
 		}
 		fmt.Fprintf(&lines, "%s %s %s %s\n", owner, question, cmp.Or(types[question], guess), answer)
 		// Until the package is set up, an answer in the database has had no effect.
-		if err := s.memo.Set(answerNote(p.name(), question), "pending"); err != nil {
+		if err := s.memo.Set(answerNote(p.name(), question), pendingAnswer); err != nil {
 			return err
 		}
 	}

@@ -33,3 +33,29 @@ func TestAnswersReachThePackage(t *testing.T) {
 		f.Expect("wc -l </tmp/set-ups", "5")
 	})
 }
+
+func TestPasswordsByOtherNamesAndQuestionsThatAreDropped(t *testing.T) {
+	in(t, withApt, func(_ *testing.T, f fixture) {
+		f.repo.Publish(built{Name: "t-app", Version: "1-1", Script: ". /usr/share/debconf/confmodule\ndb_unregister t-app/once"})
+		app := &Package{Name: "t-app", Debconf: map[string]string{"t-app/once": "a", "t-app/db/app-pass": "hunter2"}}
+		f.Converge(app, "create; version absent>installed; t-app/db/app-pass >(sensitive); t-app/once >a")
+		f.Sh("! grep -e hunter2 -e 'Name: t-app/once' " + debconfAnswers)
+		f.quiet(app)
+	})
+}
+
+func TestADirectoryServerIsNeverSetUpAgain(t *testing.T) {
+	in(t, withApt, func(_ *testing.T, f fixture) {
+		f.repo.Publish(built{Name: "slapd", Version: "99-1", Script: asks})
+		server := &Package{Name: "slapd", Debconf: map[string]string{"t-app/name": "a", "t-app/password": "hunter2"}}
+		f.Converge(server, "create; version absent>installed; t-app/name >a; t-app/password >(sensitive)")
+		for question := range server.Debconf {
+			_ = f.Memo.Set(answerNote("slapd", question), "") // the state is started afresh
+		}
+		f.prepare(server)
+		f.quiet(server)
+		server.Debconf["t-app/password"] = "hunter3"
+		f.Fails(server, "an empty one")
+		f.Expect("wc -l </tmp/set-ups", "1")
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -36,6 +37,29 @@ func (p *Package) holdDiffs(ctx context.Context, s *system, version step.Action)
 		return nil, fmt.Errorf("cannot hold %s: it is a virtual name; hold the package that provides it, %s", p.name(), all.providers[p.name()][0])
 	}
 	return []step.Diff{{Field: "hold", From: strconv.FormatBool(held), To: strconv.FormatBool(!held)}}, nil
+}
+
+// The undo records of a change that sets a hold, alone or with more.
+const (
+	undoHold          = "hold"
+	undoHoldOfChanged = "hold, changed"
+)
+
+// revertHold releases a failed revision's hold, which would keep fixes off the package for
+// good if no step of the good revision names it.
+func revertHold(thing step.Thing, records []string) step.Reversal {
+	reversal := step.Reversal{Before: holdRelease{&Package{Name: thing.Name}}}
+	if slices.Contains(records, undoHoldOfChanged) {
+		reversal.After = staysChanged{}
+	}
+	return reversal
+}
+
+// staysChanged has the report name a package of which only the hold is taken back.
+type staysChanged struct{}
+
+func (staysChanged) Check(context.Context, *step.Host, step.Turn) (step.Change, error) {
+	return step.Change{}, errors.New("it stays as the revision left it, apart from its hold")
 }
 
 // forgetReleasedHold drops the note of a hold that someone else has released and no step

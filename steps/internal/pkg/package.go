@@ -21,6 +21,7 @@ func Kind() *step.Kind {
 		Shorthand: "packages",
 		Batch:     batch,
 		Prune:     prune,
+		Rollback:  step.Rollback{Revert: revertHold},
 	}
 }
 
@@ -73,6 +74,12 @@ func (p *Package) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 	}
 	if change.Diffs = slices.Concat(change.Diffs, hold, answers); len(change.Diffs) == 0 {
 		return step.Change{}, nil
+	}
+	if hold != nil && p.wantsHold() {
+		change.Undo = undoHold
+		if len(change.Diffs) > len(hold) {
+			change.Undo = undoHoldOfChanged
+		}
 	}
 	change.Action = cmp.Or(change.Action, step.Update)
 	change.Apply = func(ctx context.Context) error { return transact(ctx, host, turn.Memo, []*Package{p}) }

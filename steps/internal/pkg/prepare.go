@@ -28,6 +28,9 @@ func (p *Package) Prepare(ctx context.Context, host *step.Host, memo step.Memo) 
 	if err := p.forgetReleasedHold(s, all); err != nil {
 		return err
 	}
+	if err := p.adoptPasswords(s, all); err != nil {
+		return err
+	}
 	if p.latest() {
 		if err := s.refreshHourly(ctx); err != nil {
 			return err
