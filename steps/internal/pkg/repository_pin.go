@@ -30,7 +30,7 @@ func (r *Repository) pinText(host *step.Host, codename string) ([]byte, error) {
 			isName := unicode.IsLetter(rune(own.suite[0])) && spec(own.suite, "._-")
 			if !isName || own.suite == codename || slices.ContainsFunc(others, func(e aptEntry) bool { return e.suite == own.suite }) {
 				return nil, fmt.Errorf("cannot give this repository alone a priority: %s has another on the same server, and the suite %s does not tell it from all others; "+
-					`remove priority, and write a file in /etc/apt/preferences.d that pins by what "apt-cache policy" shows for it`, others[i].file, own.suite)
+					`if that is the same repository, remove it in an earlier step, and otherwise remove priority and write a file in /etc/apt/preferences.d that pins by what "apt-cache policy" shows for it`, others[i].file, own.suite)
 			}
 			pins = append(pins, "release "+own.suite)
 		}

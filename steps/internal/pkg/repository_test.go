@@ -55,8 +55,9 @@ func trustsOnlyItsKey(f fixture, vendor *Repository) {
 func TestAptRepository(t *testing.T) {
 	in(t, withApt, func(_ *testing.T, f fixture) {
 		vendor := f.vendor()
-		vendor.Suites, vendor.Priority = []string{"./"}, new(700)
+		vendor.Suites = []string{"./"}
 		f.Fails(vendor, "Conflicting values set for option Signed-By")
+		vendor.Priority = new(700)
 		f.Sh(`test ! -e "$1"; rm "$2"`, vendor.aptKey(), f.repo.SourceFile)
 		trustsOnlyItsKey(f, vendor)
 		f.Expect(`apt-cache policy t-app | grep -c '\* 1-1 700$'`, "1")

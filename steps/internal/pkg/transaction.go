@@ -39,9 +39,13 @@ func batch(ctx context.Context, host *step.Host, memo step.Memo, steps []step.St
 	var packages []*Package
 	for _, s := range steps {
 		// What there is to upgrade is known only once its neighbours have their versions.
-		if p := s.(*Package); p.Name != everyPackage {
+		// A rollback's steps each take their own turn too.
+		if p, declared := s.(*Package); declared && p.Name != everyPackage {
 			packages = append(packages, p)
 		}
+	}
+	if len(packages) == 0 {
+		return nil
 	}
 	return transact(ctx, host, memo, packages)
 }
