@@ -303,7 +303,12 @@ func TestCheckRefusesAnEnforcedRevisionThatNoLongerCompiles(t *testing.T) {
 		if err := h.CheckDaemon(h.Context()); err != nil {
 			h.Fatal(err)
 		}
+		// A run would go on with the last value of a fact that has vanished.
 		h.write("facts.json", `{"word": null}`)
+		if err := h.CheckDaemon(h.Context()); err != nil {
+			h.Fatal(err)
+		}
+		h.write("facts.json", `{"word": {"no": "text"}}`)
 		if got := fmt.Sprint(h.CheckDaemon(h.Context())); !strings.Contains(got, "cannot compile the enforced revision") {
 			h.Fatalf("the check gave %s", got)
 		}
