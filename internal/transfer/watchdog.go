@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 const (
 	trickleBytes  = 64 << 10
 	trickleStalls = 4
+	// maxKeptAlive is how long, beyond that, a git server may say that it is still making its pack.
+	maxKeptAlive = 15 * time.Minute
 )
 
 // A Watchdog ends its context when one wait for a server lasts too long. Time
@@ -74,6 +77,13 @@ type watchedReader struct {
 	// waited is the time that the last received bytes took.
 	waited   time.Duration
 	received int
+	// keptAlive is the time that has gone by in waits for keepalives.
+	keptAlive time.Duration
+}
+
+// isKeepalive reports whether a read has brought git's empty sideband packet, or the length that begins it.
+func isKeepalive(read []byte) bool {
+	return len(read) <= len("0005\x01") && bytes.HasPrefix(read, []byte("0005"))
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
@@ -84,7 +94,11 @@ func (r *watchedReader) Read(p []byte) (int, error) {
 	r.watch.timer.Reset(r.stall)
 	n, err := r.body.Read(p)
 	r.watch.timer.Stop()
-	r.waited += time.Since(began)
+	if isKeepalive(p[:n]) && r.keptAlive < maxKeptAlive {
+		r.keptAlive += time.Since(began)
+	} else {
+		r.waited += time.Since(began)
+	}
 	if r.received += n; r.received >= trickleBytes {
 		r.waited, r.received = 0, 0
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 )
 
 // A pacedReader gives a chunk every ten seconds, for ever.
@@ -26,6 +28,34 @@ func TestATrickleIsAnOutageAndASlowLinkIsNot(t *testing.T) {
 			if took := time.Since(began); errors.Is(err, ErrSilence) != trickles || trickles && took > 3*time.Minute {
 				t.Errorf("%d bytes at a time: %v after %s", chunk, err, took)
 			}
+		})
+	}
+}
+
+func TestAGitServerMayTakeLongToMakeItsPackButNotForEver(t *testing.T) {
+	for preparation, wantOutage := range map[time.Duration]bool{10 * time.Minute: false, 20 * time.Minute: true} {
+		synctest.Test(t, func(t *testing.T) {
+			reply, server := io.Pipe()
+			go func() {
+				defer server.Close()
+				for end := time.Now().Add(preparation); time.Now().Before(end); time.Sleep(5 * time.Second) {
+					if _, err := io.WriteString(server, "0005\x01"); err != nil {
+						return
+					}
+				}
+				_, _ = io.WriteString(server, "0009\x01PACK0000")
+			}()
+			watch := NewWatchdog(t.Context())
+			defer watch.End()
+			packets := pktline.NewScanner(watch.Watch(reply, defaultStall))
+			for packets.Scan() && len(packets.Bytes()) > 0 {
+				continue
+			}
+			if err := packets.Err(); (err != nil) != wantOutage {
+				t.Errorf("after %s: %v", preparation, err)
+			}
+			_ = reply.Close()
+			time.Sleep(time.Minute) // for the server to end
 		})
 	}
 }
