@@ -63,6 +63,9 @@ type Command struct {
 	// Stdout, if set, takes standard output, which then is not in the output
 	// that Run returns.
 	Stdout io.Writer
+	// Polls says that each sleep in a loop of the command is a wait for something that
+	// may never happen. See Patience.
+	Polls bool
 	// Log, if set, takes a copy of all the output as it comes, however long that is.
 	Log io.Writer
 	// Started, if set, makes this a command that may outlive the agent. It is

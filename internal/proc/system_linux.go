@@ -30,9 +30,9 @@ const (
 	parentField  = 1
 	groupField   = 2
 	sessionField = 3
-	// The page faults and CPU times, its own and its children's.
-	firstFaultField, lastTimeField = 7, 14
-	startTimeField                 = 19
+	// The CPU times, its own and its children's.
+	firstTimeField, lastTimeField = 11, 14
+	startTimeField                = 19
 )
 
 // statFields describes a process, or returns nil if it has ended.

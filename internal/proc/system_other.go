@@ -19,7 +19,9 @@ func seal(*os.File) error { return nil }
 
 func parentOf(string) string { return "" }
 
-func activity(int) string { return "" }
+func activityOf(int) activity { return activity{} }
+
+func isBetweenTries(int) bool { return false }
 
 func groupIsRunning(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
 

@@ -11,9 +11,10 @@ import (
 
 // A step that sets no timeout has a long one, for the sake of honest work. These end
 // its commands sooner if they hang, so that the other steps need not wait so long. A guard
-// only reads, so it is safe to end. A command that makes a change is ended only if it is idle.
+// only reads, so even one that is at work is safe to end. A command that makes a change is
+// ended only if it is idle or polls.
 var (
-	guardPatience  = proc.Patience{Total: 2 * time.Minute}
+	guardPatience  = proc.Patience{Idle: 2 * time.Minute, Total: 15 * time.Minute}
 	changePatience = proc.Patience{Idle: 10 * time.Minute}
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/exec/shell"
 )
 
 // due returns why the command is to run now, or "" if it is not.
@@ -112,7 +113,7 @@ func (e *Exec) runGuard(ctx context.Context, host *step.Host, attribute, script 
 		return false, err
 	}
 	warnIfRepoIsUnreadable(host, command.User, script)
-	command.Script = []byte(script)
+	command.Script, command.Polls = []byte(script), shell.Polls(script, nil)
 	_, err = host.Proc.Run(ctx, command)
 	var exit *proc.ExitError
 	switch {

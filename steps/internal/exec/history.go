@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/exec/shell"
 )
 
 // The words of a stored history, in their order. Hosts keep them for ever.
@@ -75,6 +76,7 @@ func (h history) isOrphaned(host *step.Host, turn step.Turn) bool {
 
 // run runs the command, which does nothing until its start is on disk.
 func (e *Exec) run(ctx context.Context, host *step.Host, turn step.Turn, command proc.Command) error {
+	command.Polls = !isBinaryScript(command.Script) && shell.Polls(string(command.Script), command.Argv)
 	command = checkFeeds(command)
 	command.StatusName = turn.Digest
 	command.Started = func(id proc.ID) error {

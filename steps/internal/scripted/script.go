@@ -107,7 +107,7 @@ func command(ctx context.Context, host *step.Host, d *step.Definition, name, inp
 	if mentions(text, idsVariable) {
 		env = append(slices.Clip(env), idsVariable+"="+declaredIDs(host, d))
 	}
-	command := proc.Command{Script: []byte(text), Env: env, Input: []byte(input + "\n")}
+	command := proc.Command{Script: []byte(text), Env: env, Input: []byte(input + "\n"), Polls: shell.Polls(text, nil)}
 	if d.User != "" {
 		accounts, err := passwd.Load(host)
 		if err != nil {

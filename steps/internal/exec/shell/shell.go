@@ -1,6 +1,7 @@
 // Package shell makes a script fail when the command that feeds a shell does, as
 // the curl of "curl | sh" may. A shell that is given nothing succeeds, so the
-// script would count as done. It runs nothing, and knows nothing of steps.
+// script would count as done. It also tells a script that polls. It runs nothing,
+// and knows nothing of steps.
 //
 // "set -o pipefail" cannot do this: dash 0.5.12 lacks it, and it would fail
 // other pipelines too, such as "yes | x". So text is inserted around just those
@@ -21,13 +22,14 @@ const maxNesting = 3
 // CheckFeeds returns the text to run in place of script. That is script itself if
 // nothing in it feeds a shell, if it is for another interpreter, or if it cannot
 // be parsed, which its shell will then report.
-func CheckFeeds(script string) string {
-	interpreter := "sh"
+func CheckFeeds(script string) string { return rewrite(interpreterOf(script), script) }
+
+func interpreterOf(script string) string {
 	first, _, _ := strings.Cut(script, "\n")
 	if line, ok := strings.CutPrefix(first, "#!"); ok {
-		interpreter = invocationOf(strings.Fields(line)).shell
+		return invocationOf(strings.Fields(line)).shell
 	}
-	return rewrite(interpreter, script)
+	return "sh"
 }
 
 // CheckFeedsInArgv is CheckFeeds for a command line such as bash -c SCRIPT.
