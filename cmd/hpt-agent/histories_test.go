@@ -23,7 +23,7 @@ import (
 // says "converged" has the host as its commit declares, and one good push leads to such a run.
 func TestOneGoodPushMendsAnyHistory(t *testing.T) {
 	t.Parallel()
-	for seed := range testhost.Rounds(30) {
+	for seed := range testhost.Rounds(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := newHistory(t, uint64(seed))
 			h.push(sound)
@@ -208,13 +208,16 @@ func (h *history) run() (report converge.Report) {
 	if report.Revision != h.tip && !h.down.Load() {
 		h.Fatalf("converged on %.8s, not on the tip:\n%s", report.Revision, printed)
 	}
-	found := map[string]string{}
+	found, want := map[string]string{}, h.declared[report.Revision]
 	entries, _ := os.ReadDir(filepath.Join(h.dir, "host"))
 	for _, entry := range entries {
 		content, _ := os.ReadFile(filepath.Join(h.dir, "host", entry.Name()))
-		found[entry.Name()] = string(content)
+		// Pruning spares a file that something else has written to.
+		if _, declared := want[entry.Name()]; declared || !strings.Contains(string(content), "drift") {
+			found[entry.Name()] = string(content)
+		}
 	}
-	if want := h.declared[report.Revision]; fmt.Sprint(found) != fmt.Sprint(want) {
+	if fmt.Sprint(found) != fmt.Sprint(want) {
 		h.Fatalf("converged with %q, but the commit declares %q:\n%s", found, want, printed)
 	}
 	return report

@@ -9,6 +9,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
 // A deployment is what the stages of one run work with. No field changes after open.
@@ -51,7 +52,9 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 		interrupts: env.WatchInterrupts(memory.Stop),
 		member:     fleet.Join(env, scope, durable.Rollout()),
 	}
-	d.compiler.Reread = facts.readAfterUndo
+	d.compiler.Reread = func(ctx context.Context) (hieradata.Scope, error) {
+		return facts.readAfterUndo(ctx, d.ledger.RollbackState().History)
+	}
 	env.Upgrading = !env.Settings.ReportOnly && durable.Revisions().IsUpgrading(d.source.Identity())
 	if mode == Observe {
 		d.store = durable.DryRun()

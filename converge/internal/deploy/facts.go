@@ -68,14 +68,18 @@ func (f *hostFacts) read(ctx context.Context, store *state.Store) error {
 	return err
 }
 
-// readAfterUndo reads the facts again. What has gone with the rejected revision's files is not lost.
-func (f *hostFacts) readAfterUndo(ctx context.Context) (hieradata.Scope, error) {
+// readAfterUndo reads the facts again. What came with a rejected revision, and has gone with
+// its files, is not lost.
+func (f *hostFacts) readAfterUndo(ctx context.Context, history rollback.History) (hieradata.Scope, error) {
 	gathered, err := f.env.Gather(ctx, f.memory)
 	if err != nil {
 		return gathered.Scope, err
 	}
 	before := f.reading
-	f.memory = f.memory.Forget(gathered.Scope, func(value lastknown.Value) bool { return value.Unread.IsZero() && !before.IsLost(value) })
+	f.memory = f.memory.Forget(gathered.Scope, func(value lastknown.Value) bool {
+		cameWithIt := value.Since == history.Rejected.Revision.ID || value.Since == history.LastRejected().ID
+		return cameWithIt && value.Unread.IsZero() && !before.IsLost(value)
+	})
 	f.reading = f.memory.StandIn(gathered, true)
 	return f.reading.Scope, nil
 }

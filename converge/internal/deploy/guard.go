@@ -36,7 +36,7 @@ func (d *deployment) guard(ctx context.Context, candidate revision.Candidate, t 
 	} else {
 		reading := d.facts.reading
 		reading.Scope = runenv.StableScope(reading.Scope)
-		d.facts.memory = d.facts.memory.After(reading, state.Inputs, time.Now().UTC().Truncate(time.Second))
+		d.facts.memory = d.facts.memory.After(reading, t.record.Revision, state.Inputs, time.Now().UTC().Truncate(time.Second))
 	}
 
 	withheld := d.withhold(ctx, candidate, t)

@@ -46,6 +46,9 @@ type Value struct {
 	JSON string `json:"json,omitempty"`
 	// File is where it came from, and is empty for a built-in fact.
 	File string `json:"file,omitempty"`
+	// Since is the revision that was enforced when the value was first seen. Only its
+	// rollback can take the value away on purpose.
+	Since string `json:"since,omitempty"`
 	// Unread is when the config stopped reading it. From then on it only serves a rollback.
 	Unread time.Time `json:"unread,omitzero"`
 }
@@ -112,14 +115,20 @@ func (m Memory) CannotTell(reading Reading, inputs *desired.Inputs) bool {
 	})
 }
 
-// After returns the memory once the host enforces what was compiled from inputs.
-func (m Memory) After(reading Reading, inputs *desired.Inputs, now time.Time) Memory {
+// After returns the memory once the host enforces a revision, whose compile had inputs.
+func (m Memory) After(reading Reading, revision string, inputs *desired.Inputs, now time.Time) Memory {
 	next := Memory{Values: reading.Missed(inputs), Refreshed: m.Refreshed}
 	for i := range next.Values {
 		next.Values[i].Unread = time.Time{}
 	}
 	for _, name := range reading.names(inputs) {
-		next.Values = append(next.Values, reading.value(name))
+		value := reading.value(name)
+		if i, known := slices.BinarySearchFunc(m.Values, name, func(v Value, name Name) int { return v.compare(name) }); known && m.Values[i].JSON != "" {
+			value.Since = m.Values[i].Since
+		} else if value.JSON != "" {
+			value.Since = revision
+		}
+		next.Values = append(next.Values, value)
 	}
 	for _, value := range m.Values {
 		if value.Unread.IsZero() {

@@ -30,7 +30,7 @@ func reads(path string) *desired.Inputs {
 // after is one run, whose memory is stored and read back.
 func after(t *testing.T, m Memory, gathered Gathered, inputs *desired.Inputs, now time.Time) (stored Memory) {
 	t.Helper()
-	text, err := json.Marshal(m.After(m.StandIn(gathered, false), inputs, now))
+	text, err := json.Marshal(m.After(m.StandIn(gathered, false), "revision", inputs, now))
 	if err == nil {
 		err = json.Unmarshal(text, &stored)
 	}
