@@ -163,8 +163,8 @@ func (s *exampleServer) survivesAccidents(t *testing.T) {
 	edit(t, s.repo, "roles/base.toml", "[[usr]]", "[[user]]")
 
 	shell(t, "mv /etc/hpt-agent/facts.d/role.yaml /run")
-	if r := agent(t, s.run...); !strings.Contains(r.stdout, "only a change in this host's facts") {
-		t.Errorf("want the sites held:\n%s", r.stdout)
+	if r := agent(t, s.run...); !strings.Contains(r.stdout, "role has vanished") {
+		t.Errorf("want the fact missed:\n%s", r.stdout)
 	}
 	wantOutput(t, prunable, things)
 	shell(t, "mv /run/role.yaml /etc/hpt-agent/facts.d")

@@ -6,5 +6,5 @@ import "embed"
 
 // Files holds each NAME.toml.
 //
-//go:embed *.*
+//go:embed *.toml
 var Files embed.FS
