@@ -134,9 +134,10 @@ func (h History) OnlyFailedAgain(run Run) bool {
 	return run.Revision == h.FailingRevision && run.Cause != None && !run.Changed
 }
 
-// AwaitsAnswer reports whether Judge will go by run.Answered.
+// AwaitsAnswer reports whether Judge will go by run.Answered. A rollback that goes further
+// back has asked already, and one silence must not count twice.
 func (h History) AwaitsAnswer(run Run) bool {
-	return run.Revision == h.Good && h.Phase == Restoring && h.Rejected.Cause == Lifeline
+	return run.Revision == h.Good && h.Phase == Restoring && h.Rejected.Cause == Lifeline && len(h.Earlier) == 0
 }
 
 // MustRollBack reports whether a revision has been rejected, and its changes are still in place.

@@ -82,6 +82,15 @@ func TestAFallbackIsJudgedInTheRunThatGoesBackToIt(t *testing.T) {
 	h.wantUnhealthy("b")
 }
 
+func TestOneSilenceCountsOnceHoweverFarTheHostGoesBack(t *testing.T) {
+	h := newHost(t, map[string]Cause{"c": Lifeline})
+	h.run("b", "b")
+	h.breaks["b"] = "check.app"
+	if h.run("c", "c", "b", "good"); h.Rejected.CutOffs != 1 || h.Rejected.Condemned {
+		t.Errorf("got %+v", h.Rejected)
+	}
+}
+
 func TestARollbackGoesPastEachRevisionWithTheDefect(t *testing.T) {
 	h := newHost(t, nil)
 	for _, revision := range []string{"b", "c", "d"} {
