@@ -33,6 +33,7 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	}
 	options := d.stepOptions(ctx, t.compiled, taken, stored)
 	options.Only, options.Pruning, options.Definition = t.only, pruning, d.definitions(t.compiled.Tree)
+	options.ListsAccess = rollback.ListsAccess
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check
 	}

@@ -28,6 +28,7 @@ func (d *deployment) pruning(ctx context.Context, t target, stored state.Rollbac
 		Scope:      d.storedScope(),
 		Reads:      t.compiled.Desired.Inputs.HasRead,
 		Remove:     upToDate && (!byHand || flags.Prune),
+		Revoke:     !byHand || flags.Prune,
 		Limit:      t.compiled.Desired.PruneLimit,
 		Confirmed:  flags.Prune,
 		Withheld:   t.guarded.reasons(),

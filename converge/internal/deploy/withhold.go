@@ -83,7 +83,7 @@ func (d *deployment) releaseRelated(ctx context.Context, memory withhold.Memory,
 // whyPostponed keeps the pruning back that an upload which is only half done would cause.
 func (d *deployment) whyPostponed(candidate revision.Candidate, t target) string {
 	agreed := candidate.Tip == t.record.Revision && candidate.Running.Revision == t.record.Revision
-	if agreed || candidate.Tip == "" || d.source.IsAtomic() || d.env.Options.Prune || d.ledger.RollbackState().Phase != rollback.Steady {
+	if agreed || d.source.IsAtomic() || d.env.Options.Prune || d.ledger.RollbackState().Phase != rollback.Steady {
 		return ""
 	}
 	return "an upload may be under way; it is removed once two polls in a row find the same revision"

@@ -84,6 +84,7 @@ func (r *run) inspect(ctx context.Context, t *task, limit time.Duration) (change
 	ctx, cancel := context.WithTimeout(ctx, min(limit, t.Timeout))
 	defer cancel()
 	r.current, r.Host.Inspecting = t, true
+	defer func() { r.Host.Inspecting = false }()
 	if err = r.define(ctx, t); err == nil {
 		change, err = r.check(ctx, t, step.Turn{Address: string(t.Address), Digest: t.digest, Memo: r.Store.Memo(t.Kind.Name)})
 	}

@@ -18,8 +18,9 @@ const pruneTimeout = 30 * time.Minute
 // Pruning lets a run keep track of the things whose steps say prune = true.
 type Pruning struct {
 	Scope state.Scope
-	// Remove lets the run remove those that no step declares any more.
-	Remove bool
+	// Remove lets the run remove those that no step declares any more, and Revoke lets it
+	// end the access that none grants any more.
+	Remove, Revoke bool
 	// Limit is the most that are removed at once.
 	Limit int
 	// Confirmed lifts the limit, and the hold on what a change of facts caused.
@@ -159,7 +160,11 @@ func (r *run) orphans(declared map[step.Thing]bool) (orphans []orphan, staying [
 		if declared[record.Thing] || record.Kept || r.kindOf(record) == nil { // a newer version may know the kind
 			continue
 		}
-		if o, removable := r.orphanOf(record, r.ledger.Created(record.Thing)); removable && !r.hasOtherName(record.Thing, declared) {
+		created := r.ledger.Created(record.Thing)
+		if r.Host.Fallback && !created && r.kindOf(record).Revoke != nil {
+			continue // only a commit closes an account that was there before
+		}
+		if o, removable := r.orphanOf(record, created); removable && !r.hasOtherName(record.Thing, declared) {
 			orphans = append(orphans, o)
 		} else {
 			staying = append(staying, record.Thing)

@@ -30,7 +30,7 @@ func (r *run) revokeEnded(ctx context.Context) error {
 	})
 	var err error
 	// The good revision says nothing against what a newer one has granted or ended.
-	if r.Pruning.Remove && !r.Host.Fallback {
+	if r.Pruning.Revoke && !r.Host.Fallback {
 		records = r.endGrants(records)
 		err = r.ledger.SaveAccess(r.scope(), records...)
 	}

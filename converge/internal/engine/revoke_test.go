@@ -63,7 +63,7 @@ func withDoor(w *world) (*door, func(keys ...string) *desired.Step) {
 	d := &door{keys: []string{"own"}}
 	kind := &step.Kind{Name: "door", Revoke: func(r step.Revocation) step.Step { return keyRevocation{d, r} }}
 	w.kinds = append(w.kinds, kind)
-	w.options.Pruning = &Pruning{Remove: true, Reads: func(string) bool { return true }}
+	w.options.Pruning = &Pruning{Revoke: true, Reads: func(string) bool { return true }}
 	return d, func(keys ...string) *desired.Step {
 		return &desired.Step{Address: "door", Kind: kind, Impl: keyStep{d, keys}, Timeout: time.Minute}
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	Owner state.Owner
 	// Pruning is nil for local files, whose things are never pruned.
 	Pruning *Pruning
+	// ListsAccess, if set, reports whether a path says who may log in or use sudo.
+	ListsAccess func(path string) bool
 	// Only, if set, holds the steps to run. The others can still be notified.
 	Only map[*desired.Step]bool
 	// Plan applies nothing. Store must then be a dry-run one.
@@ -177,6 +179,7 @@ func (r *run) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.revokeInLists(ctx)
 	_ = r.recordDefinitions() // a step that is not known to have converged only waits
 	r.stopped = r.stopped || r.halfDone
 	// What only the failed revision had may be what keeps a check from passing.

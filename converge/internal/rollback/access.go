@@ -19,6 +19,11 @@ func Regrants(file string, onlyAdded bool) bool {
 	if name == ".ssh" || path.Base(folder) == "etc" && slices.Contains([]string{"passwd", "shadow", "group", "gshadow", "doas.conf"}, name) {
 		return true
 	}
+	return ListsAccess(file)
+}
+
+// ListsAccess reports whether a path says who may log in or use sudo.
+func ListsAccess(file string) bool {
 	for part := range strings.SplitSeq(file, "/") {
 		if part == "sudoers" || part == "sudoers.d" || strings.Contains(part, "authorized_keys") || strings.Contains(part, "_principals") {
 			return true
