@@ -64,7 +64,7 @@ func read(host *step.Host, k key) (*parsedFile, error) {
 		}
 		f, err := parse(text, k.Format)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s as %s: %w; mend the file, or set format", text.Path, k.Format, err)
+			return nil, fmt.Errorf("cannot read %s as %s: %w; mend the file, set format, or use a line step", text.Path, k.Format, err)
 		}
 		(*table)[name] = f
 	}

@@ -45,7 +45,10 @@ func (f *fixture) holds(want string) {
 // step takes its value as JSON. Without one, it removes the key.
 func (f *fixture) step(section, key, value string) *Setting {
 	f.t.Helper()
-	s := &Setting{Dest: f.dest, Section: section, Key: key, Absent: value == ""}
+	s := &Setting{Dest: f.dest, Key: key, Absent: value == ""}
+	if section != "" {
+		s.Section = &section
+	}
 	if value != "" {
 		var decoded ctyjson.SimpleJSONValue
 		if err := decoded.UnmarshalJSON([]byte(value)); err != nil {

@@ -11,6 +11,8 @@ func TestINIEdits(t *testing.T) {
 		{"new section", "[a]\nx = 1\n", `remote "origin"`, "url", `"-u"`, "[a]\nx = 1\n\n[remote \"origin\"]\nurl = -u\n"},
 		{"no sections", "port = 5432\t\t# restart\ninclude_dir 'conf.d'\n", "", "port", "5433", "port = 5433\t\t# restart\ninclude_dir 'conf.d'\n"},
 		{"above all sections", "top = 1\n[a]\nx = 1\n", "", "x", "2", "top = 1\nx = 2\n[a]\nx = 1\n"},
+		{"where its example is", ";mode = dev\n[a]\nx = 1\n", "", "mode", "2", ";mode = dev\nmode=2\n[a]\nx = 1\n"},
+		{"a shell may read it", "# periodic=0\n", "", "periodic", "1", "# periodic=0\nperiodic=1\n"},
 		{"a mark in quotes", "a = 'x # y' # c\n", "", "a", `"'z'"`, "a = 'z' # c\n"},
 		{"empty with a comment", "a = ; c\n", "", "a", "1", "a = 1 ; c\n"},
 		{"empty", "a =\n", "", "a", "1", "a = 1\n"},
@@ -37,6 +39,7 @@ func TestINIRefusals(t *testing.T) {
 		{"backslash", "x = a \\\n  b\n", "", "x", "1", "may go on in line 2"},
 		{"indented rest", "[r]\nurl = a\n  http://b?c=d\n", "r", "url", "1", "may go on in line 3"},
 		{"section left out", "[PHP]\nx = 1\n", "", "x", "2", `set section = "PHP"`},
+		{"section left out, with all keys in comments", "[a]\n[Journal]\n#Storage=auto\n", "", "Storage", "2", `set section = "Journal" (line 2)`},
 		{"key in another case", "Port = 1\n", "", "port", "2", "differs only in case"},
 		{"section in another case", "[Global]\n", "global", "x", "2", "differs only in case"},
 		{"line break", "", "", "x", `"a\n[b]"`, "line break"},
@@ -50,4 +53,17 @@ func TestValueLikeACommentIsReplacedWhole(t *testing.T) {
 	f.run(f.text("a", "x #y"))
 	f.run(f.text("a", "x"))
 	f.holds("a = x\n")
+}
+
+func TestAnEmptySectionIsAboveAllOthers(t *testing.T) {
+	f := newFixture(t, "app.ini", "[a]\nx = 1\n")
+	s := f.text("x", "2")
+	s.Section = new("")
+	f.run(s)
+	f.holds("x=2\n[a]\nx = 1\n")
+}
+
+func TestNoCommentFollowsAValueInPropertiesOrUnits(t *testing.T) {
+	testEdits(t, "app.properties", []editCase{{"properties", "greeting=we are #1\n", "", "greeting", `"we are"`, "greeting=we are\n"}})
+	testEdits(t, "systemd/a.conf", []editCase{{"drop-in", "[S]\nExecStart=/a ; /b\n", "S", "ExecStart", `"/c"`, "[S]\nExecStart=/c\n"}})
 }

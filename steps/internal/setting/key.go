@@ -27,15 +27,17 @@ type key struct {
 	Name    string `json:"name"`
 	// Repeats says that the key has been given a list, so that all its lines are the step's.
 	Repeats bool `json:"repeats,omitempty"`
-	// WholeLine says that it has been given a value that looks as if it ended in a comment.
+	// WholeLine says that no comment follows the value: the file has none such, or the key
+	// has been given a value that looks as if it ended in one.
 	WholeLine bool `json:"whole_line,omitempty"`
 }
 
 func (s *Setting) key() key {
-	k := key{Dest: s.Dest, Format: cmp.Or(s.Format, formatOf(s.Dest)), Section: strings.TrimSpace(s.Section), Name: s.Key}
-	if k.Format == "" && s.Section != "" {
-		k.Format = iniFormat
+	k := key{Dest: s.Dest, Format: cmp.Or(s.Format, formatOf(s.Dest)), Name: s.Key}
+	if s.Section != nil {
+		k.Format, k.Section = cmp.Or(k.Format, iniFormat), strings.TrimSpace(*s.Section)
 	}
+	k.WholeLine = k.Format == iniFormat && hasNoTrailingComments(s.Dest)
 	if word, condition, _ := strings.Cut(k.Section, " "); k.Format == sshdFormat && strings.EqualFold(word, "match") {
 		k.Section = strings.TrimSpace(condition)
 	}
@@ -65,6 +67,15 @@ func formatOf(dest string) string {
 		return envFormat
 	}
 	return ""
+}
+
+// hasNoTrailingComments reports whether the file's reader takes a # or ; in a line for part of the value.
+func hasNoTrailingComments(dest string) bool {
+	switch strings.ToLower(path.Ext(dest)) {
+	case ".properties", ".desktop", ".service", ".socket", ".timer", ".network", ".netdev":
+		return true
+	}
+	return strings.Contains(dest, "/systemd/")
 }
 
 func (k key) isTree() bool { return k.Format == jsonFormat || k.Format == yamlFormat }

@@ -130,6 +130,11 @@ func (d *lineDocument) put(k key, v value) (string, error) {
 		raws = append(raws, d.spell(text, replaced))
 	}
 	if old == nil {
+		if v.mayLackSection && k.Format == iniFormat {
+			if err := d.refuseMissingSection(k); err != nil {
+				return "", err
+			}
+		}
 		return d.insert(k, raws, v.above)
 	}
 	var splices []splice
@@ -165,6 +170,8 @@ func (d *lineDocument) newLines(k key, neighbour *assignment, raws []string) []s
 	prefix, separator := "", d.separator
 	if k.Section != "" {
 		prefix = d.indent
+	} else if k.Format == iniFormat && neighbour == nil {
+		separator = "=" // many a .conf without sections is read by a shell
 	}
 	if neighbour != nil {
 		if prefix = d.text[neighbour.start:neighbour.nameFrom]; k.Format == envFormat {
@@ -210,17 +217,47 @@ func (d *lineDocument) insert(k key, raws []string, above *int) (string, error) 
 	return spliced(d.text, insertLines(d.text, outsideBlocks(d.text, at), d.newLines(k, s.last, raws)...)), nil
 }
 
+// refuseMissingSection refuses to put the first key above all sections, where systemd ignores
+// it and MySQL does not start. An example of it in a comment there shows that it belongs.
+func (d *lineDocument) refuseMissingSection(k key) error {
+	if len(d.sections) == 1 || d.sections[0].last != nil {
+		return nil
+	}
+	likely := d.sections[1]
+	for _, s := range slices.Backward(d.sections) {
+		if d.mentions(s, k.Name) {
+			likely = s
+		}
+	}
+	if likely == d.sections[0] {
+		return nil
+	}
+	return fmt.Errorf(`no key is outside a section; set section = %q (line %d) or another, or section = "" to put %s above them all`,
+		likely.name, lineAt(d.text, likely.start), k.Name)
+}
+
+// mentions reports whether a section sets a key, in a comment or not.
+func (d *lineDocument) mentions(s *section, name string) bool {
+	end := len(d.text)
+	if next := slices.Index(d.sections, s) + 1; next < len(d.sections) {
+		end = d.sections[next].start
+	}
+	for line := range strings.Lines(d.text[s.body:end]) {
+		if before, _, assigns := strings.Cut(line, "="); assigns && strings.EqualFold(strings.Trim(before, "#; \t"), name) {
+			return true
+		}
+	}
+	return false
+}
+
 // refuseNearMiss refuses to add a key that the file may already have under another description.
 func (d *lineDocument) refuseNearMiss(k key) error {
 	if !d.oneCase {
 		return nil
 	}
 	for _, a := range d.byName[strings.ToLower(k.Name)] {
-		switch {
-		case a.section.name == k.Section:
+		if a.section.name == k.Section {
 			return fmt.Errorf("line %d has %s, which differs only in case; write key as the file does", a.line, a.name)
-		case k.Section == "" && d.sections[0].last == nil:
-			return fmt.Errorf("line %d has %s in a section, and no key is outside one; set section = %q", a.line, a.name, a.section.name)
 		}
 	}
 	if i := slices.IndexFunc(d.sections, func(s *section) bool { return strings.EqualFold(s.name, k.Section) }); i >= 0 && d.section(k) == nil {

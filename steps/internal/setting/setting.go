@@ -35,7 +35,7 @@ type Setting struct {
 	Dest      string    `hpt:"dest,required,path,public" alias:"path" doc:"Path of the file, which must exist unless create is set."`
 	Key       string    `hpt:"key,required,public" doc:"Name of the setting; for JSON and YAML, a path with dots between its parts."`
 	Value     cty.Value `hpt:"value,spelled" doc:"Any value for JSON and YAML; otherwise text, a number, a bool, or a list for a key that repeats. Required unless absent is set."`
-	Section   string    `hpt:"section,public" doc:"For INI, the name between the brackets; for sshd, the condition of a Match line. Without it, the key is global."`
+	Section   *string   `hpt:"section,public" doc:"For INI, the name between the brackets, or empty for above them all; for sshd, the condition of a Match line. Without it, the key is global."`
 	Format    string    `hpt:"format,public" enum:"ini,json,yaml,env,sshd" doc:"Syntax of the file; by default its name decides."`
 	Create    bool      `hpt:"create" doc:"Create the file, and its parents, if it is missing."`
 	Validator string    `hpt:"validate,script" doc:"Command that must accept the edited file first; %s is the path of a staged copy."`
@@ -112,7 +112,8 @@ func (s *Setting) keep(host *step.Host, turn step.Turn, f *parsedFile, k key) (s
 	stored := turn.Memo.Get(k.memoKey())
 	past, unknown := unseal[reversal](host, stored)
 	k.Repeats = want.tree.kind == list || past.Key.Repeats
-	k.WholeLine = k.Format == iniFormat && want.looksCommented() || past.Key.WholeLine
+	k.WholeLine = k.WholeLine || k.Format == iniFormat && want.looksCommented() || past.Key.WholeLine
+	want.mayLackSection = s.Section == nil
 	have, err := f.find(k)
 	if err != nil {
 		return step.Change{}, err

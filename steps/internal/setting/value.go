@@ -25,6 +25,8 @@ type value struct {
 	raw []string
 	// above, if set, is the offset of a line that a new one must precede.
 	above *int
+	// mayLackSection says that the step names no section, which could be an oversight.
+	mayLackSection bool
 }
 
 // wanted returns the step's value. Its errors quote no part of that.
