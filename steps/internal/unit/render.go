@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	unitfile "github.com/coreos/go-systemd/v22/unit"
@@ -153,13 +155,30 @@ func valueLines(name string, value cty.Value, hasInstance bool) ([]string, error
 			return nil, errors.New("must be one line of UTF-8; a list gives several lines, and chomp() drops a last newline")
 		case (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1:
 			return nil, errors.New("ends in a backslash, which would join the next line to it")
+		case namesUnitsOrAccounts(name):
+			return []string{text}, nil // no such name holds a %, so it is a specifier
 		case strings.HasPrefix(name, "Exec"):
 			// systemd would take $(date) for a variable, where $MAINPID is meant as one.
 			text = strings.NewReplacer("$$", "$$", "$(", "$$(").Replace(text)
 		}
-		lines = append(lines, escapeSpecifiers(text, hasInstance))
+		folder := ""
+		if name != "Description" {
+			folder = leadingFolder().FindString(text)
+		}
+		lines = append(lines, folder+escapeSpecifiers(text[len(folder):], hasInstance))
 	}
 	return lines, nil
+}
+
+// leadingFolder finds a specifier that begins a path, as in %t/shop.sock. As text, it would make the path a relative one.
+var leadingFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+!@:]*%[CEhLStTVd](/|$)`) })
+
+func namesUnitsOrAccounts(setting string) bool {
+	return slices.Contains([]string{
+		"After", "Before", "Wants", "Requires", "Requisite", "BindsTo", "PartOf", "Upholds", "Conflicts", "OnFailure", "OnSuccess",
+		"PropagatesReloadTo", "ReloadPropagatedFrom", "PropagatesStopTo", "StopPropagatedFrom", "JoinsNamespaceOf",
+		"WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also", "Unit", "Service", "Sockets", "Slice", "User", "Group", "SupplementaryGroups",
+	}, setting)
 }
 
 func textOf(v cty.Value) (string, bool) {

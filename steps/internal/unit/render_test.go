@@ -23,8 +23,10 @@ func TestSectionsAreRendered(t *testing.T) {
 	for _, c := range []struct{ name, service, want string }{
 		{"a", `{"ExecStart": ["", "/bin/date +%s"], "Nice": -5, "PrivateTmp": true, "User": null}`, "ExecStart=\nExecStart=/bin/date +%%s\nNice=-5\nPrivateTmp=true\n"},
 		{"a", `{"ExecReload": "/bin/sh -c \"$(x)\" $MAINPID $$(y)"}`, "ExecReload=/bin/sh -c \"$$(x)\" $MAINPID $$(y)\n"},
-		{"a", `{"MemoryMax": "80%", "User": "%i"}`, "MemoryMax=80%\nUser=%%i\n"},
-		{"a@", `{"User": "%i-%s"}`, "User=%i-%%s\n"},
+		{"a", `{"MemoryMax": "80%", "SyslogIdentifier": "%i"}`, "MemoryMax=80%\nSyslogIdentifier=%%i\n"},
+		{"a@", `{"SyslogIdentifier": "%i-%s"}`, "SyslogIdentifier=%i-%%s\n"},
+		{"a", `{"Sockets": "%N.socket", "User": "%p"}`, "Sockets=%N.socket\nUser=%p\n"},
+		{"a", `{"EnvironmentFile": "-%E/50%a", "WorkingDirectory": "%h"}`, "EnvironmentFile=-%E/50%%a\nWorkingDirectory=%h\n"},
 		{"a", `{"Environment": {"A": "x \"%\n", "B": 1}}`, `Environment="A=x \"%%\n"` + "\nEnvironment=\"B=1\"\n"},
 	} {
 		u := &Unit{Name: c.name, Service: table(t, c.service)}
