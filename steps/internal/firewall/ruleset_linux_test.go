@@ -2,6 +2,7 @@ package firewall
 
 import (
 	"fmt"
+	"net/netip"
 	"testing"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wiretest"
@@ -115,6 +116,21 @@ func BenchmarkFiftyRules(b *testing.B) {
 	for b.Loop() {
 		if live, err := digestOfTable(); err != nil || loadedNote(r.ruleset(), live) != h.Memo.Get(loadedKey) {
 			b.Fatal("the table differs:", err)
+		}
+	}
+}
+
+func TestARuleForContainersIsNoWayInForSSH(t *testing.T) {
+	h := wiretest.Enter(t)
+	if h == nil {
+		return
+	}
+	h.Sh("ip link add docker0 type bridge; ip addr add 172.17.0.1/16 dev docker0; ip link add br-lan type bridge")
+	sshd := listener{AddrPort: netip.MustParseAddrPort("0.0.0.0:22")}
+	for text, want := range map[string]bool{"on=docker0": false, "from=172.17.0.0/16": false, "from=172.16.0.0/12": true, "on=br-lan": true} {
+		r := rulesOf("default=drop", text)
+		if got := sshd.isConsidered(r.matches(false), r.policy()); got != want {
+			t.Errorf("%s: allowed is %t", text, got)
 		}
 	}
 }

@@ -9,8 +9,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -65,16 +67,36 @@ func (l listener) isMatchedBy(m match) bool {
 	peer := m.peer.Addr()
 	return (m.protocol == "" || m.protocol == "tcp") &&
 		(m.ports.first == 0 || m.ports.first <= l.Port() && l.Port() <= m.ports.last) &&
-		(!peer.IsValid() || !peer.IsLoopback() && (l.dualStack || peer.Is4() == l.Addr().Is4())) &&
+		(!peer.IsValid() || !peer.IsLoopback() && !holdsOnlyGuests(m.peer) && (l.dualStack || peer.Is4() == l.Addr().Is4())) &&
 		(m.device == "" || leadsOutside(m.device))
 }
 
-// leadsOutside reports whether the host has such an interface, other than the loopback.
+// toGuests matches the interfaces behind which are only the host's own containers and machines.
+var toGuests = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(docker|br-[0-9a-f]{12}$|hptb|veth|podman|cni|cali|flannel|virbr|lx[cd]br|incusbr)`)
+})
+
+// holdsOnlyGuests reports whether a prefix lies in the network of such an interface.
+func holdsOnlyGuests(peers netip.Prefix) bool {
+	devices, _ := net.Interfaces() // with none, there are no guests
+	return slices.ContainsFunc(devices, func(device net.Interface) bool {
+		if !toGuests().MatchString(device.Name) {
+			return false
+		}
+		addresses, _ := device.Addrs() // it may have gone since
+		return slices.ContainsFunc(addresses, func(address net.Addr) bool {
+			network, err := netip.ParsePrefix(address.String())
+			return err == nil && network.Bits() <= peers.Bits() && network.Contains(peers.Addr())
+		})
+	})
+}
+
+// leadsOutside reports whether the host has such an interface, by which other hosts can come.
 func leadsOutside(pattern string) bool {
 	devices, _ := net.Interfaces() // with none, the rule admits nothing
 	return slices.ContainsFunc(devices, func(device net.Interface) bool {
 		matches, _ := path.Match(pattern, device.Name)
-		return matches && device.Flags&net.FlagLoopback == 0
+		return matches && device.Flags&net.FlagLoopback == 0 && !toGuests().MatchString(device.Name)
 	})
 }
 
