@@ -85,6 +85,9 @@ func detach(ctx context.Context, host *step.Host, e entry) error {
 	if e.isSwap() {
 		return run(ctx, host, "stop swapping on "+e.Device, "swapoff", "--", e.Device)
 	}
+	if e.Dest == "/" { // the kernel would make it read-only instead
+		return step.Untouched(errors.New("cannot unmount the root file system; give device as fstab does"))
+	}
 	return run(ctx, host, "unmount "+e.Dest, "umount", "--", e.Dest)
 }
 

@@ -46,6 +46,20 @@ func (e entry) value(name string) string {
 	return ""
 }
 
+// lostSubvolume returns the option by which old, if any, picks a part of a btrfs, if e picks none.
+func (e entry) lostSubvolume(old *entry) string {
+	picks := func(option string) bool {
+		return strings.HasPrefix(option, "subvol=") || strings.HasPrefix(option, "subvolid=")
+	}
+	if old == nil || e.isBind() || e.Type != "btrfs" && e.Type != "auto" || slices.ContainsFunc(e.Options, picks) {
+		return ""
+	}
+	if i := slices.IndexFunc(old.Options, picks); i >= 0 {
+		return old.Options[i]
+	}
+	return ""
+}
+
 // tag splits a device such as UUID="1234".
 func (e entry) tag() (name, value string, ok bool) {
 	name, value, _ = strings.Cut(e.Device, "=")

@@ -59,3 +59,12 @@ func TestWhatMountWouldMisreadIsRefused(t *testing.T) {
 		h.Refuses(mounting("/dev/a", "/a", "ext4", options), "options")
 	}
 }
+
+func TestAnEntryDoesNotLoseItsSubvolume(t *testing.T) {
+	old := parseEntry("UUID=1 /home btrfs defaults,subvol=@home 0 0")
+	for options, want := range map[string]string{"nodev": "subvol=@home", "nodev,subvol=@home": "", "subvolid=5": ""} {
+		if got := mounting("UUID=1", "/home", "btrfs", options).entry(old).lostSubvolume(old); got != want {
+			t.Errorf("%s loses %q, want %q", options, got, want)
+		}
+	}
+}

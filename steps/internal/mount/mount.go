@@ -127,6 +127,10 @@ func (m *Mount) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.C
 		return step.Change{}, err
 	}
 	want := m.entry(listed.entry)
+	if lost := want.lostSubvolume(listed.entry); lost != "" && !m.Absent {
+		return step.Change{}, fmt.Errorf("line %d of %s mounts %s with %s, and without that the next boot would mount other files; add it to options, or subvol=/ for the top",
+			listed.index+1, fstabPath, want.Dest, lost)
+	}
 	live, err := findLive(host, want)
 	if err != nil {
 		return step.Change{}, err
