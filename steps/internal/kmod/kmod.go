@@ -131,6 +131,11 @@ func (c *check) block() error {
 		return fmt.Errorf("cannot block %s: it is built into this kernel; leave the step out here with when", c.module)
 	}
 	err := c.files("", fmt.Sprintf("blacklist %[1]s\ninstall %[1]s /bin/false\n", c.module))
+	if isNew := len(c.Diffs) > 0; isNew && c.state == loaded {
+		if what := rootFolder("").neededAtBoot(c.module); what != "" {
+			return fmt.Errorf("cannot block %s: the next boot needs it for %s; leave the step out here with when, or write modprobe.d with a file step if that is meant", c.module, what)
+		}
+	}
 	c.unload()
 	return err
 }
