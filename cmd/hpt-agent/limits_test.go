@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,6 +52,31 @@ func TestANewerCommitEndsASlowCompile(t *testing.T) {
 	d.push(endlessOutput)
 	d.start(testhost.Binary(t))
 	d.await("the fetch", func() bool { return server.Requests() >= 2 })
+	d.push(d.fileStep("marker", "fix"))
+	d.await("the fix", func() bool { return d.read("marker") == "fix" })
+	if !strings.Contains(d.read("log"), "gave way to a newer revision") {
+		t.Errorf("the compile had all its time\n%s", d.read("log"))
+	}
+}
+
+func TestANewerCommitEndsASlowCompileOfTheEnforcedRevision(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes 10 s")
+	}
+	t.Parallel()
+	d := newDaemonProcess(t, "")
+	server := gittest.HTTP(t, d.repo)
+	gittest.Write(t, d.dir, map[string]string{"agent.toml": "schedule = '@every 1s'\nsource = '" + server.URL + "'\n", "number": "1"})
+	d.push(d.fileStep("marker", `${{ format("%d", file("`+d.path("number")+`")) }}`))
+	d.start(testhost.Binary(t))
+	d.await("the first run", func() bool { return d.read("marker") == "1" })
+	gittest.Write(t, d.dir, map[string]string{"number.new": "1e99999999"})
+	if err := os.Rename(d.path("number.new"), d.path("number")); err != nil {
+		t.Fatal(err)
+	}
+	// The second request from now comes while the compile is under way.
+	before := server.Requests()
+	d.await("the slow run", func() bool { return server.Requests() >= before+2 })
 	d.push(d.fileStep("marker", "fix"))
 	d.await("the fix", func() bool { return d.read("marker") == "fix" })
 	if !strings.Contains(d.read("log"), "gave way to a newer revision") {

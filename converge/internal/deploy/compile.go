@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -40,7 +41,7 @@ func (d *deployment) compile(ctx context.Context, candidate revision.Candidate) 
 	}
 	offered := d.source.Identity().At(d.source.Snapshot(candidate.Offer.Tree))
 	if candidate.Take {
-		yielding, stopLooking := d.yieldCompile(ctx, candidate)
+		yielding, stopLooking := d.yieldCompile(ctx, candidate.Tip)
 		t = d.compileTree(yielding, t, offered, candidate.Offer.Tree)
 		stopLooking()
 	}
@@ -48,7 +49,9 @@ func (d *deployment) compile(ctx context.Context, candidate revision.Candidate) 
 	running.Owner = d.owner()
 	alreadyTried := candidate.Take && running.Snapshot() == offered.Snapshot()
 	if !t.compiles() && running.Revision != "" && !alreadyTried {
-		t = d.compileCached(ctx, t, running)
+		yielding, stopLooking := d.yieldCompile(ctx, cmp.Or(candidate.Tip, running.Revision))
+		t = d.compileCached(yielding, t, running)
+		stopLooking()
 	}
 	if !t.compiles() {
 		return t

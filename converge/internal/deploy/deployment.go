@@ -55,6 +55,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	d.compiler.Reread = func(ctx context.Context) (hieradata.Scope, error) {
 		return facts.readAfterUndo(ctx, d.ledger.RollbackState().History)
 	}
+	d.compiler.Yield = d.yieldCompile
 	env.Upgrading = !env.Settings.ReportOnly && durable.Revisions().IsUpgrading(d.source.Identity())
 	if mode == Observe {
 		d.store = durable.DryRun()

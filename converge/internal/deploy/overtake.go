@@ -55,13 +55,14 @@ func (d *deployment) yieldToNewer(ctx context.Context, options *engine.Options, 
 	return l.start(ctx)
 }
 
-// yieldCompile is yieldToNewer for the compile of a new revision, whose limit on CPU
-// time may take minutes to reach on a busy host.
-func (d *deployment) yieldCompile(ctx context.Context, candidate revision.Candidate) (_ context.Context, stop func()) {
-	if d.memory.RunDue == nil || candidate.Offer.Tree.Revision == candidate.Running.Revision {
+// yieldCompile is yieldToNewer for a compile, which gives way once the source has moved from
+// tip. Its limit on CPU time may take minutes to reach on a busy host, and does not
+// end a wait for a server or a mount.
+func (d *deployment) yieldCompile(ctx context.Context, tip string) (_ context.Context, stop func()) {
+	if d.memory.RunDue == nil {
 		return ctx, func() {}
 	}
-	l := &lookout{memory: d.memory, taken: rollback.Revision{ID: candidate.Tip}, open: d.env.Beside}
+	l := &lookout{memory: d.memory, taken: rollback.Revision{ID: tip}, open: d.env.Beside}
 	l.note(nil, false)
 	return l.start(ctx)
 }

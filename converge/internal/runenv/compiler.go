@@ -1,6 +1,7 @@
 package runenv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,6 +16,9 @@ var errSuperseded = errors.New("the source may have another revision")
 type Compiler struct {
 	// Reread is how HostChanged reads the scope.
 	Reread func(context.Context) (hieradata.Scope, error)
+	// Yield, if set, returns a context that ends when a slow compile is to give way to a
+	// revision after tip. During asks it once the pull is over.
+	Yield func(ctx context.Context, tip string) (_ context.Context, stop func())
 
 	env    *Env
 	scope  hieradata.Scope
@@ -66,6 +70,8 @@ func (c *Compiler) During(ctx context.Context, enforced Tree, pull func() (Tree,
 	if _, ok := c.results[enforced.Dir]; ok {
 		return pull()
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	options := c.options(enforced)
 	pulled, compiled := make(chan struct{}), make(chan struct{})
 	early, refused := result{selfContained: true}, false
@@ -83,6 +89,11 @@ func (c *Compiler) During(ctx context.Context, enforced Tree, pull func() (Tree,
 	}()
 	tip, err = pull()
 	close(pulled)
+	if c.Yield != nil {
+		yielding, stop := c.Yield(ctx, cmp.Or(tip.Revision, enforced.Revision))
+		defer stop()
+		context.AfterFunc(yielding, func() { cancel(context.Cause(yielding)) })
+	}
 	<-compiled
 	if early.compiled.Abandoned {
 		return tip, err // it may yet pass the gate
