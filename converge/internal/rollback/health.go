@@ -48,6 +48,9 @@ func (h History) regressions(run Run) []Failure {
 		if !f.Health {
 			return stepsCount
 		}
+		if slices.Contains(h.cleared(run.Revision), f.Address) {
+			return false
+		}
 		return !slices.Contains(h.Failing, f.Address) || retried && slices.Contains(h.Suspects, f.Address)
 	})
 }
@@ -79,7 +82,9 @@ func (h History) suspected(failures []Failure) []Failure {
 // has as well. Only that can still tell a defect which both revisions share from an outage.
 func (h History) worthAskingFurther(run Run) []Failure {
 	probation, _ := h.Probation()
-	return filter(h.suspected(run.Failures), func(f Failure) bool { return slices.Contains(probation.Watched, f.Address) })
+	return filter(h.suspected(run.Failures), func(f Failure) bool {
+		return slices.Contains(probation.Watched, f.Address) && !slices.Contains(probation.Cleared, f.Address)
+	})
 }
 
 // compare judges a rejected revision by the run that ends its rollback.

@@ -61,6 +61,8 @@ type History struct {
 type Kept struct {
 	Revisions int  `json:"revisions"`
 	Term      Term `json:"term,omitzero"`
+	// Cleared is as in Probation.
+	Cleared []string `json:"cleared,omitempty"`
 }
 
 // A Phase is how far a rollback has come.
@@ -214,6 +216,8 @@ func (h History) keep(run Run) History {
 		kept = Kept{Revisions: kept.Revisions + 1, Term: Term{From: run.At, Length: run.Probation}}
 	case kept.Term.Left(run.At) == 0 && !run.Unchecked:
 		kept.Term = Term{}
+	case kept.Term.Left(run.At) == 0:
+		kept.Cleared = union(kept.Cleared, common(run.Watched, run.Passed))
 	case kept.Term != Term{}:
 		kept.Term = kept.Term.at(run.At)
 	}

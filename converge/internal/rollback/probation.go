@@ -36,6 +36,9 @@ func (t Term) Left(now Instant) time.Duration {
 // A Probation is the way back from a revision that has converged.
 type Probation struct {
 	Term Term `json:"term"`
+	// Cleared holds the checks and services that have passed since the term, in runs that
+	// skipped others. Only those others can still roll the revision back.
+	Cleared []string `json:"cleared,omitempty"`
 	// Fallback was good before. It is empty if the revision allows no rollback.
 	Fallback Revision `json:"fallback,omitzero"`
 	// Journal numbers the undo journal that leads there.
@@ -98,18 +101,33 @@ func (h History) promote(run Run) History {
 // serve ends the probations whose time is up, and with each all that are older. Only a run
 // that has found nothing new can, so one that comes long after the end still counts.
 func (h History) serve(run Run) History {
-	conclusive := !run.Unchecked && len(h.Crashes) == 0
 	var left []Probation
 	for i, probation := range h.Probations {
 		probation.Term = probation.Term.at(run.At)
-		left = append(left, probation)
 		soaking := run.Soaking && i == len(h.Probations)-1
-		if conclusive && !soaking && probation.Term.Left(run.At) == 0 {
+		switch {
+		case soaking || len(h.Crashes) > 0 || probation.Term.Left(run.At) > 0:
+		case run.Unchecked:
+			probation.Cleared = union(probation.Cleared, common(run.Watched, run.Passed))
+		default:
 			left = nil
+			continue
 		}
+		left = append(left, probation)
 	}
 	h.Probations = left
 	return h
+}
+
+// cleared returns the checks and services that a revision no longer answers for.
+func (h History) cleared(revision Revision) []string {
+	switch probation, _ := h.Probation(); revision {
+	case h.Good:
+		return probation.Cleared
+	case h.FailingRevision:
+		return h.Kept.Cleared
+	}
+	return nil
 }
 
 // fallBack gives up Good for failures that came in its probation.

@@ -42,6 +42,27 @@ func TestWhenAProbationEnds(t *testing.T) {
 	}
 }
 
+func TestASkippedCheckKeepsNoServiceOnProbation(t *testing.T) {
+	for _, converged := range []bool{true, false} {
+		for failure, rollsBack := range map[string]bool{"service.app": false, "check.app": true} {
+			h := newHost(t, nil)
+			if !converged {
+				h.breaks["*"] = "exec.a"
+				h.run("good", "good")
+			}
+			h.run("new", "new")
+			h.wait(probationLength)
+			h.breaks["*"] = "exec.a"
+			run := h.outcome(Revision{ID: "new"})
+			run.Passed, run.Unjudged, run.Unchecked = []string{"service.app"}, []string{"check.app", "check.backup"}, true
+			h.History, h.breaks["new"] = h.Judge(run, h.now), failure
+			if ran := h.try("new"); slices.Contains(ran, "good") != rollsBack {
+				t.Errorf("converged %t, and %s failed: ran %q", converged, failure, ran)
+			}
+		}
+	}
+}
+
 func TestWaitingOutAProbationChangesNothing(t *testing.T) {
 	h := newHost(t, nil)
 	h.run("new", "new")
