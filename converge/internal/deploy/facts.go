@@ -56,7 +56,7 @@ func lastLedger(env *runenv.Env, store *state.Store) state.Ledger {
 func (f *hostFacts) read(ctx context.Context, store *state.Store) error {
 	ledger := lastLedger(f.env, store)
 	if !f.env.Options.Prune {
-		f.memory = ledger.LastKnown()
+		f.memory = lastknown.Decode(ledger.LastKnown())
 	}
 	gathered, err := f.env.Gather(ctx, f.memory)
 	if f.env.Options.Prune {
@@ -163,7 +163,7 @@ func (d *deployment) forgetRemovedFacts(ctx context.Context, done stages) {
 	if d.mode != Enforce || !done.newest.applied.changed && len(d.facts.reading.Lost) == 0 {
 		return
 	}
-	stored, rolledBack := d.ledger.LastKnown(), done.good.target.compiles()
+	stored, rolledBack := lastknown.Decode(d.ledger.LastKnown()), done.good.target.compiles()
 	meant := func(value lastknown.Value) bool {
 		return value.JSON != "" && value.File != "" && (rolledBack && !d.facts.reading.IsLost(value) || d.removedByCommit(value, done))
 	}
@@ -178,7 +178,7 @@ func (d *deployment) forgetRemovedFacts(ctx context.Context, done stages) {
 	defer next.Close()
 	gathered, err := next.Gather(ctx, stored)
 	if err == nil {
-		err = d.ledger.SaveProvenance(stored.Forget(gathered.Scope, meant), d.ledger.Withheld())
+		err = d.ledger.SaveProvenance(stored.Forget(gathered.Scope, meant).Encode(), d.ledger.Withheld())
 	}
 	if err != nil {
 		d.env.Warn("cannot tell which facts the run has removed: " + err.Error())

@@ -46,7 +46,7 @@ func (d *deployment) guard(ctx context.Context, candidate revision.Candidate, t 
 	if byHand && !d.env.Options.Prune && len(d.facts.reading.Lost)+len(t.guarded.holds)+len(d.ledger.Withheld().Holds()) > 0 {
 		return t
 	}
-	if err := d.ledger.SaveProvenance(d.facts.memory, withheld); err != nil {
+	if err := d.ledger.SaveProvenance(d.facts.memory.Encode(), withheld); err != nil {
 		d.env.Warn("cannot save the state: " + err.Error())
 	}
 	return t

@@ -7,6 +7,7 @@
 package lastknown
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -53,8 +54,22 @@ type Value struct {
 	Unread time.Time `json:"unread,omitzero"`
 }
 
-// IsZero reports whether nothing is remembered.
-func (m Memory) IsZero() bool { return len(m.Values)+len(m.Files) == 0 }
+// Encode returns the memory as it is stored, which is "" if nothing is remembered.
+func (m Memory) Encode() string {
+	if len(m.Values)+len(m.Files) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(m) // it has no value that JSON cannot hold
+	return string(text)
+}
+
+// Decode undoes Encode. Of any other text, nothing is remembered.
+func Decode(text string) (m Memory) {
+	if json.Unmarshal([]byte(text), &m) != nil {
+		return Memory{}
+	}
+	return m
+}
 
 // Recall gives each file that has failed the facts that it gave last. It keeps its error.
 func (m Memory) Recall(files []hieradata.FactsFile) []hieradata.FactsFile {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/lastknown"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/withhold"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -156,7 +155,7 @@ func (l Ledger) TakeOver(from Owner) error {
 // stored lists the types that the database holds as JSON.
 type stored interface {
 	Notification | Prunable | Access | Definitions | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
-		lastknown.Memory | withhold.Memory
+		withhold.Memory
 }
 
 func encode[T stored](record T) string {

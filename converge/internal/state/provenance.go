@@ -1,7 +1,6 @@
 package state
 
 import (
-	"github.com/hpt-agent/hpt-agent/converge/internal/lastknown"
 	"github.com/hpt-agent/hpt-agent/converge/internal/withhold"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -13,9 +12,10 @@ const (
 	withheldPrefix = "withheld/"
 )
 
-// LastKnown returns the facts and scope values that the owner's config has read.
-func (l Ledger) LastKnown() lastknown.Memory {
-	return decode[lastknown.Memory](l.store.Key().Unseal(l.db.records[lastKnownPrefix+string(l.owner)]))
+// LastKnown returns the facts and scope values that the owner's config has read. They are
+// text here, since the state knows nothing of Hiera.
+func (l Ledger) LastKnown() string {
+	return l.store.Key().Unseal(l.db.records[lastKnownPrefix+string(l.owner)])
 }
 
 // Withheld returns what decides which of the owner's things are not removed.
@@ -24,10 +24,10 @@ func (l Ledger) Withheld() withhold.Memory {
 }
 
 // SaveProvenance stores both in one transaction. If they are as they were, nothing is written.
-func (l Ledger) SaveProvenance(known lastknown.Memory, withheld withhold.Memory) error {
+func (l Ledger) SaveProvenance(known string, withheld withhold.Memory) error {
 	sealed := ""
-	if !known.IsZero() {
-		sealed = l.store.Key().Seal(encode(known))
+	if known != "" {
+		sealed = l.store.Key().Seal(known)
 	}
 	return l.db.commit(edit{lastKnownPrefix + string(l.owner), sealed}, edit{withheldPrefix + string(l.owner), unlessEmpty(encode(withheld))})
 }
