@@ -21,8 +21,10 @@ type Agent struct {
 	StateDir   string
 	// Source and Ref override those of the agent config.
 	Source, Ref string
-	// FactsFile replaces the host's facts. ScopeFile adds to the config's scope.
+	// FactsFile replaces the host's facts, or is a saved host. ScopeFile adds to the config's scope.
 	FactsFile, ScopeFile string
+	// Set puts texts in the scope, over any other value. A dot in a key leads into a table.
+	Set map[string]string
 	// Vars sets the config's variables.
 	Vars map[string]string
 	// Only limits a run, an apply or a plan to the steps with these addresses and

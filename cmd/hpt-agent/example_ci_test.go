@@ -38,10 +38,11 @@ func TestExampleWorkflowPreviewsAndWaits(t *testing.T) {
 	dir, server := t.TempDir(), s3test.Start(t, "acme-fleet")
 	site := "[[file]]\ndest = '" + dir + "/motd'\ncontent = '${{ scope.role }} %d'\n"
 	gittest.Write(t, dir, map[string]string{
-		"origin/site.toml": fmt.Sprintf(site, 1),
+		"origin/site.toml":      fmt.Sprintf(site, 1),
+		"origin/tests/motd.hcl": "test \"web\" {\nscope = { role = \"web\" }\nassert = [length(steps) == 1]\n}\n",
 		"host/agent.toml": fmt.Sprintf("source = '%s/origin'\nhost = 'web1'\n[scope]\nrole = 'web'\n[s3]\nendpoint = %q\n[report]\nbucket = %q\n",
 			dir, server.URL, workflow.Env["REPORTS"]),
-		"runner/agent.toml": "",
+		"runner/agent.toml": "[scope]\nrole = 'runner'\n",
 		"bin/hpt-agent":     fmt.Sprintf("#!/bin/sh\nexec %s --config %s/${WHO}/agent.toml --state-dir %[2]s/${WHO}/state \"$@\"\n", testhost.Binary(t), dir),
 	})
 	run := func(script string) string {
@@ -50,6 +51,8 @@ func TestExampleWorkflowPreviewsAndWaits(t *testing.T) {
 			dir, workflow.Env["REPORTS"], server.URL, s3test.AccessKey, s3test.SecretKey, script))
 	}
 	run("git -C origin init -qb main; git -C origin add .; git -C origin commit -qm One; git clone -q origin checkout; WHO=host hpt-agent run --once")
+
+	run("cd checkout; " + commands["Test"] + ` && grep -q '<testcase name="web"' ../tests.xml`)
 
 	gittest.Write(t, filepath.Join(dir, "checkout"), map[string]string{"site.toml": fmt.Sprintf(site, 2)})
 	if comment := run("cd checkout; git commit -qam Two; " + commands["Preview"] + "; cat ../preview.md"); !strings.Contains(comment, "# web1\n") ||

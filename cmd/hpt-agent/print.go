@@ -66,6 +66,14 @@ func (c *cli) printDiagnostics(diagnostics []converge.Diagnostic) {
 }
 
 func (c *cli) printDiagnostic(d converge.Diagnostic, note string) {
+	if d.Severity == "error" {
+		c.printError(diagnosticText(d, note))
+	} else {
+		c.printWarning(diagnosticText(d, note))
+	}
+}
+
+func diagnosticText(d converge.Diagnostic, note string) string {
 	lines := []string{d.Summary}
 	switch {
 	case d.Line > 0:
@@ -77,11 +85,7 @@ func (c *cli) printDiagnostic(d converge.Diagnostic, note string) {
 		lines = append(lines, fmt.Sprintf("  %d | %s", d.Line, d.Source))
 	}
 	lines = slices.DeleteFunc(append(lines, d.Detail, note), func(line string) bool { return line == "" })
-	if message := strings.Join(lines, "\n") + "\n"; d.Severity == "error" {
-		c.printError(message)
-	} else {
-		c.printWarning(message)
-	}
+	return strings.Join(lines, "\n") + "\n"
 }
 
 func hasErrors(diagnostics []converge.Diagnostic) bool {

@@ -16,7 +16,7 @@ import (
 // A cli is one invocation: its flags, and where it prints.
 type cli struct {
 	agent            converge.Agent
-	vars             []string
+	vars, set        []string
 	json, verbose    bool
 	detailedExitCode bool
 
@@ -58,8 +58,9 @@ func (c *cli) root() *cobra.Command {
 	flags.StringVar(&c.agent.StateDir, "state-dir", "", "keep state in `DIR`")
 	flags.StringVar(&c.agent.Source, "source", "", "pull this git `URL` or folder; no agent config is needed then")
 	flags.StringVar(&c.agent.Ref, "ref", "", "follow this branch, tag or commit (`REF`)")
-	flags.StringVar(&c.agent.FactsFile, "facts", "", "use the facts in `FILE` in place of this host's")
+	flags.StringVar(&c.agent.FactsFile, "facts", "", "use the facts or the saved host in `FILE` in place of this host's")
 	flags.StringVar(&c.agent.ScopeFile, "scope", "", "add the JSON object in `FILE` to the scope")
+	flags.StringArrayVar(&c.set, "set", nil, "put `KEY=VALUE` in the scope, over any other value; may be repeated")
 	flags.StringArrayVar(&c.vars, "var", nil, "set a variable (`NAME=VALUE`); may be repeated")
 	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "also show the steps that needed no change")
@@ -68,6 +69,7 @@ func (c *cli) root() *cobra.Command {
 		c.lookupCommand(), c.factsCommand(), c.secretCommand(), c.initCommand(), c.versionCommand(),
 		c.enrollCommand(), c.statusCommand(), c.historyCommand(), c.pauseCommand(), c.resumeCommand(),
 		c.fleetCommand(), c.previewCommand(), c.nodesCommand(), c.importCommand(), c.destroyCommand(), c.outputCommand())
+	root.AddCommand(c.testCommand())
 	root.AddCommand(packagingCommands()...)
 	return root
 }
@@ -83,7 +85,10 @@ func configFiles(root *cobra.Command, args []string) error {
 	return fmt.Errorf("%q is neither a command nor a .toml, .hcl, .tf or .json file; see \"hpt-agent --help\"", args[0])
 }
 
-func (c *cli) readVars() error {
+func (c *cli) readVars() (err error) {
+	if c.agent.Set, err = readPairs("--set", c.set, nil); err != nil {
+		return err
+	}
 	c.agent.Vars = map[string]string{}
 	for i, pair := range c.vars {
 		name, value, ok := strings.Cut(pair, "=")

@@ -14,7 +14,8 @@ func (c *cli) validateCommand() *cobra.Command {
 		Use:   "validate [FILE... | DIR]",
 		Short: "Check that configs compile",
 		Long: "Check that config files, or the repository in DIR, compile. With neither, it reads --source or else\n" +
-			"the working directory. It needs no root, no keys and no secrets, and runs no step.",
+			"the working directory. It needs no root, no keys and no secrets, and runs no step.\n\n" +
+			"In a repository it also checks the data and configs of other hosts, as far as it can without their facts.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			return c.printValidation(c.agent.Validate(cmd.Context(), paths, hosts))
 		},
@@ -38,6 +39,12 @@ func (c *cli) printValidation(v *converge.Validation) error {
 		c.printf("Valid for %s.\n", count(len(v.Hosts), "host"))
 	case v.Valid:
 		c.printf("Valid: %s.\n", count(v.Steps, "step"))
+	}
+	if !c.json && len(v.Unjudged) > 0 {
+		c.printf("\nNot fully judged; to compile for other hosts, pass --set, --facts or --hosts:\n")
+		for _, u := range v.Unjudged {
+			c.printf("  %s: %s\n", oneLine(u.File), oneLine(u.Reason))
+		}
 	}
 	if !v.Valid {
 		return exitFailed

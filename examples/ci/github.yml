@@ -28,6 +28,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+      - name: Test
+        run: hpt-agent validate && hpt-agent test --junit "$RUNNER_TEMP/tests.xml"
       - name: Preview
         run: >-
           hpt-agent preview --base "origin/$GITHUB_BASE_REF" --hosts "$REPORTS" --endpoint "$ENDPOINT"

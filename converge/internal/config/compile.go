@@ -80,5 +80,8 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	if options.Offline {
 		state.Blocks = append(resolvers.show(), catalog.shown...)
 	}
+	if options.inspect != nil && !diags.HasErrors() {
+		options.inspect(values, state)
+	}
 	return state, nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -42,6 +43,9 @@ type Options struct {
 	Place *Place
 	// Secrets receives every secret that the compile meets.
 	Secrets *secret.Known
+
+	// inspect, if set, is called at the end of a compile that has no error.
+	inspect func(*evaluator, *desired.State)
 }
 
 func (o *Options) setDefaults() {

@@ -22,6 +22,8 @@ type SavedHost struct {
 	Name string
 	// read parses it, which is left to the caller since a fleet's facts are large.
 	read func() (cty.Value, error)
+	// set is --set, which holds for every host.
+	set map[string]string
 }
 
 // Scope reads the host. shared stands in for a scope that it lacks.
@@ -30,7 +32,9 @@ func (h SavedHost) Scope(shared map[string]cty.Value) (hieradata.Scope, error) {
 	if err != nil {
 		return hieradata.Scope{}, fmt.Errorf("cannot read a saved host: %w", err)
 	}
-	return runenv.SavedScope(saved, shared), nil
+	scope := runenv.SavedScope(saved, shared)
+	scope.Vars = runenv.WithSet(scope.Vars, h.set)
+	return scope, nil
 }
 
 // SavedHosts lists the hosts in a folder or a report bucket, by name.
@@ -47,7 +51,7 @@ func SavedHosts(ctx context.Context, env *runenv.Env, where string) ([]SavedHost
 		extension := filepath.Ext(entry.Name())
 		if entry.Name()[0] != '.' && slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, extension) {
 			read := func() (cty.Value, error) { return runenv.ReadObject(filepath.Join(where, entry.Name())) }
-			hosts = append(hosts, SavedHost{strings.TrimSuffix(entry.Name(), extension), read})
+			hosts = append(hosts, SavedHost{strings.TrimSuffix(entry.Name(), extension), read, env.Options.Set})
 		}
 	}
 	if len(hosts) == 0 {
@@ -80,7 +84,7 @@ func reportedHosts(ctx context.Context, env *runenv.Env, url string) ([]SavedHos
 					return cty.NilVal, err
 				}
 				return hieradata.ParseFacts(stored.Key, text)
-			}})
+			}, env.Options.Set})
 		}
 	}
 	if len(hosts) == 0 {

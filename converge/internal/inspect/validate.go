@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -23,6 +24,11 @@ type Validation struct {
 	// Hosts has an entry for each saved host.
 	Hosts    []HostValidation `json:"hosts,omitempty"`
 	Warnings []string         `json:"warnings,omitempty"`
+	// Unjudged are the parts of a valid repository that no compile has reached.
+	Unjudged []config.Unjudged `json:"unjudged,omitempty"`
+
+	// compiledFiles holds the names of the files that a compile has read without an error.
+	compiledFiles map[string]bool
 }
 
 // A HostValidation says whether configs compile for one saved host.
@@ -38,7 +44,7 @@ type HostValidation struct {
 // directory. If hostsDir is set, it compiles for each host that is saved there
 // instead of for this one.
 func Validate(ctx context.Context, options runenv.Options, paths []string, hostsDir string) *Validation {
-	v := &Validation{Valid: true, Diagnostics: []config.Diagnostic{}}
+	v := &Validation{Valid: true, Diagnostics: []config.Diagnostic{}, compiledFiles: map[string]bool{}}
 	env, err := runenv.Open(options)
 	if err == nil {
 		defer env.Close()
@@ -61,7 +67,10 @@ func (v *Validation) compile(ctx context.Context, env *runenv.Env, paths []strin
 		return err
 	}
 	if hostsDir == "" {
-		v.add(env.Compile(ctx, tree, own, runenv.ToShow))
+		compiled := env.Compile(ctx, tree, own, runenv.ToShow)
+		if v.add(compiled); !compiled.Abandoned {
+			v.survey(ctx, env, tree, own)
+		}
 		return nil
 	}
 	hosts, err := fleet.SavedHosts(ctx, env, hostsDir)
@@ -80,6 +89,7 @@ func (v *Validation) compile(ctx context.Context, env *runenv.Env, paths []strin
 			return fmt.Errorf("the compile for %s did not end, so the hosts after it were not checked", host.Name)
 		}
 	}
+	v.survey(ctx, env, tree, own)
 	return nil
 }
 
@@ -98,6 +108,11 @@ func (v *Validation) add(compiled runenv.Compiled) {
 		v.Valid = false
 	} else {
 		v.Steps += len(compiled.Desired.Steps)
+		for _, file := range compiled.Desired.Inputs.Files {
+			if file.Access == desired.Text && file.Answer != "" {
+				v.compiledFiles[file.Ref.String()] = true
+			}
+		}
 	}
 	v.Diagnostics = runenv.AddDiagnostics(v.Diagnostics, compiled.Diagnostics)
 }

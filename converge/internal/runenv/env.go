@@ -31,6 +31,7 @@ type Options struct {
 	StateDir             string
 	Source, Ref          string
 	FactsFile, ScopeFile string
+	Set                  map[string]string
 	Vars                 map[string]string
 	Only                 []string
 	Prune                bool

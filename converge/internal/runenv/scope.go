@@ -1,6 +1,7 @@
 package runenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -38,7 +39,7 @@ func (e *Env) Gather(ctx context.Context, known lastknown.Memory) (gathered last
 			gathered.Scope.Facts, err = hieradata.FactsFrom(gathered.Files)
 		}
 	} else {
-		gathered.Scope.Facts, err = ReadObject(e.Options.FactsFile)
+		gathered.Scope, err = readSavedHost(e.Options.FactsFile, gathered.Scope)
 	}
 	if err != nil {
 		return gathered, fmt.Errorf("cannot read the facts: %w", err)
@@ -50,7 +51,22 @@ func (e *Env) Gather(ctx context.Context, known lastknown.Memory) (gathered last
 		}
 		maps.Copy(gathered.Scope.Vars, extra.AsValueMap())
 	}
+	gathered.Scope.Vars = WithSet(gathered.Scope.Vars, e.Options.Set)
 	return gathered, nil
+}
+
+// readSavedHost takes from own the scope and the name that the file does not give.
+func readSavedHost(path string, own hieradata.Scope) (hieradata.Scope, error) {
+	saved, err := ReadObject(path)
+	if err != nil {
+		return own, err
+	}
+	scope := SavedScope(saved, own.Vars)
+	scope.Host = cmp.Or(scope.Host, own.Host)
+	if scope.Vars == nil {
+		scope.Vars = map[string]cty.Value{}
+	}
+	return scope, nil
 }
 
 // ReadObject reads a file of facts or of scope.

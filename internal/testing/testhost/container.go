@@ -93,3 +93,12 @@ func (c container) run(files shipment, command string, output io.Writer) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = archive, output, output
 	return cmd.Run()
 }
+
+// ContainerImage returns the image of Container, for a test that starts containers of its own.
+func ContainerImage(t testing.TB) string {
+	t.Helper()
+	supported(t)
+	Need(t, "docker")
+	importImage(t, BaseImage())
+	return BaseImage()
+}

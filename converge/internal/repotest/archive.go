@@ -1,0 +1,99 @@
+package repotest
+
+import (
+	"archive/tar"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
+	"github.com/hpt-agent/hpt-agent/hieradata"
+)
+
+// archive streams all that goes into a container's home, owned by root.
+func (r *runner) archive(scope hieradata.Scope) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(r.pack(tar.NewWriter(writer), scope)) }()
+	return reader
+}
+
+func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope) error {
+	agentConfig := fmt.Sprintf("source = %q\n", home+"/repo")
+	if scope.Host != "" {
+		agentConfig += fmt.Sprintf("host = %s\n", jsonvalue.String(scope.Host))
+	}
+	for name, text := range map[string][]byte{
+		"agent.toml":        []byte(agentConfig),
+		"scope.json":        jsonvalue.Encode(cty.ObjectVal(scope.Vars)),
+		"facts.d/test.json": jsonvalue.Encode(scope.Facts),
+	} {
+		if err := archive.WriteHeader(&tar.Header{Name: path.Join(home[1:], name), Mode: 0o644, Size: int64(len(text))}); err != nil {
+			return err
+		}
+		if _, err := archive.Write(text); err != nil {
+			return err
+		}
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := packFile(archive, "hpt-agent", program); err != nil {
+		return err
+	}
+	err = fs.WalkDir(os.DirFS(r.tree.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case entry.Name() == ".git" || name == ".":
+			return nil
+		}
+		return packFile(archive, path.Join("repo", name), filepath.Join(r.tree.Dir, name))
+	})
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// packFile keeps what git would: folders, links, and files with their executable bit.
+func packFile(archive *tar.Writer, name, from string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: path.Join(home[1:], name), Mode: 0o755, ModTime: info.ModTime()}
+	switch {
+	case info.IsDir():
+		header.Typeflag = tar.TypeDir
+		return archive.WriteHeader(header)
+	case info.Mode()&fs.ModeSymlink != 0:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = os.Readlink(from); err != nil {
+			return err
+		}
+		return archive.WriteHeader(header)
+	case !info.Mode().IsRegular():
+		return nil
+	case info.Mode()&0o100 == 0:
+		header.Mode = 0o644
+	}
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	header.Size = info.Size()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}

@@ -1,0 +1,33 @@
+test "a host with no role has admins and no site" {
+  facts = "hosts/debian.yaml"
+
+  assert = [
+    steps["user.ops"].groups == ["admins", "adm"],
+    !contains(keys(steps), "service.site"),
+  ]
+}
+
+test "a web server restarts its site when the unit changes" {
+  facts = "hosts/debian.yaml"
+  scope = { role = "web" }
+
+  # A container has no systemd.
+  converge = false
+
+  assert = [
+    strcontains(steps["file.site-unit"].rendered, "-p 8080 "),
+    contains(steps["file.site-unit"].notifies, "service.site"),
+  ]
+}
+
+test "web2 has a port and a shell of its own" {
+  facts    = "hosts/debian.yaml"
+  host     = "web2.example.com"
+  scope    = { role = "web" }
+  converge = false
+
+  assert = [
+    strcontains(steps["file.site-unit"].rendered, "-p 8081 "),
+    steps["user.ops"].shell == "/bin/sh",
+  ]
+}

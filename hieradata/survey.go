@@ -1,0 +1,61 @@
+package hieradata
+
+import (
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
+	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+)
+
+// A SurveyedFile is a data file that some host may read, and the paths that it lists under one key.
+type SurveyedFile struct {
+	Name string
+	// Loose says that the level's path fixes no folder or no extension, so that this may be no data file.
+	Loose bool
+	Paths []SurveyedPath
+	// Err is why a host that reads the file would fail.
+	Err error
+}
+
+// A SurveyedPath is one item of such a list.
+type SurveyedPath struct {
+	Origin Origin
+	// Text has a * in the place of each interpolation, and Widened says that there was one.
+	Text    string
+	Widened bool
+	// Loose says that Text then fixes no folder or no extension.
+	Loose bool
+}
+
+// Survey is Gather for every scope at once, of a key that lists paths.
+func (h *Hiera) Survey(key string) ([]SurveyedFile, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	candidates, err := h.engine.Hierarchy.Candidates()
+	var files []SurveyedFile
+	for _, candidate := range candidates {
+		file := SurveyedFile{Name: candidate.Name, Loose: candidate.Loose}
+		file.Paths, file.Err = surveyPaths(candidate, key)
+		files = append(files, file)
+	}
+	return files, err
+}
+
+func surveyPaths(file hierarchy.Candidate, key string) (paths []SurveyedPath, err error) {
+	list, err := file.Written(key)
+	if list == nil || list.Kind == tree.Null {
+		return nil, err
+	}
+	items := []*tree.Value{list}
+	if list.Kind == tree.List {
+		items = list.Items
+	}
+	for _, item := range items {
+		if item.Kind != tree.String {
+			return nil, item.Errorf("%s must be a list of paths", key)
+		}
+		path := SurveyedPath{Origin: Origin{File: file.Name, Line: item.Line}}
+		path.Text, path.Widened = hierarchy.Widen(item.Text)
+		path.Loose = path.Widened && hierarchy.IsLoose(path.Text)
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
