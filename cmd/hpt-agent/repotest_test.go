@@ -33,6 +33,8 @@ func TestConvergingAContainerJudgesBothRuns(t *testing.T) {
 			  cmd    = "grep -E '^(good|restless) r1 Linux' ` + marker + `"
 			  within = "1s"
 			}`,
+		"repo/hiera.yaml":           "version: 5",
+		"repo/data/common.yaml":     "hpt::rollout: {ring: main, after: canary}",
 		"repo/tests/host.d/r1.yaml": "{rack: r1, kernel: Linux}",
 		"repo/tests/all.toml": `test = [
 			{facts = "host.d/r1.yaml", scope = {role = "good"}, host = "web1"},

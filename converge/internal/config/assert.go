@@ -115,6 +115,8 @@ func (e *evaluator) operands(expr hclsyntax.Expression, in frame) string {
 		return fmt.Sprintf("%.2000s", jsonvalue.Encode(e.exprs.evaluate(&syntax.Attribute{Pos: syntax.At(operand.Range()), Expr: operand}, in).value))
 	}
 	switch expr := expr.(type) {
+	case syntax.OneLine:
+		return e.operands(expr.Expression, in)
 	case *hclsyntax.TemplateWrapExpr:
 		return e.operands(expr.Wrapped, in)
 	case *hclsyntax.ParenthesesExpr:

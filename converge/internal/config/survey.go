@@ -148,7 +148,7 @@ func (s *surveyor) visitModule(b *body) {
 		return
 	}
 	if !from.isPlainText() {
-		s.skip(from.Pos.String(), "only a host can tell which module this names")
+		s.skip(from.String(), "only a host can tell which module this names")
 		return
 	}
 	ref, ok := s.locate(b.source.ref, schema.Text(from.Value), from.Pos)

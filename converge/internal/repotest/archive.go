@@ -23,7 +23,8 @@ func (r *runner) archive(scope hieradata.Scope) io.ReadCloser {
 }
 
 func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope) error {
-	agentConfig := fmt.Sprintf("source = %q\n", home+"/repo")
+	// The repository is then a source that is tried by hand beside this one, which no ring holds back.
+	agentConfig := fmt.Sprintf("source = %q\n", home+"/unused")
 	if scope.Host != "" {
 		agentConfig += fmt.Sprintf("host = %s\n", jsonvalue.String(scope.Host))
 	}

@@ -66,7 +66,7 @@ func runAgent(ctx context.Context, container string, test *config.Test) (*report
 	for name, value := range test.Env {
 		args = append(args, "--env="+name+"="+value)
 	}
-	args = append(args, container, home+"/hpt-agent", "run", "--once", "--json",
+	args = append(args, container, home+"/hpt-agent", "run", "--once", "--json", "--source="+home+"/repo",
 		"--config="+home+"/agent.toml", "--scope="+home+"/scope.json", "--state-dir="+home+"/state")
 	for name, value := range test.Vars {
 		args = append(args, "--var="+name+"="+value)
