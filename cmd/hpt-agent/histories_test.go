@@ -227,7 +227,10 @@ func (h *history) run() (report converge.Report) {
 func (h *history) wantConverged() {
 	h.Helper()
 	shell(h, "rm -f "+h.dir+"/kill-*")
-	if h.run().Status != converge.Converged && h.run().Status != converge.Converged {
-		h.Fatal("a good push has not converged the host")
+	for range 2 {
+		if h.run().Status == converge.Converged {
+			return
+		}
 	}
+	h.Fatal("a good push has not converged the host")
 }
