@@ -66,15 +66,13 @@ func TestEveryKindHasAFixture(t *testing.T) {
 	}
 }
 
-func TestKindsConformInAContainer(t *testing.T) {
-	t.Parallel()
-	conform(t, testhost.Container)
-}
+func TestKindsConformInAContainer(t *testing.T) { conform(t, testhost.Container) }
 
 func TestKindsConformUnderSystemd(t *testing.T) { conform(t, testhost.Systemd) }
 
 func conform(t *testing.T, host testhost.Kind) {
-	if !testhost.Enter(t, host, testhost.WithAgent) {
+	t.Parallel()
+	if !testhost.Enter(t, host, testhost.WithAgent, testhost.Fresh) {
 		return
 	}
 	for _, kind := range changingKinds() {
