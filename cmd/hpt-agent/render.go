@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,8 +20,8 @@ func (c *cli) renderCommand() *cobra.Command {
 			return c.printRendering(c.agent.Render(cmd.Context(), paths, options))
 		},
 	}
-	cmd.Flags().StringVar(&options.Step, "step", "", "show only the step with this `ADDRESS`")
-	cmd.Flags().BoolVar(&options.Explain, "explain", false, "add the values that were overridden and the Hiera keys that were read")
+	cmd.Flags().StringVar(&options.Step, "step", "", "show only the step with this `ADDRESS`, and the text of its template")
+	cmd.Flags().BoolVar(&options.Explain, "explain", false, "add the values that were overridden, and the Hiera keys that were read with their files and lines")
 	return cmd
 }
 
@@ -57,6 +58,16 @@ func (c *cli) printRenderedStep(s converge.RenderedStep) {
 		}
 		if len(a.HieraKeys) > 0 {
 			c.printf("  %*s   reads Hiera: %s\n", width, "", strings.Join(a.HieraKeys, ", "))
+		}
+		for _, found := range a.Data {
+			c.printf("  %*s   from %s  %s\n", width, "", oneLine(found.Key), c.paint.in(faint, "# "+found.Origin))
+		}
+	}
+	var text string
+	if json.Unmarshal(s.Text, &text) == nil {
+		c.printf("  The template gives:\n")
+		for line := range strings.Lines(text) {
+			c.printf("  %s %s\n", c.paint.in(faint, "|"), strings.TrimSuffix(line, "\n"))
 		}
 	}
 	c.printf("\n")

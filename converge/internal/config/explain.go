@@ -43,6 +43,10 @@ func (d *stepDecoder) explain(chosen choice, hidden bool) *desired.Explanation {
 	if chosen.part.source.data {
 		explained.HieraKeys = []string{"hpt::overrides"}
 	}
+	for _, found := range chosen.data {
+		explained.Data = append(explained.Data, found.explain()...)
+	}
+	explained.Data = distinct(explained.Data)
 	for i, lost := range explained.Overridden {
 		if hidden {
 			lost.Value = secret.Mark(lost.Value)

@@ -35,6 +35,8 @@ type hierarchy struct {
 	inputs *inputLog
 	// answers holds the lookups that name no merge.
 	answers map[string]hieradata.Result
+	// data holds the lookups that are explained.
+	data map[string]*datum
 }
 
 type hierarchyKey struct {

@@ -21,7 +21,13 @@ func (x *interpreter) offline() bool { return x.options.Offline && !x.frame.onli
 // Hiera implements funcs.Host.
 func (x *interpreter) Hiera(key string, fallback *cty.Value, merge cty.Value) (cty.Value, error) {
 	x.frame.used.add(uses{keys: []string{key}})
-	value, diags := x.hiera.main(x.offline()).lookup(key, fallback, merge)
+	h := x.hiera.main(x.offline())
+	value, diags := h.lookup(key, fallback, merge)
+	if x.options.Explain && diags == nil {
+		if found := h.datum(key, merge); found != nil {
+			x.frame.used.add(uses{data: []*datum{found}})
+		}
+	}
 	return value, asError(diags)
 }
 
@@ -71,12 +77,20 @@ func (x *interpreter) File(text string) (cty.Value, error) {
 	r, ok := x.cached.texts[ref]
 	if !ok {
 		data, diags := x.files.readText(ref, syntax.Pos{})
-		r = result{value: schema.StringOf(string(data)), diags: diags}
+		r = result{value: schema.StringOf(string(data)), diags: adviseOnOrder(diags, ref, text)}
 		r.private = diags == nil && x.options.Content.IsPrivate(ref)
 		x.cached.texts[ref] = r
 	}
 	x.frame.used.add(r.uses)
 	return r.value, asError(r.diags)
+}
+
+// adviseOnOrder explains a missing file on the host, which a step may be meant to make.
+func adviseOnOrder(diags hcl.Diagnostics, ref content.Ref, text string) hcl.Diagnostics {
+	if diags != nil && !diag.NoteOf(diags[0]).Hard && ref.Origin == content.Host && !comesWithConfig(ref, text) {
+		diags[0].Detail = "file() reads before any step runs. If an earlier step makes the file, copy it with src = \"PATH\", or read it in a script. Otherwise check the path."
+	}
+	return diags
 }
 
 // FileExists implements funcs.Host.

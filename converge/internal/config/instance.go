@@ -21,6 +21,9 @@ type instance struct {
 	value cty.Value
 	// private is that of the uses of for_each.
 	private bool
+	// entry is the Hiera value that it stands for. Without one, data is that of the uses of for_each.
+	entry *datum
+	data  []*datum
 }
 
 // index returns what the instance adds to an address. It may be nil.
@@ -38,6 +41,9 @@ func (i *instance) resolve(ref eval.Reference) result {
 	case i != nil && !i.key.IsNumber && ref.Root == "each":
 		r := result{value: cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(i.key.Text), "value": i.value})}
 		r.private = i.private && (len(ref.Keys) == 0 || ref.Keys[0].Text != "key") // keys are in addresses anyway
+		if i.entry != nil || i.data != nil {
+			r.data = i.dataAt(ref.Path())
+		}
 		return r
 	}
 	advice := "each.key and each.value exist only in a block that sets for_each, and count.index in one that sets count."
@@ -82,6 +88,7 @@ func (e *evaluator) repeat(b *body, m *module) repetition {
 			for _, each := range r.instances {
 				each.private = got.private
 			}
+			traceInstances(r.instances, got)
 		}
 	}
 	if !r.repeated || r.diags != nil {

@@ -11,6 +11,8 @@ import (
 type uses struct {
 	steps []*node
 	keys  []string
+	// data holds the Hiera values themselves, if the compile explains.
+	data []*datum
 	// targets are the addresses of substrates and data sources.
 	targets []string
 	// private says that some of it was read from a host file that not everyone can read.
@@ -44,6 +46,9 @@ func (u *uses) add(other uses) {
 		if !slices.Contains(u.keys, key) {
 			u.keys = append(u.keys, key)
 		}
+	}
+	if other.data != nil {
+		u.data = distinct(slices.Concat(u.data, other.data))
 	}
 	if other.targets != nil {
 		u.targets = distinct(slices.Concat(u.targets, other.targets))

@@ -53,7 +53,7 @@ func (d *stepDecoder) template(chosen choice) step.Template {
 		return step.Template{Ref: ref}
 	}
 	d.options.Secrets.AddValue(r.value)
-	d.addHieraKeys(chosen.field, r.keys)
+	d.addHieraKeys(chosen.field, r.uses)
 	d.common.Sensitive = d.common.Sensitive || r.private
 	d.node.after = append(d.node.after, r.steps...)
 	d.unknown = d.unknown || !d.options.withoutFingerprints(r.value).IsKnown()
@@ -63,10 +63,10 @@ func (d *stepDecoder) template(chosen choice) step.Template {
 }
 
 // addHieraKeys adds the Hiera keys that a template read to those of its attribute.
-func (d *stepDecoder) addHieraKeys(field *schema.Field, keys []string) {
+func (d *stepDecoder) addHieraKeys(field *schema.Field, read uses) {
 	chosen := &d.chosen[slices.IndexFunc(d.chosen, func(c choice) bool { return c.field == field })]
 	chosen.keys = slices.Clip(chosen.keys)
-	chosen.add(uses{keys: keys})
+	chosen.add(uses{keys: read.keys, data: read.data})
 }
 
 // templateVars returns nil if vars is unknown or wrong.

@@ -132,7 +132,11 @@ type Attribute struct {
 type Explanation struct {
 	Overridden []Setting
 	HieraKeys  []string
+	Data       []DataOrigin
 }
+
+// A DataOrigin is the FILE:LINE of a Hiera value, or of the part of one that a dotted Key names.
+type DataOrigin struct{ Key, Origin string }
 
 // A Setting is a value as render shows it, which is the same from every
 // syntax. It may be marked or unknown.

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
@@ -34,15 +36,24 @@ type RenderedStep struct {
 	Attributes map[string]json.RawMessage `json:"attributes"`
 	// Origins says where each attribute was set, in the order of the reference.
 	Origins []AttributeOrigin `json:"origins"`
+	// Text is a JSON string with what its template gave. Only RenderOptions.Step fills it in.
+	Text json.RawMessage `json:"text,omitempty"`
 }
 
 // An AttributeOrigin says where an attribute's value came from.
 type AttributeOrigin struct {
 	Attribute string `json:"attribute"`
 	Origin    string `json:"origin"`
-	// Overridden and HieraKeys are filled in by RenderOptions.Explain.
+	// Overridden, HieraKeys and Data are filled in by RenderOptions.Explain.
 	Overridden []OverriddenValue `json:"overridden,omitempty"`
 	HieraKeys  []string          `json:"hiera_keys,omitempty"`
+	Data       []DataOrigin      `json:"data,omitempty"`
+}
+
+// A DataOrigin is the file and line of a Hiera value, or of the part of one that a dotted key names.
+type DataOrigin struct {
+	Key    string `json:"key"`
+	Origin string `json:"origin"`
 }
 
 // An OverriddenValue is one that a later file replaced.
@@ -106,7 +117,9 @@ func (r *Rendering) fill(compiled *desired.State, only desired.Address) error {
 		if i < 0 {
 			return fmt.Errorf("no step has the address %s on this host; render without --step lists them", only)
 		}
-		r.Steps = append(r.Steps, renderStep(compiled.Steps[i]))
+		rendered := renderStep(compiled.Steps[i])
+		rendered.Text = templateText(compiled.Steps[i])
+		r.Steps = append(r.Steps, rendered)
 		return nil
 	}
 	for _, s := range compiled.Steps {
@@ -119,6 +132,16 @@ func (r *Rendering) fill(compiled *desired.State, only desired.Address) error {
 	return nil
 }
 
+func templateText(s *desired.Step) json.RawMessage {
+	switch {
+	case s.Rendered.Type() == cty.NilType:
+		return nil
+	case s.Sensitive:
+		return jsonvalue.String(secret.Placeholder)
+	}
+	return jsonvalue.Encode(s.Rendered)
+}
+
 func renderStep(s *desired.Step) RenderedStep {
 	rendered := RenderedStep{
 		Address: string(s.Address), Kind: s.Kind.Title(), Origin: s.Origin,
@@ -129,6 +152,9 @@ func renderStep(s *desired.Step) RenderedStep {
 		origin := AttributeOrigin{Attribute: attribute.Name, Origin: attribute.Origin}
 		if explained := attribute.Explained; explained != nil {
 			origin.HieraKeys = explained.HieraKeys
+			for _, found := range explained.Data {
+				origin.Data = append(origin.Data, DataOrigin(found))
+			}
 			for _, lost := range explained.Overridden {
 				origin.Overridden = append(origin.Overridden, OverriddenValue{jsonvalue.Encode(lost.Value), lost.Origin})
 			}
@@ -143,9 +169,12 @@ func renderStep(s *desired.Step) RenderedStep {
 func (r *Rendering) mask(hide func(string) string) {
 	hideInJSON := inJSONStrings(hide)
 	for i, s := range r.Steps {
-		r.Steps[i].Address = hide(s.Address)
+		r.Steps[i].Address, r.Steps[i].Text = hide(s.Address), hideInJSON(s.Text)
 		for _, origin := range s.Origins {
 			s.Attributes[origin.Attribute] = hideInJSON(s.Attributes[origin.Attribute])
+			for k, found := range origin.Data {
+				origin.Data[k].Key = hide(found.Key)
+			}
 			for k, lost := range origin.Overridden {
 				origin.Overridden[k].Value = hideInJSON(lost.Value)
 			}
