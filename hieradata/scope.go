@@ -27,6 +27,12 @@ func (s Scope) Hostname() string {
 		textAt(s.Facts, "networking.hostname"), textAt(s.Facts, "hostname"))
 }
 
+// Trusted returns what Hiera has as "trusted", and tells o what decides that.
+func (s Scope) Trusted(o Observer) cty.Value {
+	s.observe(o, []string{"trusted"})
+	return s.trusted(strings.ToLower)
+}
+
 func legacyNames() map[string]string {
 	return map[string]string{
 		"fqdn": "networking.fqdn", "hostname": "networking.hostname", "domain": "networking.domain",

@@ -140,6 +140,7 @@ func (d *stepDecoder) chooseOne(field *schema.Field) {
 		return
 	}
 	d.block.fail(chosen.diags)
+	d.warnOfBareName(chosen)
 	d.chosen = append(d.chosen, chosen)
 	d.unknown = d.unknown || !d.options.withoutFingerprints(chosen.value).IsWhollyKnown()
 	// To notify or watch a step is not to wait for it.

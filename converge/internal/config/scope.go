@@ -46,6 +46,9 @@ func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 	case ref.Root == "scope":
 		x.inputs.addScope(ref.Path(), ref.Literal)
 		return result{value: cty.ObjectVal(scope.Vars)}, 0
+	case ref.Root == "trusted" && x.cached.kinds.byName[ref.Root] == nil:
+		// The name is not reserved, since a template's variable or a kind may have it.
+		return result{value: scope.Trusted(hieraInputs{log: x.inputs})}, 0
 	case ref.Root == "vars" && in.vars != nil:
 		return result{value: cty.ObjectVal(in.vars)}, 0
 	case ref.Root == "each" || ref.Root == "count":
@@ -61,7 +64,7 @@ func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 
 func (x *interpreter) unknownName(ref eval.Reference) hcl.Diagnostics {
 	in, name := x.frame, ref.Root
-	names := slices.Concat(reservedNames(), x.cached.kinds.names, slices.Collect(maps.Keys(in.vars)))
+	names := slices.Concat(reservedNames(), []string{"trusted"}, x.cached.kinds.names, slices.Collect(maps.Keys(in.vars)))
 	names = slices.DeleteFunc(names, func(other string) bool { return other == "vars" && in.vars == nil })
 	var advice string
 	switch {

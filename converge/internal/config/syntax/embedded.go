@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"unsafe"
 
@@ -89,8 +90,9 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 	if !bytes.Contains(text, []byte(tomlOpen)) {
 		// Most of a large config is such text. It is a part of the file or the
 		// parser's own copy, and neither is ever written to.
-		a.Value = exactString(unsafe.String(unsafe.SliceData(text), len(text)))
-		return nil
+		literal := unsafe.String(unsafe.SliceData(text), len(text))
+		a.Value = exactString(literal)
+		return a.warnOfTemplate(raw, literal)
 	}
 	template := &hclsyntax.TemplateExpr{SrcRange: a.span(len(text))}
 	var literals []string
@@ -100,6 +102,7 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 			template.Parts = append(template.Parts, &hclsyntax.LiteralValueExpr{Val: exactString(text), SrcRange: a.Range()})
 		}
 	}
+	written := raw
 	at, computed, singleQuoted := a.Pos, false, bytes.HasPrefix(raw, []byte("'"))
 	for {
 		before, rest, found := bytes.Cut(text, []byte(tomlOpen))
@@ -136,7 +139,7 @@ func (a *Attribute) setTOMLString(text, raw []byte) hcl.Diagnostics {
 		return a.fail(at.Error(`the content holds \n, which in single quotes is a backslash and an n`, advice))
 	}
 	a.setTemplate(template)
-	return nil
+	return a.warnOfTemplate(written, literals...)
 }
 
 // hasBareEscape reports whether a \n stands outside quotes. Inside them it is
@@ -179,11 +182,11 @@ func tomlExpression(text []byte, at Pos) (hclsyntax.Expression, int, hcl.Diagnos
 		return nil, 0, at.within(err)
 	}
 	if !bytes.HasPrefix(text[end:], []byte(tomlClose)) {
-		return nil, 0, at.Error("${{ is not closed", "End the expression with }}. "+escape)
+		return nil, 0, at.Error("${{ is not closed", cmp.Or(expressionHint(text[:end]), "End the expression with }}. "+escape))
 	}
 	expr, diags := parseExact(text[:end], at)
 	if diags.HasErrors() {
-		return nil, 0, at.Error(diags[0].Summary, diags[0].Detail+" "+escape)
+		return nil, 0, at.Error(diags[0].Summary, cmp.Or(expressionHint(text[:end]), diags[0].Detail+" "+escape))
 	}
 	return expr, end + len(tomlClose), nil
 }

@@ -28,6 +28,10 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 	if diags.HasErrors() || !ok {
 		diags = firstError(diags, text, 0)
 		diags[0].Detail = cmp.Or(hintFor(text, diags[0].Subject.Start.Line, hclHints), diags[0].Detail)
+		// In a heredoc a directive is in order, and its faults have other summaries.
+		if diags[0].Summary == "Argument or block definition required" && strings.HasPrefix(strings.TrimSpace(input.Line(text, diags[0].Subject.Start.Line)), "%{") {
+			diags[0].Detail = directiveAdvice
+		}
 		return nil, diags
 	}
 	file := &File{Block: Block{Pos: Pos{File: name, Line: 1}}}
