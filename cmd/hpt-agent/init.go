@@ -19,9 +19,13 @@ func (c *cli) initCommand() *cobra.Command {
 		Short: "Write a small starter repository",
 		Long:  "Write a small starter repository, which converges without root or network. It overwrites nothing.",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
-			files, err := writeStarter(dir)
+			schema, _, err := c.agent.Schema(cmd.Context(), "")
+			if err != nil {
+				return err
+			}
+			files, err := writeStarter(dir, append(schema, '\n'))
 			if err != nil {
 				return fmt.Errorf("cannot write the starter repository: %w", err)
 			}
@@ -40,7 +44,7 @@ func (c *cli) initCommand() *cobra.Command {
 }
 
 // writeStarter writes all of the files or, if one of them exists, none.
-func writeStarter(dir string) (files []string, err error) {
+func writeStarter(dir string, schema []byte) (files []string, err error) {
 	tree, err := fs.Sub(starter, "starter")
 	if err != nil {
 		return nil, err
@@ -49,15 +53,20 @@ func writeStarter(dir string) (files []string, err error) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		path := filepath.Join(dir, name)
-		if _, err := os.Lstat(path); err == nil {
-			return fmt.Errorf("%s exists; name a new folder", path)
-		}
-		files = append(files, path)
+		files = append(files, filepath.Join(dir, name))
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return files, os.CopyFS(dir, tree)
+	files = append(files, filepath.Join(dir, schemaFile))
+	for _, path := range files {
+		if _, err := os.Lstat(path); err == nil {
+			return nil, fmt.Errorf("%s exists; name a new folder", path)
+		}
+	}
+	if err := os.CopyFS(dir, tree); err != nil {
+		return nil, err
+	}
+	return files, os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o666)
 }

@@ -70,6 +70,7 @@ func (c *cli) root() *cobra.Command {
 		c.enrollCommand(), c.statusCommand(), c.historyCommand(), c.pauseCommand(), c.resumeCommand(),
 		c.fleetCommand(), c.previewCommand(), c.nodesCommand(), c.importCommand(), c.destroyCommand(), c.outputCommand())
 	root.AddCommand(c.testCommand())
+	root.AddCommand(c.schemaCommand(), c.fmtCommand())
 	root.AddCommand(packagingCommands()...)
 	return root
 }

@@ -30,6 +30,8 @@ jobs:
           fetch-depth: 0
       - name: Test
         run: hpt-agent validate && hpt-agent test --junit "$RUNNER_TEMP/tests.xml"
+      - name: Format
+        run: hpt-agent fmt --check
       - name: Preview
         run: >-
           hpt-agent preview --base "origin/$GITHUB_BASE_REF" --hosts "$REPORTS" --endpoint "$ENDPOINT"

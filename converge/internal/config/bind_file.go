@@ -69,7 +69,7 @@ func (bn *binder) bindBlock(b *body) *body {
 	case b.Type == "substrate":
 		return bn.bindSubstrate(b)
 	case bn.kinds.dataKind(b) != nil:
-		return bn.bindData(b, bn.kinds.dataKind(b))
+		return bn.bind(b, dataFields(bn.kinds.dataKind(b)))
 	case b.Type == "provider" && b.Labels[0] != "hiera5":
 		bn.diags.Report(b.Error(fmt.Sprintf("unknown provider %q", b.Labels[0]), `The only provider is "hiera5"; steps need none.`))
 	case b.Type == "data" && !slices.Contains(dataTypes(), b.Labels[0]):
@@ -149,9 +149,10 @@ func (bn *binder) refuseKind(b *body) {
 	bn.diags.Suppress(name, false)
 }
 
-func (bn *binder) bindData(b *body, k *kind) *body {
+// dataFields returns what can be set in the data source of a kind.
+func dataFields(k *kind) *schema.Schema {
 	inputs := slices.DeleteFunc(schema.Of(k.Data()).Fields, func(field *schema.Field) bool { return field.Computed && !field.Optional })
-	return bn.bind(b, schema.Join(inputs, schema.Of(&repeatable{}).Fields))
+	return schema.Join(inputs, schema.Of(&repeatable{}).Fields)
 }
 
 func (bn *binder) bindSubstrate(b *body) *body {

@@ -34,21 +34,10 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 		}
 	}()
 
-	// Each of these uses only those above it.
-	kinds, sources := cached.kinds, cached.sources
-	kinds.forgetDefined()
-	limits := &limits{ctx: ctx, diags: diags}
-	catalog := newCatalog(diags)
-	files := &fileReader{ctx: ctx, options: options, inputs: inputs, present: cached.present}
-	hiera := &hierarchies{options: options, files: files, inputs: inputs, cached: cached, opened: map[hierarchyKey]*hierarchy{}}
-	binder := &binder{kinds: kinds, diags: diags, sources: sources, nested: cached.nested}
-	exprs := &interpreter{options: options, diags: diags, limits: limits, files: files, hiera: hiera, binder: binder, inputs: inputs, cached: cached}
-	cached.evaluator.Begin(ctx, exprs)
-	agent := settingsReader{kinds: kinds, diags: diags, exprs: exprs, data: hiera.main(options.Offline)}
-	resolvers := &resolverSet{store: options.Content, diags: diags, exprs: exprs, blocks: map[string][]*body{}}
-	loader := &loader{options: options, diags: diags, limits: limits, files: files, binder: binder, exprs: exprs, resolvers: resolvers, catalog: catalog, cached: cached}
-	overrides := &overrideSet{diags: diags, binder: binder, byAddress: map[desired.Address]*override{}}
-	values := &evaluator{options: options, kinds: kinds, diags: diags, sources: sources, limits: limits, files: files, hiera: hiera, exprs: exprs, loader: loader, overrides: overrides, catalog: catalog}
+	cached.kinds.forgetDefined()
+	values := newEvaluator(ctx, options, cached, inputs, diags)
+	kinds, catalog, hiera, loader, overrides := cached.kinds, values.catalog, values.hiera, values.loader, values.overrides
+	agent := settingsReader{kinds: kinds, diags: diags, exprs: values.exprs, data: hiera.main(options.Offline)}
 
 	// Values are computed when first asked for, so these phases only make sure that all are.
 	state = &desired.State{Rollout: agent.rolloutPolicy()}
@@ -78,10 +67,27 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	state.Steps = order(diags, enabled)
 	state.Loops = inputs.describeLoops(values.loops)
 	if options.Offline {
-		state.Blocks = append(resolvers.show(), catalog.shown...)
+		state.Blocks = append(loader.resolvers.show(), catalog.shown...)
 	}
 	if options.inspect != nil && !diags.HasErrors() {
 		options.inspect(values, state)
 	}
 	return state, nil
+}
+
+// newEvaluator joins the parts of one compile.
+func newEvaluator(ctx context.Context, options *Options, cached *cache, inputs *inputLog, diags *diag.Collector) *evaluator {
+	// Each of these uses only those above it.
+	kinds, sources := cached.kinds, cached.sources
+	limits := &limits{ctx: ctx, diags: diags}
+	catalog := newCatalog(diags)
+	files := &fileReader{ctx: ctx, options: options, inputs: inputs, present: cached.present}
+	hiera := &hierarchies{options: options, files: files, inputs: inputs, cached: cached, opened: map[hierarchyKey]*hierarchy{}}
+	binder := &binder{kinds: kinds, diags: diags, sources: sources, nested: cached.nested}
+	exprs := &interpreter{options: options, diags: diags, limits: limits, files: files, hiera: hiera, binder: binder, inputs: inputs, cached: cached}
+	cached.evaluator.Begin(ctx, exprs)
+	resolvers := &resolverSet{store: options.Content, diags: diags, exprs: exprs, blocks: map[string][]*body{}}
+	loader := &loader{options: options, diags: diags, limits: limits, files: files, binder: binder, exprs: exprs, resolvers: resolvers, catalog: catalog, cached: cached}
+	overrides := &overrideSet{diags: diags, binder: binder, byAddress: map[desired.Address]*override{}}
+	return &evaluator{options: options, kinds: kinds, diags: diags, sources: sources, limits: limits, files: files, hiera: hiera, exprs: exprs, loader: loader, overrides: overrides, catalog: catalog}
 }
