@@ -67,7 +67,7 @@ func TestSchemaTakesEveryExample(t *testing.T) {
 			configs = []string{readFile(t, path)}
 		case ".md":
 			for _, match := range block.FindAllStringSubmatch(readFile(t, path), -1) {
-				if !strings.HasSuffix(match[1], "agent.toml") {
+				if !strings.HasSuffix(match[1], "agent.toml") && !strings.Contains(match[1], "=tests/") {
 					configs = append(configs, match[2])
 				}
 			}

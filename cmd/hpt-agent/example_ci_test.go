@@ -53,7 +53,7 @@ func TestExampleWorkflowPreviewsAndWaits(t *testing.T) {
 	run("git -C origin init -qb main; git -C origin add .; git -C origin commit -qm One; git clone -q origin checkout; WHO=host hpt-agent run --once")
 
 	run("cd checkout; " + commands["Test"] + ` && grep -q '<testcase name="web"' ../tests.xml`)
-	run("cd checkout; echo 'a=1' >untidy.hcl; if " + commands["Format"] + "; then exit 1; fi; rm untidy.hcl; " + commands["Format"])
+	run("mkdir layout; cd layout; echo 'a=1' >site.hcl; if " + commands["Format"] + "; then exit 1; fi; hpt-agent fmt; " + commands["Format"])
 
 	gittest.Write(t, filepath.Join(dir, "checkout"), map[string]string{"site.toml": fmt.Sprintf(site, 2)})
 	if comment := run("cd checkout; git commit -qam Two; " + commands["Preview"] + "; cat ../preview.md"); !strings.Contains(comment, "# web1\n") ||
