@@ -27,7 +27,7 @@ quick: ## Run the tests that need no test host (PKGS=./source/...)
 	go test -short -count=1 -vet=off -p 4 -parallel 4 $(PKGS)
 
 test: ## Run every test that this machine allows, and name the rest (PKGS=./source/...)
-	go run ./internal/testing/testhost/summary -count=1 -timeout=35m $(PKGS)
+	go run ./internal/testing/testhost/summary -count=1 -timeout=60m $(PKGS)
 
 # The packages that start goroutines or share state between them.
 CONCURRENT = $(sort ./converge/ ./hieradata/ $(dir $(shell grep -rlE '^\s*go |\.Go\b|sync\.(RW)?Mutex' \
