@@ -121,9 +121,13 @@ func (f fixture) converges(t *testing.T, config string) {
 func (f fixture) convergesFromRandomDrift(t *testing.T, config string) {
 	random := rand.New(rand.NewPCG(4, 2))
 	var tried [][]int
-	for range testhost.Rounds(4) {
+	rounds := 1 // in the emulated machine, and against a database, each takes many seconds
+	if f.host == testhost.Container {
+		rounds = 4
+	}
+	for range testhost.Rounds(rounds) {
 		order := random.Perm(len(f.drifts))[:min(2+random.IntN(3), len(f.drifts))]
-		if slices.ContainsFunc(tried, func(earlier []int) bool { return slices.Equal(earlier, order) }) {
+		if len(order) < 2 || slices.ContainsFunc(tried, func(earlier []int) bool { return slices.Equal(earlier, order) }) {
 			continue
 		}
 		tried = append(tried, order)

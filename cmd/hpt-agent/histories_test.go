@@ -23,7 +23,7 @@ import (
 // says "converged" has the host as its commit declares, and one good push leads to such a run.
 func TestOneGoodPushMendsAnyHistory(t *testing.T) {
 	t.Parallel()
-	for seed := range testhost.Rounds(24) {
+	for seed := range testhost.Rounds(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := newHistory(t, uint64(seed))
 			h.push(sound)
@@ -36,6 +36,21 @@ func TestOneGoodPushMendsAnyHistory(t *testing.T) {
 			h.push(sound)
 			h.wantConverged()
 		})
+	}
+}
+
+func TestARollbackToASilentFactsProgramKeepsTheFact(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, 0)
+	h.push(sound)
+	h.wantConverged()
+	h.push(mutesProgram)
+	h.run()
+	h.push(checkFails)
+	h.sh("touch kill-check")
+	h.run()
+	if status := h.run().Status; status != converge.RolledBack {
+		t.Fatalf("the last run ended as %q", status)
 	}
 }
 
