@@ -22,6 +22,7 @@ func TestExampleServer(t *testing.T) {
 	}
 	if testhost.Reboots(t) > 0 {
 		wantHardened(t)
+		shell(t, "touch /run/gate") // which an earlier stage has added to the config
 		succeed(t, "run", "--once", "--source", serverSource).wantChanged(t)
 		return
 	}
