@@ -65,7 +65,7 @@ func (staysChanged) Check(context.Context, *step.Host, step.Turn) (step.Change, 
 // forgetReleasedHold drops the note of a hold that someone else has released and no step
 // wants, so that a later one by hand is respected.
 func (p *Package) forgetReleasedHold(s *system, all *inventory) error {
-	if p.wantsHold() || !p.decidesHold(s) || s.isHeld(all, p.name()) || s.memo.Get(holdNote(p.name())) == "" {
+	if p.wantsHold() || s.memo.Get(holdNote(p.name())) == "" || s.isHeld(all, p.name()) {
 		return nil
 	}
 	return s.memo.Set(holdNote(p.name()), "")

@@ -3,7 +3,6 @@ package pkg
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
+	"github.com/hpt-agent/hpt-agent/steps/internal/worklist"
 )
 
 const repositoryThing step.ThingType = "repository"
@@ -120,8 +120,8 @@ func (r *Repository) Check(ctx context.Context, host *step.Host, _ step.Turn) (s
 	if err != nil {
 		return step.Change{}, err
 	}
-	var change step.Change
-	var work []func() error
+	list := worklist.List{Host: host}
+	var touches []step.Thing
 	for _, file := range files {
 		old, err := host.ReadTextFile(file.path)
 		if err != nil {
@@ -131,36 +131,26 @@ func (r *Repository) Check(ctx context.Context, host *step.Host, _ step.Turn) (s
 		if !differs {
 			continue
 		}
-		change.Action = step.Update
-		change.Diffs, change.Touches = append(change.Diffs, diff), append(change.Touches, step.Paths(file.path)...)
+		touches = append(touches, step.Paths(file.path)...)
 		if file.text == nil {
-			work = append(work, func() error { return host.Remove(file.path) })
+			list.Add(diff, func(context.Context) error { return host.Remove(file.path) })
 		} else {
-			work = append(work, func() error { return host.WriteFile(old.Path, bytes.NewReader(file.text), file.options) })
+			list.Add(diff, func(context.Context) error { return host.WriteFile(old.Path, bytes.NewReader(file.text), file.options) })
 		}
 	}
-	if len(work) == 0 {
+	if list.Len() == 0 {
 		return step.Change{}, nil
 	}
 	source := files[slices.IndexFunc(files, func(file repositoryFile) bool { return file.field == sourceField })]
+	list.First(func(ctx context.Context) error { return r.tryBesideOthers(ctx, host, source) })
+	action := step.Update
 	if _, err := host.FS.Lstat(source.path); r.Absent {
-		change.Action = step.Remove
+		action = step.Remove
 	} else if hostfs.IsAbsent(err) {
-		change.Action = step.Create
+		action = step.Create
 	}
-	change.Apply = func(ctx context.Context) error {
-		if err := r.tryBesideOthers(ctx, host, source); err != nil {
-			return step.Untouched(err)
-		}
-		for i, do := range work {
-			if err := do(); err != nil && i > 0 {
-				return errors.New(err.Error()) // no longer an ErrUntouched
-			} else if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	change := list.Change(action, "")
+	change.Touches = touches
 	return change, nil
 }
 
