@@ -30,6 +30,10 @@ type Fleet struct {
 	Holds     []CauseGroup    `json:"holds"`
 	Silent    []string        `json:"silent"`
 	Hosts     []Member        `json:"hosts"`
+	// Halt is set while the rollout is halted.
+	Halt *Halt `json:"halt,omitempty"`
+	// Leases are those that hosts have now.
+	Leases []Lease `json:"leases,omitempty"`
 	// Warnings name the objects that could not be read as reports.
 	Warnings []string `json:"warnings,omitempty"`
 }

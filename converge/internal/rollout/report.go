@@ -46,6 +46,8 @@ type Report struct {
 	MinHosts int    `json:"min_hosts,omitempty"`
 	// Held says why the host does not take the tip.
 	Held *Hold `json:"held,omitempty"`
+	// Pin is set while an operator keeps the host on one revision.
+	Pin *Pin `json:"pin,omitempty"`
 	// Rejected is a newer revision that the host tried and gave up.
 	Rejected *Rejection `json:"rejected,omitempty"`
 	// Refused is the source's newest revision, if the host would not even pull it.
@@ -124,6 +126,9 @@ func (r *Report) digest() uint64 {
 	// Otherwise every push would have every waiting host write.
 	if r.Held != nil && r.Held.Kind == HoldFailed {
 		parts = append(parts, r.Held.Revision)
+	}
+	if r.Pin != nil {
+		parts = append(parts, "pin", r.Pin.Revision, r.Pin.Reason, r.Pin.By, strconv.FormatInt(r.Pin.Until.Unix(), 10))
 	}
 	if r.Rejected != nil {
 		parts = append(parts, "rejected", r.Rejected.Revision, strconv.FormatBool(r.Rejected.WillRetry))
