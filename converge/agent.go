@@ -34,6 +34,9 @@ type Agent struct {
 	Prune bool
 	// Retry tries a revision again that failed and was rolled back.
 	Retry bool
+	// Full reads and compares everything, also what has not changed since an earlier run.
+	// One run in every hour does that by itself.
+	Full bool
 	// Diff adds line-by-line differences to a run's report. A plan has them anyway.
 	Diff bool
 	// Version is the program's, for status and the metrics.

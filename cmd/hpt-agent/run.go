@@ -25,7 +25,7 @@ func (c *cli) runCommand() *cobra.Command {
 				c.agent.Restart = c.restartCommand
 				return c.report(false, func() *converge.Report { return c.agent.RunOnce(cmd.Context()) })
 			}
-			for _, flag := range []string{"prune", "retry", "only", "diff", "detailed-exitcode"} {
+			for _, flag := range []string{"prune", "retry", "full", "only", "diff", "detailed-exitcode"} {
 				if cmd.Flags().Changed(flag) {
 					return fmt.Errorf("--%s is for one run, not for every run of the daemon; use \"run --once\"", flag)
 				}

@@ -36,6 +36,7 @@ type Options struct {
 	Only                 []string
 	Prune                bool
 	Retry                bool
+	Full                 bool
 	Diff                 bool
 	Version              string
 
