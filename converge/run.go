@@ -8,6 +8,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
+	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
 // RunOnce pulls the source and converges the host. If the newest revision
@@ -45,6 +46,8 @@ type (
 	Report = report.Report
 	// A StepReport is what became of one step.
 	StepReport = engine.StepReport
+	// A StepCommand is what a step is to run.
+	StepCommand = step.Command
 	// A FieldChange is one difference between the host and the config.
 	FieldChange = engine.FieldChange
 	// A Diagnostic is an error or a warning about a line of a file.

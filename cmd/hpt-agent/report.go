@@ -31,12 +31,12 @@ func (c *cli) report(plan bool, work func() *converge.Report) error {
 	progress.stop()
 
 	plan = plan || report.ReportOnly
-	if c.json {
+	switch {
+	case c.json:
 		c.printJSON(report)
-	} else {
-		if plan && report.Changed > 0 && c.width > 0 {
-			c.printf("This is a plan; nothing below has been done.\n")
-		}
+	case plan:
+		c.printPlan(report.Steps)
+	default:
 		c.printFailedTry(report.Rollback)
 		c.printSteps(report.Steps)
 	}
@@ -92,25 +92,37 @@ func (c *cli) printStep(result, address, detail string) {
 		c.printf("%s %s  %s\n", result, address, detail)
 	default:
 		c.printf("%s %s\n", result, address)
-		for _, line := range wrap(detail, room) {
-			c.printf("%s%s\n", stepIndent, line)
-		}
+		c.printIndented(detail)
+	}
+}
+
+// printIndented puts text under a step, and wraps it on a terminal.
+func (c *cli) printIndented(text string) {
+	lines := []string{text}
+	if room := c.width - len(stepIndent); room > 0 {
+		lines = wrap(text, room)
+	}
+	for _, line := range lines {
+		c.printf("%s%s\n", stepIndent, line)
 	}
 }
 
 func describeChanges(s converge.StepReport) string {
 	parts := make([]string, len(s.Changes))
 	for i, change := range s.Changes {
-		if change.From == "" {
-			parts[i] = change.Field + ": " + orNone(change.To)
-		} else {
-			parts[i] = change.Field + ": " + change.From + " -> " + orNone(change.To)
-		}
+		parts[i] = describeChange(change)
 	}
 	if s.Action == "" {
 		return ""
 	}
 	return strings.TrimSpace("(" + s.Action + ") " + strings.Join(parts, ", "))
+}
+
+func describeChange(change converge.FieldChange) string {
+	if change.From == "" {
+		return change.Field + ": " + orNone(change.To)
+	}
+	return change.Field + ": " + change.From + " -> " + orNone(change.To)
 }
 
 func orNone(value string) string {
@@ -188,9 +200,9 @@ func (c *cli) printSummary(report *converge.Report, plan bool) {
 		return
 	}
 	counts := countResults(report)
-	verdict, changed := c.paint.in(green, "Converged"), " changed"
+	verdict, changed := c.paint.in(green, "Converged"), strconv.Itoa(report.Changed)+" changed"
 	if plan {
-		verdict, changed = c.paint.in(cyan, "Planned"), " to change"
+		verdict, changed = c.paint.in(cyan, "Planned"), countProspects(report.Steps)
 	}
 	switch report.Status {
 	case converge.Failed:
@@ -200,7 +212,7 @@ func (c *cli) printSummary(report *converge.Report, plan bool) {
 	case converge.Paused:
 		verdict = c.paint.in(cyan, "Paused")
 	}
-	parts := []string{strconv.Itoa(report.Changed) + changed, strconv.Itoa(counts["ok"]) + " ok"}
+	parts := []string{changed, strconv.Itoa(counts["ok"]) + " ok"}
 	for _, result := range []string{"pending", "held", "failed", "skipped"} {
 		if counts[result] > 0 {
 			parts = append(parts, strconv.Itoa(counts[result])+" "+result)

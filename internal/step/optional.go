@@ -16,6 +16,18 @@ type Definer interface {
 	Definition(ctx context.Context, host *Host) ([]string, error)
 }
 
+// A Commander runs a command of the config's, which a plan shows.
+type Commander interface {
+	ShowCommand() Command
+}
+
+// A Command is what a step runs, for people to read.
+type Command struct {
+	Text string `json:"text"`
+	User string `json:"user"`
+	Cwd  string `json:"cwd"`
+}
+
 // A Preparer has upkeep to do before each of its turns, such as refreshing a
 // cache. That may write to the memo, is no change to the host, and notifies
 // nothing. A plan leaves it out.

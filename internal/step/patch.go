@@ -17,23 +17,32 @@ import (
 // MaxPatchInput is the size of the largest text that is compared line by line.
 const MaxPatchInput = 1 << 20
 
+// PrivatePatch stands in for the patch of a file that not everyone can read.
+const PrivatePatch = "(not shown: not everyone can read the file; sensitive = false shows it)\n"
+
 // Patch returns the Diff.Patch for giving a file a new text that holds no secret, or nil
-// if the old one may not be shown.
-func (h *Host) Patch(old TextFile, text []byte) func() string {
-	if old.Info != nil && !h.MayShow(old.Path, *old.Info) {
+// if the old one holds one.
+func (h *Host) Patch(old TextFile, text []byte) func(public bool) string {
+	if old.Info != nil && h.FS.HoldsSecret(old.Path) {
 		return nil
 	}
-	return func() string { return UnifiedDiff(old, text) }
+	private := old.Info != nil && h.IsPrivate(old.Path, *old.Info)
+	return func(public bool) string {
+		if private && !public {
+			return PrivatePatch
+		}
+		return UnifiedDiff(old, text)
+	}
 }
 
-// MayShow reports whether a patch may quote what a file holds now. If not everyone can read
-// it, a secret may be the reason, unless it is still just as a step declared it.
-func (h *Host) MayShow(dest string, have hostfs.Info) bool {
+// IsPrivate reports whether a secret may be the reason that not everyone can read a file.
+// It is not while the file's group can read it, and it is still just as a step declared it.
+func (h *Host) IsPrivate(dest string, have hostfs.Info) bool {
 	const groupRead, worldRead = 0o040, 0o004
-	return !h.FS.HoldsSecret(dest) && (have.Perms&worldRead != 0 || have.Perms&groupRead != 0 && h.FS.Provenance(dest).Ours)
+	return have.Perms&worldRead == 0 && (have.Perms&groupRead == 0 || !h.FS.Provenance(dest).Ours)
 }
 
-// UnifiedDiff compares a file with its new text. The caller has asked MayShow.
+// UnifiedDiff compares a file with its new text. The caller knows that both may be shown.
 func UnifiedDiff(old TextFile, text []byte) string {
 	switch {
 	case len(old.Data) > MaxPatchInput || len(text) > MaxPatchInput:

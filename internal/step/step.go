@@ -104,6 +104,7 @@ type Diff struct {
 	Field    string
 	From, To string
 	// Patch, if set, returns the difference line by line. It is called only
-	// when someone asks to see it, and before Apply.
-	Patch func() string
+	// when someone asks to see it, and before Apply. It quotes a file that not everyone can
+	// read only if public, which says that the step has sensitive = false.
+	Patch func(public bool) string
 }

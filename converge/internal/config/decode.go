@@ -249,6 +249,9 @@ func (d *stepDecoder) setCommon(settings *common) {
 			chosen.field.Set(settings, chosen.value)
 		}
 		d.setLifecycle(chosen, *settings)
+		if chosen.field.Name == "sensitive" && chosen.value.IsKnown() {
+			n.step.Public = !chosen.failed() && !settings.Sensitive
+		}
 		if chosen.field.Name == "retries" && settings.Retries < 0 {
 			d.block.fail(chosen.invalid(n.title(), "it is negative", "Use 0 to try only once."))
 		}

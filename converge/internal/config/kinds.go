@@ -27,7 +27,7 @@ type common struct {
 	Prune      bool          `hpt:"prune,public" default:"false" doc:"Remove what the agent created, once no step declares it; true by default for firewall rules, and for nodes and their kin. Writing false also leaves in effect the access that a user or group step has granted."`
 	Lifecycle  lifecycle     `hpt:"lifecycle,public" doc:"Limits on what may happen to the thing."`
 	Override   bool          `hpt:"override,public" default:"false" doc:"Let this block replace the dest or command that a sibling file gives the step."`
-	Sensitive  bool          `hpt:"sensitive,public" default:"false" doc:"Hide the step's values, diffs and output; true by default if the step holds text from a private file on the host."`
+	Sensitive  bool          `hpt:"sensitive,public" default:"false" doc:"Hide the step's values, diffs and output; true by default if the step holds text from a private file on the host. False, if written, shows the diff of a private file too."`
 }
 
 // namesSteps reports whether field lists addresses.

@@ -85,6 +85,8 @@ type Step struct {
 	Lenient step.Step
 	// Sensitive is the attribute of that name: hide values, diffs and output.
 	Sensitive bool
+	// Public says that sensitive = false is written, so that a private file's diff is shown.
+	Public bool
 	// HoldsSecret says that an attribute, or a rendered template, is a secret.
 	HoldsSecret bool
 

@@ -69,7 +69,7 @@ func Refusals(ctx context.Context, options Options, limit time.Duration) (refuse
 		case errors.Is(err, errNoAnswer), transfer.IsOutage(err), changes && errors.Is(err, step.ErrMissing):
 		default:
 			t.result, t.err = Failed, err
-			refused = append(refused, t.report(r.Host.Secrets))
+			refused = append(refused, t.report(r.Host.Secrets, false))
 		}
 	}
 	return refused

@@ -67,6 +67,8 @@ type StepReport struct {
 	// Action and Changes are what was done, planned, or tried by a step that failed.
 	Action  string        `json:"action,omitempty"`
 	Changes []FieldChange `json:"changes,omitempty"`
+	// Command is what the step is to run. Only a plan has it.
+	Command *step.Command `json:"command,omitempty"`
 	// Error says why the step is failed, skipped, held or pending.
 	Error string `json:"error,omitempty"`
 	// Output is the end of what a failed command or unit printed.
@@ -106,14 +108,14 @@ func (r *run) outcome(err error) Outcome {
 		if t.backedOff {
 			outcome.BackedOff[string(t.Address)] = t.hold.LastError
 		}
-		outcome.Steps = append(outcome.Steps, t.report(r.Host.Secrets))
+		outcome.Steps = append(outcome.Steps, t.report(r.Host.Secrets, r.Plan))
 	}
 	return outcome
 }
 
 // report is the one place where what steps said leaves the engine, so all of
 // it is redacted here.
-func (t *task) report(secrets *secret.Known) StepReport {
+func (t *task) report(secrets *secret.Known, plan bool) StepReport {
 	report := StepReport{
 		Address: string(t.Address), Result: t.result, Origin: t.Origin,
 		Action: string(t.action), DurationMS: t.duration.Milliseconds(),
@@ -135,6 +137,10 @@ func (t *task) report(secrets *secret.Known) StepReport {
 	}
 	for _, change := range t.changes {
 		report.Changes = append(report.Changes, FieldChange{change.Field, value(change.From), value(change.To), redact(change.Diff)})
+	}
+	if commander, ok := t.Impl.(step.Commander); ok && plan && (t.result == Changed || t.result == Pending) {
+		command := commander.ShowCommand()
+		report.Command = &step.Command{Text: value(command.Text), User: redact(command.User), Cwd: redact(command.Cwd)}
 	}
 	if t.err != nil {
 		report.Error = message(t.err.Error())

@@ -136,7 +136,7 @@ func (t *task) note(change step.Change, patches bool) {
 		}
 		field := FieldChange{Field: diff.Field, From: diff.From, To: diff.To}
 		if patches && diff.Patch != nil && !t.Sensitive && !t.HoldsSecret {
-			field.Diff = diff.Patch()
+			field.Diff = diff.Patch(t.Public)
 		}
 		t.changes = append(t.changes, field)
 	}

@@ -104,7 +104,7 @@ func (v version) value(name string) cty.Value {
 // private reports whether only its owner may read what the step writes.
 func (v version) private() bool {
 	perms := v.value("perms")
-	if perms == cty.NilVal {
+	if perms == cty.NilVal || v.Public {
 		return v.Step != nil && v.Sensitive
 	}
 	if v.Sensitive || perms.IsMarked() || !perms.IsKnown() || perms.Type() != cty.String {

@@ -29,10 +29,16 @@ func (f *File) contentDiff(ctx context.Context, host *step.Host, have *hostfs.In
 		if have != nil {
 			diff.From = secret.Placeholder
 		}
-	case !private.secret && perms&othersRead != 0 && (have == nil || host.MayShow(f.Dest, *have)):
+	case !private.known && (have == nil || !host.FS.HoldsSecret(f.Dest)):
+		closed := private.secret || perms&othersRead == 0 || have != nil && host.IsPrivate(f.Dest, *have)
 		// Patch may be called after the check's context has ended.
 		ctx = context.WithoutCancel(ctx)
-		diff.Patch = func() string { return f.patch(ctx, host, have) }
+		diff.Patch = func(public bool) string {
+			if closed && !public {
+				return step.PrivatePatch
+			}
+			return f.patch(ctx, host, have)
+		}
 	}
 	return diff
 }

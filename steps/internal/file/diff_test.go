@@ -17,9 +17,9 @@ func TestPatch(t *testing.T) {
 		"edit":           {"printf 'a\nb\n' >f", File{Content: text("a\nc\n")}, " a\n-b\n+c\n"},
 		"new":            {":", File{Content: text("a\n")}, "+a\n"},
 		"secret":         {"echo a >f", File{Content: secretText("b"), Perms: perms(0o644)}, ""},
-		"private before": {"echo a >f; chmod 600 f", File{Content: text("b"), Perms: perms(0o644)}, ""},
-		"private after":  {"echo a >f", File{Content: text("b"), Perms: perms(0o711)}, ""},
-		"private new":    {":", File{Content: text("b"), Perms: perms(0o600)}, ""},
+		"private before": {"echo a >f; chmod 600 f", File{Content: text("b"), Perms: perms(0o644)}, step.PrivatePatch},
+		"private after":  {"echo a >f", File{Content: text("b"), Perms: perms(0o711)}, step.PrivatePatch},
+		"private new":    {":", File{Content: text("b"), Perms: perms(0o600)}, step.PrivatePatch},
 		"binary":         {`printf '\0' >f`, File{Content: text("b")}, "binary"},
 		"huge":           {"echo a >f", File{Content: text(strings.Repeat("x", step.MaxPatchInput+1))}, "larger than"},
 	} {
@@ -35,8 +35,8 @@ func TestPatch(t *testing.T) {
 			if (patch == nil) != (c.want == "") {
 				t.Fatalf("got a patch: %t, want %q", patch != nil, c.want)
 			}
-			if patch != nil && !strings.Contains(patch(), c.want) {
-				t.Errorf("got %q, want %q in it", patch(), c.want)
+			if patch != nil && !strings.Contains(patch(false), c.want) {
+				t.Errorf("got %q, want %q in it", patch(false), c.want)
 			}
 		})
 	}

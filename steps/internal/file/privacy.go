@@ -31,8 +31,9 @@ const (
 
 // A privacy is how secret the wanted content of a file is.
 type privacy struct {
-	// key says that it holds a private key, and secret that it must not be shown at all.
-	key, secret bool
+	// key says that it holds a private key, and known that it holds that or another secret.
+	// secret is also true of content that not everyone can read where it comes from.
+	key, known, secret bool
 	// limit holds the rights that a new file may have when the config gives no mode.
 	limit uint32
 	// behindFolders is limit, less what the folders above a src on the host take away.
@@ -45,7 +46,8 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 	if err != nil {
 		return privacy{}, err
 	}
-	p := privacy{key: key, secret: key || sensitive || f.isSecret(), limit: ownerPerms | othersPerms}
+	known := key || sensitive || f.isSecret()
+	p := privacy{key: key, known: known, secret: known, limit: ownerPerms | othersPerms}
 	if p.secret {
 		p.limit = ownerPerms
 	}
@@ -67,7 +69,8 @@ func (f *File) privacy(ctx context.Context, host *step.Host, sensitive bool, met
 	}
 	p.limit &= f.rightsOfCopy(host, src, meta)
 	p.behindFolders &= f.rightsOfCopy(host, reachable, meta)
-	p.secret = p.secret || reachable.Perms&worldRead == 0 || host.FS.HoldsSecret(origin.Path)
+	p.known = p.known || host.FS.HoldsSecret(origin.Path)
+	p.secret = p.known || reachable.Perms&worldRead == 0
 	return p, nil
 }
 

@@ -161,8 +161,8 @@ func TestAPatchShowsNothingThatOthersPutInAClosedFile(t *testing.T) {
 	f := &File{Dest: h.Repo + "/f", Content: text("a\n"), Perms: perms(0o640)}
 	take(t, h, f, step.Turn{})
 	h.Sh("echo login hunter2 >>f")
-	if change, err := h.Plan(f); err != nil || change.Diffs[0].Patch != nil {
-		t.Errorf("got %+v and %v, want a change with no patch", change, err)
+	if change, err := h.Plan(f); err != nil || change.Diffs[0].Patch(false) != step.PrivatePatch {
+		t.Errorf("got %+v and %v, want a change whose patch is hidden", change, err)
 	}
 }
 
@@ -208,7 +208,7 @@ func TestAPatchShowsNoSecretThatAFileHeld(t *testing.T) {
 			}
 			var patch string
 			if change.Diffs[0].Patch != nil {
-				patch = change.Diffs[0].Patch()
+				patch = change.Diffs[0].Patch(false)
 			}
 			if strings.Contains(patch, "hunter2") || !strings.Contains(patch, c.shows) {
 				t.Errorf("got %q, want %q in it and no secret", patch, c.shows)

@@ -114,7 +114,7 @@ func (t *tree) describeRemoval(name string, have hostfs.Info, described int, ins
 	diff := step.Diff{From: have.What(), To: "absent"}
 	if len(inside) > 0 {
 		diff.From = fmt.Sprintf("a folder with %d in it", len(inside))
-		diff.Patch = func() string {
+		diff.Patch = func(bool) string {
 			var list []byte
 			for _, change := range inside {
 				list = fmt.Appendf(list, "-%q\n", change.path)

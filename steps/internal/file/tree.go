@@ -167,7 +167,7 @@ func limitDiffs(diffs []step.Diff) []step.Diff {
 	return append(diffs[:maxTreeDiffs:maxTreeDiffs], step.Diff{
 		Field: "entries",
 		To:    fmt.Sprintf("%d more changes", len(rest)),
-		Patch: func() string {
+		Patch: func(bool) string {
 			var list strings.Builder
 			for _, diff := range rest {
 				fmt.Fprintf(&list, " %q: %s -> %s\n", diff.Field, cmp.Or(diff.From, "absent"), diff.To)

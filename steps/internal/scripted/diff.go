@@ -26,7 +26,7 @@ func (in instance) diffs(have values, changed []string, past memory) []step.Diff
 		case have != nil && !printed:
 			diff.From = "(not read)"
 		case diff.From != old.brief() || diff.To != in.Values[name].brief() || strings.Contains(old.text()+in.Values[name].text(), "\n"):
-			diff.Patch = func() string {
+			diff.Patch = func(bool) string {
 				before := step.TextFile{Path: name, Data: asLines(old)}
 				if have != nil {
 					before.Info = &hostfs.Info{}
