@@ -1,6 +1,6 @@
 // Package bucket reads and writes S3 buckets: it owns endpoints, the search for keys, and
 // errors that a person can act on. It keeps no cache, and does not know what
-// the objects are for.
+// the objects are for. A [Store] is the place that hosts share, which may also be a folder.
 package bucket
 
 import (

@@ -28,14 +28,13 @@ type reportBucket struct {
 	url    string
 	budget time.Duration
 
-	client *bucket.Client
-	prefix string
-	down   error
+	store bucket.Store
+	down  error
 }
 
 func (b *reportBucket) do(ctx context.Context, request func(context.Context) error) error {
-	if b.client == nil && b.down == nil {
-		b.client, b.prefix, b.down = openBucket(b.env, b.url)
+	if b.store == nil && b.down == nil {
+		b.store, b.down = openBucket(b.env, b.url)
 	}
 	if b.down != nil {
 		return b.down
@@ -57,13 +56,13 @@ func (b *reportBucket) do(ctx context.Context, request func(context.Context) err
 // Marks implements rollout.Bucket.
 func (b *reportBucket) Marks(ctx context.Context, ring string) (marks rollout.Marks, err error) {
 	err = b.do(ctx, func(ctx context.Context) error {
-		objects, err := b.client.List(ctx, b.prefix+rollout.RingPrefix(ring), true)
+		objects, err := b.store.List(ctx, rollout.RingPrefix(ring), true)
 		if err != nil {
 			return err
 		}
 		entries := make([]rollout.Entry, len(objects))
 		for i, object := range objects {
-			entries[i] = rollout.Entry{Key: object.Key[len(b.prefix):], Modified: object.Modified}
+			entries[i] = rollout.Entry{Key: object.Key, Modified: object.Modified}
 		}
 		marks = rollout.ParseMarks(ring, entries)
 		return nil
@@ -74,7 +73,7 @@ func (b *reportBucket) Marks(ctx context.Context, ring string) (marks rollout.Ma
 // Version implements rollout.Bucket.
 func (b *reportBucket) Version(ctx context.Context, key string) (version string, err error) {
 	err = b.do(ctx, func(ctx context.Context) error {
-		body, _, err := b.client.Get(ctx, b.prefix+key, "")
+		body, _, err := b.store.Get(ctx, key, "")
 		// A key that may list only some prefixes is refused a missing object. If it
 		// may not read at all, each refusal stands until the marks are listed anew.
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
@@ -92,29 +91,24 @@ func (b *reportBucket) Version(ctx context.Context, key string) (version string,
 
 // Put implements rollout.Bucket.
 func (b *reportBucket) Put(ctx context.Context, key string, data []byte) error {
-	return b.do(ctx, func(ctx context.Context) error { return b.client.Put(ctx, b.prefix+key, data) })
+	return b.do(ctx, func(ctx context.Context) error { return b.store.Put(ctx, key, data) })
 }
 
 // Delete implements rollout.Bucket.
 func (b *reportBucket) Delete(ctx context.Context, key string) error {
-	return b.do(ctx, func(ctx context.Context) error { return b.client.Delete(ctx, b.prefix+key) })
+	return b.do(ctx, func(ctx context.Context) error { return b.store.Delete(ctx, key) })
 }
 
-// openBucket returns a client for s3://BUCKET/PREFIX, and the prefix, which is
-// empty or ends in a slash. It connects to nothing.
-func openBucket(env *runenv.Env, url string) (client *bucket.Client, prefix string, err error) {
-	location, err := bucket.ParseURL(url)
-	if err != nil {
-		return nil, "", err
-	}
+// openBucket opens s3://BUCKET/PREFIX or file:///FOLDER until env is closed. It connects to nothing.
+func openBucket(env *runenv.Env, url string) (bucket.Store, error) {
 	s3 := env.Settings.S3
-	client, err = bucket.Access{
+	store, err := bucket.Access{
 		Endpoint: s3.Endpoint, Region: s3.Region, InstanceRole: s3.InstanceRole,
 		CAFile: env.Settings.Auth.CAFile, Getenv: env.Settings.Getenv, Secrets: env.Secrets,
-	}.Open(location.Bucket)
+	}.OpenStore(url)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	env.OnClose(client.Close)
-	return client, location.Prefix(), nil
+	env.OnClose(store.Close)
+	return store, nil
 }

@@ -17,7 +17,7 @@ import (
 
 // A Query says which reports to read. Empty fields take the agent config's values.
 type Query struct {
-	// Bucket is s3://BUCKET/PREFIX.
+	// Bucket is s3://BUCKET/PREFIX or file:///FOLDER.
 	Bucket           string
 	Endpoint, Region string
 	// Ring limits the answer to one ring.
@@ -101,13 +101,13 @@ func Forget(ctx context.Context, env *runenv.Env, query Query, host string) erro
 	if err != nil {
 		return err
 	}
-	key := reader.prefix + rollout.ReportKey(host)
-	body, _, err := reader.client.Get(ctx, key, "")
+	key := rollout.ReportKey(host)
+	body, _, err := reader.store.Get(ctx, key, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot forget %s: %s has no report from it; \"hpt-agent fleet --verbose\" lists the hosts", host, reader.url)
 	} else if err == nil {
 		_ = body.Close()
-		err = reader.client.Delete(ctx, key)
+		err = reader.store.Delete(ctx, key)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot forget %s: %w", host, err)

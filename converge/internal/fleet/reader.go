@@ -23,8 +23,8 @@ const (
 
 // A reportReader reads the reports of all hosts, each again only when it has changed.
 type reportReader struct {
-	client      *bucket.Client
-	url, prefix string
+	store bucket.Store
+	url   string
 	// brief drops the facts and the scope, which are most of a report.
 	brief bool
 	known map[string]storedReport
@@ -46,17 +46,17 @@ func openReports(env *runenv.Env, url string) (*reportReader, error) {
 	if url = cmp.Or(url, env.Settings.Report.Bucket); url == "" {
 		return nil, fmt.Errorf("there is no report bucket: pass --bucket s3://BUCKET/PREFIX, or set bucket under [report] in %s", env.Settings.File)
 	}
-	client, prefix, err := openBucket(env, url)
+	store, err := openBucket(env, url)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the report bucket: %w", err)
 	}
-	return &reportReader{client: client, url: url, prefix: prefix}, nil
+	return &reportReader{store: store, url: url}, nil
 }
 
 // read returns every object under hosts/ in the order of the hosts' names, or an
 // error: never a part.
 func (r *reportReader) read(ctx context.Context) ([]storedReport, error) {
-	objects, err := r.client.List(ctx, r.prefix+rollout.HostsPrefix, false)
+	objects, err := r.store.List(ctx, rollout.HostsPrefix, false)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the reports in %s: %w", r.url, err)
 	}
@@ -66,7 +66,7 @@ func (r *reportReader) read(ctx context.Context) ([]storedReport, error) {
 	slots := make(chan struct{}, reportReaders)
 	var readers sync.WaitGroup
 	for i, object := range objects {
-		key := object.Key[len(r.prefix):]
+		key := object.Key
 		if _, ok := rollout.HostOf(key); !ok || ctx.Err() != nil {
 			continue
 		}
@@ -100,7 +100,7 @@ func (r *reportReader) read(ctx context.Context) ([]storedReport, error) {
 }
 
 func (r *reportReader) fetch(ctx context.Context, key string, listed bucket.Object) (storedReport, error) {
-	body, _, err := r.client.Get(ctx, listed.Key, "")
+	body, _, err := r.store.Get(ctx, listed.Key, "")
 	if err != nil {
 		return storedReport{}, err
 	}

@@ -39,7 +39,7 @@ func (h SavedHost) Scope(shared map[string]cty.Value) (hieradata.Scope, error) {
 
 // SavedHosts lists the hosts in a folder or a report bucket, by name.
 func SavedHosts(ctx context.Context, env *runenv.Env, where string) ([]SavedHost, error) {
-	if bucket.IsURL(where) {
+	if bucket.IsStoreURL(where) {
 		return reportedHosts(ctx, env, where)
 	}
 	entries, err := os.ReadDir(where)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/schedule"
+	"github.com/hpt-agent/hpt-agent/internal/bucket"
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
@@ -25,8 +26,8 @@ func (s *Settings) decodeDaemon(doc *document, text []byte) (err error) {
 		}
 	}
 	s.Report = Report{Bucket: doc.Report.Bucket, MetricsListen: doc.Report.MetricsListen, MetricsTextfile: s.resolve(doc.Report.MetricsTextfile)}
-	if name, ok := strings.CutPrefix(s.Report.Bucket, "s3://"); s.Report.Bucket != "" && (!ok || name == "" || name[0] == '/') {
-		return wrong("bucket", `the report bucket must be written as "s3://BUCKET" or "s3://BUCKET/PREFIX"`)
+	if s.Report.Bucket != "" && !isReportBucket(s.Report.Bucket) {
+		return wrong("bucket", `the report bucket must be written as "s3://BUCKET" or "s3://BUCKET/PREFIX", or for a folder as "file:///FOLDER"`)
 	}
 	if listen := s.Report.MetricsListen; listen != "" && !isListenAddress(listen) {
 		return wrong("metrics_listen", `metrics_listen is %q; write an address and a port, such as "127.0.0.1:9469"`, listen)
@@ -35,6 +36,14 @@ func (s *Settings) decodeDaemon(doc *document, text []byte) (err error) {
 		return wrong("metrics_textfile", "metrics_textfile is %q; name a file that ends in .prom, since the node exporter reads no other", file)
 	}
 	return nil
+}
+
+func isReportBucket(url string) bool {
+	if name, ok := strings.CutPrefix(url, "s3://"); ok {
+		return name != "" && name[0] != '/'
+	}
+	_, err := bucket.ParseFolderURL(url)
+	return err == nil
 }
 
 func isListenAddress(address string) bool {
