@@ -77,6 +77,10 @@ func (b *memoryBucket) Put(_ context.Context, key string, data []byte) error {
 		b.reports[key] = data
 		return b.err()
 	}
+	if key == haltName {
+		b.stamps[key] = string(data)
+		return b.err()
+	}
 	if b.ringOf(key)[key] = b.now; len(data) > 0 {
 		b.stamps[key] = string(data)
 	}
@@ -88,7 +92,9 @@ func (b *memoryBucket) Delete(_ context.Context, key string) error {
 	if err := b.err(); err != nil {
 		return err
 	}
-	delete(b.ringOf(key), key)
+	if delete(b.stamps, key); key != haltName {
+		delete(b.ringOf(key), key)
+	}
 	return b.err()
 }
 

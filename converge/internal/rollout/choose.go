@@ -18,15 +18,19 @@ const (
 	HoldFailed       HoldKind = "failed"
 	HoldBucket       HoldKind = "bucket"
 	HoldUnconfigured HoldKind = "unconfigured"
+	HoldHalted       HoldKind = "halted"
+	HoldPinned       HoldKind = "pinned"
 )
 
 // A Hold is why a host does not take the tip.
 type Hold struct {
 	Kind HoldKind `json:"kind"`
-	// Revision is the tip.
+	// Revision is the tip. A pinned host does not ask for it.
 	Revision string `json:"revision"`
 	// Reason is a whole sentence, without its full stop.
 	Reason string `json:"reason"`
+	// FailedOn names the hosts whose marks are the cause of HoldFailed.
+	FailedOn []string `json:"failed_on,omitempty"`
 }
 
 func hold(kind HoldKind, tip, format string, args ...any) *Hold {
@@ -89,6 +93,8 @@ func (s situation) explain(chosen candidate, soakLeft time.Duration) *Hold {
 		return hold(HoldUnconfigured, s.Tip, "%s", s.trouble)
 	case s.trouble != nil:
 		return hold(HoldBucket, s.Tip, "cannot read the marks of ring %s: %s", s.gate.After, s.trouble)
+	case s.halt != nil:
+		return hold(HoldHalted, s.Tip, "%s", s.halt)
 	case len(admitted(s.pending[:1], s.gate, s.before)) > 0:
 		return hold(HoldSoak, s.Tip, "this host first joins ring %s on %.12s", s.gate.Ring, chosen.Revision)
 	}
@@ -107,7 +113,9 @@ func whyClosed(tip string, policy Policy, before Marks) *Hold {
 		if len(tally.Failed) < maxFailures {
 			remedy += `, or mend the host and run "hpt-agent run --once --retry" on it`
 		}
-		return hold(HoldFailed, tip, "it failed in ring %s, on %s; %s", policy.After, hosts, remedy)
+		why := hold(HoldFailed, tip, "it failed in ring %s, on %s; %s", policy.After, hosts, remedy)
+		why.FailedOn = tally.Failed[:min(len(tally.Failed), maxFailures)]
+		return why
 	}
 	return hold(HoldWaiting, tip, "it needs a pass from %d of ring %s's hosts, and has %d", policy.MinHosts, policy.After, len(tally.Passed))
 }

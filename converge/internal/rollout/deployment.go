@@ -35,6 +35,7 @@ type Deployment struct {
 	// These are not awaited.
 	Silent     []string `json:"silent"`
 	Paused     []string `json:"paused"`
+	Pinned     []string `json:"pinned"`
 	ReportOnly []string `json:"report_only"`
 }
 
@@ -44,12 +45,13 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 	d := Deployment{
 		Revision: revision, Ring: ring, State: Pending,
 		Done: []string{}, Pending: []string{}, Failed: []string{}, Refusing: []string{},
-		Silent: []string{}, Paused: []string{}, ReportOnly: []string{},
+		Silent: []string{}, Paused: []string{}, Pinned: []string{}, ReportOnly: []string{},
 	}
 	if err := checkKnown(members, ring); err != nil {
 		return d, err
 	}
 	includes, before := descendants(members, revision), upstream(waitsOf(members), ring)
+	retried := retrialOf(members)
 	var blockers, refusing []string
 	for _, m := range members {
 		tried := m.Rejected != nil && includes[m.Rejected.Revision]
@@ -60,8 +62,8 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 		if refused && !m.Refused.WillRetry && !m.Silent && !m.ReportOnly && (ring == "" || m.Ring == ring || before[m.Ring]) {
 			refusing, d.Refusal = append(refusing, m.Host), m.Refused.Cause
 		}
-		// The host that failed may since have been paused, forgotten or mended.
-		if held && m.Held.Kind == HoldFailed && !m.Silent && !m.ReportOnly && (ring == "" || m.Ring == ring || before[m.Ring]) {
+		// The host that failed may since have been paused, pinned or forgotten.
+		if held && m.Held.Kind == HoldFailed && !retried.mends(m.Held) && !m.Silent && !m.ReportOnly && (ring == "" || m.Ring == ring || before[m.Ring]) {
 			refusing = append(refusing, m.Host)
 		}
 		list := &d.Pending
@@ -77,6 +79,8 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 			list = &d.ReportOnly
 		case m.Result == Paused:
 			list = &d.Paused
+		case m.Pin != nil:
+			list = &d.Pinned
 		case includes[m.Revision] && m.Working:
 			list = &d.Done
 		case includes[m.Revision], rejected:

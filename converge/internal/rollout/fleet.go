@@ -176,7 +176,7 @@ func gates(members []Member, waits map[string][]string) []GateGroup {
 	held, newest := map[gate][]string{}, map[gate]Member{}
 	for _, m := range members {
 		size[m.Ring]++
-		if m.Working && !m.Silent && !m.ReportOnly && !m.StepsPaused {
+		if m.isAble() {
 			able[m.Ring]++
 		}
 		if m.Held != nil && !m.Silent {
@@ -186,22 +186,29 @@ func gates(members []Member, waits map[string][]string) []GateGroup {
 			}
 		}
 	}
+	retried := retrialOf(members)
+	failed := failedRings(members, retried)
 	groups := []GateGroup{}
 	for _, key := range slices.SortedFunc(maps.Keys(held), func(a, b gate) int {
 		return cmp.Or(cmp.Compare(a.Ring, b.Ring), cmp.Compare(a.After, b.After), cmp.Compare(a.kind, b.kind), a.MinHosts-b.MinHosts)
 	}) {
 		g := GateGroup{Ring: key.Ring, After: key.After, Kind: key.kind, Stalled: true, Hosts: held[key]}
-		switch {
+		switch blocked := whyBlocked(key.After, waits, failed); {
 		case key.kind == HoldSoak:
 			g.Stalled, g.Reason = false, "soaking an earlier revision"
+		case retried.mends(newest[key].Held):
+			g.Kind, g.Stalled = HoldWaiting, false
+			g.Reason = fmt.Sprintf("waiting for the hosts of ring %s that had failed to soak it again", key.After)
 		case key.kind != HoldWaiting:
 			g.Reason = newest[key].Held.Reason
+		case blocked != "":
+			g.Kind, g.Reason = HoldFailed, blocked
 		case size[key.After] == 0:
 			g.Reason = fmt.Sprintf("waiting for ring %s, in which no host reports", key.After)
 		case upstream(waits, key.After)[key.Ring]:
 			g.Reason = fmt.Sprintf("waiting for ring %s, which waits for it in turn", key.After)
 		case able[key.After] < key.MinHosts:
-			g.Reason = fmt.Sprintf("waiting for %d of ring %s's hosts, but %d of its %d are silent, paused, failing or only reporting",
+			g.Reason = fmt.Sprintf("waiting for %d of ring %s's hosts, but %d of its %d are silent, paused, pinned, failing or only reporting",
 				key.MinHosts, key.After, size[key.After]-able[key.After], size[key.After])
 		default:
 			g.Stalled, g.Reason = false, fmt.Sprintf("waiting for %d of ring %s's hosts to pass", key.MinHosts, key.After)

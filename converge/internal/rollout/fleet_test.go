@@ -28,7 +28,7 @@ func TestSurveyGroupsCausesAndFindsStalledGates(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{
 		"[{{check.site cannot reach http://HOST:80, at all} [a b]}] [c]",
-		"[d] true waiting for 1 of ring canary's hosts, but 3 of its 3 are silent, paused, failing or only reporting",
+		"[d] true waiting for 1 of ring canary's hosts, but 3 of its 3 are silent, paused, pinned, failing or only reporting",
 		"[e] false waiting for 1 of ring early's hosts to pass",
 		"[f] true waiting for ring erly, in which no host reports",
 	}, got); diff != "" {

@@ -60,17 +60,18 @@ type situation struct {
 	gate    Policy
 	before  Marks
 	trouble error
+	halt    *Halt
 }
 
 // Gate returns the revision to enforce, which is Running if there is no better,
-// and why that is not the tip. It makes at most four requests.
+// and why that is not the tip. It makes at most five requests.
 func (h *Host) Gate(ctx context.Context, q Question) (string, *Hold) {
 	m := h.Memory
 	if q.Tip == q.Running || q.Policy.IsZero() && h.Bucket == nil {
 		m.Seen, m.Closed = nil, Closed{}
 		return q.Tip, nil
 	}
-	s := situation{Question: q, gate: q.Policy, soaking: m.Soak.holds(q.Running, q.Policy)}
+	s := situation{Question: q, gate: q.Policy, soaking: m.Soak.holds(q.Running, q.Policy) && !m.soakIsMoot(q)}
 	gated := q.Policy.After != "" && !s.soaking
 	if !gated && !s.soaking && m.Taken.Revision == q.Tip {
 		return q.Tip, nil // it was given up, and is the caller's to retry or refuse
@@ -92,6 +93,9 @@ func (h *Host) Gate(ctx context.Context, q Question) (string, *Hold) {
 	if !placed && !s.before.anyJudged() {
 		// Nothing says how old the rest is: an urgent commit there may be last year's.
 		s.pending = s.pending[:1]
+	}
+	if gated && s.trouble == nil {
+		s.halt, s.trouble = h.findHalt(ctx, s)
 	}
 	chosen, peers := h.choose(ctx, s)
 	why := s.explain(chosen, m.Soak.left(q.Policy))
@@ -146,7 +150,7 @@ func (h *Host) choose(ctx context.Context, s situation) (candidate, Marks) {
 	asked := false
 	for {
 		open := admitted(pending, s.gate, s.before)
-		if s.soaking {
+		if s.soaking || s.halt != nil || s.trouble != nil {
 			open = slices.DeleteFunc(open, func(c candidate) bool { return !c.Now })
 		}
 		// The host does not go back behind what it has tried, unless that is no longer admitted.
@@ -187,6 +191,8 @@ func (h *Host) take(ctx context.Context, q Question, chosen Commit, history []Co
 		m.Taken.Ancestors = ancestorsOf(chosen.Revision, history, m.Runs)
 		m.Taken.Lineage = m.Taken.withReverts(history, m.Runs)
 	}
+	// A ring's host goes by its own pass only if it has seen that no peer has failed.
+	m.Taken.Restores = (peers != nil || q.Policy.Ring == "") && m.restores(chosen, history, peers)
 	if peers == nil || q.Plan || q.Policy.Soak == 0 {
 		return
 	}

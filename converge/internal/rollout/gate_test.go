@@ -84,7 +84,7 @@ func TestGate(t *testing.T) {
 			b.requests = requests{}
 			h := Host{Name: "me", Bucket: b, Memory: &Memory{Runs: Lineage{Revision: "b", Ancestors: []string{"a"}}}}
 			got, held := h.Gate(t.Context(), question(c.history, c.running, c.policy))
-			if got != c.want || (held == nil) != (c.held == "") || held != nil && held.Kind != c.held || b.total() > 4 {
+			if got != c.want || (held == nil) != (c.held == "") || held != nil && held.Kind != c.held || b.total() > 5 {
 				t.Errorf("got %q, %+v, in %d requests; want %q, %q", got, held, b.total(), c.want, c.held)
 			}
 		})

@@ -48,7 +48,7 @@ type Mark struct {
 }
 
 // RingPrefix starts the key of each of a ring's marks.
-func RingPrefix(ring string) string { return "rings/" + ring + "/" }
+func RingPrefix(ring string) string { return RingsPrefix + ring + "/" }
 
 // stampKey names an object that is rewritten after each pass or failure. A
 // host that waits reads it in place of the listing, which costs far more.
@@ -88,6 +88,7 @@ func ParseMarks(ring string, entries []Entry) Marks {
 		host, _ := url.PathUnescape(escaped)
 		tally := marks[revision]
 		switch {
+		case revision == haltName && rest == "":
 		case Verdict(rest) == VerdictStarted:
 			tally.Started = true
 		case Verdict(verdict) == VerdictPassed && host != "":

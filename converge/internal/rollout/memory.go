@@ -36,6 +36,8 @@ type Memory struct {
 	Runs   Lineage `json:"runs,omitzero"`
 	// Taken is the last revision that the gate let through.
 	Taken Taken `json:"taken,omitzero"`
+	// Passed are the last revisions whose soak the host has ended, newest first.
+	Passed []string `json:"passed,omitempty"`
 	// Seen stands in for the history of a source that has none, newest first.
 	Seen   []Commit `json:"seen,omitempty"`
 	Closed Closed   `json:"closed,omitzero"`
@@ -73,6 +75,8 @@ type Lineage struct {
 type Taken struct {
 	Lineage
 	Now bool `json:"now,omitempty"`
+	// Restores says that it has the files of one that the host has passed.
+	Restores bool `json:"restores,omitempty"`
 }
 
 // Closed is the gate's last refusal, which stands while nothing that it rests on changes.

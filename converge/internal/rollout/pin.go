@@ -12,3 +12,18 @@ type Pin struct {
 	// Until is zero for a pin that lasts until unpin.
 	Until time.Time `json:"until,omitzero"`
 }
+
+// Hold says why the host takes no other revision.
+func (p Pin) Hold() *Hold {
+	reason := "this host is pinned to " + short(p.Revision)
+	if p.By != "" {
+		reason += " by " + p.By
+	}
+	if !p.Until.IsZero() {
+		reason += " until " + p.Until.UTC().Format(time.RFC3339)
+	}
+	if p.Reason != "" {
+		reason += ": " + p.Reason
+	}
+	return &Hold{Kind: HoldPinned, Reason: reason}
+}

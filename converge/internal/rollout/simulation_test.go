@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// mostRequests is what one run can make: four at the gate, a report, and for each
+// mostRequests is what one run can make: five at the gate, a report, and for each
 // mark a listing, the mark, a withdrawal, the stamp and the tidying.
-const mostRequests = 4 + 1 + marksPerRun*(4+maxDeletes)
+const mostRequests = 5 + 1 + marksPerRun*(4+maxDeletes)
 
 func threeRings(hosts int) []simRing {
 	return []simRing{
@@ -39,7 +39,7 @@ func TestTenThousandHostsInTrouble(t *testing.T) {
 	t.Parallel()
 	s := scenario{
 		seed: 4, rings: threeRings(10_000), length: 4 * time.Hour, troubled: 150 * time.Minute, pushing: 4 * time.Hour,
-		pushEvery: 3 * time.Minute, bad: 0.25, urgent: 0.02, late: 0.5, blackouts: 1,
+		pushEvery: 3 * time.Minute, bad: 0.25, urgent: 0.02, late: 0.5, blackouts: 1, halts: true,
 	}
 	large := simulate(t, s)
 	large.wantNoStarving(time.Hour)
@@ -47,6 +47,9 @@ func TestTenThousandHostsInTrouble(t *testing.T) {
 	t.Logf("%d commits, %d both passed and failed, %+v, longest listing %d", len(large.commits), large.temptations(), large.tally, large.bucket.longestListing)
 	if tally := large.tally; large.temptations() == 0 || tally.reverts == 0 || tally.deaths == 0 || tally.outages == 0 || tally.lateRollbacks == 0 || tally.reprieves == 0 {
 		t.Errorf("the seed leaves some kind of trouble out: %+v", tally)
+	}
+	if large.operator.halts < 2 || large.operator.heldRuns == 0 {
+		t.Errorf("the seed has too few halts: %+v", large.operator)
 	}
 	large.logCost("a push every 3 minutes")
 
@@ -67,7 +70,7 @@ func TestSmallFleetsNeverStarve(t *testing.T) {
 		soak := []time.Duration{0, 90 * time.Second, 10 * time.Minute}[seed%3]
 		w := simulate(t, scenario{
 			seed: seed, length: 8 * time.Hour, troubled: 6 * time.Hour, pushing: 8 * time.Hour,
-			pushEvery: []time.Duration{20 * time.Second, 2 * time.Minute}[seed%2], bad: 0.08, urgent: 0.005, late: 0.5, blackouts: 1,
+			pushEvery: []time.Duration{20 * time.Second, 2 * time.Minute}[seed%2], bad: 0.08, urgent: 0.005, late: 0.5, blackouts: 1, halts: seed%4 == 0,
 			rings: []simRing{
 				{Policy{Ring: "canary", Soak: soak}, 3},
 				{Policy{Ring: "early", After: "canary", MinHosts: 2 + int(seed/6%2), Soak: soak * 3 / 2}, 4},

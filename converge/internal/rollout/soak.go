@@ -11,7 +11,7 @@ type Soak struct {
 	// Under is the policy by which the revision was taken. It goes on binding, so
 	// that a commit cannot cut its own soak short.
 	Under Policy `json:"under,omitzero"`
-	// Skip is set for a revision with "Hpt-Rollout: now".
+	// Skip is set for a revision with "Hpt-Rollout: now", or with files that the host has passed.
 	Skip bool `json:"skip,omitempty"`
 	// Resumed is set for a revision that a late rollback has gone back to. The ring has
 	// moved on from it, so the host neither waits on it nor passes it.
@@ -82,7 +82,7 @@ func (m *Memory) observe(run Run) {
 	}
 	if m.Soak.Revision != run.Revision {
 		m.Soak = Soak{
-			Revision: run.Revision, Under: before, Skip: m.Taken.Revision == run.Revision && m.Taken.Now,
+			Revision: run.Revision, Under: before, Skip: m.Taken.Revision == run.Revision && (m.Taken.Now || m.Taken.Restores),
 			Resumed: run.RolledBack && m.Soak.Revision != "",
 		}
 	}
@@ -91,6 +91,7 @@ func (m *Memory) observe(run Run) {
 	if !m.Soak.Passing || m.Soak.Resumed || m.Soak.left(run.Policy) > 0 {
 		return
 	}
+	m.rememberPass(run.Revision)
 	if m.Failed == run.Revision {
 		m.Failed = "" // the pass withdraws that mark, so another failure needs another
 	}
@@ -104,6 +105,12 @@ func (m *Memory) observe(run Run) {
 }
 
 func (m *Memory) oweFailures(run Run) {
+	if run.Rejected != "" {
+		m.distrust(run.Rejected)
+	}
+	for _, revision := range run.Unhealthy {
+		m.distrust(revision)
+	}
 	if slices.Contains(run.Unhealthy, run.Revision) {
 		m.Soak.Served, m.Soak.Passed = 0, nil // only a whole soak can make up for it
 	}

@@ -24,6 +24,8 @@ type scenario struct {
 	// in a hundred begin an outage that fails every revision's check.
 	late      float64
 	blackouts int
+	// halts says that an operator halts the rollout now and then while there is trouble.
+	halts bool
 }
 
 type simRing struct {
@@ -89,6 +91,7 @@ type world struct {
 	downTill     time.Duration
 	blackoutTill time.Duration
 	faulted      bool
+	operator     simOperator
 
 	soaked map[ringRevision]map[int]bool
 	// failed holds the failures that a host had the chance to tell the bucket of.
@@ -131,6 +134,7 @@ func simulate(t *testing.T, s scenario) *world {
 			w.blackoutTill = min(w.now+upTo(w.plot, 8*time.Minute), s.troubled)
 			w.tally.blackouts++
 		}
+		w.operate()
 		for _, h := range bySecond[w.now/time.Second%60] {
 			w.trouble(h)
 			w.run(h)
@@ -224,6 +228,9 @@ func (w *world) enforce(h *simHost, run *Run, report *Report) {
 	offered, held := h.Gate(w.t.Context(), q)
 	if report.Result, report.Held = "failed", held; offered == "" {
 		return
+	}
+	if held != nil && held.Kind == HoldHalted {
+		w.operator.heldRuns++
 	}
 	if held != nil && held.Kind == HoldFailed {
 		w.tally.refusals++
@@ -339,6 +346,8 @@ func (w *world) judgeMove(h *simHost, to int) {
 	case to < h.running:
 		fault = "which is backwards"
 	case commit.Now:
+	case w.operator.halted && h.policy.After != "":
+		fault = "while the rollout was halted"
 	case h.running >= 0 && h.served < h.policy.Soak && !w.commits[h.running].Now && !h.free:
 		fault = "before the end of its soak"
 	case commit.revertedAt > 0 && (h.running < 0 || w.commits[h.running].revertedAt != commit.revertedAt):
