@@ -59,4 +59,8 @@ type (
 	// A Hold is why a host does not take its source's newest revision. Its Kind is
 	// "soak", "waiting", "failed", "bucket" or "unconfigured".
 	Hold = rollout.Hold
+	// A Caption is a commit's subject, author and time.
+	Caption = rollout.Caption
+	// Captions are by revision. One from a bucket or a folder has none.
+	Captions = rollout.Captions
 )

@@ -32,6 +32,8 @@ type logEntry struct {
 	Step     string           `json:"step,omitempty"`
 	Result   string           `json:"result,omitempty"`
 	Origin   string           `json:"origin,omitempty"`
+	// Commit is that of Revision, on a run's summary.
+	Commit converge.Caption `json:"commit,omitzero"`
 	// topic, if set, says what is new in place of a message that counts down.
 	topic string
 	// whole, if set, is the message with all of a failed step's output.
@@ -81,6 +83,9 @@ func (l *daemonLog) ran(report *converge.Report, plan bool) {
 	}
 	if isNew(summary) || news || len(before) != len(l.standing) {
 		summary.Message = runVerdict(report, plan) + " in " + took(report.DurationMS) + "."
+		if commit := describeCommit(report.Commits, report.Revision, time.Now()); commit != "" {
+			summary.Message, summary.Commit = summary.Message+" Commit: "+commit, report.Commits[report.Revision]
+		}
 		l.write(summary)
 	}
 }
@@ -106,10 +111,10 @@ func (l *daemonLog) entries(report *converge.Report, plan bool) (entries []logEn
 	add(journal.PriErr, report.SourceError, errorBesideRollback(report))
 	add(journal.PriWarning, report.Warnings...)
 	if back := report.Rollback; back != nil {
-		entries = append(entries, logEntry{Priority: journal.PriErr, Message: describeRollback(back), topic: back.Revision + back.At.String()})
+		entries = append(entries, logEntry{Priority: journal.PriErr, Message: describeRollback(back) + commitLine(report, back.Revision), topic: back.Revision + back.At.String()})
 	}
 	if held := report.Held; held != nil {
-		entries = append(entries, logEntry{Priority: journal.PriNotice, Message: held.Reason, topic: held.Revision + string(held.Kind)})
+		entries = append(entries, logEntry{Priority: journal.PriNotice, Message: held.Reason + commitLine(report, held.Revision), topic: held.Revision + string(held.Kind)})
 	}
 	for _, d := range report.Diagnostics {
 		priority, place := journal.PriWarning, ""
@@ -125,6 +130,13 @@ func (l *daemonLog) entries(report *converge.Report, plan bool) (entries []logEn
 		entries = append(entries, l.stepEntries(s, plan)...)
 	}
 	return entries
+}
+
+func commitLine(report *converge.Report, revision string) string {
+	if commit := describeCommit(report.Commits, revision, time.Now()); commit != "" {
+		return "\nCommit: " + commit
+	}
+	return ""
 }
 
 func (l *daemonLog) stepEntries(s converge.StepReport, plan bool) (entries []logEntry) {

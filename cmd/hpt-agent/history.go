@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,12 +58,23 @@ func (c *cli) printPastRun(run converge.PastRun) {
 		status = c.paint.in(red, run.Status)
 	}
 	c.printf("%s  %-12.12s  %s: %d changed, %d failed", localTime(run.Started), orNone(run.Revision), status, run.Changed, run.Failed)
+	switch {
+	case run.Deployed > 0 && run.Repaired > 0:
+		c.printf(", deployed and drift repaired")
+	case run.Deployed > 0:
+		c.printf(", deployed")
+	case run.Repaired > 0:
+		c.printf(", drift repaired")
+	}
 	if run.Runs > 1 {
 		c.printf(" (%d runs, until %s)", run.Runs, localTime(run.LastStarted))
 	}
 	c.printf("\n")
+	if commit := describeCommit(run.Commits, run.Revision, time.Now()); commit != "" {
+		c.printf("  commit  %s\n", commit)
+	}
 	if run.RolledBack != "" {
-		c.printf("  rolled back %.12s: %s\n", run.RolledBack, oneLine(run.RollbackReason))
+		c.printf("  rolled back %s: %s\n", describeRevision(run.Commits, run.RolledBack, time.Now()), oneLine(run.RollbackReason))
 		if c.verbose {
 			c.printPastRollback(run)
 		}
@@ -106,6 +118,9 @@ func (c *cli) printPastStep(indent string, s converge.PastStep) {
 		if detail = cmp.Or(detail, describeChanges(tried)); s.Result == "failed" && s.Origin != "" {
 			evidence = strings.ReplaceAll(originAndOutput(tried, true), "\n", "\n"+indent)
 		}
+	}
+	if s.Drift {
+		detail = strings.TrimSpace("(drift) " + detail)
 	}
 	c.printf("%s%s%s\n", indent, strings.TrimSpace(fmt.Sprintf("%-7s %s  %s", s.Result, oneLine(s.Address), oneLine(detail))), evidence)
 }

@@ -47,6 +47,7 @@ func (c *cli) report(plan bool, work func() *converge.Report) error {
 		}
 		c.printRollback(report.Rollback)
 		c.printOutputs(report.Outputs)
+		c.printCommits(report)
 		c.printSummary(report, plan)
 	}
 	switch {

@@ -37,6 +37,11 @@ func (c *cli) printStatus(s *converge.Status, now time.Time) {
 	if s.Revision != "" {
 		c.printStatusRow("Revision", fmt.Sprintf("%.12s of %s", s.Revision, s.Source))
 	}
+	if s.LastRun != nil {
+		for _, line := range slices.Backward(describeCommits(s.LastRun, now)) {
+			c.printStatusRow("Commit", line)
+		}
+	}
 	if s.ReportOnly {
 		c.printStatusRow("Mode", "report: runs only plan")
 	}

@@ -22,6 +22,8 @@ func roughSpan(d time.Duration) string {
 	return fmt.Sprintf("%ds", max(d, 0)/time.Second)
 }
 
+func ago(then, now time.Time) string { return roughSpan(now.Sub(then)) + " ago" }
+
 func took(milliseconds int64) string {
 	d := time.Duration(milliseconds) * time.Millisecond
 	if d < time.Second {

@@ -78,7 +78,7 @@ func runOnLaptop(t *testing.T, script string) (string, error) {
 // take any time, "..." is any text, and each revision on the page stands for one
 // real revision throughout.
 func showsAs(printed, shown string, revisions map[string]string) bool {
-	revision, took := regexp.MustCompile(`\b[0-9a-f]{12}\b`), regexp.MustCompile(`(?m) in [\d.ms]+\.$`)
+	revision, took := regexp.MustCompile(`\b[0-9a-f]{12}\b`), regexp.MustCompile(`(?m)( in [\d.ms]+\.|, \d+[sm] ago\))$`)
 	pattern := regexp.QuoteMeta(took.ReplaceAllString(shown, "."))
 	pattern = strings.ReplaceAll(revision.ReplaceAllString(pattern, `([0-9a-f]{12})`), `\.\.\.`, `(?s:.*?)`)
 	match := regexp.MustCompile("^" + pattern + "$").FindStringSubmatch(took.ReplaceAllString(printed, "."))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,23 +128,33 @@ func (c Cache) restore(revision string) *Tree {
 	if !ok {
 		return nil
 	}
-	for _, name := range c.list(mirrorsDir) {
-		dir, err := os.OpenRoot(filepath.Join(c.Dir, mirrorsDir, name))
-		if err != nil {
-			continue
-		}
-		repo, err := Open(dir)
-		_ = dir.Close()
-		if err != nil {
-			continue
-		}
-		tree, err := c.extract(context.Background(), repo, commit)
-		_ = repo.Close()
-		if err == nil {
+	for repo := range c.mirrors() {
+		if tree, err := c.extract(context.Background(), repo, commit); err == nil {
 			return tree
 		}
 	}
 	return nil
+}
+
+// mirrors opens each one that can be opened, for the length of its turn.
+func (c Cache) mirrors() iter.Seq[*Repository] {
+	return func(yield func(*Repository) bool) {
+		for _, name := range c.list(mirrorsDir) {
+			dir, err := os.OpenRoot(filepath.Join(c.Dir, mirrorsDir, name))
+			if err != nil {
+				continue
+			}
+			repo, err := Open(dir)
+			_ = dir.Close()
+			if err != nil {
+				continue
+			}
+			more := yield(repo)
+			if _ = repo.Close(); !more {
+				return
+			}
+		}
+	}
 }
 
 func (c Cache) extract(ctx context.Context, repo *Repository, commit plumbing.Hash) (*Tree, error) {

@@ -73,6 +73,9 @@ type Change struct {
 	// Fresh says that Apply leaves the thing as a refresh would, as starting a
 	// stopped service does, and so settles the notifications stored so far.
 	Fresh bool
+	// Upstream says that the change brings in something newer from elsewhere, such as a
+	// branch's next commit. It is then no repair of drift.
+	Upstream bool
 	// Touches lists what changes beyond the step's claims and edits, such as the
 	// files of a tree. Watchers and triggers go by these too.
 	Touches []Thing

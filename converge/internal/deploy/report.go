@@ -87,7 +87,21 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 		enforced, _ := d.store.Revisions().Find(d.source.Identity())
 		run.Revision = enforced.Revision
 	}
+	run.Commits = d.source.Captions(namedRevisions(run, done.candidate.Offer.Tree.Revision)...)
 	return run
+}
+
+// namedRevisions returns those that the reports of a run speak of. One that was offered
+// and is not enforced has failed, or does not compile.
+func namedRevisions(run report.Run, offered string) []string {
+	revisions := []string{run.Revision, offered}
+	if run.Held != nil {
+		revisions = append(revisions, run.Held.Revision)
+	}
+	if run.AvoidsRevision() {
+		revisions = append(revisions, run.Rollback.Rejected.Revision.ID)
+	}
+	return revisions
 }
 
 // speaksForHost reports whether the fleet is to hear of a run. Part of a run says

@@ -67,6 +67,8 @@ type StepReport struct {
 	// Action and Changes are what was done, planned, or tried by a step that failed.
 	Action  string        `json:"action,omitempty"`
 	Changes []FieldChange `json:"changes,omitempty"`
+	// Drift says that the change puts back what something else has changed, and deploys nothing.
+	Drift bool `json:"drift,omitempty"`
 	// Command is what the step is to run. Only a plan has it.
 	Command *step.Command `json:"command,omitempty"`
 	// Error says why the step is failed, skipped, held or pending.
@@ -75,6 +77,11 @@ type StepReport struct {
 	Output     string   `json:"output,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
 	DurationMS int64    `json:"duration_ms,omitempty"`
+}
+
+// Deployed reports whether the step has changed the host, other than by a repair or a refresh.
+func (s StepReport) Deployed() bool {
+	return (s.Result == Changed || s.Result == Removed) && !s.Drift && s.Action != string(step.Refresh)
 }
 
 // A FieldChange is one difference between the host and the config.
@@ -118,7 +125,7 @@ func (r *run) outcome(err error) Outcome {
 func (t *task) report(secrets *secret.Known, plan bool) StepReport {
 	report := StepReport{
 		Address: string(t.Address), Result: t.result, Origin: t.Origin,
-		Action: string(t.action), DurationMS: t.duration.Milliseconds(),
+		Action: string(t.action), Drift: t.drift && !t.blocked(), DurationMS: t.duration.Milliseconds(),
 	}
 	// An error may quote the attributes of a sensitive step, which are no secret elsewhere.
 	var own secret.Known

@@ -180,6 +180,7 @@ func (r *run) run(ctx context.Context) error {
 		return err
 	}
 	r.revokeInLists(ctx)
+	r.markDrift()
 	_ = r.recordDefinitions() // a step that is not known to have converged only waits
 	r.stopped = r.stopped || r.halfDone
 	// What only the failed revision had may be what keeps a check from passing.

@@ -39,6 +39,8 @@ type task struct {
 	duration time.Duration
 
 	applied, refreshed bool
+	// upstream is as in one of its changes, and drift is set by markDrift.
+	upstream, drift bool
 	// waived marks a check that holds up no step any more, and is judged only at the end.
 	waived bool
 	// batched says that its change was tried together with a neighbour's.
@@ -129,6 +131,7 @@ func (t *task) note(change step.Change, patches bool) {
 	if t.action == "" {
 		t.action = change.Action
 	}
+	t.upstream = t.upstream || change.Upstream
 	earlier := t.changes
 	for _, diff := range change.Diffs {
 		if slices.ContainsFunc(earlier, func(known FieldChange) bool { return known.Field == diff.Field }) {

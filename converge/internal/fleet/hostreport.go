@@ -29,7 +29,7 @@ const (
 func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runenv.Interrupts) rollout.Report {
 	own := rollout.Report{
 		Result: run.Status(), Revision: run.Revision, Working: run.Verdict == report.Good, ReportOnly: run.ReportOnly,
-		Held: run.Held, Rejected: m.rejection(run), Time: run.Started.UTC().Truncate(time.Second), Scope: m.redactedJSON(cty.ObjectVal(scope.Vars)),
+		Commits: run.Commits, Held: run.Held, Rejected: m.rejection(run), Time: run.Started.UTC().Truncate(time.Second), Scope: m.redactedJSON(cty.ObjectVal(scope.Vars)),
 	}
 	if run.Refused != "" {
 		// An archive is refused between its upload and that of its signature.

@@ -89,6 +89,7 @@ func pastRun(report *Report, restored bool) state.PastRun {
 	past := state.PastRun{
 		Started: report.Started, DurationMS: report.DurationMS, Revision: report.Revision, Status: report.Status,
 		SourceError: clipPast(report.SourceError), Error: Clip(report.Error, pastErrorBytes), Failed: report.Failed, Steps: []state.PastStep{},
+		Commits: report.Commits,
 	}
 	if back := report.Rollback; back != nil && (restored || back.Steps != nil) {
 		past.RolledBack, past.RollbackReason = back.Revision, clipPast(back.Reason)
@@ -101,6 +102,13 @@ func pastRun(report *Report, restored bool) state.PastRun {
 	past.Steps = append(past.Steps, stepsWith(report.Steps, engine.Failed)...)
 	if !report.ReportOnly {
 		past.Changed = report.Changed
+		for _, s := range report.Steps {
+			if s.Drift {
+				past.Repaired++
+			} else if s.Deployed() && !restored {
+				past.Deployed++
+			}
+		}
 		past.Steps = append(past.Steps, stepsWith(report.Steps, engine.Changed, engine.Removed)...)
 	}
 	return past
@@ -119,7 +127,7 @@ func stepsWith(steps []engine.StepReport, results ...engine.Result) (past []stat
 			continue
 		}
 		one := state.PastStep{
-			Address: clipPast(s.Address), Result: string(s.Result), Error: clipPast(s.Error), Origin: s.Origin, Action: s.Action,
+			Address: clipPast(s.Address), Result: string(s.Result), Error: clipPast(s.Error), Origin: s.Origin, Action: s.Action, Drift: s.Drift,
 			Output: lastBytes(s.Output, pastOutputBytes/max(printed, 1)),
 		}
 		for _, change := range s.Changes[:min(len(s.Changes), pastChanges)] {

@@ -57,6 +57,8 @@ type Report struct {
 	// Ring is the host's ring, and Held says why it does not take the newest revision.
 	Ring string        `json:"ring,omitempty"`
 	Held *rollout.Hold `json:"held,omitempty"`
+	// Commits has the subject, author and time of each revision that the report names.
+	Commits rollout.Captions `json:"commits,omitempty"`
 	// Diagnostics are the compiler's errors and warnings.
 	Diagnostics []config.Diagnostic `json:"diagnostics,omitempty"`
 	// Warnings are those that belong to no step and no line.
@@ -101,7 +103,7 @@ func New(run Run) *Report {
 		Started: run.Started.UTC().Truncate(time.Second), DurationMS: run.Duration.Milliseconds(),
 		Passes: run.Outcome.Passes, Changed: run.Changed(), Failed: run.Outcome.Count(engine.Failed), Skipped: run.Outcome.Count(engine.Skipped),
 		Outputs: outputsOf(run), Steps: run.Outcome.Steps, ReportOnly: run.ReportOnly,
-		Ring: run.Ring, Held: run.Held, Diagnostics: run.Diagnostics, Warnings: run.Warnings,
+		Ring: run.Ring, Held: run.Held, Commits: run.Commits, Diagnostics: run.Diagnostics, Warnings: run.Warnings,
 	}
 	if report.Steps == nil {
 		report.Steps = []engine.StepReport{}

@@ -38,6 +38,7 @@ type Run struct {
 	Refused string
 	Ring    string
 	Held    *rollout.Hold
+	Commits rollout.Captions
 
 	// Revision is the one that was enforced in the end. Desired, Outcome and Verdict are for it.
 	Revision string

@@ -30,7 +30,7 @@ func unfinished(dir state.Dir) *Report {
 	var before Report
 	_ = dir.LastReport(&before) // it only names the host and its revision
 	return &Report{
-		Format: reportFormat, Host: before.Host, Revision: before.Revision, Ring: before.Ring, ReportOnly: before.ReportOnly,
+		Format: reportFormat, Host: before.Host, Revision: before.Revision, Commits: before.Commits, Ring: before.Ring, ReportOnly: before.ReportOnly,
 		Status: Failed, Error: unfinishedError, Started: started.UTC().Truncate(time.Second),
 		Outputs: map[string]json.RawMessage{}, Steps: []engine.StepReport{},
 	}

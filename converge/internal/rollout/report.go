@@ -34,12 +34,17 @@ type Report struct {
 	Ancestors []string `json:"ancestors,omitempty"`
 	// Reverts are those among Revision and Ancestors.
 	Reverts []Revert `json:"reverts,omitempty"`
+	// Commits describes the revisions that the report names.
+	Commits Captions `json:"commits,omitempty"`
 	// Working says that the run of Revision itself went well, whatever became of
 	// the pull or of a newer revision.
 	Working bool `json:"working"`
 	// ReportOnly is mode = "report", in which Drift counts the steps that would change.
 	ReportOnly bool `json:"report_only,omitempty"`
 	Drift      int  `json:"drift,omitempty"`
+	// DriftSteps are the first of those.
+	DriftSteps []string `json:"drift_steps,omitempty"`
+	Activity
 
 	Ring     string `json:"ring,omitempty"`
 	After    string `json:"after,omitempty"`
@@ -114,7 +119,8 @@ func ParseReport(data []byte) (Report, error) {
 
 // digest changes when the result does. It leaves out what may differ from one
 // run to the next on a host where nothing happens: facts, and the wording of
-// failures and of the gate, in which times, ports and counts appear.
+// failures and of the gate, in which times, ports and counts appear. Of a repair it
+// takes only the step, so a host that keeps drifting does not keep writing.
 func (r *Report) digest() uint64 {
 	parts := append(make([]string, 0, 32),
 		r.Host, r.Result, r.Revision, strconv.FormatBool(r.Working), strconv.FormatBool(r.ReportOnly), strconv.Itoa(r.Drift),
@@ -138,6 +144,9 @@ func (r *Report) digest() uint64 {
 	}
 	for _, failure := range r.Failures {
 		parts = append(parts, "failure", failure.Subject)
+	}
+	for _, repair := range r.Repairs {
+		parts = append(parts, "repair", repair.Step)
 	}
 	for _, hold := range r.Holds {
 		parts = append(parts, "hold", hold.Subject, hold.Message)

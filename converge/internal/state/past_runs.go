@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 )
 
 const (
@@ -29,6 +31,12 @@ type PastRun struct {
 	Error       string    `json:"error"`
 	Changed     int       `json:"changed"`
 	Failed      int       `json:"failed"`
+	// Deployed and Repaired count those of the changed steps that brought something new,
+	// and those that repaired drift. A refresh is neither.
+	Deployed int `json:"deployed"`
+	Repaired int `json:"repaired"`
+	// Commits is as in the report.
+	Commits rollout.Captions `json:"commits,omitempty"`
 	// RolledBack is the revision that the run tried and undid, if any.
 	RolledBack     string `json:"rolled_back,omitempty"`
 	RollbackReason string `json:"rollback_reason,omitempty"`
@@ -49,6 +57,8 @@ type PastStep struct {
 	// Action and Changes are what it did or tried.
 	Action  string       `json:"action,omitempty"`
 	Changes []PastChange `json:"changes,omitempty"`
+	// Drift is as in the report.
+	Drift bool `json:"drift,omitempty"`
 	// Output is the end of what it printed when it failed.
 	Output string `json:"output,omitempty"`
 }
@@ -64,7 +74,7 @@ type PastChange struct {
 func (r PastRun) like(other PastRun) bool {
 	return r.Revision == other.Revision && r.Status == other.Status && r.Changed == other.Changed && r.Failed == other.Failed &&
 		r.RolledBack == other.RolledBack && (r.SourceError == "") == (other.SourceError == "") && (r.Error == "") == (other.Error == "") &&
-		slices.EqualFunc(r.Steps, other.Steps, func(a, b PastStep) bool { return a.Address == b.Address && a.Result == b.Result })
+		slices.EqualFunc(r.Steps, other.Steps, func(a, b PastStep) bool { return a.Address == b.Address && a.Result == b.Result && a.Drift == b.Drift })
 }
 
 // History returns the past runs, newest first. It needs no lock.

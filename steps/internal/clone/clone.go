@@ -118,6 +118,7 @@ func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 	}
 	for _, diff := range found.Diffs {
 		change.Diffs = append(change.Diffs, step.Diff{Field: diff.Field, From: diff.From, To: diff.To})
+		change.Upstream = change.Upstream || !found.New && diff.Field == "ref"
 	}
 	return change, nil
 }

@@ -109,7 +109,8 @@ func (p *Package) compare(ctx context.Context, s *system) (step.Change, error) {
 	} else if !have.present() {
 		action = step.Create
 	}
-	return step.Change{Action: action, Diffs: []step.Diff{{Field: "version", From: have.String(), To: want}}}, nil
+	upgrade := action == step.Update && p.latest()
+	return step.Change{Action: action, Upstream: upgrade, Diffs: []step.Diff{{Field: "version", From: have.String(), To: want}}}, nil
 }
 
 // wanted describes what the package should become, or returns "" if it is that.

@@ -52,7 +52,7 @@ func (p *Package) compareAll(ctx context.Context, s *system) (step.Change, error
 	if err != nil || len(due) == 0 {
 		return step.Change{}, err
 	}
-	change := step.Change{Action: step.Update}
+	change := step.Change{Action: step.Update, Upstream: true}
 	for i, name := range slices.Sorted(maps.Keys(due)) {
 		change.Touches = append(change.Touches, step.Thing{Type: step.PackageThing, Name: name})
 		if i < mostListed {
