@@ -12,6 +12,8 @@ type (
 	FleetQuery = fleet.Query
 	// A Fleet is what the hosts' reports add up to.
 	Fleet = rollout.Fleet
+	// A FleetHost is a host of one, as its last report has it.
+	FleetHost = rollout.Member
 	// A Deployment is how far a revision has come. Its State is "pending",
 	// "deployed" or "failed".
 	Deployment = rollout.Deployment

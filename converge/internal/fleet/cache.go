@@ -22,7 +22,7 @@ func (r *reportReader) useCache() (save func()) {
 	if err != nil {
 		return func() {}
 	}
-	path := filepath.Join(dir, "hpt-agent", "fleet-1.json")
+	path := filepath.Join(dir, "hpt-agent", "fleet-2.json")
 	var cache fleetCache
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &cache) == nil && cache.URL == r.url {
 		for key, s := range cache.Reports {

@@ -42,6 +42,7 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 	if own.ReportOnly {
 		own.Drift, own.Working = run.Changed(), run.Revision != "" && run.Outcome.Count(engine.Failed) == 0
 	}
+	m.addActivity(&own, run)
 	add := func(causes *[]rollout.Cause, subject, message string) {
 		if message != "" && len(*causes) < maxCauses {
 			*causes = append(*causes, rollout.Cause{Subject: m.causeLine(subject), Message: m.causeLine(message)})

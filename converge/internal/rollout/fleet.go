@@ -30,6 +30,12 @@ type Fleet struct {
 	Holds     []CauseGroup    `json:"holds"`
 	Silent    []string        `json:"silent"`
 	Hosts     []Member        `json:"hosts"`
+	// Bucket is where the reports were read.
+	Bucket string `json:"bucket"`
+	// Newest is the newest revision that a host runs, has tried or waits for.
+	Newest string `json:"newest"`
+	// Commits describes the revisions, for all of Hosts.
+	Commits Captions `json:"commits"`
 	// Halt is set while the rollout is halted.
 	Halt *Halt `json:"halt,omitempty"`
 	// Leases are those that hosts have now.
@@ -70,6 +76,8 @@ func Survey(members []Member, ring string, warnings []string) (*Fleet, error) {
 		return nil, err
 	}
 	fleet := &Fleet{Format: reportFormat, Revisions: []RevisionGroup{}, Silent: []string{}, Hosts: []Member{}, Warnings: warnings}
+	fleet.Commits = captionsOf(members)
+	fleet.Newest = newestOf(members, fleet.Commits)
 	revisions := map[[3]string][]string{}
 	failures, holds := map[Cause][]string{}, map[Cause][]string{}
 	for _, m := range members {
@@ -110,7 +118,7 @@ func Survey(members []Member, ring string, warnings []string) (*Fleet, error) {
 
 // brief leaves out what is long and of no use in a survey.
 func (m Member) brief() Member {
-	m.Ancestors, m.Reverts, m.Facts, m.Scope = nil, nil, nil, nil
+	m.Ancestors, m.Reverts, m.Commits, m.Facts, m.Scope = nil, nil, nil, nil, nil
 	if m.Rejected != nil {
 		m.Rejected = new(*m.Rejected)
 		m.Rejected.Ancestors = nil

@@ -47,7 +47,8 @@ type Memory struct {
 	Unhealthy []string `json:"unhealthy,omitempty"`
 	Owed      []Mark   `json:"owed,omitempty"`
 	// Refused is the revision that the last pull refused.
-	Refused string `json:"refused,omitempty"`
+	Refused  string   `json:"refused,omitempty"`
+	Activity Activity `json:"activity,omitzero"`
 	// Destination is the bucket that the host last had.
 	Destination string `json:"destination,omitempty"`
 	// Reported is the digest of the last report that the bucket took.
