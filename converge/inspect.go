@@ -11,24 +11,25 @@ import (
 
 // The options and results of the commands that change nothing.
 type (
-	Validation     = inspect.Validation
-	HostValidation = inspect.HostValidation
-	RenderOptions  = inspect.RenderOptions
-	Rendering      = inspect.Rendering
-	RenderedStep   = inspect.RenderedStep
-	Query          = inspect.Query
-	PreviewOptions = preview.Options
-	Preview        = preview.Preview
-	FailureGroup   = preview.FailureGroup
-	StepChange     = preview.Change
+	ValidateOptions = inspect.ValidateOptions
+	Validation      = inspect.Validation
+	HostValidation  = inspect.HostValidation
+	RenderOptions   = inspect.RenderOptions
+	Rendering       = inspect.Rendering
+	RenderedStep    = inspect.RenderedStep
+	Query           = inspect.Query
+	PreviewOptions  = preview.Options
+	Preview         = preview.Preview
+	FailureGroup    = preview.FailureGroup
+	StepChange      = preview.Change
 )
 
 // ErrNotFound is wrapped by the error for a key that Hiera does not have.
 var ErrNotFound = inspect.ErrNotFound
 
 // Validate compiles config files or one repository, for this host or for saved ones.
-func (a *Agent) Validate(ctx context.Context, paths []string, hostsDir string) *Validation {
-	return inspect.Validate(ctx, a.options(), paths, hostsDir)
+func (a *Agent) Validate(ctx context.Context, paths []string, options ValidateOptions) *Validation {
+	return inspect.Validate(ctx, a.options(), paths, options)
 }
 
 // Render returns the merged steps of config files, one repository or the enforced revision.

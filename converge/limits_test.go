@@ -58,7 +58,7 @@ func TestEveryCommandThatCompilesHasTheLimits(t *testing.T) {
 	gittest.Write(t, dir, map[string]string{"agent.toml": "", "hosts/web1.json": "{}", "hosts/web2.json": "{}"})
 	agent, site := Agent{ConfigFile: dir + "/agent.toml", StateDir: dir + "/state"}, repo.Work+"/site.toml"
 	for command, result := range map[string]any{
-		"validate": agent.Validate(t.Context(), []string{repo.Work}, dir+"/hosts").Diagnostics,
+		"validate": agent.Validate(t.Context(), []string{repo.Work}, ValidateOptions{Hosts: dir + "/hosts"}).Diagnostics,
 		"plan":     agent.Plan(t.Context(), site).Error,
 		"preview":  agent.Preview(t.Context(), PreviewOptions{Dir: repo.Work, Base: base, Hosts: dir + "/hosts"}).Error,
 	} {

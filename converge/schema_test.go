@@ -151,7 +151,7 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 			t.Fatal(err)
 		}
 		agent := Agent{ConfigFile: filepath.Join(dir, "agent.toml"), StateDir: t.TempDir()}
-		if v := agent.Validate(t.Context(), []string{filepath.Join(dir, "site.toml")}, ""); v.Valid != valid {
+		if v := agent.Validate(t.Context(), []string{filepath.Join(dir, "site.toml")}, ValidateOptions{}); v.Valid != valid {
 			t.Errorf("validate says %+v of:\n%s", v, config)
 		}
 	}

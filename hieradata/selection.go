@@ -47,7 +47,18 @@ func (h *Hiera) checkCase() *doubt.Doubt {
 // A scopeValue is one text or number in Scope.Vars.
 type scopeValue struct{ name, text, placeholder string }
 
-// CheckScope returns a warning for each value of Scope.Vars that the hierarchy
+// An UnselectedError is about a value of the scope that selects no data file.
+type UnselectedError struct {
+	// Name is the value's, with dots for those in tables.
+	Name  string
+	cause error
+}
+
+func (e *UnselectedError) Error() string { return e.cause.Error() }
+
+func (e *UnselectedError) Unwrap() error { return e.cause }
+
+// CheckScope returns an *UnselectedError for each value of Scope.Vars that the hierarchy
 // puts into paths, none of which leads to a file.
 func (h *Hiera) CheckScope() []error {
 	h.mu.Lock()
@@ -68,7 +79,7 @@ func (h *Hiera) CheckScope() []error {
 	var warnings []error
 	for _, value := range values {
 		if warning := value.check(patterns, values); warning != nil {
-			warnings = append(warnings, warning)
+			warnings = append(warnings, &UnselectedError{Name: value.name, cause: warning})
 		}
 	}
 	return warnings

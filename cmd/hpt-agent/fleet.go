@@ -61,6 +61,7 @@ func (c *cli) fleetCommand() *cobra.Command {
 			return nil
 		},
 	})
+	cmd.AddCommand(c.haltCommand(&query), c.proceedCommand(&query))
 	return cmd
 }
 

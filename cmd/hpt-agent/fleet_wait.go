@@ -49,6 +49,8 @@ func (c *cli) awaitDeployment(ctx context.Context, query converge.FleetQuery, re
 		return fmt.Errorf("the deployment of %.12s failed on %s", d.Revision, c.hostList(d.Failed))
 	case len(d.Refusing) > 0:
 		return fmt.Errorf("the deployment of %.12s failed in an earlier ring, and is refused by %s", d.Revision, c.hostList(d.Refusing))
+	case len(d.Pending) > 0 && fleet.Halt != nil:
+		return fmt.Errorf("gave up waiting for %.12s, which is not yet on %s: %s", d.Revision, c.hostList(d.Pending), oneLine(fleet.Halt.String()))
 	case len(d.Done)+len(d.Pending) == 0:
 		return fmt.Errorf("gave up waiting for %.12s: no host that could take it has reported", d.Revision)
 	case !d.Known:

@@ -81,9 +81,5 @@ func describePause(pause converge.Pause) string {
 	if !pause.Until.IsZero() {
 		until = localTime(pause.Until)
 	}
-	text := fmt.Sprintf("%s from %s until %s", pauseSubject(pause), localTime(pause.Since), until)
-	if pause.Reason != "" {
-		text += ": " + oneLine(pause.Reason)
-	}
-	return text
+	return fmt.Sprintf("%s from %s until %s", pauseSubject(pause), localTime(pause.Since), until) + reasonBy(pause.Reason, pause.By)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *cli) validateCommand() *cobra.Command {
-	var hosts string
+	var options converge.ValidateOptions
 	cmd := &cobra.Command{
 		Use:   "validate [FILE... | DIR]",
 		Short: "Check that configs compile",
@@ -17,10 +17,11 @@ func (c *cli) validateCommand() *cobra.Command {
 			"the working directory. It needs no root, no keys and no secrets, and runs no step.\n\n" +
 			"In a repository it also checks the data and configs of other hosts, as far as it can without their facts.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			return c.printValidation(c.agent.Validate(cmd.Context(), paths, hosts))
+			return c.printValidation(c.agent.Validate(cmd.Context(), paths, options))
 		},
 	}
-	cmd.Flags().StringVar(&hosts, "hosts", "", "compile for each host whose facts are saved in `DIR`")
+	cmd.Flags().StringVar(&options.Hosts, "hosts", "", "compile for each host whose facts are saved in `DIR`, or in a report bucket")
+	addEndpointFlags(cmd.Flags(), &options.Endpoint, &options.Region)
 	return cmd
 }
 

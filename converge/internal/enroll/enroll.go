@@ -154,6 +154,9 @@ func prove(ctx context.Context, agent runenv.Options, draft *settings.Draft, asS
 		return err
 	}
 	enrolled.Revision = pulled.Revision
+	if enrolled.Warnings, err = checkRing(pulled, scope); err != nil {
+		return err
+	}
 	return draft.Set("host", enrolled.Host)
 }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type reportBucket struct {
 	env    *runenv.Env
 	url    string
 	budget time.Duration
+	// patience, if set, replaces bucketPatience.
+	patience time.Duration
 
 	store bucket.Store
 	down  error
@@ -39,7 +42,7 @@ func (b *reportBucket) do(ctx context.Context, request func(context.Context) err
 	if b.down != nil {
 		return b.down
 	}
-	limited, cancel := context.WithTimeout(ctx, min(bucketPatience, b.budget))
+	limited, cancel := context.WithTimeout(ctx, min(cmp.Or(b.patience, bucketPatience), b.budget))
 	defer cancel()
 	started := time.Now()
 	err := request(limited)

@@ -38,7 +38,7 @@ func Survey(ctx context.Context, env *runenv.Env, query Query) (*rollout.Fleet, 
 	if err != nil {
 		return nil, err
 	}
-	return rollout.Survey(members, query.Ring, warnings)
+	return reader.survey(ctx, env, members, query.Ring, warnings)
 }
 
 // Await returns when a revision or a descendant is on every host that
@@ -56,23 +56,29 @@ func Await(ctx context.Context, env *runenv.Env, query Query, revision string, p
 	}
 	defer reader.useCache()()
 	told := map[string]bool{}
-	for outage := false; ; {
+	for outage, wasHalted := false, false; ; {
 		members, warnings, err := readMembers(ctx, reader, query)
 		if err == nil {
 			last, err = rollout.Follow(members, revision, query.Ring)
 		}
+		var latest *rollout.Fleet
 		if err == nil {
 			// The failure that ends the wait may be in an earlier ring.
-			fleet, err = rollout.Survey(members, "", warnings)
+			latest, err = reader.survey(ctx, env, members, "", warnings)
 		}
+		if err == nil && latest.Halt != nil && (fleet == nil || fleet.Halt == nil) && last.State == rollout.Pending {
+			env.Options.Notify(latest.Halt.String() + `; it goes on after "hpt-agent fleet proceed"`)
+		}
+		fleet = cmp.Or(latest, fleet)
 		switch {
 		case err == nil && last.State != rollout.Pending:
 			return last, fleet, nil
 		case err == nil:
 			progress(last)
+			wasHalted = wasHalted || fleet.Halt != nil // reports tell of a halt for a while after its end
 			for _, gate := range fleet.Gates {
 				// A failure either ends the wait, or is another revision's.
-				if gate.Stalled && gate.Kind != rollout.HoldFailed && !told[gate.Ring] {
+				if gate.Stalled && gate.Kind != rollout.HoldFailed && (gate.Kind != rollout.HoldHalted || !wasHalted) && !told[gate.Ring] {
 					told[gate.Ring] = true
 					env.Options.Notify(fmt.Sprintf("ring %q is stalled: %s", gate.Ring, gate.Reason))
 				}

@@ -39,16 +39,24 @@ type HostValidation struct {
 	Diagnostics []config.Diagnostic `json:"diagnostics"`
 }
 
+// ValidateOptions say which hosts to compile for. The zero value is for this one.
+type ValidateOptions struct {
+	// Hosts is a folder with one facts file or report for each host, or a report bucket.
+	Hosts string
+	// Endpoint and Region, if set, replace those of the agent config's [s3].
+	Endpoint, Region string
+}
+
 // Validate compiles config files or one repository, with no keys and no
 // secrets. With no paths it reads the --source if there is one, and else the working
-// directory. If hostsDir is set, it compiles for each host that is saved there
-// instead of for this one.
-func Validate(ctx context.Context, options runenv.Options, paths []string, hostsDir string) *Validation {
+// directory.
+func Validate(ctx context.Context, agent runenv.Options, paths []string, options ValidateOptions) *Validation {
 	v := &Validation{Valid: true, Diagnostics: []config.Diagnostic{}, compiledFiles: map[string]bool{}}
-	env, err := runenv.Open(options)
+	env, err := runenv.Open(agent)
 	if err == nil {
 		defer env.Close()
-		err = v.compile(ctx, env, paths, hostsDir)
+		fleet.UseEndpoint(env, options.Endpoint, options.Region)
+		err = v.compile(ctx, env, paths, options.Hosts)
 		v.Warnings = env.Warnings()
 	}
 	if err != nil {

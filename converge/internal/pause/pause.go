@@ -14,14 +14,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
-	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 )
 
-const (
-	maxPauses      = 1000
-	maxPauseReason = 500
-)
+const maxPauses = 1000
 
 // Pause stops the runs of this host or, given addresses, holds those steps. A
 // length of 0 lasts until Resume. It returns the pauses that it made, once any
@@ -30,10 +26,10 @@ func Pause(ctx context.Context, options runenv.Options, length time.Duration, re
 	if length < 0 {
 		return nil, errors.New("cannot pause for a negative time")
 	}
-	if len(reason) > maxPauseReason {
-		return nil, fmt.Errorf("the reason is longer than %d bytes; shorten it", maxPauseReason)
+	if err := runenv.CheckReason(reason); err != nil {
+		return nil, err
 	}
-	env, err := open(options)
+	env, err := runenv.OpenHostState(options)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +41,11 @@ func Pause(ctx context.Context, options runenv.Options, length time.Duration, re
 	if err := env.CheckMachine(); err != nil {
 		return nil, err
 	}
-	now := time.Now().UTC()
+	since, until := runenv.Span(length)
+	by := runenv.Operator()
 	made := make([]state.Pause, len(addresses))
 	for i, address := range addresses {
-		made[i] = state.Pause{Address: address, Since: now.Truncate(time.Second), Reason: reason}
-		if length > 0 {
-			made[i].Until = now.Add(length + time.Second - 1).Truncate(time.Second)
-		}
+		made[i] = state.Pause{Address: address, Since: since, Until: until, Reason: reason, By: by}
 	}
 	serial, err := editPauses(env, func(pauses []state.Pause) ([]state.Pause, error) {
 		pauses = slices.DeleteFunc(pauses, func(p state.Pause) bool { return slices.Contains(addresses, p.Address) })
@@ -78,7 +72,7 @@ func Pause(ctx context.Context, options runenv.Options, length time.Duration, re
 // Resume ends every pause or, given addresses, the holds on those steps. It
 // returns the pauses that it ended.
 func Resume(options runenv.Options, addresses []string) ([]state.Pause, error) {
-	env, err := open(options)
+	env, err := runenv.OpenHostState(options)
 	if err != nil {
 		return nil, err
 	}
@@ -126,37 +120,17 @@ func isDamage(err error) bool { return err != nil && !errors.Is(err, fs.ErrPermi
 func dropPauses(env *runenv.Env) error {
 	err := env.State.DropPauses()
 	if err == nil {
-		writeMetrics(env)
+		report.UpdateMetrics(env)
 	}
 	return err
-}
-
-// open does without the agent config if that is broken, which may be the
-// very reason to pause.
-func open(options runenv.Options) (*runenv.Env, error) {
-	dir, err := options.HostState()
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := settings.Load(options.ConfigFile)
-	if err != nil {
-		loaded = &settings.Settings{}
-	}
-	return runenv.New(options, loaded, dir), nil
 }
 
 func editPauses(env *runenv.Env, edit func([]state.Pause) ([]state.Pause, error)) (serial int, err error) {
 	if serial, err = env.State.EditPauses(time.Now(), edit); err != nil {
 		return 0, err
 	}
-	writeMetrics(env)
+	report.UpdateMetrics(env)
 	return serial, nil
-}
-
-func writeMetrics(env *runenv.Env) {
-	if err := report.WriteMetrics(env, nil); err != nil {
-		env.Options.Notify(err.Error())
-	}
 }
 
 // stepsToPause finds addresses among the host's steps: a pause that is

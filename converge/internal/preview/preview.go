@@ -121,6 +121,11 @@ func (p *Preview) compare(ctx context.Context, env *runenv.Env, options Options)
 	if len(p.Failures) > 0 {
 		return nil // the rings of those hosts are not known
 	}
+	if len(p.BaseFailures) == 0 { // or what changes on those hosts is not known
+		for _, warning := range untried(results, policies) {
+			env.Warn(warning)
+		}
+	}
 	return rollout.CheckRings(policies)
 }
 

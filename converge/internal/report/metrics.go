@@ -32,6 +32,13 @@ func WriteMetrics(env *runenv.Env, last *Report) error {
 	return page.WriteFile(env.Settings.Report.MetricsTextfile)
 }
 
+// UpdateMetrics is WriteMetrics for a command that is no run, and does not fail for it.
+func UpdateMetrics(env *runenv.Env) {
+	if err := WriteMetrics(env, nil); err != nil {
+		env.Options.Notify(err.Error())
+	}
+}
+
 // addMetrics holds every name. Users' alerts depend on them, so none may change,
 // and no label may hold free text or grow with the number of steps.
 func (s *Status) addMetrics(page *metrics.Page, version string, unread error) {
@@ -52,6 +59,10 @@ func (s *Status) addMetrics(page *metrics.Page, version string, unread error) {
 	page.Counter("hpt_agent_changes_total", "Steps that changed or removed something.", metrics.Sample{Value: float64(s.tally.Changes)})
 
 	addPauseMetrics(page, s.Pauses)
+	page.Flag("hpt_agent_pinned", "Whether an operator keeps the host on one revision.", s.Pin != nil)
+	if s.Pin != nil {
+		page.Time("hpt_agent_pin_timestamp_seconds", "When the pin in force began.", s.Pin.Since)
+	}
 	if s.LastRun != nil {
 		addRunMetrics(page, s.LastRun)
 	}

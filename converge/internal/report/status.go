@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -29,7 +30,9 @@ type Status struct {
 	// LastSuccess began the last run in which nothing failed.
 	LastSuccess time.Time     `json:"last_success,omitzero"`
 	Pauses      []state.Pause `json:"pauses"`
-	Daemon      state.Daemon  `json:"daemon"`
+	// Pin is nil unless one is in force. Until the next run, Revision may be another.
+	Pin    *rollout.Pin `json:"pin"`
+	Daemon state.Daemon `json:"daemon"`
 	// ConfigError says why the agent config on disk cannot be used.
 	ConfigError string `json:"config_error"`
 	// Exposed says how the agent config leaves the host open, each with its remedy.
@@ -74,6 +77,10 @@ func ReadStatus(dir state.Dir, last *Report) (*Status, error) {
 	s.ConfigError = s.Daemon.ConfigError
 	pauses, pauseErr := dir.Pauses(time.Now())
 	s.Pauses = append([]state.Pause{}, pauses...)
+	pin, pinErr := dir.ReadPin(time.Now())
+	if pin != nil {
+		s.Pin = &pin.Pin
+	}
 
 	revisions, enforcedErr := dir.Revisions()
 	records := revisions.Enforced
@@ -81,7 +88,7 @@ func ReadStatus(dir state.Dir, last *Report) (*Status, error) {
 	if i := slices.IndexFunc(records, func(r state.Enforced) bool { return r.Owner == state.Configured }); len(records) > 0 {
 		s.Source, s.Revision = records[max(i, 0)].Source, records[max(i, 0)].Revision
 	}
-	return s, errors.Join(lastErr, tallyErr, daemonErr, pauseErr, enforcedErr)
+	return s, errors.Join(lastErr, tallyErr, daemonErr, pauseErr, pinErr, enforcedErr)
 }
 
 // History returns the runs that changed something or failed, newest first. It

@@ -23,6 +23,8 @@ type Revision struct {
 type History struct {
 	// Good is the last revision that converged, and was not rolled back.
 	Good Revision `json:"good,omitzero"`
+	// Previous are the last few that were good before it, newest first.
+	Previous []Revision `json:"previous,omitempty"`
 	// Probations end with that of Good. Each is that of the next one's fallback.
 	Probations []Probation `json:"probations,omitempty"`
 	// Healthy says that nothing failed in the last run, and Stuck that it did not converge.

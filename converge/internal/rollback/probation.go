@@ -93,7 +93,7 @@ func (h History) promote(run Run) History {
 	}
 	h = h.serve(run).record(run)
 	return History{
-		Good: run.Revision, Watched: run.Watched, Accounts: run.Accounts,
+		Good: run.Revision, Previous: h.previousOf(run.Revision), Watched: run.Watched, Accounts: run.Accounts,
 		Probations: h.Probations, Healthy: h.Healthy, Failing: h.Failing, Unfit: h.Unfit,
 	}
 }
@@ -141,7 +141,7 @@ func (h History) fallBack(failures []Failure, now time.Time) History {
 	}
 	accounts := h.Accounts
 	h.Good, h.Accounts, h.Probations = probation.Fallback, probation.Accounts, h.Probations[:len(h.Probations)-1]
-	h.Watched = probation.Watched
+	h.Watched, h.Previous = probation.Watched, h.previousAfter(probation.Fallback)
 	h.Phase, h.Crashes, h.FailingRevision, h.Kept = Undoing, nil, Revision{}, Kept{}
 	return h.suspect(failures).hold(probation.Held...).holdChanged(accounts)
 }

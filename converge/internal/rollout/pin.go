@@ -1,6 +1,9 @@
 package rollout
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Pin keeps a host on one revision, whatever is pushed.
 type Pin struct {
@@ -26,4 +29,11 @@ func (p Pin) Hold() *Hold {
 		reason += ": " + p.Reason
 	}
 	return &Hold{Kind: HoldPinned, Reason: reason}
+}
+
+// IsWithdrawn reports whether a later commit of history undoes revision. A host whose pin has
+// ended does not go back to such a one.
+func IsWithdrawn(history []Commit, revision string) bool {
+	all, _ := candidates(history, "", nil)
+	return slices.ContainsFunc(all, func(c candidate) bool { return c.Revision == revision && c.withdrawn })
 }

@@ -3,6 +3,7 @@ package rollout
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -37,6 +38,27 @@ func CheckRings(policies []Policy) error {
 	}
 	slices.Sort(faults)
 	return errors.New(strings.Join(slices.Compact(faults), "\n"))
+}
+
+// FirstRings says, for each ring that hosts wait for, where its revisions begin: in itself, or
+// in the rings before it that wait for none.
+func FirstRings(policies []Policy) map[string][]string {
+	after, isFirst := map[string][]string{}, map[string]bool{}
+	for _, p := range policies {
+		if p.After == "" {
+			isFirst[p.Ring] = true
+		} else if !slices.Contains(after[p.Ring], p.After) {
+			after[p.Ring] = append(after[p.Ring], p.After)
+		}
+	}
+	first := map[string][]string{}
+	for _, awaited := range after {
+		for _, ring := range awaited {
+			line := append(slices.Sorted(maps.Keys(upstream(after, ring))), ring)
+			first[ring] = slices.DeleteFunc(line, func(name string) bool { return !isFirst[name] })
+		}
+	}
+	return first
 }
 
 // upstream returns the rings that ring waits for, directly or not.

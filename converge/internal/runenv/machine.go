@@ -23,7 +23,7 @@ func (e *Env) CheckMachine() error {
 		if err := e.forgetMachine(); err != nil {
 			return fmt.Errorf("cannot clear the state of the machine that this one was cloned from: %w", err)
 		}
-		e.Warn("the machine ID has changed, so this host is taken for a clone: its pauses and rollout history are dropped")
+		e.Warn("the machine ID has changed, so this host is taken for a clone: its pauses and rollout history are dropped, with any pin")
 		return nil
 	})
 }
@@ -44,5 +44,5 @@ func (e *Env) forgetMachine() error {
 	if err != nil {
 		err = e.State.DropPauses()
 	}
-	return errors.Join(err, e.State.ForgetMachine())
+	return errors.Join(err, e.State.DropPin(), e.State.ForgetMachine())
 }

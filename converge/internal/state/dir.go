@@ -1,6 +1,6 @@
 // Package state owns the state directory: its lock, its format number, and what
 // earlier runs left in it. All that decides what a run does is in one database, and
-// changes in transactions. Pauses, which another process writes, have their own file.
+// changes in transactions. Pauses and the pin, which another process writes, have their own files.
 // The other files only inform people, and are made again if they are lost.
 // The package knows nothing of configs or of step kinds.
 package state

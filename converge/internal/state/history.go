@@ -35,6 +35,14 @@ type RollbackState struct {
 	// Postponed is what that rollback had no room for.
 	Postponed Postponed `json:"postponed,omitzero"`
 	Pin       Pin       `json:"pin,omitzero"`
+	// Signed has the last few revisions that the host took under [verify].
+	Signed []Signed `json:"signed,omitempty"`
+}
+
+// Signed is a revision, and a digest of the keys that were listed when it passed [verify].
+type Signed struct {
+	Revision string `json:"revision"`
+	Keys     string `json:"keys"`
 }
 
 // A Pin tells a ref that takes the host back from a new commit that reverts.
@@ -126,7 +134,7 @@ func (d Dir) Journal(owner Owner, number int) string {
 
 // TrimRollbacks drops the rollback state of the owners that enforce nothing any
 // more, and every discarded journal. It returns the revisions that a rollback
-// may still need.
+// or a pin may still need.
 func (s *Store) TrimRollbacks() (needed []string, err error) {
 	d, enforced := s.dir, s.Revisions().Enforced
 	var edits []edit
@@ -143,6 +151,9 @@ func (s *Store) TrimRollbacks() (needed []string, err error) {
 		}
 		history := ledger.RollbackState()
 		needed = append(needed, history.Good.ID, history.Rejected.Revision.ID, history.LastRejected().ID)
+		for _, previous := range history.Previous {
+			needed = append(needed, previous.ID)
+		}
 		journals = append(journals, d.Journal(ledger.owner, history.Journal))
 		for _, probation := range history.Probations {
 			if history.KeepsJournal(probation.Journal) {

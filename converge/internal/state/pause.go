@@ -26,6 +26,8 @@ type Pause struct {
 	// Until is zero for a pause that only a resume ends.
 	Until  time.Time `json:"until,omitzero"`
 	Reason string    `json:"reason,omitempty"`
+	// By is who made it.
+	By string `json:"by,omitempty"`
 }
 
 func (p Pause) overAt(now time.Time) bool { return !p.Until.IsZero() && !now.Before(p.Until) }

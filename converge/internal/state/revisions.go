@@ -34,16 +34,18 @@ type Enforced struct {
 	Source   string `json:"source"`
 	Revision string `json:"revision"`
 	Path     string `json:"path"`
-	// BeforeTrial is set if the revision is only being tried with --ref.
+	// BeforeTrial is set if the revision is only being tried with --ref or, with Pinned, stands
+	// in for the host's own because of the pin command.
 	BeforeTrial rollback.Revision `json:"before_trial,omitzero"`
+	Pinned      bool              `json:"pinned,omitempty"`
 }
 
-// WithoutTrial returns the record as it was before any run with another --ref.
+// WithoutTrial returns the record as it was before any run with another --ref, or under a pin.
 func (e Enforced) WithoutTrial() Enforced {
 	if e.BeforeTrial.ID != "" {
 		e = e.At(e.BeforeTrial)
-		e.BeforeTrial = rollback.Revision{}
 	}
+	e.BeforeTrial, e.Pinned = rollback.Revision{}, false
 	return e
 }
 
