@@ -33,8 +33,9 @@ type Options struct {
 	// Fingerprints, with Offline, makes an encrypted value a marked text that
 	// differs whenever the ciphertext does.
 	Fingerprints bool
-	OnSecret     func(string) // called with each secret as it is read
-	Observer     Observer     // may be nil
+	OnSecret     func(string)    // called with each secret as it is read
+	OnKey        func(KeySource) // called with each place that may hold a key, before one is read
+	Observer     Observer        // may be nil
 	// Strict leaves misread data out of Warnings. The caller then refuses it itself,
 	// using Hiera.Doubt and Result.Marked.
 	Strict bool

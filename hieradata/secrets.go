@@ -36,6 +36,9 @@ func keyrings(options Options) func(*hierarchy.Level) *crypt.Keyring {
 			if ring.Cert.File == "" {
 				ring.Cert = levelKey(options, level, "public")
 			}
+			for _, source := range ring.Sources() {
+				options.tellOfKey(source)
+			}
 			made[level] = ring
 		}
 		return made[level]
@@ -53,6 +56,7 @@ func levelKey(options Options, level *hierarchy.Level, half string) crypt.PEM {
 	}
 	file := cmp.Or(option("pkcs7_"+half+"_key"), "keys/"+half+"_key.pkcs7.pem")
 	if _, err := os.Stat(file); err != nil && options.Dir != "" && !filepath.IsAbs(file) {
+		options.tellOfKey(crypt.PEM{File: file})
 		file = filepath.Join(options.Dir, filepath.Dir(options.Config), file)
 	}
 	return crypt.PEM{File: file, Variable: option("pkcs7_" + half + "_key_env_var")}

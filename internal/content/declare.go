@@ -3,6 +3,7 @@ package content
 import (
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (s *Store) DeclareBucket(name string, b Bucket) error {
 	if s.isGit(name) {
 		return fmt.Errorf("%q already names a git repository; give the bucket another name", name)
 	}
-	s.secrets().Add(b.SecretKey)
+	s.addConfigSecret(b.SecretKey)
 	if _, err := bucket.Config(b).Endpoint(); err != nil {
 		return err
 	}
@@ -45,15 +46,15 @@ func (s *Store) DeclareGit(name string, g Git) error {
 	if s.resolvers[name] != nil && !s.isGit(name) {
 		return fmt.Errorf("%q already names a bucket; give the repository another name", name)
 	}
-	s.secrets().Add(g.Token)
+	s.addConfigSecret(g.Token)
 	if !path.IsAbs(g.SSHKey) {
-		s.secrets().Add(g.SSHKey)
+		s.addConfigSecret(g.SSHKey)
 	}
 	u, err := g.parseURL()
 	if err != nil {
 		return err
 	}
-	s.secrets().Add(u.Secret())
+	s.addConfigSecret(u.Secret())
 	return s.declare(name, &resolver{git: &g})
 }
 
@@ -67,6 +68,10 @@ func (s *Store) declare(name string, r *resolver) error {
 	}
 	if s.resolvers == nil {
 		s.resolvers = map[string]*resolver{}
+	}
+	// What was read through the earlier declaration cannot be asked for again.
+	if earlier := s.resolvers[name]; earlier != nil && s.session != nil && !reflect.DeepEqual(earlier, r) {
+		s.unrepeatable = true
 	}
 	s.resolvers[name] = r
 	return nil

@@ -30,7 +30,7 @@ func (s *Store) WithHeaders(ref Ref, headers map[string]string, holdsSecret bool
 			return Ref{}, fmt.Errorf("the value of %s holds a line break or another control character", name)
 		}
 		if slices.ContainsFunc(credentialWords, func(word string) bool { return strings.Contains(strings.ToLower(name), word) }) {
-			s.secrets().Add(value)
+			s.addConfigSecret(value)
 			holdsSecret = true
 		}
 		fmt.Fprintf(&lines, "%s: %s\n", name, value)

@@ -41,6 +41,7 @@ func (s *Store) Resolve(from Ref, text string) (Ref, error) {
 // config cannot spell that name, since its strings are always composed.
 func (s *Store) asStored(ref Ref) Ref {
 	decomposed := Ref{Origin: ref.Origin, Path: norm.NFD.String(ref.Path)}
+	s.unrepeatable = s.unrepeatable || decomposed.Path != ref.Path && ref.Origin == Host
 	if decomposed != ref && !s.existsLocally(ref) && s.existsLocally(decomposed) {
 		return decomposed
 	}

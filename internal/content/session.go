@@ -42,9 +42,6 @@ func (s *Store) remote() (*session, error) {
 	if s.session != nil {
 		return s.session, nil
 	}
-	if err := s.PassGate(); err != nil {
-		return nil, err
-	}
 	cache, err := openCache(s.CacheDir)
 	if err != nil {
 		return nil, err

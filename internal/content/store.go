@@ -36,11 +36,12 @@ type Store struct {
 	Secrets *secret.Known
 	// MustPin refuses remote content that could change while the config does not.
 	MustPin bool
-	// Gate, if set, is asked before anything but Repo is read, and may refuse that.
-	Gate func() error
 
 	// namedRelatively holds the host paths that Resolve has made of relative ones.
 	namedRelatively map[string]bool
+	// configSecrets and unrepeatable are for Setup.
+	configSecrets []string
+	unrepeatable  bool
 
 	resolvers    map[string]*resolver
 	deadlines    transfer.Deadlines
@@ -147,14 +148,6 @@ func (s *Store) Close() error {
 	err := s.session.close()
 	s.session = nil
 	return err
-}
-
-// PassGate returns once something outside Repo may be read, or why it may not.
-func (s *Store) PassGate() error {
-	if s.Gate == nil {
-		return nil
-	}
-	return s.Gate()
 }
 
 // isDownload reports whether ref is fetched by itself, not as part of a tree.

@@ -20,7 +20,7 @@ func (s *Store) tree(ctx context.Context, ref Ref) (fs.FS, string, error) {
 	case Repo:
 		return s.Repo, ref.Path, nil
 	case Host:
-		return hostTree{s.Host}, path.Join(".", ref.Path), s.PassGate()
+		return hostTree{s.Host}, path.Join(".", ref.Path), nil
 	}
 	files, err := s.gitTree(ctx, ref.Origin)
 	if err != nil {

@@ -38,11 +38,19 @@ type Known struct {
 	// firstBytes saves most lookups in byPrefix, and shortest most decoding.
 	firstBytes [256]bool
 	shortest   int
+
+	// behind is set for a Tee, which holds nothing but added.
+	behind *Known
+	added  map[string]bool
 }
 
 // Add records a secret and its single lines. If it is text in base64, that text is
 // a secret too.
 func (k *Known) Add(text string) {
+	if k.behind != nil {
+		k.handOn(text)
+		return
+	}
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && len(decoded) >= minLineLength && utf8.Valid(decoded) {
 		k.Add(string(decoded))
 	}
@@ -105,6 +113,9 @@ func (k *Known) addMarked(v cty.Value, inSecret bool) {
 // or hex. Secrets that overlap are hidden as one, so that masking the first cannot
 // expose the rest of the second.
 func (k *Known) Redact(text string) string {
+	if k.behind != nil {
+		return k.behind.Redact(text)
+	}
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	if k.byPrefix == nil && k.short == nil {

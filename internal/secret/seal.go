@@ -37,3 +37,21 @@ func (k Key) cipher() cipher.AEAD {
 	gcm, _ := cipher.NewGCM(block)
 	return gcm
 }
+
+// Encrypt is Seal for bulk data, which it appends to dst.
+func (k Key) Encrypt(dst, plain []byte) []byte {
+	gcm := k.cipher()
+	nonce := NewKey()[:gcm.NonceSize()]
+	return gcm.Seal(append(dst, nonce...), nonce, plain, nil)
+}
+
+// Decrypt overwrites what Encrypt appended, and reports whether this key did that.
+func (k Key) Decrypt(sealed []byte) (plain []byte, ok bool) {
+	gcm := k.cipher()
+	if len(sealed) < gcm.NonceSize() {
+		return nil, false
+	}
+	nonce, body := sealed[:gcm.NonceSize()], sealed[gcm.NonceSize():]
+	plain, err := gcm.Open(body[:0], nonce, body, nil)
+	return plain, err == nil
+}

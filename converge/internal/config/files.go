@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,9 +51,6 @@ func (f *fileReader) glob(pattern content.Ref) ([]content.Ref, error) {
 
 // readDataSource reads a data source from its substrate.
 func (f *fileReader) readDataSource(source step.DataSource, address string) error {
-	if err := f.options.Content.PassGate(); err != nil {
-		return err
-	}
 	f.inputs.addDataSource(address)
 	ctx, cancel := context.WithTimeout(f.ctx, readTimeout)
 	defer cancel()
@@ -83,10 +81,27 @@ func (f *fileReader) mustExist(ref content.Ref, at syntax.Pos) hcl.Diagnostics {
 	return nil
 }
 
-// refusePlaceholders refuses Git LFS pointers and git-crypt's ciphertext. It logs
-// no input, because a step that opens such a file fails in any case.
+// isPrivate reports whether ref is on the host, and not everyone can read it.
+func (f *fileReader) isPrivate(ref content.Ref) bool {
+	private := f.options.Content.IsPrivate(ref)
+	if ref.Origin == content.Host {
+		f.inputs.addFile(ref, desired.Private, strconv.FormatBool(private), nil)
+	}
+	return private
+}
+
+// findPlaceholder logs no input for the repository, whose revision says it all.
+func (f *fileReader) findPlaceholder(ref content.Ref) error {
+	err := f.options.Content.RefusePlaceholders(f.ctx, ref)
+	if ref.Origin == content.Host {
+		f.inputs.addFile(ref, desired.Placeholders, "none", err)
+	}
+	return err
+}
+
+// refusePlaceholders refuses Git LFS pointers and git-crypt's ciphertext.
 func (f *fileReader) refusePlaceholders(ref content.Ref, at syntax.Pos) hcl.Diagnostics {
-	if err := f.options.Content.RefusePlaceholders(f.ctx, ref); err != nil {
+	if err := f.findPlaceholder(ref); err != nil {
 		return f.unreadable(ref, err, at)
 	}
 	return nil

@@ -251,24 +251,20 @@ func tell(t *testing.T, stories []story, adjust ...func(*config.Options)) {
 	t.Helper()
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
-			var parsed config.Parsed
-			for _, round := range []string{"first", "from what was parsed"} {
-				options := s.repo.options()
-				options.Parsed = &parsed
-				for _, change := range adjust {
-					change(&options)
-				}
-				compiled, diags := config.Compile(t.Context(), options)
-				expectMessages(t, diags, s.diags...)
-				if (compiled == nil) != diags.HasErrors() {
-					t.Fatalf("%s: compiled = %v with diagnostics %v", round, compiled, diags)
-				}
-				if compiled == nil {
-					continue
-				}
-				if diff := cmp.Diff(s.steps, outline(compiled)); diff != "" {
-					t.Errorf("%s: steps (-want +got):\n%s", round, diff)
-				}
+			options := s.repo.options()
+			for _, change := range adjust {
+				change(&options)
+			}
+			compiled, diags := config.Compile(t.Context(), options)
+			expectMessages(t, diags, s.diags...)
+			if (compiled == nil) != diags.HasErrors() {
+				t.Fatalf("compiled = %v with diagnostics %v", compiled, diags)
+			}
+			if compiled == nil {
+				return
+			}
+			if diff := cmp.Diff(s.steps, outline(compiled)); diff != "" {
+				t.Errorf("steps (-want +got):\n%s", diff)
 			}
 		})
 	}

@@ -85,7 +85,7 @@ func (hs *hierarchies) open(config content.Ref, scope hieradata.Scope, offline b
 	options := hieradata.Options{
 		FS: given.Content.Repo, Config: config.Path, Scope: scope, Keys: given.Keys,
 		Offline: offline, Fingerprints: given.Fingerprints, OnSecret: given.Secrets.Add, Strict: true,
-		Upgrading: given.Upgrading,
+		Upgrading: given.Upgrading, OnKey: hs.inputs.addKey,
 	}
 	if len(given.Files) > 0 {
 		options.Dir = path.Dir(hs.files.hostRef(given.Files[0]).Path)

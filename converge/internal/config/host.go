@@ -78,7 +78,7 @@ func (x *interpreter) File(text string) (cty.Value, error) {
 	if !ok {
 		data, diags := x.files.readText(ref, syntax.Pos{})
 		r = result{value: schema.StringOf(string(data)), diags: adviseOnOrder(diags, ref, text)}
-		r.private = diags == nil && x.options.Content.IsPrivate(ref)
+		r.private = diags == nil && x.files.isPrivate(ref)
 		x.cached.texts[ref] = r
 	}
 	x.frame.used.add(r.uses)

@@ -25,6 +25,7 @@ func (x *interpreter) HostSecret(name string, length int) (cty.Value, error) {
 	}
 	if x.hostKey == nil {
 		key, err := x.options.HostKey()
+		x.inputs.addHostKey(key, err)
 		if err != nil {
 			// Not even try may put another value in the place of the secret.
 			return cty.NilVal, diag.About("host key", syntax.Pos{}.FromError(err))

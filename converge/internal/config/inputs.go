@@ -15,7 +15,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // An inputLog records what a compile reads. A nil one records nothing.
@@ -27,6 +29,8 @@ type inputLog struct {
 	// picked holds the keys that expressions have taken by name, from whatever value.
 	picked      map[string]bool
 	dataSources []desired.Address
+	keys        []desired.Key
+	hostKey     string
 }
 
 func newInputLog() *inputLog {
@@ -103,12 +107,35 @@ func (l *inputLog) addDataSource(address string) {
 func (l *inputLog) watchEnvironment(lookup func(string) (string, bool)) func(string) (string, bool) {
 	return func(name string) (string, bool) {
 		text, isSet := lookup(name)
-		l.environment[name] = ""
-		if isSet {
-			l.environment[name] = digestOf([]byte(text))
-		}
+		l.environment[name] = variableDigest(text, isSet)
 		return text, isSet
 	}
+}
+
+func variableDigest(text string, isSet bool) string {
+	if !isSet {
+		return ""
+	}
+	return digestOf([]byte(text))
+}
+
+func (l *inputLog) addKey(source hieradata.KeySource) {
+	if l != nil && !slices.ContainsFunc(l.keys, func(key desired.Key) bool { return key.File == source.File && key.Variable == source.Variable }) {
+		l.keys = append(l.keys, desired.Key{File: source.File, Variable: source.Variable, Digest: source.Digest()})
+	}
+}
+
+func (l *inputLog) addHostKey(key secret.Key, err error) {
+	if l != nil {
+		l.hostKey = hostKeyDigest(key, err)
+	}
+}
+
+func hostKeyDigest(key secret.Key, err error) string {
+	if err != nil {
+		return desired.Unreadable
+	}
+	return key.Digest("input")
 }
 
 // list returns all that was recorded, with the values that options gave.
@@ -122,9 +149,13 @@ func (l *inputLog) list(options *Options) *desired.Inputs {
 		HieraKeys: slices.SortedFunc(maps.Keys(l.hieraKeys), func(a, b desired.HieraKey) int {
 			return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(strconv.FormatBool(a.Found), strconv.FormatBool(b.Found)))
 		}),
-		Facts:       l.facts.values(options.Scope.Facts, l.picked),
-		Scope:       l.scope.values(cty.ObjectVal(options.Scope.Vars), l.picked),
-		Host:        options.Scope.Host,
+		Facts: l.facts.values(options.Scope.Facts, l.picked),
+		Scope: l.scope.values(cty.ObjectVal(options.Scope.Vars), l.picked),
+		Host:  options.Scope.Host,
+		Keys: slices.SortedFunc(slices.Values(l.keys), func(a, b desired.Key) int {
+			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Variable, b.Variable))
+		}),
+		HostKey:     l.hostKey,
 		DataSources: slices.Sorted(slices.Values(l.dataSources)),
 	}
 	if len(options.Files) > 0 {

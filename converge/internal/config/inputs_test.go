@@ -66,6 +66,7 @@ func TestTheStateListsItsInputs(t *testing.T) {
 	}
 	want := &desired.Inputs{
 		Files: slices.Concat([]desired.File{
+			{Ref: content.Ref{Origin: content.Host, Path: hostFile}, Access: desired.Private, Answer: "true"},
 			{Ref: content.Ref{Origin: content.Host, Path: hostFile}, Access: desired.Text, Answer: digest(onHost)},
 			{Ref: content.Ref{Origin: content.HTTP, Path: server.URL + "/far.toml", SHA256: digest(remote)}, Access: desired.Text, Answer: digest(remote)},
 			inRepo("*.tmpl", desired.Glob, digest("motd.tmpl\x00")),

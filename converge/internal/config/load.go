@@ -198,7 +198,7 @@ func (l *loader) source(ref content.Ref, at syntax.Pos) *source {
 	s := &source{ref: ref, identity: l.files.identity(ref), name: l.files.nameOf(ref)}
 	l.cached.sources.Add(s.name, text)
 	l.options.Place.moveTo(syntax.Pos{File: s.name})
-	file, diags := l.options.Parsed.parse(s.name, ext, text)
+	file, diags := syntax.Parse(s.name, ext, text)
 	if l.diags.Report(diags); file == nil {
 		l.cached.sources.MarkUnparsed(s.name)
 		return nil

@@ -37,8 +37,6 @@ type Options struct {
 	Upgrading bool
 	// Explain fills Attribute.Explained.
 	Explain bool
-	// Parsed, if set, holds what earlier compiles have parsed.
-	Parsed *Parsed
 	// Place, if set, is kept at where the compile is.
 	Place *Place
 	// Secrets receives every secret that the compile meets.

@@ -1,10 +1,7 @@
 package config_test
 
 import (
-	"errors"
 	"testing"
-
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 )
 
 func linkTo(net string) string { return "link \"a\" { net = " + net + " }" }
@@ -34,14 +31,6 @@ func TestReferences(t *testing.T) {
 		{name: "itself", repo: hclSite(resource("box", "a", `provider "vm" { kernel = "a" }`)), diags: lines("site.hcl:2: ...names the step itself")},
 		{name: "cycle", repo: hclSite(resource("box", "a", `provider "vm" { kernel = "b" }`) + resource("box", "b", `provider "vm" { kernel = "a" }`)), diags: lines("steps form a cycle: box.a -> box.b -> box.a")},
 	}, withResources)
-}
-
-func TestADataSourceIsNotReadPastAClosedGate(t *testing.T) {
-	closed := func(options *config.Options) { options.Content.Gate = func() error { return errors.New("not now") } }
-	tell(t, []story{
-		{name: "closed", repo: hclSite(`data "net" "lan" { name = "found" }` + "\n" + `output "o" { value = data.net.lan.cidr }`),
-			diags: lines("site.hcl:1: ...cannot read data.net.lan: not now")},
-	}, withResources, closed)
 }
 
 func TestSubstrates(t *testing.T) {

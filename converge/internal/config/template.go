@@ -146,7 +146,7 @@ func (x *interpreter) TemplateFile(text string, vars cty.Value) (cty.Value, erro
 		return cty.UnknownVal(cty.String).WithSameMarks(vars), nil
 	}
 	r := x.render(ref, in)
-	r.private = r.private || !r.failed() && x.options.Content.IsPrivate(ref)
+	r.private = r.private || !r.failed() && x.files.isPrivate(ref)
 	x.frame.used.add(r.uses)
 	return r.value, asError(r.diags)
 }

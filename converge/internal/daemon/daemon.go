@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/deploy"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/kept"
 	"github.com/hpt-agent/hpt-agent/converge/internal/metrics"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -59,7 +59,7 @@ type daemon struct {
 	about, announced state.Daemon
 	configs          *configs
 	metrics          metrics.Server
-	parsed           config.Parsed
+	kept             kept.Cache
 	steps            stepFailures
 	source           sourceFailure
 	monitors         monitors
@@ -95,7 +95,6 @@ func Run(ctx context.Context, options runenv.Options, supervisor Supervisor) err
 	}
 	for {
 		alarm := d.run(ctx)
-		d.parsed.Trim()
 		releaseMemory()
 		if d.ending(ctx) || d.retiring() || !d.sleep(ctx, alarm) {
 			return nil
@@ -189,7 +188,7 @@ func (d *daemon) prepare(ctx context.Context, options runenv.Options, started ti
 
 // memory returns what the earlier runs have left for the one that begins at started.
 func (d *daemon) memory(env *runenv.Env, chosen choice, started time.Time) deploy.Memory {
-	memory := deploy.Memory{Parsed: &d.parsed, StaleConfig: chosen.err != nil, Stop: d.supervisor.Stop}
+	memory := deploy.Memory{Kept: &d.kept, StaleConfig: chosen.err != nil, Stop: d.supervisor.Stop}
 	if !env.Settings.ReportOnly {
 		memory.FailingRevision, memory.Failing = d.steps.revision, d.steps.holds(started)
 	}

@@ -10,8 +10,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/kept"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -34,8 +34,8 @@ const (
 // Memory is what a caller that makes run after run carries over. The zero value is
 // for a single run.
 type Memory struct {
-	// Parsed holds the files that earlier runs have parsed.
-	Parsed *config.Parsed
+	// Kept, if set, holds the compiled steps in place of the state directory.
+	Kept *kept.Cache
 	// Poll may leave out the pull of a source that keeps failing.
 	Poll revision.Poll
 	// PullLimit, if set, ends a pull that keeps an enforced revision waiting for longer.

@@ -48,14 +48,13 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	d := &deployment{
 		env: env, mode: mode, memory: memory, store: durable, durable: durable, facts: facts,
 		source:     revision.NewSource(env, durable.Revisions()),
-		compiler:   env.NewCompiler(scope, memory.Parsed),
+		compiler:   env.NewCompiler(scope, keptSteps(env, durable, mode, memory)),
 		interrupts: env.WatchInterrupts(memory.Stop),
 		member:     fleet.Join(env, scope, durable.Rollout()),
 	}
 	d.compiler.Reread = func(ctx context.Context) (hieradata.Scope, error) {
 		return facts.readAfterUndo(ctx, d.ledger.RollbackState().History)
 	}
-	d.compiler.Yield = d.yieldCompile
 	env.Upgrading = !env.Settings.ReportOnly && durable.Revisions().IsUpgrading(d.source.Identity())
 	if mode == Observe {
 		d.store = durable.DryRun()

@@ -16,5 +16,5 @@ func (d *deployment) resolve(ctx context.Context) revision.Candidate {
 		d.source.PullLimit = d.memory.PullLimit
 	}
 	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
-	return d.source.Resolve(ctx, d.ledger.Position(), d.compiler, poll, gate)
+	return d.source.Resolve(ctx, d.ledger.Position(), poll, gate)
 }

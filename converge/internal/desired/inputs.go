@@ -10,9 +10,8 @@ import (
 // find. While each is as it was, and there is no DataSource, the same program
 // compiles the same State. Each list is sorted, and survives a trip through JSON.
 //
-// Keys that decrypt and credentials of remotes are left out, since they open a value
-// but cannot change it. So is content that steps read as they run, such as a src, and
-// the host key, which only an operator replaces.
+// Credentials of remotes are left out, since they open a value but cannot change it.
+// So is content that steps read as they run, such as a src.
 //
 // A digest may be that of a secret, and a Ref may hold a password. Store them only
 // under a keyed digest.
@@ -35,6 +34,10 @@ type Inputs struct {
 	Host string
 	// Variables are all that --var set, and Environment those that were asked for.
 	Variables, Environment []Variable
+	// Keys are the places in which a key that decrypts was looked for.
+	Keys []Key
+	// HostKey is the digest of the key behind host_secret, if that was called.
+	HostKey string
 	// DataSources are those that asked a substrate. Only another compile can tell
 	// whether the answer is the same.
 	DataSources []Address
@@ -67,6 +70,10 @@ const (
 	Glob Access = "glob"
 	// List is Glob for the names in a folder, where that of a folder ends in a slash.
 	List Access = "list"
+	// Private answers whether a file on the host is closed to other users: "true" or "false".
+	Private Access = "private"
+	// Placeholders answers "none" for a path on the host that holds no Git LFS pointer or the like.
+	Placeholders Access = "placeholders"
 )
 
 // Unreadable is the answer for a path that exists, but could not be read.
@@ -88,3 +95,6 @@ type Value struct {
 
 // A Variable is a name and the digest of its text, which is empty if it is unset.
 type Variable struct{ Name, Digest string }
+
+// A Key is a hieradata.KeySource and its digest.
+type Key struct{ File, Variable, Digest string }

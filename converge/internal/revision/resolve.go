@@ -46,14 +46,17 @@ type Candidate struct {
 }
 
 // Resolve finds the newest revision that the host may try: one that its ring admits,
-// and that it has not rolled back. While it waits for the source, compiler gets a
-// start on the running revision.
-func (s *Source) Resolve(ctx context.Context, position state.Position, compiler *runenv.Compiler, poll Poll, gate Gate) Candidate {
+// and that it has not rolled back.
+func (s *Source) Resolve(ctx context.Context, position state.Position, poll Poll, gate Gate) Candidate {
 	running, _ := position.Revisions.Find(s.identity)
 	if !s.IsTrial() {
 		running = running.WithoutTrial()
 	}
-	tip, err := s.pullWhileCompiling(ctx, running, compiler, poll)
+	var tip runenv.Tree
+	err := poll(func() (err error) {
+		tip, err = s.Pull(ctx)
+		return err
+	})
 	if !s.IsTrial() {
 		position.Revisions = position.Revisions.Verifying(s.identity.Source, *s.options.Floor)
 	}
@@ -79,21 +82,6 @@ func (s *Source) Resolve(ctx context.Context, position state.Position, compiler 
 // Snapshot names a tree that was pulled from this source.
 func (s *Source) Snapshot(tree runenv.Tree) rollback.Revision {
 	return rollback.Revision{ID: tree.Revision, Path: s.identity.Path}
-}
-
-func (s *Source) pullWhileCompiling(ctx context.Context, running state.Enforced, compiler *runenv.Compiler, poll Poll) (runenv.Tree, error) {
-	pull := func() (tip runenv.Tree, err error) {
-		err = poll(func() (err error) {
-			tip, err = s.Pull(ctx)
-			return err
-		})
-		return tip, err
-	}
-	enforced, err := Cached(s.env, running.Snapshot())
-	if err != nil {
-		return pull()
-	}
-	return compiler.During(ctx, enforced, pull)
 }
 
 // Trim drops the snapshots and journals that no run will need. It keeps the revisions

@@ -46,7 +46,8 @@ const (
 
 // Compile changes nothing, and runs no command.
 func (e *Env) Compile(ctx context.Context, tree Tree, scope hieradata.Scope, purpose Purpose) Compiled {
-	return e.compile(ctx, tree, e.compileOptions(tree, scope, purpose))
+	options := e.compileOptions(tree, scope, purpose)
+	return e.compile(ctx, tree, options, func(ctx context.Context) (*desired.State, config.Diagnostics) { return config.Compile(ctx, options) })
 }
 
 func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) config.Options {
@@ -72,12 +73,11 @@ func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) 
 		Explain:   purpose == ToExplain,
 		Secrets:   e.Secrets,
 		Upgrading: e.Upgrading,
+		Place:     &config.Place{},
 	}
 }
 
-func (e *Env) compile(ctx context.Context, tree Tree, options config.Options) Compiled {
-	options.Place = &config.Place{}
-	compile := func(ctx context.Context) (*desired.State, config.Diagnostics) { return config.Compile(ctx, options) }
+func (e *Env) compile(ctx context.Context, tree Tree, options config.Options, compile CompileFunc) Compiled {
 	var result Guarded
 	if tree.Revision != "" && (e.locked || e.beside) {
 		result = e.guardRevision(ctx, tree, options, compile)

@@ -62,6 +62,7 @@ func (d Dir) makeRoom() bool {
 		return false
 	}
 	_ = os.RemoveAll(d.path(reserveDir))
+	d.TrimKeptSteps()
 	if d.room() < leastRoom {
 		source.DropHistory(d.SourceCache())
 	}

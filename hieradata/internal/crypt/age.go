@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"filippo.io/age"
@@ -101,8 +100,8 @@ func (k *Keyring) loadIdentities() (err error) {
 		return err
 	}
 	var causes []string
-	for _, name := range []string{"ssh_host_ed25519_key", "ssh_host_rsa_key"} {
-		identities, err := readIdentities(filepath.Join(k.SSHDir, name))
+	for _, file := range k.hostKeyFiles() {
+		identities, err := readIdentities(file)
 		if err != nil {
 			causes = append(causes, err.Error())
 		}

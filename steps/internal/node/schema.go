@@ -36,7 +36,7 @@ type Node struct {
 	assigned map[string]netip.Prefix
 	// failedOn identifies the run in which a replacement last failed, so that the step's retries in
 	// that run skip the backoff.
-	failedOn *step.Host
+	failedOn *step.Host `kept:"-"`
 }
 
 var (

@@ -21,7 +21,7 @@ import (
 // A Step keeps one thing of a defined kind.
 type Step struct {
 	definition *step.Definition
-	patterns   map[string]*regexp.Regexp
+	patterns   map[string]*regexp.Regexp `kept:"-"`
 
 	declared map[string]cty.Value
 	values   values

@@ -8,8 +8,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 )
 
-// own returns a copy of one node whose children may be replaced. The parsed tree
-// must stay as it is, since other compiles share it.
+// own returns a copy of one node whose children may be replaced. The parsed tree must
+// stay as it is: a list of blocks shares its nodes with its parts, and assertions, the
+// search for cycles and the survey read it after it has been evaluated.
 func own(expr hclsyntax.Expression) hclsyntax.Expression {
 	switch expr := expr.(type) {
 	case syntax.OneLine:

@@ -50,8 +50,8 @@ type Firewall struct {
 	DefaultForward string         `hpt:"default_forward" enum:"accept,drop,reject" default:"drop" doc:"Verdict on packets through the target that match no rule."`
 	Rules          []Rule         `hpt:"rule" ignore:"rules" doc:"A rule. The first that matches decides."`
 
-	locate  Locator
-	archive Archive
+	locate  Locator `kept:"-"`
+	archive Archive `kept:"-"`
 }
 
 var (

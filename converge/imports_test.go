@@ -2,17 +2,12 @@ package converge
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
-
-	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
-	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 )
 
 func (h *daemonHost) runOnce() *Report {
@@ -79,34 +74,6 @@ func TestAnImportIsStillEnforcedWhileTheSourceIsDown(t *testing.T) {
 		h.wantFile("motd", "one")
 		if report.SourceError == "" || len(report.Outputs) != 1 || requests.Load() != 1 {
 			h.Errorf("%d requests gave %+v", requests.Load(), report)
-		}
-	})
-}
-
-func TestTheHostIsNotReadUntilTheSourceHasAnswered(t *testing.T) {
-	onDaemonHost(t, "", func(h *daemonHost) {
-		h.write("mounted", "during the poll")
-		h.write("repo/site.toml", fmt.Sprintf("[output.seen]\nsensitive = false\nvalue = '${{ file(%q) }}'\n", h.dir+"/mounted"))
-		h.runOnce()
-		env, err := h.open()
-		if err != nil {
-			h.Fatal(err)
-		}
-		defer env.Close()
-		scope, scopeErr := env.ReadScope(h.Context())
-		enforced, treeErr := revision.EnforcedTree(env)
-		if err := errors.Join(scopeErr, treeErr); err != nil {
-			h.Fatal(err)
-		}
-		compiler := env.NewCompiler(scope, nil)
-		_, _ = compiler.During(h.Context(), enforced, func() (runenv.Tree, error) {
-			synctest.Wait()
-			h.write("mounted", "after it")
-			return enforced, nil
-		})
-		h.write("mounted", "by a second compile")
-		if seen := compiler.Compile(h.Context(), enforced).Desired.Outputs[0].Value.AsString(); seen != "after it" {
-			h.Errorf("the file was read %s", seen)
 		}
 	})
 }
