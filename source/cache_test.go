@@ -47,10 +47,10 @@ func TestOnlyWhatIsNewCrossesTheNetwork(t *testing.T) {
 		}
 		return snapshot
 	}
-	cost(options, 2, 410_000)
+	cost(options, 3, 410_000)
 	cost(options, 1, 1000)
 	commit := repo.Commit(files{"big": big + "more"})
-	wantFile(t, cost(options, 2, 3000), "big", big+"more")
+	wantFile(t, cost(options, 3, 3000), "big", big+"more")
 	options.Ref = commit
 	cost(options, 0, 0)
 	gittest.Git(t, glob(t, options.CacheDir+"/git/*")[0], "fsck", "--strict")

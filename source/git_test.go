@@ -33,7 +33,7 @@ func rewind(repo *gittest.Repo, to string) {
 }
 
 func TestOnlyDescendantsOfTheLastVerifiedCommitAreTaken(t *testing.T) {
-	eachTransport(t, "bare ssh", func(t *testing.T, repo *gittest.Repo, options source.Options) {
+	eachTransport(t, "bare ssh ssh-v0", func(t *testing.T, repo *gittest.Repo, options source.Options) {
 		signer := trust(t, &options)
 		first := signer.Commit(repo, files{"f": "1"})
 		wantRevision(t, options, first)
@@ -85,17 +85,17 @@ func TestAVerifiedOrRefusedTipCostsOneListingAndNoWrite(t *testing.T) {
 		}
 	}
 	root := repo.Grow(30)
-	wantQuietPolls(2, "the commit is not signed")
+	wantQuietPolls(3, "the commit is not signed")
 	signer.Commit(repo, files{"f": "1"})
-	wantQuietPolls(2, "")
+	wantQuietPolls(3, "")
 	signer.Commit(repo, files{"f": "2"})
-	wantQuietPolls(2, "") // a child proves its own descent
+	wantQuietPolls(3, "") // a child proves its own descent
 	rewind(repo, "HEAD~1")
 	signer.Commit(repo, files{"f": "amended"})
-	wantQuietPolls(2, "does not descend")
+	wantQuietPolls(3, "does not descend")
 	rewind(repo, root+"~5")
 	signer.Commit(repo, files{"f": "rewritten"})
-	wantQuietPolls(6, "does not descend")
+	wantQuietPolls(9, "does not descend")
 	if snapshots := glob(t, options.CacheDir+"/snapshots/*"); len(snapshots) != 2 {
 		t.Errorf("refused commits were unpacked: %q", snapshots)
 	}

@@ -69,12 +69,12 @@ func (s *Source) resolve(ctx context.Context) (gitrepo.Target, error) {
 	if err != nil {
 		return gitrepo.Target{}, kindError{error: err, kind: ErrRefused}
 	}
-	session, err := remote.Connect(ctx)
+	session, err := gitrepo.Mirror{Cache: s.cache, Remote: remote, Ref: s.options.Ref}.Connect(ctx)
 	if err != nil {
 		return gitrepo.Target{}, asRefusal(ctx, err)
 	}
 	defer session.Close()
-	return session.Resolve(s.options.Ref)
+	return session.Resolve()
 }
 
 func (s *Source) probeBucket(ctx context.Context) error {

@@ -46,7 +46,7 @@ func TestProbeGit(t *testing.T) {
 		wantProbe(ctx, t, source.Options{URL: url, Auth: auth}, "ready")
 		wantProbe(ctx, t, source.Options{URL: url, Auth: auth, Ref: "gone"}, "answered")
 	}
-	if web.Requests() != 2 {
+	if web.Requests() != 5 { // two greetings, two listings, and one more for the ref that is gone
 		t.Errorf("two probes made %d requests", web.Requests())
 	}
 	wantProbe(ctx, t, source.Options{URL: broken.URL + "/repo"}, "answered")

@@ -80,13 +80,18 @@ func eachTransport(t *testing.T, names string, test func(*testing.T, *gittest.Re
 				options.URL = "file://" + repo.Bare
 			case "worktree":
 				options.URL = repo.Work
-			case "http":
-				options.URL = gittest.HTTP(t, repo).URL
+			case "http", "http-v0":
+				server := gittest.HTTP(t, repo)
+				server.OnlyV0(name == "http-v0")
+				options.URL = server.URL
 			case "https":
 				server := gittest.HTTPS(t, repo)
 				options.URL, options.Auth = server.URL, source.Auth{TokenFile: server.TokenFile, CAFile: server.CAFile}
-			case "ssh":
+			case "ssh", "ssh-v0":
 				server := gittest.SSH(t, repo)
+				if name == "ssh-v0" {
+					server.OnlyV0()
+				}
 				options.URL, options.Auth = server.URL, source.Auth{SSHKey: server.Key, KnownHosts: server.KnownHosts}
 			}
 			test(t, repo, options)
@@ -95,7 +100,7 @@ func eachTransport(t *testing.T, names string, test func(*testing.T, *gittest.Re
 }
 
 func TestPullFollowsABranch(t *testing.T) {
-	eachTransport(t, "bare file worktree http https ssh", func(t *testing.T, repo *gittest.Repo, options source.Options) {
+	eachTransport(t, "bare file worktree http http-v0 https ssh ssh-v0", func(t *testing.T, repo *gittest.Repo, options source.Options) {
 		wantPullError(t, options, "repository is empty")
 		must(t, os.Symlink("dir/é b", filepath.Join(repo.Work, "link")))
 		first := repo.Commit(files{"dir/é b": "one", "run": "#!/bin/sh\n"})
@@ -131,7 +136,7 @@ func TestPullFollowsABranch(t *testing.T) {
 }
 
 func TestEverySortOfRef(t *testing.T) {
-	eachTransport(t, "bare http", func(t *testing.T, repo *gittest.Repo, options source.Options) {
+	eachTransport(t, "bare http http-v0 ssh", func(t *testing.T, repo *gittest.Repo, options source.Options) {
 		buried := repo.Commit(files{"f": "buried"})
 		tagged := repo.Commit(files{"f": "tagged"})
 		repo.Git("tag", "light")

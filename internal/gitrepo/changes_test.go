@@ -75,6 +75,7 @@ func TestHistoryIsBoundedAndFetchedOnce(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t)
 	server := gittest.HTTP(t, repo)
+	server.OnlyV0(true) // so that each fetch is two requests
 	root := repo.Grow(1)
 	mirror := mirrorOf(t, server.URL)
 	wantHistory := func(since string, length, requests int) {

@@ -64,12 +64,12 @@ func (m Mirror) export(ctx context.Context, folder string) (*Tree, error) {
 		defer open.repo.Close()
 		return open.take(ctx, &Candidate{mirror: open, commit: commit})
 	}
-	session, err := m.Remote.Connect(ctx)
+	session, err := m.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
-	target, err := session.Resolve(m.Ref)
+	target, err := session.Resolve()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,19 +32,40 @@ func (s *Session) Fetch(ctx context.Context, repo *Repository, target Target, de
 	if commit, err := repo.find(target); err == nil && (wanted.IsZero() || repo.Has(wanted)) {
 		return commit, nil
 	}
-	if err := s.transfer(ctx, repo, s.request(target, depth)); err != nil {
+	if err := s.bring(ctx, repo, target, request{depth: depth}); err != nil {
 		return plumbing.ZeroHash, s.remote.scrub(err)
 	}
 	return repo.find(target)
 }
 
-func (s *Session) request(target Target, depth int) request {
-	wanted := cmp.Or(s.listing.refs[target.Ref], target.Commit)
-	if wanted.IsZero() || !s.listing.serves(wanted) {
-		// The commit can only be searched for, in all history.
-		return request{wants: s.listing.tips()}
+// bring asks for target by its name if it can, and otherwise searches all history.
+func (s *Session) bring(ctx context.Context, repo *Repository, target Target, req request) error {
+	if wanted := cmp.Or(s.listing.refs[target.Ref], target.Commit); !wanted.IsZero() && s.listing.serves(wanted) {
+		req.wants = []plumbing.Hash{wanted}
+		err := s.transfer(ctx, repo, req)
+		if !errors.Is(err, errDeclined) || s.listing.lists(wanted) {
+			return err
+		}
+		// Version 2 does not say whether a server hands out commits that no ref names.
+		if err := s.redial(ctx); err != nil {
+			return err
+		}
 	}
-	return request{wants: []plumbing.Hash{wanted}, depth: depth}
+	if err := s.listTips(ctx); err != nil {
+		return err
+	}
+	return s.transfer(ctx, repo, request{wants: s.listing.tips(), deepen: req.deepen})
+}
+
+// redial replaces a connection whose server has hung up.
+func (s *Session) redial(ctx context.Context) error {
+	peer, err := s.remote.dial(ctx)
+	if err != nil {
+		return err
+	}
+	_ = s.peer.Close()
+	s.peer, s.listing.hasTips = peer, false
+	return nil
 }
 
 func (s *Session) transfer(ctx context.Context, repo *Repository, req request) error {
@@ -80,8 +102,10 @@ func (s *Session) transfer(ctx context.Context, repo *Repository, req request) e
 // wholeHistory is the depth that git takes for "no limit".
 const wholeHistory = 1<<31 - 1
 
-func (l *listing) serves(hash plumbing.Hash) bool {
-	return l.anyCommit || slices.Contains(slices.Collect(maps.Values(l.refs)), hash)
+func (l *listing) serves(hash plumbing.Hash) bool { return l.anyCommit || l.lists(hash) }
+
+func (l *listing) lists(hash plumbing.Hash) bool {
+	return slices.Contains(slices.Collect(maps.Values(l.refs)), hash)
 }
 
 func (l *listing) tips() []plumbing.Hash {

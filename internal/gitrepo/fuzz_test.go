@@ -140,9 +140,10 @@ func FuzzPack(f *testing.F) {
 // A replay is a server that says the same whatever it is asked.
 type replay struct{ greeting, reply []byte }
 
-func (replay) Close() error                           { return nil }
-func (r replay) advertiseRefs() (io.Reader, error)    { return bytes.NewReader(r.greeting), nil }
-func (r replay) uploadPack([]byte) (io.Reader, error) { return bytes.NewReader(r.reply), nil }
+func (replay) isStateless() bool                               { return false }
+func (replay) Close() error                                    { return nil }
+func (r replay) greet() (io.Reader, error)                     { return bytes.NewReader(r.greeting), nil }
+func (r replay) uploadPack([]byte, version) (io.Reader, error) { return bytes.NewReader(r.reply), nil }
 
 func FuzzServer(f *testing.F) {
 	line := func(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
@@ -150,11 +151,14 @@ func FuzzServer(f *testing.F) {
 	f.Add([]byte(line(name+" HEAD\x00side-band-64k shallow ofs-delta symref=HEAD:refs/heads/main\n")+line(name+" refs/tags/v\n")+line(name+" refs/tags/v^{}\n")+"0000"),
 		[]byte(line("shallow "+name)+"0000"+line("NAK\n")+line("\x02wait")+line("\x01"+pack)+"0000"))
 	f.Add([]byte(line("# service=git-upload-pack\n")+"0000"+line(name+" refs/heads/a\x00\n")+line("shallow "+name+"\n")+"0000"), []byte(line("ACK "+name+"\n")+pack))
+	v2 := []byte(line("version 2\n") + line("ls-refs\n") + line("fetch=shallow\n") + "0000")
+	f.Add(v2, []byte(line(name+" HEAD symref-target:refs/heads/main\n")+line(name+" refs/tags/v peeled:"+name+"\n")+"0000"))
+	f.Add(v2, []byte(line("shallow-info\n")+line("shallow "+name+"\n")+"0001"+line("packfile\n")+line("\x02wait")+line("\x01"+pack)+"0000"))
 	f.Add([]byte(line("ERR no")), []byte{})
 	f.Fuzz(func(t *testing.T, greeting, reply []byte) {
 		peer := networkPeer{transport: replay{greeting, reply}}
 		fuzztest.Bounded(t, 8*maxSizeInMemory, 2000, len(greeting)+len(reply), func() {
-			if _, err := peer.list(t.Context()); err != nil {
+			if _, err := peer.list(t.Context(), namesFor("")); err != nil && peer.protocol == nil {
 				return
 			}
 			pack, err := emptyRepository(t).newIncomingPack()

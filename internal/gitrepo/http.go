@@ -19,6 +19,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
+const protocolHeader = "Git-Protocol"
+
 var errAskAgain = errors.New("the server wants credentials")
 
 type httpTransport struct {
@@ -30,7 +32,7 @@ type httpTransport struct {
 	// anonymous holds back a user with no password until the server asks, as git
 	// does. Hosts put a name into the URLs that they offer, even public ones.
 	anonymous bool
-	body      io.Closer
+	body      io.ReadCloser
 }
 
 func newHTTPTransport(ctx context.Context, remote Remote) (*httpTransport, error) {
@@ -71,19 +73,29 @@ func (w *httpTransport) closeBody() {
 	}
 }
 
-func (w *httpTransport) advertiseRefs() (io.Reader, error) {
+// isStateless is false after a redirect, which only a greeting may follow.
+func (w *httpTransport) isStateless() bool { return w.base == w.origin.String() }
+
+func (w *httpTransport) greet() (io.Reader, error) {
 	// A proxy's copy would hold the host at an old commit.
-	header := http.Header{"Pragma": {"no-cache"}}
+	header := http.Header{"Pragma": {"no-cache"}, protocolHeader: {string(version2)}}
 	return w.do(http.MethodGet, "/info/refs?service=git-upload-pack", header, nil, "application/x-git-upload-pack-advertisement")
 }
 
-func (w *httpTransport) uploadPack(body []byte) (io.Reader, error) {
+func (w *httpTransport) uploadPack(body []byte, spoken version) (io.Reader, error) {
 	const result = "application/x-git-upload-pack-result"
 	header := http.Header{"Content-Type": {"application/x-git-upload-pack-request"}, "Accept": {result}}
+	if spoken != version0 {
+		header.Set(protocolHeader, string(spoken))
+	}
 	return w.do(http.MethodPost, "/git-upload-pack", header, body, result)
 }
 
 func (w *httpTransport) do(method, path string, header http.Header, body []byte, contentType string) (io.Reader, error) {
+	if w.body != nil {
+		// Only a reply that was read to its end leaves the connection for the next request.
+		_, _ = io.CopyN(io.Discard, w.body, maxReasonSize)
+	}
 	w.closeBody()
 	request, err := http.NewRequestWithContext(w.ctx, method, w.base+path, bytes.NewReader(body))
 	if err != nil {

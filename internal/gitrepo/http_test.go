@@ -53,7 +53,7 @@ func TestCredentialsFollowOnlyARedirectWithinTheServer(t *testing.T) {
 	secure := httptest.NewTLSServer(redirectTo(elsewhere))
 	defer secure.Close()
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})
-	_, err := Remote{URL: parse(t, secure.URL), Credentials: Credentials{CA: string(ca)}}.Connect(t.Context())
+	_, err := Remote{URL: parse(t, secure.URL), Credentials: Credentials{CA: string(ca)}}.Connect(t.Context(), "")
 	if err == nil || !strings.Contains(err.Error(), "to plain HTTP") {
 		t.Errorf("a downgrade gave %v", err)
 	}
@@ -100,7 +100,7 @@ func TestTheProxyComesFromGetenv(t *testing.T) {
 }
 
 func TestABadCertificateIsNoAnswer(t *testing.T) {
-	_, err := Remote{URL: parse(t, gittest.HTTPS(t, oneCommit(t)).URL)}.Connect(t.Context())
+	_, err := Remote{URL: parse(t, gittest.HTTPS(t, oneCommit(t)).URL)}.Connect(t.Context(), "")
 	if !errors.Is(err, ErrUnreachable) {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestAnswersThatAreNoListing(t *testing.T) {
 			fmt.Fprint(w, "0013ERR bad hunter2")
 		},
 	} {
-		_, err := Remote{URL: parse(t, serve(t, handler)), Credentials: Credentials{Token: "hunter2"}}.Connect(t.Context())
+		_, err := Remote{URL: parse(t, serve(t, handler)), Credentials: Credentials{Token: "hunter2"}}.Connect(t.Context(), "")
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrUnreachable) != (want == "answered 503") {
 			t.Errorf("got %v, want %q", err, want)
 		}

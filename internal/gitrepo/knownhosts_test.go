@@ -33,7 +33,7 @@ func TestHostKeysAreJudgedAsOpenSSHDoes(t *testing.T) {
 		"HOST KEY\n@revoked * KEY\n": "revoked",
 	} {
 		credentials.KnownHosts = names.Replace(lines)
-		session, err := Remote{URL: url, Credentials: credentials}.Connect(t.Context())
+		session, err := Remote{URL: url, Credentials: credentials}.Connect(t.Context(), "")
 		if err == nil {
 			_ = session.Close()
 		}

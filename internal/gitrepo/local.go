@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -14,8 +15,7 @@ import (
 
 // A localPeer reads a repository on this host directly.
 type localPeer struct {
-	repo    *Repository
-	listing *listing
+	repo *Repository
 }
 
 func openLocalPeer(path string) (*localPeer, error) {
@@ -36,8 +36,14 @@ func openLocalPeer(path string) (*localPeer, error) {
 
 func (p *localPeer) Close() error { return p.repo.Close() }
 
-func (p *localPeer) list(context.Context) (*listing, error) {
-	refs, err := p.repo.Refs()
+func (p *localPeer) list(_ context.Context, names []string) (*listing, error) {
+	var refs map[string]plumbing.Hash
+	var err error
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, "/") }) {
+		refs, err = p.repo.Refs()
+	} else {
+		refs, err = p.repo.namedRefs(names)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +51,12 @@ func (p *localPeer) list(context.Context) (*listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.listing = &listing{refs: refs, headBranch: branch, anyCommit: true, peel: func(name string) (plumbing.Hash, error) {
+	return &listing{refs: refs, headBranch: branch, anyCommit: true, peel: func(name string) (plumbing.Hash, error) {
 		if strings.HasPrefix(name, BranchPrefix) {
 			return refs[name], nil
 		}
 		return p.repo.peel(refs[name])
-	}}
-	return p.listing, nil
+	}}, nil
 }
 
 func (p *localPeer) send(ctx context.Context, req request, pack *incomingPack) error {
@@ -76,7 +81,12 @@ func (p *localPeer) send(ctx context.Context, req request, pack *incomingPack) e
 	if err := c.history(ctx, tips, req.depth); err != nil {
 		return err
 	}
-	for _, hash := range p.listing.tips() {
+	refs, err := p.repo.Refs()
+	if err != nil {
+		return err
+	}
+	// What was asked for comes too, though its ref has moved since, or is no tag.
+	for _, hash := range slices.Concat(req.wants, (&listing{refs: refs}).tips()) {
 		if commit, err := p.repo.peel(hash); err == nil && c.has(commit) {
 			if err := c.tag(hash); err != nil {
 				return err

@@ -40,6 +40,16 @@ func mirrorName(url URL, ref string) string {
 	return fmt.Sprintf("%s/%x", mirrorsDir, digest[:12])
 }
 
+// Connect asks the remote about the ref, on a new connection. It writes nothing.
+func (m Mirror) Connect(ctx context.Context) (*Session, error) {
+	remote := m.Remote
+	if m.Cache.Dir != "" {
+		_, err := os.Lstat(filepath.Join(m.Cache.Dir, mirrorName(remote.URL, m.Ref), spokeV2File))
+		remote.SpokeV2 = err == nil
+	}
+	return remote.Connect(ctx, m.Ref)
+}
+
 // withRepair runs work on the mirror's folder and, if that may be damaged, on a new
 // one. It gives up the old folder only once the new one has done better.
 func (m Mirror) withRepair(ctx context.Context, work func(folder string) error) error {
@@ -127,18 +137,16 @@ func (m *openMirror) deepenUntil(ctx context.Context, depths []int, isAnswered f
 }
 
 func (m *openMirror) deepen(ctx context.Context, depth int) error {
-	session, err := m.Remote.Connect(ctx)
+	session, err := m.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	target, err := session.Resolve(m.Ref)
+	target, err := session.Resolve()
 	if err != nil {
 		return err
 	}
-	req := session.request(target, depth)
-	req.deepen = true
-	if err := session.transfer(ctx, m.repo, req); err != nil {
+	if err := session.bring(ctx, m.repo, target, request{depth: depth, deepen: true}); err != nil {
 		return maybeCorrupt(m.Remote.scrub(err))
 	}
 	if _, head, err := m.repo.Head(); err != nil || !head.IsZero() {

@@ -1,12 +1,14 @@
 package gitrepo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -25,8 +27,7 @@ func (r *Repository) Refs() (map[string]plumbing.Hash, error) {
 		return err
 	})
 	packed, packedErr := readIfPresent(r.common, "packed-refs")
-	branch, detached, headErr := r.Head()
-	if err := errors.Join(err, packedErr, headErr); err != nil {
+	if err := errors.Join(err, packedErr, r.readRefIfLoose("HEAD", refs, links)); err != nil {
 		return nil, fmt.Errorf("cannot read refs: %w", err)
 	}
 	for line := range strings.Lines(string(packed)) {
@@ -35,13 +36,58 @@ func (r *Repository) Refs() (map[string]plumbing.Hash, error) {
 			refs[name] = plumbing.NewHash(hash)
 		}
 	}
-	if branch != "" {
-		links["HEAD"] = branch
-	} else if !detached.IsZero() {
-		refs["HEAD"] = detached
+	followLinks(refs, links)
+	return refs, nil
+}
+
+// namedRefs is Refs for a few full names, and those that they lead to.
+func (r *Repository) namedRefs(names []string) (map[string]plumbing.Hash, error) {
+	refs, links, seen := map[string]plumbing.Hash{}, map[string]string{}, map[string]bool{}
+	for _, name := range names {
+		for ; !seen[name] && (name == "HEAD" || strings.HasPrefix(name, "refs/")); name = links[name] {
+			seen[name] = true
+			if err := r.readRefIfLoose(name, refs, links); err != nil {
+				return nil, fmt.Errorf("cannot read refs: %w", err)
+			}
+		}
+	}
+	var packed []byte
+	for name := range seen {
+		if _, loose := refs[name]; loose || links[name] != "" {
+			continue
+		}
+		if packed == nil {
+			var err error
+			if packed, err = readIfPresent(r.common, "packed-refs"); err != nil {
+				return nil, fmt.Errorf("cannot read refs: %w", err)
+			}
+		}
+		if end := bytes.Index(packed, []byte(" "+name+"\n")); end >= hashDigits && plumbing.IsHash(string(packed[end-hashDigits:end])) {
+			refs[name] = plumbing.NewHash(string(packed[end-hashDigits : end]))
+		}
 	}
 	followLinks(refs, links)
 	return refs, nil
+}
+
+func (r *Repository) readRefIfLoose(name string, refs map[string]plumbing.Hash, links map[string]string) error {
+	if name == "HEAD" {
+		branch, detached, err := r.Head()
+		if branch != "" {
+			links[name] = branch
+		} else if !detached.IsZero() {
+			refs[name] = detached
+		}
+		return err
+	}
+	info, err := r.common.Lstat(name)
+	if err == nil && info.Mode().IsRegular() {
+		err = r.readLooseRef(name, refs, links)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
 }
 
 // followLinks adds to refs the symbolic ones that lead to an object.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -41,12 +42,14 @@ type Remote struct {
 	Stall time.Duration
 	// Getenv finds the proxy settings. The default is os.Getenv.
 	Getenv func(string) string
+	// SpokeV2 is what Repository.SpokeV2 says of the last fetch. It saves a request.
+	SpokeV2 bool
 }
 
-// A Session is one visit to a remote: a listing of its refs, then at most one
-// Fetch.
+// A Session is one visit to a remote: a look at one ref, then at most one Fetch.
 type Session struct {
 	remote  Remote
+	ref     string
 	peer    peer
 	listing *listing
 }
@@ -54,23 +57,42 @@ type Session struct {
 // A peer is the other end of a session.
 type peer interface {
 	io.Closer
-	list(ctx context.Context) (*listing, error)
+	// list returns at least the named refs. A name that ends in / stands for all below it.
+	list(ctx context.Context, names []string) (*listing, error)
 	// send fills the pack with what the request wants and its repository lacks.
 	send(ctx context.Context, request request, pack *incomingPack) error
 }
 
-// Connect lists the remote's refs. The session ends when ctx does.
-func (r Remote) Connect(ctx context.Context) (*Session, error) {
+// Connect asks the remote about ref, which is a branch, a tag, a commit or "" for HEAD.
+// The session ends when ctx does.
+func (r Remote) Connect(ctx context.Context, ref string) (*Session, error) {
 	peer, err := r.dial(ctx)
 	if err != nil {
 		return nil, r.scrub(err)
 	}
-	listing, err := peer.list(ctx)
+	s := &Session{remote: r, ref: ref, peer: peer}
+	names := namesFor(ref)
+	s.listing, err = peer.list(ctx, names)
+	if err == nil && len(names) > 0 && !slices.ContainsFunc(names, s.listing.has) && !MayAbbreviate(ref) {
+		err = s.listTips(ctx) // to tell a missing ref from an empty repository
+	}
 	if err != nil {
 		_ = peer.Close()
 		return nil, r.scrub(err)
 	}
-	return &Session{remote: r, peer: peer, listing: listing}, nil
+	return s, nil
+}
+
+// listTips adds every branch and tag to the listing.
+func (s *Session) listTips(ctx context.Context) error {
+	if s.listing.hasTips {
+		return nil
+	}
+	all, err := s.peer.list(ctx, []string{"HEAD", BranchPrefix, TagPrefix})
+	if err == nil {
+		all.hasTips, all.anyCommit, s.listing = true, s.listing.anyCommit, all
+	}
+	return err
 }
 
 // Close hangs up.
@@ -88,7 +110,7 @@ func (r Remote) dial(ctx context.Context) (peer, error) {
 	if err != nil {
 		return nil, deniedError{err}
 	}
-	return &networkPeer{transport: transport}, nil
+	return &networkPeer{transport: transport, skipsGreeting: r.SpokeV2, patience: r.Stall / 10}, nil
 }
 
 // scrub hides credentials and control characters that a server may have echoed.

@@ -30,13 +30,26 @@ func record(handler http.Handler, r *http.Request) *httptest.ResponseRecorder {
 	return recorder
 }
 
-// rewriting serves repo, but lets send write the body of each reply.
-func rewriting(t *testing.T, repo *gittest.Repo, send func(w http.ResponseWriter, r *http.Request, body []byte)) URL {
+// eachVersion runs a test against a server of each version of the protocol.
+func eachVersion(t *testing.T, test func(*testing.T, version)) {
+	t.Run("v0", func(t *testing.T) { test(t, version0) })
+	t.Run("v2", func(t *testing.T) { test(t, version2) })
+}
+
+// rewriting serves repo, but lets send write the body of each reply. A fetch comes as a POST,
+// and anything else as a GET.
+func rewriting(t *testing.T, repo *gittest.Repo, spoken version, send func(w http.ResponseWriter, r *http.Request, body []byte)) URL {
 	t.Helper()
 	backend := gittest.Backend(t, repo)
 	return parse(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		asked, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(asked))
+		r.Header.Set(protocolHeader, string(spoken))
 		reply := record(backend, r)
 		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		if bytes.Contains(asked, []byte("command=ls-refs")) {
+			r.Method = http.MethodGet
+		}
 		send(w, r, reply.Body.Bytes())
 	}))
 }
@@ -68,7 +81,7 @@ func TestASilentServerIsUnreachable(t *testing.T) {
 	}
 	ssh.Configure("ForceCommand cat >/dev/null")
 	silent := gittest.Silent(t)
-	midway := rewriting(t, repo, func(w http.ResponseWriter, r *http.Request, body []byte) {
+	midway := rewriting(t, repo, version2, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		if r.Method == http.MethodGet {
 			_, _ = w.Write(body)
 			return
@@ -92,7 +105,7 @@ func TestASilentServerIsUnreachable(t *testing.T) {
 }
 
 func TestASlowTransferIsNoStall(t *testing.T) {
-	url := rewriting(t, oneCommit(t), func(w http.ResponseWriter, r *http.Request, body []byte) {
+	url := rewriting(t, oneCommit(t), version2, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		for i := range body {
 			_, _ = w.Write(body[i : i+1])
 			if r.Method == http.MethodPost {
@@ -106,13 +119,15 @@ func TestASlowTransferIsNoStall(t *testing.T) {
 	}
 }
 
-func TestAServerWithFewCapabilities(t *testing.T) {
+func TestAServerWithFewCapabilities(t *testing.T) { eachVersion(t, testFewCapabilities) }
+
+func testFewCapabilities(t *testing.T, spoken version) {
 	repo := oneCommit(t)
-	url := rewriting(t, repo, func(w http.ResponseWriter, _ *http.Request, body []byte) {
+	url := rewriting(t, repo, spoken, func(w http.ResponseWriter, _ *http.Request, body []byte) {
 		for _, name := range []string{" shallow ", " side-band-64k ", " ofs-delta ", " multi_ack_detailed "} {
 			body = bytes.Replace(body, []byte(name), []byte(" x"+name[2:]), 1)
 		}
-		_, _ = w.Write(body)
+		_, _ = w.Write(bytes.Replace(body, []byte("fetch=shallow"), []byte("fetch=xhallow"), 1))
 	})
 	cache := Cache{Dir: t.TempDir()}
 	for i := range 3 {
@@ -139,6 +154,7 @@ func TestAServerThatInsistsOnMultiAck(t *testing.T) {
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(asked))
+		r.Header.Del(protocolHeader)
 		reply := record(backend, r)
 		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
 		_, _ = strings.NewReplacer(" ofs-delta ", " xfs-delta ", " include-tag ", " xnclude-tag ").WriteString(w, reply.Body.String())
@@ -156,10 +172,12 @@ func TestAServerThatInsistsOnMultiAck(t *testing.T) {
 	}
 }
 
-func TestARefusedFetchGivesTheServersReason(t *testing.T) {
-	url := rewriting(t, oneCommit(t), func(w http.ResponseWriter, r *http.Request, body []byte) {
+func TestARefusedFetchGivesTheServersReason(t *testing.T) { eachVersion(t, testRefusedFetch) }
+
+func testRefusedFetch(t *testing.T, spoken version) {
+	url := rewriting(t, oneCommit(t), spoken, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		if r.Method == http.MethodPost {
-			body = []byte("00000012ERR over quota")
+			body = []byte(map[version]string{version0: flushPacket}[spoken] + "0012ERR over quota")
 		}
 		_, _ = w.Write(body)
 	})
@@ -168,10 +186,12 @@ func TestARefusedFetchGivesTheServersReason(t *testing.T) {
 	}
 }
 
-func TestABrokenPackIsRefusedAndCostsNothingCached(t *testing.T) {
+func TestABrokenPackIsRefusedAndCostsNothingCached(t *testing.T) { eachVersion(t, testBrokenPack) }
+
+func testBrokenPack(t *testing.T, spoken version) {
 	repo := oneCommit(t)
 	var fault atomic.Int32
-	url := rewriting(t, repo, func(w http.ResponseWriter, r *http.Request, body []byte) {
+	url := rewriting(t, repo, spoken, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		if r.Method == http.MethodPost && fault.Load() == 1 {
 			body[len(body)-40] ^= 1
 		} else if r.Method == http.MethodPost && fault.Load() == 2 {

@@ -1,8 +1,10 @@
 package gitrepo
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -21,14 +23,34 @@ const (
 
 var errEmpty = errors.New("the repository is empty; push a commit to it")
 
-// A listing is what a remote has.
+// A listing is what a remote has of the refs that were asked for.
 type listing struct {
 	refs       map[string]plumbing.Hash // with HEAD, if that leads anywhere
 	headBranch string
 	// peel returns the commit behind a ref, which may be an annotated tag.
 	peel func(name string) (plumbing.Hash, error)
-	// anyCommit says that the remote serves commits that it does not list.
+	// anyCommit says that the remote may be asked for commits that it does not list.
 	anyCommit bool
+	// hasTips says that no branch or tag was left out.
+	hasTips bool
+}
+
+func (l *listing) has(name string) bool {
+	_, ok := l.refs[name]
+	return ok
+}
+
+// namesFor returns the full names that ref may stand for.
+func namesFor(ref string) []string {
+	switch {
+	case plumbing.IsHash(ref):
+		return nil
+	case ref == "" || ref == "HEAD":
+		return []string{"HEAD"}
+	case strings.HasPrefix(ref, "refs/"):
+		return []string{ref, BranchPrefix + ref, TagPrefix + ref}
+	}
+	return []string{BranchPrefix + ref, TagPrefix + ref}
 }
 
 // A Target is what a ref meant when it was resolved.
@@ -59,20 +81,21 @@ func CheckRef(ref string) error {
 	return nil
 }
 
-// Resolve finds a branch, tag or commit. "" means the remote's HEAD.
-func (s *Session) Resolve(ref string) (Target, error) {
+// Resolve returns what the session's ref means.
+func (s *Session) Resolve() (Target, error) {
+	ref := s.ref
 	if commit, ok := Pinned(ref); ok {
 		return Target{Commit: commit}, nil
 	}
-	if len(s.listing.refs) == 0 {
+	if s.listing.hasTips && len(s.listing.refs) == 0 {
 		return Target{}, errEmpty
 	}
 	if ref == "" || ref == "HEAD" {
 		return s.listing.head()
 	}
 	var found []Target
-	for _, name := range []string{ref, BranchPrefix + ref, TagPrefix + ref} {
-		if _, ok := s.listing.refs[name]; !ok {
+	for _, name := range namesFor(ref) {
+		if !s.listing.has(name) {
 			continue
 		}
 		commit, err := s.listing.peel(name)
@@ -103,13 +126,21 @@ func (l *listing) head() (Target, error) {
 	return Target{Ref: l.headBranch, Commit: commit}, nil
 }
 
-// Tags returns the remote's tags, by full name.
-func (s *Session) Tags() map[string]plumbing.Hash {
+// Tags returns the remote's tags, by full name. One that Resolve has seen is as it was then.
+func (s *Session) Tags(ctx context.Context) (map[string]plumbing.Hash, error) {
+	all := s.listing
+	if !all.hasTips {
+		var err error
+		if all, err = s.peer.list(ctx, []string{TagPrefix}); err != nil {
+			return nil, s.remote.scrub(err)
+		}
+		maps.Copy(all.refs, s.listing.refs)
+	}
 	tags := map[string]plumbing.Hash{}
-	for name, hash := range s.listing.refs {
+	for name, hash := range all.refs {
 		if strings.HasPrefix(name, TagPrefix) && CheckRef(name) == nil {
 			tags[name] = hash
 		}
 	}
-	return tags
+	return tags, nil
 }

@@ -20,10 +20,9 @@ type sshTransport struct {
 	conn   net.Conn
 	stdin  io.WriteCloser
 	stdout io.Reader
-	asked  bool
 }
 
-func (w *sshTransport) advertiseRefs() (io.Reader, error) {
+func (w *sshTransport) greet() (io.Reader, error) {
 	err := w.watch.Await(w.remote.Stall, func() error {
 		client, err := w.connect(w.watch.Context())
 		if errors.Is(err, ErrUnreachable) {
@@ -39,8 +38,9 @@ func (w *sshTransport) advertiseRefs() (io.Reader, error) {
 	return w.stdout, err
 }
 
-func (w *sshTransport) uploadPack(request []byte) (io.Reader, error) {
-	w.asked = true
+func (*sshTransport) isStateless() bool { return false }
+
+func (w *sshTransport) uploadPack(request []byte, _ version) (io.Reader, error) {
 	return w.stdout, w.write(request)
 }
 
@@ -58,9 +58,9 @@ func (w *sshTransport) Close() error {
 	if w.conn == nil {
 		return nil
 	}
-	if w.stdin != nil && !w.asked {
-		// Wanting nothing is said with a flush, or the server logs a failure.
-		_ = w.write([]byte("0000"))
+	if w.stdin != nil {
+		// Wanting nothing more is said with a flush, or the server logs a failure.
+		_ = w.write([]byte(flushPacket))
 	}
 	return w.conn.Close()
 }
@@ -125,6 +125,11 @@ func (w *sshTransport) start(client *ssh.Client) error {
 		return err
 	}
 	output.stdout, w.stdout = w.watch.Watch(stdout, w.remote.Stall), output
+	// Like OpenSSH, this asks for no reply: a server that drops the variable greets in version 0.
+	variable := struct{ Name, Value string }{"GIT_PROTOCOL", string(version2)}
+	if _, err := session.SendRequest("env", false, ssh.Marshal(variable)); err != nil {
+		return err
+	}
 	path := w.remote.URL.path
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]

@@ -26,6 +26,7 @@ type HTTPServer struct {
 
 	server          *httptest.Server
 	requests, bytes atomic.Int64
+	onlyV0          atomic.Bool
 }
 
 // HTTP serves repo and its siblings to anyone, in the clear.
@@ -73,6 +74,9 @@ func newHTTPServer(t testing.TB, handler http.Handler) *HTTPServer {
 	s := &HTTPServer{}
 	s.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.requests.Add(1)
+		if s.onlyV0.Load() {
+			r.Header.Del("Git-Protocol")
+		}
 		handler.ServeHTTP(countingWriter{ResponseWriter: w, count: &s.bytes}, r)
 	}))
 	s.server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -80,7 +84,11 @@ func newHTTPServer(t testing.TB, handler http.Handler) *HTTPServer {
 	return s
 }
 
-// Requests returns how many have come. A ref listing is one, a fetch one more.
+// OnlyV0 sets whether the server ignores an offer of protocol version 2.
+func (s *HTTPServer) OnlyV0(only bool) { s.onlyV0.Store(only) }
+
+// Requests returns how many have come. A greeting, a listing and a fetch are one each.
+// In version 0, the greeting is the listing.
 func (s *HTTPServer) Requests() int { return int(s.requests.Load()) }
 
 // Sent returns the size of all replies so far.

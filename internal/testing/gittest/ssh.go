@@ -13,7 +13,10 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
-const sshd = "/usr/sbin/sshd"
+const (
+	sshd     = "/usr/sbin/sshd"
+	acceptV2 = "AcceptEnv GIT_PROTOCOL\n"
+)
 
 // An SSHServer is OpenSSH on loopback. It lets one key in, as the current user,
 // and only to git. It ends with the test.
@@ -54,7 +57,7 @@ func SSH(t testing.TB, repo *Repo) *SSHServer {
 		"known_hosts":     fmt.Sprintf("[%s]:%s %s", host, port, s.generate("host_ed25519", "ed25519")),
 		"authorized_keys": `restrict,command="git-shell -c \"$SSH_ORIGINAL_COMMAND\"" ` + s.generate("key", "ed25519"),
 		"config": fmt.Sprintf("HostKey %[1]s/host_ecdsa\nHostKey %[1]s/host_ed25519\nAuthorizedKeysFile %[1]s/authorized_keys\n", dir) +
-			"StrictModes no\nUsePAM no\nAuthenticationMethods publickey\n",
+			"StrictModes no\nUsePAM no\nAuthenticationMethods publickey\n" + acceptV2,
 	})
 	return s
 }
@@ -65,6 +68,14 @@ func (s *SSHServer) Configure(line string) {
 	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
 	must(s.t, err)
 	Write(s.t, s.dir, map[string]string{"config": line + "\n" + string(config)})
+}
+
+// OnlyV0 makes the server drop an offer of protocol version 2, as a stock sshd does.
+func (s *SSHServer) OnlyV0() {
+	s.t.Helper()
+	config, err := os.ReadFile(filepath.Join(s.dir, "config"))
+	must(s.t, err)
+	Write(s.t, s.dir, map[string]string{"config": strings.Replace(string(config), acceptV2, "", 1)})
 }
 
 // ChangeHostKey replaces the key that KnownHosts lists.

@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -104,11 +105,15 @@ func (c *checkout) removeClashes(names ...string) error {
 
 // followTags records the remote's tags on the history that is here, as git
 // does. Only the tag that is being checked out is ever moved.
-func (c *checkout) followTags(target gitrepo.Target) error {
+func (c *checkout) followTags(ctx context.Context, target gitrepo.Target) error {
 	if c.session == nil {
 		return nil
 	}
-	for name, hash := range c.session.Tags() {
+	tags, err := c.session.Tags(ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.url, err)
+	}
+	for name, hash := range tags {
 		have, exists := c.refs[name]
 		if have == hash || (exists && name != target.Ref) || !c.repo.Has(hash) || len(c.clashes(name)) > 0 {
 			continue

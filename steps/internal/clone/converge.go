@@ -105,7 +105,7 @@ func (c *checkout) fetchAndMove(ctx context.Context, target gitrepo.Target) erro
 	if err := c.keepCommits(target); err != nil {
 		return err
 	}
-	if err := errors.Join(c.configure(branchOf(target)), c.followTags(target)); err != nil {
+	if err := errors.Join(c.configure(branchOf(target)), c.followTags(ctx, target)); err != nil {
 		return err
 	}
 	return c.applyMove(ctx, next, files)

@@ -43,12 +43,12 @@ func (c *checkout) isAbbreviated() bool {
 }
 
 func (c *checkout) resolve(ctx context.Context) (target gitrepo.Target, err error) {
-	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.OtherCredentials, Getenv: c.job.getenv}
+	remote := gitrepo.Remote{URL: c.url, Credentials: c.job.OtherCredentials, Getenv: c.job.getenv, SpokeV2: c.repo != nil && c.repo.SpokeV2()}
 	if c.top.SameServer(c.url) {
 		remote.Credentials = c.job.Credentials
 	}
-	if c.session, err = remote.Connect(ctx); err == nil {
-		target, err = c.session.Resolve(c.ref)
+	if c.session, err = remote.Connect(ctx, c.ref); err == nil {
+		target, err = c.session.Resolve()
 	}
 	if err != nil {
 		return target, fmt.Errorf("%s: %w", c.url, err)
