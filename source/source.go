@@ -41,7 +41,10 @@ type Options struct {
 	// with a prefix or the key of a .tar.gz.
 	URL string
 	// Ref is a branch, tag or commit. The default is the remote's HEAD.
-	Ref    string
+	Ref string
+	// Path, if set, is the only folder that is wanted. The snapshot of a commit then
+	// holds that and what its links lead to, and the rest only if a file in it names HPT_REPO.
+	Path   string
 	Auth   Auth
 	S3     S3
 	Verify Verify
@@ -70,7 +73,7 @@ type Source struct {
 
 // Open validates the options. It touches neither the disk nor the network.
 func Open(options Options) (*Source, error) {
-	s := &Source{options: options, cache: gitrepo.Cache{Dir: options.CacheDir}}
+	s := &Source{options: options, cache: gitrepo.Cache{Dir: options.CacheDir, Folder: options.Path}}
 	var err error
 	if bucket.IsURL(options.URL) {
 		if s.location, err = bucket.ParseURL(options.URL); err == nil && options.Ref != "" {
@@ -154,8 +157,11 @@ func (s *Source) PullRevision(ctx context.Context, revision string) (*Snapshot, 
 }
 
 // Cached returns a revision that was pulled before, without the network.
-func Cached(cacheDir, revision string) (*Snapshot, error) {
-	tree, err := gitrepo.Cache{Dir: cacheDir}.Open(revision)
+func Cached(cacheDir, revision string) (*Snapshot, error) { return CachedPath(cacheDir, revision, "") }
+
+// CachedPath is Cached for a revision that was pulled with Options.Path.
+func CachedPath(cacheDir, revision, path string) (*Snapshot, error) {
+	tree, err := gitrepo.Cache{Dir: cacheDir, Folder: path}.Open(revision)
 	if err != nil {
 		return nil, err
 	}

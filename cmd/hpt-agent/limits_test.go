@@ -51,7 +51,7 @@ func TestANewerCommitEndsASlowCompile(t *testing.T) {
 	gittest.Write(t, d.dir, map[string]string{"agent.toml": "schedule = '@every 1s'\nsource = '" + server.URL + "'\n"})
 	d.push(endlessOutput)
 	d.start(testhost.Binary(t))
-	d.await("the fetch", func() bool { return server.Requests() >= 2 })
+	d.await("the fetch", func() bool { return server.Requests() >= 3 })
 	d.push(d.fileStep("marker", "fix"))
 	d.await("the fix", func() bool { return d.read("marker") == "fix" })
 	if !strings.Contains(d.read("log"), "gave way to a newer revision") {

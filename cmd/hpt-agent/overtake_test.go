@@ -68,9 +68,9 @@ func TestALongCommandOutlastsCommitsThatDoNotConcernIt(t *testing.T) {
 		d.fileStep("marker", "two") + strings.Replace(migration, "exec.migration", "exec.renamed", 1) + "timeout = '2h'\n",
 	} {
 		d.push(site)
-		// One look at a new commit makes up to five requests.
+		// One look at a new commit makes up to seven requests.
 		before := server.Requests()
-		d.await("two looks at the source", func() bool { return server.Requests() > before+8 })
+		d.await("two looks at the source", func() bool { return server.Requests() > before+10 })
 	}
 	gittest.Write(t, d.dir, map[string]string{"migration.go": ""})
 	d.await("the newer commit", func() bool { return d.read("marker") == "two" })

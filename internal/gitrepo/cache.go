@@ -1,14 +1,18 @@
 package gitrepo
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 const (
@@ -28,7 +32,28 @@ const (
 // change it.
 type Cache struct {
 	Dir string
+	// Folder, if set, is the only part of a commit that is wanted. Its tree may lack the rest.
+	Folder string
 }
+
+// treeName returns where a revision is stored. Each Folder has its own tree, so none is
+// ever taken for more than it is, or replaced while it is in use.
+func (c Cache) treeName(revision string) string {
+	if _, isCommit := Pinned(revision); !isCommit || c.folder() == "." {
+		return revision
+	}
+	digest := sha256.Sum256([]byte(c.folder()))
+	return fmt.Sprintf("%s-%x", revision, digest[:8])
+}
+
+func revisionOf(treeName string) string {
+	if commit, _, _ := strings.Cut(treeName, "-"); plumbing.IsHash(commit) {
+		return commit
+	}
+	return treeName
+}
+
+func (c Cache) folder() string { return path.Clean(c.Folder) }
 
 // Open returns a revision without using the network. A tree that was tampered
 // with is repaired, from a mirror if need be.
@@ -57,13 +82,21 @@ func (c Cache) Trim(keep ...string) error {
 		return err
 	}
 	defer dir.Close()
-	doomed := c.staleMirrors(keep)
-	for _, revision := range c.list(treesDir) {
-		if !slices.Contains(keep, revision) {
-			doomed = append(doomed, treesDir+"/"+revision)
-		}
+	unwanted := slices.DeleteFunc(c.list(treesDir), func(name string) bool { return slices.Contains(keep, revisionOf(name)) })
+	for i, name := range unwanted {
+		unwanted[i] = treesDir + "/" + name
 	}
-	for _, name := range doomed {
+	err = discard(dir, unwanted)
+	if stale := c.staleMirrors(keep); len(stale) > 0 {
+		c.unshare()
+		err = errors.Join(err, discard(dir, stale))
+	}
+	return err
+}
+
+// discard removes folders, and what killed processes left.
+func discard(dir *os.Root, names []string) (err error) {
+	for _, name := range names {
 		// Renamed first, so that a kill leaves no half of it under its name.
 		err = errors.Join(err, dir.Rename(name, TempName()))
 	}

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,10 +20,10 @@ const (
 
 // A Draft is a tree that is being written. Missing folders are made as needed.
 type Draft struct {
-	root    *os.Root
-	folders map[string]bool
-	toSync  []string
-	absent  map[string]string
+	root     *os.Root
+	folders  map[string]bool
+	toSync   []string
+	manifest manifest
 }
 
 // Build stores the tree that fill writes, and opens it. The tree appears whole
@@ -35,7 +34,7 @@ func (c Cache) Build(revision string, fill func(*Draft) error) (*Tree, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	temp, old, name := TempName(), TempName(), treesDir+"/"+revision
+	temp, old, name := TempName(), TempName(), treesDir+"/"+c.treeName(revision)
 	defer func() { _, _ = dir.RemoveAll(temp), dir.RemoveAll(old) }() // Trim takes what this leaves
 	if err := writeDraft(dir, temp, fill); err != nil {
 		return nil, err
@@ -58,7 +57,7 @@ func writeDraft(cache *os.Root, name string, fill func(*Draft) error) error {
 		return err
 	}
 	defer root.Close()
-	draft := &Draft{root: root, folders: map[string]bool{".": true}, toSync: []string{"."}, absent: map[string]string{}}
+	draft := &Draft{root: root, folders: map[string]bool{".": true}, toSync: []string{"."}, manifest: manifest{Absent: map[string]string{}}}
 	if err := fill(draft); err != nil {
 		return err
 	}
@@ -66,7 +65,8 @@ func writeDraft(cache *os.Root, name string, fill func(*Draft) error) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(manifest{Fingerprint: fingerprint(stamps), Absent: draft.absent})
+	draft.manifest.Fingerprint = fingerprint(stamps)
+	encoded, err := json.Marshal(draft.manifest)
 	if err != nil {
 		return err
 	}
@@ -119,10 +119,14 @@ func (d *Draft) AddFile(name string, executable bool, content io.Reader) error {
 	d.toSync = append(d.toSync, name)
 	start, err := io.ReadAll(io.LimitReader(content, input.PlaceholderSize))
 	if placeholder := input.PlaceholderOf(start); placeholder != "" {
-		d.absent[name] = placeholder.Cause()
+		d.manifest.Absent[name] = placeholder.Cause()
 	}
 	if err == nil {
-		_, err = io.Copy(file, io.MultiReader(bytes.NewReader(start), content))
+		_, err = file.Write(start)
+	}
+	if err == nil && len(start) == input.PlaceholderSize {
+		// From another file, the kernel copies this.
+		_, err = io.Copy(file, content)
 	}
 	return errors.Join(err, file.Chmod(mode), file.Close())
 }
@@ -132,8 +136,8 @@ func (d *Draft) AddHardLink(name, file string) error {
 	if err := d.AddFolder(path.Dir(name)); err != nil {
 		return err
 	}
-	if why, ok := d.absent[file]; ok {
-		d.absent[name] = why
+	if why, ok := d.manifest.Absent[file]; ok {
+		d.manifest.Absent[name] = why
 	}
 	return d.root.Link(file, name)
 }

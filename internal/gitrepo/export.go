@@ -3,15 +3,13 @@ package gitrepo
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // Export returns the tree that the ref has on the remote now. If that is cached
@@ -80,7 +78,11 @@ func (m Mirror) export(ctx context.Context, folder string) (*Tree, error) {
 		}
 	}
 	// Trim follows only a pull that succeeds, and refused commits take room too.
-	open, err := m.open(folder, last == "" || !unchanged && m.Cache.isTooLarge(folder))
+	spent := last != "" && !unchanged && m.Cache.isTooLarge(folder)
+	if spent {
+		m.Cache.unshare()
+	}
+	open, err := m.open(folder, last == "" || spent)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +108,7 @@ func (m *openMirror) advance(ctx context.Context, session *Session, target Targe
 	if _, head, err := m.repo.Head(); err != nil || head == commit {
 		return candidate, err
 	}
+	_ = m.repo.mergeSmallPacks() // at worst, the mirror is fetched afresh once it has too many
 	return candidate, m.repo.SetHead("", commit)
 }
 
@@ -116,8 +119,11 @@ func (m *openMirror) take(ctx context.Context, candidate *Candidate) (*Tree, err
 		}
 	}
 	tree, err := m.Cache.openTree(candidate.Revision())
-	if err != nil {
-		tree, err = m.Cache.extract(ctx, m.repo, candidate.commit)
+	if errors.Is(err, fs.ErrNotExist) {
+		tree, err = m.Cache.extractShared(ctx, m.repo, candidate.commit)
+	} else if err != nil {
+		// What has written into this tree may do so again, and must not reach another.
+		tree, err = m.Cache.extract(ctx, m.repo, candidate.commit, donor{})
 	}
 	return tree, maybeCorrupt(err)
 }
@@ -129,7 +135,7 @@ func (c Cache) restore(revision string) *Tree {
 		return nil
 	}
 	for repo := range c.mirrors() {
-		if tree, err := c.extract(context.Background(), repo, commit); err == nil {
+		if tree, err := c.extract(context.Background(), repo, commit, donor{}); err == nil {
 			return tree
 		}
 	}
@@ -155,36 +161,4 @@ func (c Cache) mirrors() iter.Seq[*Repository] {
 			}
 		}
 	}
-}
-
-func (c Cache) extract(ctx context.Context, repo *Repository, commit plumbing.Hash) (*Tree, error) {
-	entries, err := repo.Entries(commit)
-	if err != nil {
-		return nil, err
-	}
-	return c.Build(commit.String(), func(draft *Draft) error {
-		for _, entry := range entries {
-			if err := errors.Join(ctx.Err(), extractEntry(repo, entry, draft)); err != nil {
-				return fmt.Errorf("cannot extract %q: %w", entry.Path, err)
-			}
-		}
-		return nil
-	})
-}
-
-func extractEntry(repo *Repository, entry Entry, draft *Draft) error {
-	if entry.Mode == filemode.Submodule {
-		draft.absent[entry.Path] = "it is a git submodule, which is not fetched; commit its files, or declare it as [git.NAME]"
-		return draft.AddFolder(entry.Path)
-	}
-	if entry.Mode == filemode.Symlink {
-		target, err := repo.SmallBlob(entry.Hash)
-		if err != nil {
-			return err
-		}
-		return draft.AddLink(entry.Path, target)
-	}
-	return repo.UseBlob(entry.Hash, func(content *io.SectionReader) error {
-		return draft.AddFile(entry.Path, entry.Mode == filemode.Executable, content)
-	})
 }

@@ -21,6 +21,10 @@ type manifest struct {
 	Fingerprint string `json:"seal"`
 	// Absent says, by path, why what is there is not the real content.
 	Absent map[string]string `json:"absent"`
+	// Folder is the Cache.Folder that a commit was written for.
+	Folder string `json:"folder,omitempty"`
+	// Partial says that nothing in Folder names HPT_REPO, so the rest was left out.
+	Partial bool `json:"partial,omitempty"`
 }
 
 type stamp struct {

@@ -26,7 +26,9 @@ type incomingPack struct {
 	repo                 *Repository
 	shallows, unshallows []plumbing.Hash
 
-	name       string
+	name string
+	// stored is its name in the objects folder, once it is published.
+	stored     string
 	file       *os.File
 	end        int64 // of the last object
 	count      uint32
@@ -213,7 +215,8 @@ func (p *incomingPack) publish() error {
 		return err
 	}
 	// A pack counts from the moment that it has an index.
-	name := "objects/pack/pack-" + checksum.String()
+	p.stored = "pack/pack-" + checksum.String()
+	name := "objects/" + p.stored
 	if err := moveIntoPlace(p.repo.common, p.name, name+".pack"); err != nil {
 		return err
 	}

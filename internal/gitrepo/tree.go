@@ -25,18 +25,35 @@ type Tree struct {
 	absent   map[string]string
 }
 
+// openTree takes a whole tree too, if Folder has none of its own.
 func (c Cache) openTree(revision string) (*Tree, error) {
-	folder, err := filepath.Abs(filepath.Join(c.Dir, treesDir, revision))
-	if err != nil {
-		return nil, err
+	name := c.treeName(revision)
+	tree, err := c.openStored(name)
+	if name != revision && errors.Is(err, fs.ErrNotExist) {
+		return c.openStored(revision)
 	}
-	encoded, err := os.ReadFile(filepath.Join(folder, manifestFile))
+	return tree, err
+}
+
+func (c Cache) readManifest(name string) (stored manifest, err error) {
+	encoded, err := os.ReadFile(filepath.Join(c.Dir, treesDir, name, manifestFile))
 	if err != nil {
-		return nil, err
+		return stored, err
 	}
-	var stored manifest
 	if err := json.Unmarshal(encoded, &stored); err != nil {
-		return nil, fmt.Errorf("its manifest is damaged: %w", err)
+		return stored, fmt.Errorf("its manifest is damaged: %w", err)
+	}
+	return stored, nil
+}
+
+func (c Cache) openStored(name string) (*Tree, error) {
+	folder, err := filepath.Abs(filepath.Join(c.Dir, treesDir, name))
+	if err != nil {
+		return nil, err
+	}
+	stored, err := c.readManifest(name)
+	if err != nil {
+		return nil, err
 	}
 	root, err := os.OpenRoot(filepath.Join(folder, filesDir))
 	if err != nil {
@@ -46,7 +63,7 @@ func (c Cache) openTree(revision string) (*Tree, error) {
 		_ = root.Close()
 		return nil, err
 	}
-	return &Tree{revision: revision, root: root, top: root.Name(), prefix: ".", absent: stored.Absent}, nil
+	return &Tree{revision: revisionOf(name), root: root, top: root.Name(), prefix: ".", absent: stored.Absent}, nil
 }
 
 // Revision returns the commit, or the name that was given to Build.

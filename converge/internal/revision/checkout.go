@@ -33,6 +33,7 @@ func (s *Source) Checkout(ctx context.Context, dir, revision string) (runenv.Tre
 	if revision != "" {
 		options.Ref = revision
 	}
+	options.Path = path
 	opened, err := source.Open(options)
 	if err != nil {
 		return runenv.Tree{}, err

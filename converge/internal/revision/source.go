@@ -49,7 +49,7 @@ var ErrSlowPull = errors.New("the next try gets twice as long")
 func NewSource(env *runenv.Env, known state.Revisions) *Source {
 	flags, config := env.Options, env.Settings
 	s := &Source{env: env, known: known, options: source.Options{
-		URL: cmp.Or(flags.Source, config.Source), Ref: cmp.Or(flags.Ref, config.Ref), Auth: config.Auth, S3: config.S3, Verify: config.Verify,
+		URL: cmp.Or(flags.Source, config.Source), Ref: cmp.Or(flags.Ref, config.Ref), Path: config.Path, Auth: config.Auth, S3: config.S3, Verify: config.Verify,
 		Exclude: []string{string(env.State)}, Getenv: config.Getenv,
 	}}
 	s.identity = state.Enforced{Owner: state.Configured, Source: sourceName(s.options.URL), Path: config.Path}
@@ -59,6 +59,7 @@ func NewSource(env *runenv.Env, known state.Revisions) *Source {
 	}
 	// The config's ref and path are for its own source.
 	s.identity.Owner, s.identity.Path, s.options.Ref = state.Owner(s.identity.Source), ".", flags.Ref
+	s.options.Path = s.identity.Path
 	s.foreign = config.Source != ""
 	if s.foreign && !sameServer(flags.Source, config.Source) {
 		s.options.Auth.TokenFile = "" // it would be sent unasked
@@ -230,10 +231,10 @@ func EnforcedTree(env *runenv.Env) (runenv.Tree, error) {
 
 // Cached opens a revision that an earlier pull has left in the state directory.
 func Cached(env *runenv.Env, revision rollback.Revision) (runenv.Tree, error) {
-	snapshot, err := source.Cached(env.State.SourceCache(), revision.ID)
+	snapshot, err := source.CachedPath(env.State.SourceCache(), revision.ID, revision.Path)
 	if err != nil {
 		if overflow, found := env.State.OverflowCache(); found {
-			snapshot, err = source.Cached(overflow, revision.ID)
+			snapshot, err = source.CachedPath(overflow, revision.ID, revision.Path)
 		}
 	}
 	if err != nil {
