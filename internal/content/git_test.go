@@ -2,6 +2,7 @@ package content
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -40,6 +41,7 @@ func startGit(t *testing.T, names ...string) *gitServer {
 	g.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		g.requests.Add(1)
 		if fault := g.fault.Load(); fault != nil {
+			_, _ = io.Copy(io.Discard, r.Body) // or the server would not see the client hang up
 			(*fault)(w, r)
 		} else if _, token, _ := r.BasicAuth(); token != gitToken {
 			w.WriteHeader(http.StatusUnauthorized)
