@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 
-.PHONY: help build package quick test race lint demo bench fuzz bench-peers tools
+.PHONY: help build package quick test race lint demo picture bench fuzz bench-peers tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -42,8 +42,14 @@ race: ## Run concurrent packages and the real daemon under the race detector; ne
 lint: $(TOOLS)/golangci-lint ## Lint code and tests (PKGS=./source/...)
 	$(TOOLS)/golangci-lint run $(PKGS)
 
-demo: build ## Show the agent at work in a temporary folder
+demo: build ## Show the agent at work in a temporary folder, and write a fleet's page to bin/fleet.html
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
+	PATH="$(CURDIR)/bin:$$PATH" examples/demo-fleet.sh bin/fleet.html
+
+picture: demo ## Take docs/fleet.png of the demo's page; needs chromium
+	chromium --headless --no-sandbox --host-resolver-rules='MAP * ~NOTFOUND' --no-proxy-server --hide-scrollbars \
+	  --user-data-dir=bin/chromium --window-size=1200,900 --screenshot=docs/fleet.png bin/fleet.html
+	rm -rf bin/chromium
 
 bench: ## Measure whole runs
 	go test -run '^$$' -bench . -benchtime 5s -timeout 1h -p 1 ./cmd/hpt-agent ./steps/internal/node

@@ -14,14 +14,20 @@ func (c *cli) fleetCommand() *cobra.Command {
 	var query converge.FleetQuery
 	var revision string
 	var timeout time.Duration
+	var display *fleetDisplay
 	cmd := &cobra.Command{
-		Use:   "fleet",
+		Use:   "fleet [HOST]",
 		Short: "Show the hosts that report to a bucket, or wait for a deployment",
-		Long: "Show hosts by revision and result, failures by cause, gates, holds and silent hosts, from the reports in\n" +
-			"a bucket. With --wait, end with 0 once a revision or a descendant is on every host, and with 1 if it\n" +
+		Long: "Show hosts by revision and result, failures by cause, gates, pins, holds, leases, drift and silent hosts,\n" +
+			"from the reports in a bucket. With HOST, show all that one host has reported.\n" +
+			"With --wait, end with 0 once a revision or a descendant is on every host, and with 1 if it\n" +
 			"fails or time runs out. It needs no agent config and no root; keys come from the environment.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, hosts []string) error {
+			display.hosts = hosts
+			if err := display.check(c.json); err != nil {
+				return err
+			}
 			switch wait := cmd.Flags().Changed("wait"); {
 			case timeout < 0 || query.SilentAfter < 0:
 				return errors.New("--timeout and --silent-after cannot be negative")
@@ -30,15 +36,12 @@ func (c *cli) fleetCommand() *cobra.Command {
 			case timeout > 0:
 				return errors.New("--timeout limits a wait; add --wait REV")
 			}
-			fleet, err := c.agent.Fleet(cmd.Context(), query)
-			if err == nil {
-				c.printFleet(fleet)
-			}
-			return err
+			return c.showFleet(cmd.Context(), query, display)
 		},
 	}
 	shared, flags := cmd.PersistentFlags(), cmd.Flags()
 	shared.StringVar(&query.Bucket, "bucket", "", "read the reports in s3://BUCKET/PREFIX (`URL`); by default the agent config's")
+	display = addDisplayFlags(flags)
 	addEndpointFlags(shared, &query.Endpoint, &query.Region)
 	flags.StringVar(&revision, "wait", "", "wait until the revision with this ID (`REV`) is deployed or has failed")
 	flags.StringVar(&query.Ring, "ring", "", "show or await only the hosts of `RING`")

@@ -3,16 +3,20 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge"
 )
 
-// shownHosts is how many hosts of a group are named without --verbose.
-const shownHosts = 5
+const (
+	// shownHosts is how many hosts of a group are named without --verbose.
+	shownHosts = 5
+	// shownDeployed is how many of the newest revision's steps are.
+	shownDeployed = 5
+)
 
 func (c *cli) printFleet(fleet *converge.Fleet) {
 	c.printWarnings(fleet.Warnings)
@@ -20,51 +24,49 @@ func (c *cli) printFleet(fleet *converge.Fleet) {
 		c.printJSON(fleet)
 		return
 	}
+	v := fleetView{fleet, time.Now()}
 	if len(fleet.Hosts) == 0 {
 		c.printf("No host has reported to this bucket.\n")
-		return
+	} else {
+		c.printRevisions(v)
 	}
+	c.printTopics("Halted", yellow, v.halt())
+	c.printTopics("Failures", red, v.failures())
+	c.printTopics("Gates", cyan, v.gates())
+	c.printTopics("Pins", cyan, v.pins())
+	c.printTopics("Holds", cyan, v.holds())
+	c.printTopics("Leases", cyan, v.leases())
+	c.printTopics("Drift", yellow, slices.Concat(v.repairedDrift(), v.unrepairedDrift()))
+	deployed := v.deployments()
+	if more := len(deployed) - shownDeployed; more > 0 && !c.verbose {
+		deployed = append(deployed[:shownDeployed], topic{Text: "and " + count(more, "more step")})
+	}
+	c.printTopics("Deployed", green, deployed)
+	c.printSilent(v)
+}
+
+func (c *cli) printRevisions(v fleetView) {
+	seen := map[string]time.Time{}
+	for _, h := range v.Hosts {
+		seen[h.Host] = h.Seen
+	}
+	revisions := []string{v.Newest}
 	table := tabwriter.NewWriter(escapingWriter{c.out}, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "RING\tREVISION\tRESULT\tCOUNT\tHOSTS") // as in printf
-	for _, g := range fleet.Revisions {
-		_, _ = fmt.Fprintf(table, "%s\t%.12s\t%s\t%d\t%s\n", oneLine(cmp.Or(g.Ring, "-")), oneLine(cmp.Or(g.Revision, "-")), oneLine(g.Result), len(g.Hosts), c.hostList(g.Hosts))
+	_, _ = fmt.Fprintln(table, "RING\tREVISION\tRESULT\tCOUNT\tHOSTS\tOLDEST REPORT") // as in printf
+	for _, g := range v.Revisions {
+		oldest := slices.MinFunc(g.Hosts, func(a, b string) int { return seen[a].Compare(seen[b]) })
+		_, _ = fmt.Fprintf(table, "%s\t%.12s\t%s\t%d\t%s\t%s\n", oneLine(cmp.Or(g.Ring, "-")), oneLine(cmp.Or(g.Revision, "-")), oneLine(g.Result),
+			len(g.Hosts), c.hostList(g.Hosts), ago(seen[oldest], v.now))
+		if !slices.Contains(revisions, g.Revision) {
+			revisions = append(revisions, g.Revision)
+		}
 	}
 	_ = table.Flush()
 
-	c.printHeading("Failures", red, len(fleet.Failures))
-	for _, g := range fleet.Failures {
-		c.printGroup(g.Subject+": "+g.Message, g.Hosts)
-	}
-	c.printHeading("Gates", cyan, len(fleet.Gates))
-	for _, g := range fleet.Gates {
-		title := "no ring"
-		if g.Ring != "" {
-			title = "ring " + g.Ring
-		}
-		if g.Stalled {
-			title += " is stalled"
-		}
-		c.printGroup(title+": "+g.Reason, g.Hosts)
-	}
-	c.printHeading("Holds", cyan, len(fleet.Holds))
-	for _, g := range fleet.Holds {
-		c.printGroup(g.Subject+": "+g.Message, g.Hosts)
-	}
-	c.printDrift(fleet)
-	c.printSilent(fleet)
-}
-
-// printDrift shows what the hosts with mode = "report" would change.
-func (c *cli) printDrift(fleet *converge.Fleet) {
-	hosts := map[int][]string{}
-	for _, host := range fleet.Hosts {
-		if host.Drift > 0 && !host.Silent {
-			hosts[host.Drift] = append(hosts[host.Drift], host.Host)
-		}
-	}
-	c.printHeading("Drift", yellow, len(hosts))
-	for _, steps := range slices.Backward(slices.Sorted(maps.Keys(hosts))) {
-		c.printGroup(count(steps, "step")+" would change", hosts[steps])
+	revisions = slices.DeleteFunc(revisions, func(revision string) bool { return describeCommit(v.Commits, revision, v.now) == "" })
+	c.printHeading("Commits", faint, len(revisions))
+	for _, revision := range revisions {
+		c.printf("  %s\n", v.revision(revision))
 	}
 }
 
@@ -74,20 +76,29 @@ func (c *cli) printHeading(title string, colour colour, entries int) {
 	}
 }
 
-func (c *cli) printGroup(title string, hosts []string) {
-	c.printf("  %s\n    %s: %s\n", oneLine(title), count(len(hosts), "host"), c.hostList(hosts))
+func (c *cli) printTopics(heading string, colour colour, topics []topic) {
+	c.printHeading(heading, colour, len(topics))
+	for _, t := range topics {
+		c.printf("  %s\n", oneLine(t.title()))
+		if t.Note != "" {
+			c.printf("    %s\n", oneLine(t.Note))
+		}
+		if len(t.Hosts) > 0 {
+			c.printf("    %s: %s\n", count(len(t.Hosts), "host"), c.hostList(t.Hosts))
+		}
+	}
 }
 
-func (c *cli) printSilent(fleet *converge.Fleet) {
-	c.printHeading("Silent", yellow, len(fleet.Silent))
+func (c *cli) printSilent(v fleetView) {
+	c.printHeading("Silent", yellow, len(v.Silent))
 	shown := 0
-	for _, host := range fleet.Hosts {
+	for _, host := range v.Hosts {
 		if host.Silent && (shown < shownHosts || c.verbose) {
-			c.printf("  %s: last heard from at %s, %s on %.12s\n", oneLine(host.Host), host.Seen.Format("2006-01-02 15:04 MST"), oneLine(host.Result), oneLine(cmp.Or(host.Revision, "no revision")))
+			c.printf("  %s: last heard from %s, %s on %s\n", oneLine(host.Host), ago(host.Seen, v.now), oneLine(host.Result), v.revision(host.Revision))
 			shown++
 		}
 	}
-	if more := len(fleet.Silent) - shown; more > 0 {
+	if more := len(v.Silent) - shown; more > 0 {
 		c.printf("  and %d more\n", more)
 	}
 }

@@ -113,7 +113,7 @@ func TestFleetRereadsOnlyWhatChanged(t *testing.T) {
 	s.s3.Put("fleet", "live/hosts/web8.json", "{")
 	s.s3.Requests()
 	s.wantFleet("", 0, "converged   98", "failed      1      web7", "cannot read hosts/web8.json")
-	if got := s.s3.Requests(); len(got) != 3 {
-		t.Errorf("want a listing and two reads, got %q", got)
+	if got := slices.DeleteFunc(s.s3.Requests(), func(request string) bool { return !strings.Contains(request, "hosts") }); len(got) != 3 {
+		t.Errorf("want a listing of the reports and two reads, got %q", got)
 	}
 }

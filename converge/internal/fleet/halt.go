@@ -87,6 +87,7 @@ func (r *reportReader) survey(ctx context.Context, env *runenv.Env, members []ro
 	if err != nil {
 		return nil, err
 	}
+	fleet.Bucket = r.url
 	if fleet.Halt, err = rollout.ReadHalt(ctx, r.bucket(env)); err != nil {
 		return nil, fmt.Errorf("cannot tell whether the rollout in %s is halted: %w", r.url, err)
 	}
