@@ -40,6 +40,8 @@ func TestStepReferenceIsCurrent(t *testing.T) {
 			writeAttributes(t, &page, config.DescribeSubstrate(substrate))
 		}
 	}
+	page.WriteString("\n## export\n\nNo step, but a value for other hosts. [More](../exports.md).\n")
+	writeAttributes(t, &page, config.DescribeExport())
 	golden.Check(t, "../docs/reference/steps.md", page.String())
 }
 

@@ -17,6 +17,7 @@ import (
 
 // Compile is the function Compile, with one more error for each assertion that does not hold.
 func (t *Test) Compile(ctx context.Context, options Options) (*desired.State, Diagnostics) {
+	options.Exports = t.exported
 	if t.assert != nil {
 		options.inspect = t.check
 	}

@@ -101,7 +101,7 @@ func (bn *binder) refuseBlockType(b *body) {
 }
 
 func blockTypes() []string {
-	return []string{"resource", "locals", "variable", "output", "module", "data", "provider", "bucket", "git", "substrate", "kind"}
+	return []string{"resource", "locals", "variable", "output", "export", "module", "data", "provider", "bucket", "git", "substrate", "kind"}
 }
 
 func stepForm(b *body) string {

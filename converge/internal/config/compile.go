@@ -49,6 +49,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	enabled := decodeSteps(values, written, agent.defaultOnFailure())
 	checkSiblings(values, written)
 	state.Outputs, state.Definitions = values.outputs(), kinds.definitions()
+	state.Exports = values.exports()
 	agent.readSettings(state)
 	values.checkUnused(written)
 	diags.Report(hiera.warnings())

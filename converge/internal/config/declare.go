@@ -40,6 +40,8 @@ func (l *loader) declare(m *module, s *source) {
 			l.define(m, "var."+b.Labels[0], b)
 		case "output":
 			l.define(m, b.title(), b)
+		case "export":
+			l.declareExport(m, b)
 		case "data":
 			l.declareData(m, b)
 		case "substrate":

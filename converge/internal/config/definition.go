@@ -13,11 +13,11 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 )
 
-// A definition is a named value: a local, a variable, a data source, a substrate or an output.
+// A definition is a named value: a local, a variable, a data source, a substrate, an output or an export.
 type definition struct {
 	lazy
 	module *module
-	// key is how a reference spells it: local.x, var.x, data.hiera5.x; or output.x.
+	// key is how a reference spells it: local.x, var.x, data.hiera5.x; or output.x or export.x.
 	key  string
 	body *body
 	// optional says that something switched off refers to it, so it need not work here.
@@ -38,6 +38,8 @@ func (e *evaluator) compute(d *definition, at syntax.Pos) result {
 			return e.variable(m, b)
 		case "output":
 			return e.output(m, b)
+		case "export":
+			return e.export(m, b)
 		case "data":
 			return e.data(m, b)
 		default:

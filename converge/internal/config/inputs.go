@@ -29,6 +29,7 @@ type inputLog struct {
 	// picked holds the keys that expressions have taken by name, from whatever value.
 	picked      map[string]bool
 	dataSources []desired.Address
+	exports     []desired.Variable
 	keys        []desired.Key
 	hostKey     string
 }
@@ -103,6 +104,12 @@ func (l *inputLog) addDataSource(address string) {
 	}
 }
 
+func (l *inputLog) addExport(name, digest string) {
+	if l != nil {
+		l.exports = append(l.exports, desired.Variable{Name: name, Digest: digest})
+	}
+}
+
 // watchEnvironment returns lookup, but records each call.
 func (l *inputLog) watchEnvironment(lookup func(string) (string, bool)) func(string) (string, bool) {
 	return func(name string) (string, bool) {
@@ -156,6 +163,7 @@ func (l *inputLog) list(options *Options) *desired.Inputs {
 			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Variable, b.Variable))
 		}),
 		HostKey:     l.hostKey,
+		Exports:     slices.SortedFunc(slices.Values(l.exports), func(a, b desired.Variable) int { return cmp.Compare(a.Name, b.Name) }),
 		DataSources: slices.Sorted(slices.Values(l.dataSources)),
 	}
 	if len(options.Files) > 0 {

@@ -51,6 +51,19 @@ func (a *Asker) File(question desired.File) string {
 // Environment returns the digest of a variable.
 func (a *Asker) Environment(name string) string { return variableDigest(a.options.LookupEnv(name)) }
 
+// Exports returns the digest of what hosts export under a name.
+func (a *Asker) Exports(name string) string {
+	if a.options.Exports == nil {
+		return desired.Unreadable
+	}
+	host := ExportingHost(a.options.Scope)
+	values, err := a.options.Exports(a.ctx, host, name)
+	if err != nil {
+		return desired.Unreadable
+	}
+	return values.Digest(host)
+}
+
 // Key returns the digest of a key that decrypts.
 func (*Asker) Key(key desired.Key) string {
 	return hieradata.KeySource{File: key.File, Variable: key.Variable}.Digest()

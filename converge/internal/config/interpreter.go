@@ -29,12 +29,16 @@ type interpreter struct {
 	frame *frame
 	// hostKey is set by the first host_secret.
 	hostKey secret.Key
+	// exported holds what exports() has given, by name.
+	exported map[string]cty.Value
 }
 
 // A namespace resolves the names that a module declares. It returns a value, and
 // how many of the reference's keys led to it.
 type namespace interface {
 	resolve(*module, eval.Reference) (result, int)
+	// ownExport returns the value that this host exports under a name, or null.
+	ownExport(name string) result
 }
 
 // A frame is where an expression is evaluated.

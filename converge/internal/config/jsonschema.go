@@ -67,7 +67,7 @@ func describeBlocks(table *kindTable, parts schema.Definitions) map[string]*sche
 	top := parts.Attributes("", schema.Join(lists))
 	top["terraform"] = &schema.JSON{Description: "Ignored."}
 	top["locals"] = schema.OneOrList(&schema.JSON{Types: []string{"object"}})
-	for _, name := range []string{"variable", "output", "bucket", "git"} {
+	for _, name := range []string{"variable", "output", "export", "bucket", "git"} {
 		top[name] = labelled(block(name, table.blocks[name]))
 	}
 	top["kind"] = labelled(block("kind", table.definitionFields()))

@@ -97,6 +97,7 @@ func newKindTable(kinds []*step.Kind) *kindTable {
 		"git":      schema.Of(&gitBlock{}),
 		"variable": schema.Of(&variableBlock{}),
 		"output":   schema.Of(&outputBlock{}),
+		"export":   schema.Of(&exportBlock{}),
 		"module":   schema.Of(&moduleBlock{}),
 		"provider": schema.Of(&providerBlock{}),
 		"data":     schema.Of(&dataBlock{}),

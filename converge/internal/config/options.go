@@ -1,7 +1,10 @@
 package config
 
 import (
+	"context"
+
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -22,6 +25,9 @@ type Options struct {
 	Keys    hieradata.Keys
 	// HostKey returns the key behind host_secret. It is called only for a config that uses that.
 	HostKey func() (secret.Key, error)
+	// Exports returns what hosts export under a name, for the host called asker. Without it,
+	// exports() is unknown if the compile is Offline, and otherwise an error.
+	Exports func(ctx context.Context, asker, name string) (exports.Values, error)
 	// Vars set the variables of the root files.
 	Vars map[string]string
 	// LookupEnv reads the environment. Nil is an empty one.

@@ -12,6 +12,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/suggest"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 )
 
@@ -25,6 +26,8 @@ type Test struct {
 	Scope     map[string]cty.Value
 	Host      string
 	Vars, Env map[string]string
+	// Exports are those of the other hosts, by name.
+	Exports map[string]exports.Values
 	// Error, if set, is a part of the error with which the compile must fail.
 	Error string
 	// Converge is false for a test that no container can run.
@@ -130,8 +133,10 @@ func (t *Test) set(attribute *syntax.Attribute, value cty.Value) hcl.Diagnostics
 	case "env":
 		t.Env, ok = textMap(plain)
 		want = "a map of texts"
+	case "exports":
+		return t.setExports(attribute, value)
 	default:
-		names := []string{"name", "host", "facts", "scope", "vars", "env", "assert", "error", "converge"}
+		names := []string{"name", "host", "facts", "scope", "vars", "env", "exports", "assert", "error", "converge"}
 		return attribute.Error(fmt.Sprintf("unknown attribute %q in a test", attribute.Name), suggest.Among(attribute.Name, names))
 	}
 	if !ok {

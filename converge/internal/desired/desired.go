@@ -20,6 +20,8 @@ type State struct {
 	// Steps are in run order, without those that when switched off.
 	Steps   []*Step
 	Outputs []Output
+	// Exports are the export blocks that are switched on. Offline, a value may be unknown.
+	Exports []Output
 	// Definitions are the kind blocks, in written order.
 	Definitions []*step.Definition
 	// Blocks are the resolvers, and the substrates and data sources that steps use,

@@ -38,6 +38,8 @@ type Inputs struct {
 	Keys []Key
 	// HostKey is the digest of the key behind host_secret, if that was called.
 	HostKey string
+	// Exports are the names that exports() has read, each with the digest of its answer.
+	Exports []Variable
 	// DataSources are those that asked a substrate. Only another compile can tell
 	// whether the answer is the same.
 	DataSources []Address

@@ -98,7 +98,7 @@ func (l *Lookup) find(ctx context.Context) *entry {
 		l.options.Secrets.Add(text)
 	}
 	l.options.Content.Restore(found.content)
-	if !otherFilesUnchanged(ctx, l.options, found.state.Inputs) {
+	if !otherFilesUnchanged(ctx, l.options, found.state.Inputs) || !exportsUnchanged(ctx, l.options, found.state.Inputs) {
 		return nil
 	}
 	return found

@@ -133,6 +133,11 @@ func (p private) unchanged(ctx context.Context, options config.Options) bool {
 	return slices.Equal(p.Files, now.Files) && slices.Equal(p.Environment, now.Environment) && slices.Equal(p.Keys, now.Keys) && p.HostKey == now.HostKey
 }
 
+func exportsUnchanged(ctx context.Context, options config.Options, inputs *desired.Inputs) bool {
+	asker := config.NewAsker(ctx, options)
+	return !slices.ContainsFunc(inputs.Exports, func(read desired.Variable) bool { return asker.Exports(read.Name) != read.Digest })
+}
+
 // otherFilesUnchanged asks the host's remaining questions, and then the remotes'. Files
 // of the repository cannot change, since the tree is given.
 func otherFilesUnchanged(ctx context.Context, options config.Options, inputs *desired.Inputs) bool {

@@ -27,6 +27,8 @@ type hostPreview struct {
 	notices                      []string
 	// endless says that a compile was given up, which ends the whole preview.
 	endless error
+	// provisional says that the host reads exports, which were not known yet.
+	provisional bool
 }
 
 // A previewer compiles one revision for host after host.
@@ -36,10 +38,13 @@ type previewer struct {
 	fingerprinted, plain *config.Series
 	place                config.Place
 	notices              []string
+	exports              *fleetExports
+	// readsExports says that a compile has asked for some that were not known yet.
+	readsExports bool
 }
 
-func newPreviewer(env *runenv.Env, files *Files) *previewer {
-	p := &previewer{files: files}
+func newPreviewer(env *runenv.Env, files *Files, exported *fleetExports) *previewer {
+	p := &previewer{files: files, exports: exported}
 	host := &hostfs.FS{}
 	store := &content.Store{
 		Repo: files.FS, Host: host, LookupEnv: env.Settings.LookupEnv, Secrets: env.Secrets, MustPin: env.Settings.Verifies(),
@@ -51,7 +56,7 @@ func newPreviewer(env *runenv.Env, files *Files) *previewer {
 	})
 	options := config.Options{
 		Kinds: env.Kinds, Content: store, Keys: env.Settings.Keys, Vars: env.Options.Vars, LookupEnv: env.Settings.LookupEnv, Offline: true, Secrets: env.Secrets,
-		Place: &p.place,
+		Place: &p.place, Exports: p.readExports,
 	}
 	p.plain = config.NewSeries(options)
 	options.Fingerprints = true
@@ -70,6 +75,9 @@ func (p *previewer) compile(ctx context.Context, scope hieradata.Scope) (_ *desi
 	})
 	if result.Overran || result.Abandoned {
 		return nil, nil, errors.New(runenv.FirstError(result.Diagnostics))
+	}
+	if result.Desired != nil {
+		p.exports.add(config.ExportingHost(scope), config.ExportedJSON(result.Desired))
 	}
 	return result.Desired, result.Diagnostics, nil
 }
@@ -115,6 +123,9 @@ func (p *previewer) side(c *desired.State) Side {
 	side.Values = append(side.Values, c.Blocks...)
 	for _, output := range c.Outputs {
 		side.Values = append(side.Values, desired.Output{Name: "output." + output.Name, Value: output.Value})
+	}
+	for _, export := range c.Exports {
+		side.Values = append(side.Values, desired.Output{Name: "export." + export.Name, Value: export.Value})
 	}
 	return side
 }

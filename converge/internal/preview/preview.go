@@ -17,6 +17,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
@@ -135,20 +136,42 @@ func previewHosts(ctx context.Context, env *runenv.Env, base, head runenv.Tree, 
 	if err != nil {
 		return nil, err
 	}
-	baseFiles, headFiles := &Files{FS: base.FS}, &Files{FS: head.FS}
+	before, after := edition{&Files{FS: base.FS}, &fleetExports{}}, edition{&Files{FS: head.FS}, &fleetExports{}}
 	results := make([]hostPreview, len(hosts))
+	for i := range results {
+		results[i].provisional = true
+	}
+	if err := previewRound(ctx, env, before, after, own, hosts, results); err != nil {
+		return nil, err
+	}
+	before.exports.complete, after.exports.complete = true, true
+	return results, previewRound(ctx, env, before, after, own, hosts, results)
+}
+
+// An edition is what all previewers of one revision share.
+type edition struct {
+	files   *Files
+	exports *fleetExports
+}
+
+// previewRound replaces the results that are provisional.
+func previewRound(ctx context.Context, env *runenv.Env, base, head edition, own hieradata.Scope, hosts []fleet.SavedHost, results []hostPreview) error {
 	var taken atomic.Int64
 	workers, ctx := errgroup.WithContext(ctx)
 	for range min(runtime.GOMAXPROCS(0), len(hosts)) {
-		before, after := newPreviewer(env, baseFiles), newPreviewer(env, headFiles)
+		before, after := newPreviewer(env, base.files, base.exports), newPreviewer(env, head.files, head.exports)
 		workers.Go(func() error {
 			for i := taken.Add(1) - 1; i < int64(len(hosts)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
+				if !results[i].provisional {
+					continue
+				}
+				before.readsExports, after.readsExports = false, false
 				scope, err := hosts[i].Scope(own.Vars)
 				if err != nil {
 					return err
 				}
 				results[i] = previewHost(ctx, before, after, scope)
-				results[i].host = hosts[i].Name
+				results[i].host, results[i].provisional = hosts[i].Name, before.readsExports || after.readsExports
 				if err := results[i].endless; err != nil {
 					return fmt.Errorf("cannot preview %s: %w", hosts[i].Name, err)
 				}
@@ -156,7 +179,7 @@ func previewHosts(ctx context.Context, env *runenv.Env, base, head runenv.Tree, 
 			return context.Cause(ctx)
 		})
 	}
-	return results, workers.Wait()
+	return workers.Wait()
 }
 
 // group fills p, and returns each host's place in the rollout.

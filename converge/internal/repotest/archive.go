@@ -11,28 +11,37 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 )
 
 // archive streams all that goes into a container's home, owned by root.
-func (r *runner) archive(scope hieradata.Scope) io.ReadCloser {
+func (r *runner) archive(scope hieradata.Scope, test *config.Test) io.ReadCloser {
 	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(r.pack(tar.NewWriter(writer), scope)) }()
+	go func() { writer.CloseWithError(r.pack(tar.NewWriter(writer), scope, test)) }()
 	return reader
 }
 
-func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope) error {
+func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope, test *config.Test) error {
 	// The repository is then a source that is tried by hand beside this one, which no ring holds back.
 	agentConfig := fmt.Sprintf("source = %q\n", home+"/unused")
 	if scope.Host != "" {
 		agentConfig += fmt.Sprintf("host = %s\n", jsonvalue.String(scope.Host))
 	}
-	for name, text := range map[string][]byte{
+	agentConfig += fmt.Sprintf("[report]\nbucket = %q\n", "file://"+home)
+	files := map[string][]byte{
 		"agent.toml":        []byte(agentConfig),
 		"scope.json":        jsonvalue.Encode(cty.ObjectVal(scope.Vars)),
 		"facts.d/test.json": jsonvalue.Encode(scope.Facts),
-	} {
+	}
+	for name, values := range test.Exports {
+		for host, value := range values {
+			files[exports.Key(name, host)] = exports.Object(value)
+		}
+	}
+	for name, text := range files {
 		if err := archive.WriteHeader(&tar.Header{Name: path.Join(home[1:], name), Mode: 0o644, Size: int64(len(text))}); err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (r *runner) converge(ctx context.Context, test *config.Test, scope hieradat
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a container of %s, which must have been pulled or built: %w", r.Image, err)
 	}
-	archive := r.archive(scope)
+	archive := r.archive(scope, test)
 	defer archive.Close()
 	if _, err := docker(ctx, archive, "cp", "-", name+":/"); err != nil {
 		return nil, fmt.Errorf("cannot copy the repository into the container: %w", err)

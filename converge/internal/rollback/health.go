@@ -34,8 +34,8 @@ func (h History) failures(run Run) []Failure {
 // knowsWhatFails is false if an earlier version has stored only that something did.
 func (h History) knowsWhatFails() bool { return h.Healthy || len(h.Failing) > 0 }
 
-// regressions returns the failures of a run that the host did not have before.
-func (h History) regressions(run Run) []Failure {
+// Regressions returns the failures of a run that the host did not have before.
+func (h History) Regressions(run Run) []Failure {
 	if !h.knowsWhatFails() || run.Revision == h.FailingRevision && h.Kept.Term == (Term{}) && !run.Converged {
 		return nil
 	}

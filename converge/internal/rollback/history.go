@@ -129,7 +129,7 @@ func (h History) CanUndo(revision Revision) bool {
 // NeedsLifeline reports whether a run that changed the host is to ask the source
 // again. One that is rolled back anyway need not.
 func (h History) NeedsLifeline(run Run) bool {
-	return h.CanUndo(run.Revision) && len(h.regressions(run)) == 0
+	return h.CanUndo(run.Revision) && len(h.Regressions(run)) == 0
 }
 
 // OnlyFailedAgain reports whether a run did no more than retry what its revision
@@ -160,7 +160,7 @@ func (h History) Judge(run Run, now time.Time) History {
 	if run.Revision == h.Good {
 		return h.judgeGood(run, now)
 	}
-	regressions := h.regressions(run)
+	regressions := h.Regressions(run)
 	if h.CanUndo(run.Revision) && (run.Cause == Lifeline || len(regressions) > 0) {
 		return h.reject(run, regressions, now)
 	}
@@ -175,7 +175,7 @@ func (h History) judgeGood(run Run, now time.Time) History {
 	if h.AwaitsAnswer(run) && run.Answered {
 		h.Rejected = h.Rejected.cutOff()
 	}
-	late := ofHealth(h.regressions(run))
+	late := ofHealth(h.Regressions(run))
 	if h.Phase == Restoring {
 		if len(h.suspected(run.Failures)) > 0 {
 			late = h.worthAskingFurther(run)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/withhold"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -155,7 +156,7 @@ func (l Ledger) TakeOver(from Owner) error {
 // stored lists the types that the database holds as JSON.
 type stored interface {
 	Notification | Prunable | Access | Definitions | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
-		withhold.Memory
+		withhold.Memory | exports.Memory | exports.Published
 }
 
 func encode[T stored](record T) string {

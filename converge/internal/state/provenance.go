@@ -33,7 +33,7 @@ func (l Ledger) SaveProvenance(known string, withheld withhold.Memory) error {
 }
 
 func (l Ledger) dropProvenance() []edit {
-	return []edit{{key: lastKnownPrefix + string(l.owner)}, {key: withheldPrefix + string(l.owner)}}
+	return []edit{{key: lastKnownPrefix + string(l.owner)}, {key: withheldPrefix + string(l.owner)}, {key: exportsReadPrefix + string(l.owner)}}
 }
 
 // Removable returns the things from which a run would take something away, once no step declares them.

@@ -21,6 +21,7 @@ type Host interface {
 	Env(name string) (cty.Value, error)
 	OptionalEnv(name string) (cty.Value, error)
 	HostSecret(name string, length int) (cty.Value, error)
+	Exports(name string) (cty.Value, error)
 	File(reference string) (cty.Value, error)
 	FileExists(reference string) (cty.Value, error)
 	FileSet(folder, pattern string) (cty.Value, error)
@@ -34,6 +35,7 @@ func hosted(host Host) Table {
 	return Table{
 		"env":          ask(cty.String, "name", host.Env),
 		"env_optional": ask(cty.String, "name", host.OptionalEnv),
+		"exports":      ask(cty.DynamicPseudoType, "name", host.Exports),
 		"file":         ask(cty.String, "path", host.File),
 		"fileexists":   ask(cty.Bool, "path", host.FileExists),
 		"fileset": define(cty.Set(cty.String), func(args []cty.Value) (cty.Value, error) {
@@ -57,7 +59,7 @@ func hosted(host Host) Table {
 // asksHost reports whether a function may give an unknown value of its own, as for
 // a secret in an offline compile.
 func asksHost(name string) bool {
-	return slices.Contains([]string{"env", "file", "fileexists", "fileset", "hiera", "host_secret", "templatefile"}, name)
+	return slices.Contains([]string{"env", "exports", "file", "fileexists", "fileset", "hiera", "host_secret", "templatefile"}, name)
 }
 
 func rawString(text cty.Value) string { return rawtext.Unescape(text.AsString()) }

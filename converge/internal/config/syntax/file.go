@@ -148,7 +148,7 @@ func labelNames(blockType string) (names []string, known bool) {
 	switch blockType {
 	case "locals", "terraform":
 		return nil, true
-	case "variable", "output", "module", "provider", "bucket", "git", "kind":
+	case "variable", "output", "export", "module", "provider", "bucket", "git", "kind":
 		return []string{"NAME"}, true
 	case "substrate":
 		return []string{"TYPE"}, true

@@ -20,7 +20,7 @@ const (
 
 var tomlHints = []hint{
 	{`^\s*(//|;|/\*)`, "A comment starts with #."},
-	{`^\s*(resource|variable|module|locals|output|data)\b[^=]*\{\s*$`, "This is HCL: end the file's name in .hcl."},
+	{`^\s*(resource|variable|module|locals|output|export|data)\b[^=]*\{\s*$`, "This is HCL: end the file's name in .hcl."},
 	{`^\s*(- )?[\w-]+:(\s|$)`, "Write NAME = VALUE, not a colon as in YAML."},
 	{`=\s*(True|False|TRUE|FALSE|yes|no|on|off)\s*(#.*)?$`, "Write true or false, in lower case, or put text in quotes."},
 	{`=\s*null\s*(#.*)?$`, "TOML has no null: write '${{ null }}'."},
