@@ -137,7 +137,7 @@ func (m *machine) run(files shipment, command string, output io.Writer) error {
 	for {
 		err := m.shell(command, output)
 		exit, ok := errors.AsType[*ssh.ExitError](err)
-		if !ok || exit.ExitStatus() != rebootStatus && exit.ExitStatus() != cutStatus {
+		if !ok || exit.ExitStatus() < rebootStatus || exit.ExitStatus() > awaitStatus {
 			return err
 		}
 		if err := m.reboot(exit.ExitStatus()); err != nil {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// These are the exit statuses by which a test asks for a reboot, or a power cut.
+	// These are the exit statuses by which a test asks for a reboot or a power cut, or awaits a reboot.
 	rebootStatus = 75
 	cutStatus    = 76
+	awaitStatus  = 77
 	rebootsFile  = "/var/lib/hpt-test-reboots"
 )
 
@@ -31,6 +32,12 @@ func CutPower(t testing.TB) {
 	leave(t, cutStatus)
 }
 
+// AwaitReboot is Reboot for a test that has left it to something in the machine.
+func AwaitReboot(t testing.TB) {
+	t.Helper()
+	leave(t, awaitStatus)
+}
+
 func leave(t testing.TB, status int) {
 	t.Helper()
 	if inside(t) != Systemd {
@@ -44,13 +51,14 @@ func leave(t testing.TB, status int) {
 	if err == nil {
 		_, err = file.WriteString(count)
 	}
-	if err != nil {
+	// The mark is in memory, so the machine that answers without it has rebooted.
+	if err := errors.Join(err, os.WriteFile("/run/rebooting", nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	syscall.Exit(status)
 }
 
-// Reboots returns how often the test has called Reboot or CutPower.
+// Reboots returns how often the test has called Reboot, AwaitReboot or CutPower.
 func Reboots(t testing.TB) int {
 	t.Helper()
 	text, err := os.ReadFile(rebootsFile)
@@ -68,14 +76,13 @@ func (m *machine) reboot(status int) error {
 	if !m.fresh {
 		return errors.New("cannot reboot a shared machine: pass testhost.Fresh to Enter")
 	}
-	// The mark is in memory, so the machine that answers without it has rebooted.
-	if err := m.shell("touch /run/rebooting", io.Discard); err != nil {
-		return err
-	}
-	if status == rebootStatus {
+	switch status {
+	case rebootStatus:
 		_ = m.shell("systemctl reboot", io.Discard) // it may hang up on us
-	} else if _, err := io.WriteString(m.monitor, "\x01csystem_reset\n\x01c"); err != nil { // Ctrl-A c switches between console and monitor
-		return err
+	case cutStatus:
+		if _, err := io.WriteString(m.monitor, "\x01csystem_reset\n\x01c"); err != nil { // Ctrl-A c switches between console and monitor
+			return err
+		}
 	}
 	return m.connect("test ! -e /run/rebooting && " + awaitBoot)
 }
