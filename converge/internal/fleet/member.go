@@ -35,6 +35,9 @@ func Join(env *runenv.Env, scope hieradata.Scope, memory rollout.Memory) *Member
 	return &Member{env: env, host: host}
 }
 
+// Name returns the name under which the fleet knows the host.
+func (m *Member) Name() string { return m.host.Name }
+
 // Memory returns what the caller is to keep for the next run.
 func (m *Member) Memory() rollout.Memory { return *m.host.Memory }
 

@@ -39,6 +39,8 @@ type Probation struct {
 	// Cleared holds the checks and services that have passed since the term, in runs that
 	// skipped others. Only those others can still roll the revision back.
 	Cleared []string `json:"cleared,omitempty"`
+	// Waiting says that the term has yet to begin, since a change had not been made.
+	Waiting bool `json:"waiting,omitempty"`
 	// Fallback was good before. It is empty if the revision allows no rollback.
 	Fallback Revision `json:"fallback,omitzero"`
 	// Journal numbers the undo journal that leads there.
@@ -104,9 +106,14 @@ func (h History) serve(run Run) History {
 	var left []Probation
 	for i, probation := range h.Probations {
 		probation.Term = probation.Term.at(run.At)
+		if probation.Waiting && !run.Waiting {
+			probation.Term.From, probation.Cleared = run.At, nil
+		}
+		// Newer revisions do not end it, since only its journal leads back from the change that waits.
+		probation.Waiting = run.Waiting && (probation.Waiting || i == len(h.Probations)-1)
 		soaking := run.Soaking && i == len(h.Probations)-1
 		switch {
-		case soaking || len(h.Crashes) > 0 || probation.Term.Left(run.At) > 0:
+		case soaking || probation.Waiting || len(h.Crashes) > 0 || probation.Term.Left(run.At) > 0:
 		case run.Unchecked:
 			probation.Cleared = union(probation.Cleared, common(run.Watched, run.Passed))
 		default:

@@ -50,6 +50,8 @@ type Run struct {
 	At        Instant
 	Probation time.Duration
 	Soaking   bool
+	// Waiting says that a change of the revision's own has yet to be made.
+	Waiting bool
 	// Journal numbers the undo journal that holds the revision's changes.
 	Journal int
 }

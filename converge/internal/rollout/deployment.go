@@ -81,6 +81,7 @@ func Follow(members []Member, revision, ring string) (Deployment, error) {
 			list = &d.Paused
 		case m.Pin != nil:
 			list = &d.Pinned
+		case includes[m.Revision] && m.Working && m.Waiting:
 		case includes[m.Revision] && m.Working:
 			list = &d.Done
 		case includes[m.Revision], rejected:

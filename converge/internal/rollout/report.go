@@ -63,6 +63,9 @@ type Report struct {
 	// StepsPaused says that some of Holds are pauses of single steps.
 	StepsPaused bool `json:"steps_paused,omitempty"`
 
+	// Waiting says that one of them is a disruptive change of Revision's own.
+	Waiting bool `json:"waiting,omitempty"`
+
 	// Time is by the host's clock, and only for showing.
 	Time  time.Time       `json:"time"`
 	Facts json.RawMessage `json:"facts,omitempty"`
@@ -141,6 +144,9 @@ func (r *Report) digest() uint64 {
 	}
 	if r.Refused != nil {
 		parts = append(parts, "refused", r.Refused.Revision, strconv.FormatBool(r.Refused.WillRetry))
+	}
+	if r.Waiting {
+		parts = append(parts, "waiting")
 	}
 	for _, failure := range r.Failures {
 		parts = append(parts, "failure", failure.Subject)

@@ -36,6 +36,8 @@ type Run struct {
 	Working  bool
 	// Unwell says that a check or a service failed.
 	Unwell bool
+	// Waiting says that a disruptive change of the revision's own has yet to be made.
+	Waiting bool
 	// Paused is a pause of the whole host, and StepsPaused one of some steps.
 	// Pauses is a number that changes with every pause and resume.
 	Paused, StepsPaused bool
@@ -140,7 +142,7 @@ func (m *Memory) Soaking(run Run) bool {
 // advance counts the time between two passing runs with no pause in between. A failed
 // check that leaves the host on the revision starts the count again.
 func (s *Soak) advance(run Run) {
-	s.Passing = run.Working && !run.StepsPaused
+	s.Passing = run.Working && !run.StepsPaused && !run.Waiting
 	if run.Unwell && s.left(run.Policy) > 0 {
 		s.Served = 0
 	}

@@ -72,6 +72,8 @@ type Postponed struct {
 type RollbackSummary struct {
 	Undone      []string      `json:"undone,omitempty"`
 	NotReverted []NotReverted `json:"left,omitempty"`
+	// Targets are those of all the steps whose changes were to be taken back.
+	Targets []string `json:"targets,omitempty"`
 	// OrphanedRefreshes are the targets of refreshes that only the rejected revision declares.
 	OrphanedRefreshes []string `json:"strays,omitempty"`
 }

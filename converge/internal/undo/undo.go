@@ -84,9 +84,13 @@ func (u Undoer) undo(ctx context.Context, rejected func() runenv.Compiled) ([]st
 	tally.addReverts(after)
 	tally.addChanges(stored, changes, owed.Notify)
 	tally.stored.OrphanedRefreshes = orphanedRefreshes
+	for _, c := range changes {
+		tally.stored.Targets = append(tally.stored.Targets, c.Target)
+	}
 	stored.History = stored.Undone(tally.held...)
 	if len(stored.Earlier) > 0 {
 		// This goes on from the rollback of a newer revision.
+		tally.stored.Targets = append(tally.stored.Targets, stored.Summary.Targets...)
 		again := func(what string) bool { return slices.Contains(tally.stored.Undone, what) }
 		tally.stored.Undone = append(slices.DeleteFunc(stored.Summary.Undone, again), tally.stored.Undone...)
 	}
