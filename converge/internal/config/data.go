@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/conform"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/funcs"
@@ -207,7 +207,7 @@ func asDataType(dataType string, value cty.Value) (cty.Value, error) {
 			plain = cty.ObjectVal(flat)
 		}
 	}
-	converted, err := convert.Convert(plain, want)
+	converted, err := conform.To(plain, want)
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("it is %s, and a %s is required", schema.Describe(plain), want.FriendlyName())
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/conform"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/eval"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/schema"
@@ -45,7 +45,7 @@ func (e *evaluator) variable(m *module, b *body) result {
 		r.value = defaults.Apply(r.value)
 	}
 	var err error
-	if r.value, err = convert.Convert(r.value, want); err != nil {
+	if r.value, err = conform.To(r.value, want); err != nil {
 		return failure(diag.About("type", at.Error(fmt.Sprintf("invalid value for %svar.%s: %s", m.prefix, b.Labels[0], err),
 			fmt.Sprintf("Give it a value of the type %s.", typeexpr.TypeString(want)))))
 	}

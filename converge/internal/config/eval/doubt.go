@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/conform"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/diag"
 	"github.com/hpt-agent/hpt-agent/converge/internal/config/syntax"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
@@ -44,39 +45,50 @@ func (s spelled) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 type operand struct {
 	*node
 	check func(cty.Value) (cty.Value, *doubt.Error)
+	last  memo
 }
 
-func (o operand) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func checked(expr hclsyntax.Expression, check func(cty.Value) (cty.Value, *doubt.Error)) hclsyntax.Expression {
+	return &operand{node: around(expr), check: check}
+}
+
+func (o *operand) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	value, diags := o.Expression.Value(ctx)
 	if diags.HasErrors() {
 		return doubt.Strip(value), diags
 	}
-	value, refusal := o.check(value)
-	return value, append(diags, Refuse(refusal, syntax.At(o.SrcRange))...)
+	if result, known := o.last.recall(value); known {
+		return result, diags
+	}
+	result, refusal := o.check(value)
+	if refusal == nil {
+		o.last.remember(result, value)
+	}
+	return result, append(diags, Refuse(refusal, syntax.At(o.SrcRange))...)
 }
 
 func settled(expr hclsyntax.Expression, use doubt.Use) hclsyntax.Expression {
 	if _, literal := expr.(*hclsyntax.LiteralValueExpr); literal {
 		return expr
 	}
-	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) { return doubt.Settle(value, use) }}
+	return checked(expr, func(value cty.Value) (cty.Value, *doubt.Error) { return doubt.Settle(value, use) })
 }
 
-func opened(expr hclsyntax.Expression) hclsyntax.Expression { return operand{around(expr), doubt.Open} }
+func opened(expr hclsyntax.Expression) hclsyntax.Expression { return checked(expr, doubt.Open) }
 
 // iterated is opened for a loop. An opened set may be a tuple, whose keys are
 // positions, so a loop that reads the keys of a set gets its items as text.
 func iterated(expr hclsyntax.Expression, readsKeys bool) hclsyntax.Expression {
-	return operand{around(expr), func(value cty.Value) (cty.Value, *doubt.Error) {
+	return checked(expr, func(value cty.Value) (cty.Value, *doubt.Error) {
 		if !readsKeys || !value.Type().IsSetType() || !doubt.On(value) {
 			return doubt.Open(value)
 		}
 		value, refusal := doubt.Settle(value, doubt.AsText)
-		if set, err := convert.Convert(value, cty.Set(cty.DynamicPseudoType)); refusal == nil && err == nil {
+		if set, err := conform.To(value, cty.Set(cty.DynamicPseudoType)); refusal == nil && err == nil {
 			value = set
 		}
 		return value, refusal
-	}}
+	})
 }
 
 // traversed follows traversal from source, and opens each value on the way.
@@ -91,15 +103,17 @@ func traversed(source hclsyntax.Expression, traversal hcl.Traversal, at hcl.Rang
 func settleOperands(expr *hclsyntax.BinaryOpExpr) hclsyntax.Expression {
 	switch {
 	case expr.Op == hclsyntax.OpLessThan, expr.Op == hclsyntax.OpLessThanOrEqual, expr.Op == hclsyntax.OpGreaterThan, expr.Op == hclsyntax.OpGreaterThanOrEqual:
-		expr.LHS, expr.RHS = operand{around(expr.LHS), ordered}, operand{around(expr.RHS), ordered}
+		expr.LHS, expr.RHS = checked(expr.LHS, ordered), checked(expr.RHS, ordered)
 	case expr.Op != hclsyntax.OpEqual && expr.Op != hclsyntax.OpNotEqual:
 		expr.LHS, expr.RHS = settled(expr.LHS, doubt.AsNumber), settled(expr.RHS, doubt.AsNumber)
 	case isNull(expr.RHS):
-		expr.LHS = operand{around(expr.LHS), testedForNull}
+		expr.LHS = checked(expr.LHS, testedForNull)
+		return &comparison{node: around(expr), expr: expr, withNull: true}
 	case isNull(expr.LHS):
-		expr.RHS = operand{around(expr.RHS), testedForNull}
+		expr.RHS = checked(expr.RHS, testedForNull)
+		return &comparison{node: around(expr), expr: expr, withNull: true}
 	default:
-		return comparison{around(expr), expr}
+		return &comparison{node: around(expr), expr: expr}
 	}
 	return expr
 }
@@ -116,11 +130,17 @@ func ordered(value cty.Value) (cty.Value, *doubt.Error) {
 type comparison struct {
 	*node
 	expr *hclsyntax.BinaryOpExpr
+	// withNull says that one side is the word null, and that the other has been checked.
+	withNull bool
+	last     memo
 }
 
-func (c comparison) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (c *comparison) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	left, right := evaluate(c.expr.LHS, ctx), evaluate(c.expr.RHS, ctx)
-	if !left.diags.HasErrors() && !right.diags.HasErrors() {
+	if result, known := c.last.recall(left.value, right.value); known && len(left.diags)+len(right.diags) == 0 {
+		return result, nil
+	}
+	if !c.withNull && !left.diags.HasErrors() && !right.diags.HasErrors() {
 		_, inLeft := doubt.Settle(left.value, doubt.Whole)
 		_, inRight := doubt.Settle(right.value, doubt.Whole)
 		if refusal := cmp.Or(inLeft, inRight, doubt.CheckCompared(left.value, right.value)); refusal != nil {
@@ -128,7 +148,11 @@ func (c comparison) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		}
 	}
 	plain := hclsyntax.BinaryOpExpr{LHS: left, Op: c.expr.Op, RHS: right, SrcRange: c.SrcRange}
-	return plain.Value(ctx)
+	result, diags := plain.Value(ctx)
+	if len(diags) == 0 {
+		c.last.remember(result, left.value, right.value)
+	}
+	return result, diags
 }
 
 func isNull(expr hclsyntax.Expression) bool {
@@ -164,7 +188,7 @@ func (p *preparer) settleArguments(expr *hclsyntax.FunctionCallExpr) {
 				expr.Args[i] = opened(arg)
 			}
 		case expr.Name == "compact":
-			expr.Args[i] = operand{around(arg), compacted}
+			expr.Args[i] = checked(arg, compacted)
 		case slices.ContainsFunc([]cty.Type{cty.Number, cty.List(cty.Number), cty.Bool, cty.List(cty.Bool)}, param.Type.Equals):
 			expr.Args[i] = settled(arg, doubt.AsNumber)
 		default:
@@ -187,21 +211,36 @@ func compacted(list cty.Value) (cty.Value, *doubt.Error) {
 type conditional struct {
 	*node
 	expr *hclsyntax.ConditionalExpr
+	// A loop may take turns between the two results.
+	lastYes, lastNo memo
 }
 
-func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (c *conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	yes, no, condition := evaluate(c.expr.TrueResult, ctx), evaluate(c.expr.FalseResult, ctx), evaluate(c.expr.Condition, ctx)
-	plain := hclsyntax.ConditionalExpr{Condition: condition, TrueResult: yes, FalseResult: no, SrcRange: c.SrcRange}
-	value, diags := plain.Value(ctx)
 	truth, _ := condition.value.Unmark()
 	truth, err := convert.Convert(truth, cty.Bool)
-	switch {
-	case err != nil || diags.HasErrors() || !truth.IsKnown():
-		return value, diags
-	case truth.True():
-		return doubt.Carry(yes.value, value), diags
+	if err != nil || !truth.IsKnown() || truth.IsNull() {
+		return (&hclsyntax.ConditionalExpr{Condition: condition, TrueResult: yes, FalseResult: no, SrcRange: c.SrcRange}).Value(ctx)
 	}
-	return doubt.Carry(no.value, value), diags
+	chosen, other, last := &yes, &no, &c.lastYes
+	if truth.False() {
+		chosen, other, last = &no, &yes, &c.lastNo
+	}
+	given, doubtful := []cty.Value{condition.value, yes.value, no.value}, chosen.value
+	if result, known := last.recall(given...); known && len(condition.diags)+len(chosen.diags) == 0 {
+		return result, nil
+	}
+	if converted, ok := conform.Choice(doubt.Strip(chosen.value), doubt.Strip(yes.value).Type(), doubt.Strip(no.value).Type()); ok {
+		chosen.value, other.value = converted, cty.NullVal(converted.Type()).WithSameMarks(other.value)
+	}
+	result, diags := (&hclsyntax.ConditionalExpr{Condition: condition, TrueResult: yes, FalseResult: no, SrcRange: c.SrcRange}).Value(ctx)
+	if diags.HasErrors() {
+		return result, diags
+	}
+	if result = doubt.Carry(doubtful, result); len(diags) == 0 {
+		last.remember(result, given...)
+	}
+	return result, diags
 }
 
 // An evaluated expression gives the value that it has already computed, without doubts.

@@ -53,10 +53,13 @@ type Evaluator struct {
 	secrets *secret.Known
 
 	library funcs.Table
+	hosted  funcs.Table
 	root    *hcl.EvalContext
 	chain   int
 	text    int
 	current *budget
+	// admitted has what the Scope last made of a large value, at each place.
+	admitted map[*node]memo
 	// stopped is the first limit that was passed. Nothing is evaluated after it.
 	stopped        hcl.Diagnostics
 	failedOnSecret bool
@@ -93,6 +96,7 @@ func (e *Evaluator) FailedOnSecret() bool { return e.failedOnSecret }
 // Begin starts a compile. What was prepared for earlier ones stays valid.
 func (e *Evaluator) Begin(ctx context.Context, scope Scope) {
 	e.ctx, e.scope.Scope, e.text, e.failedOnSecret = ctx, scope, 0, false
+	e.admitted = map[*node]memo{}
 }
 
 // Value evaluates expr. The Scope may call it again while it resolves a name.

@@ -9,29 +9,28 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
-// A pick calls lookup or length directly when it can. cty walks every argument of
+// A pick calls lookup, element or length directly when it can. cty walks every argument of
 // a call, which is quadratic when each instance looks into one large map.
 type pick struct {
-	*node
-	call      *hclsyntax.FunctionCallExpr
-	evaluator *Evaluator
+	call
+	pure *pureCall
 	// byName says that it is a lookup whose key is written out.
 	byName bool
 }
 
 func isPick(call *hclsyntax.FunctionCallExpr) bool {
-	return !call.ExpandFinal && (call.Name == "lookup" && len(call.Args) >= 2 || call.Name == "length" && len(call.Args) == 1)
+	return call.Name == "lookup" && len(call.Args) >= 2 || call.Name == "element" && len(call.Args) == 2 || call.Name == "length" && len(call.Args) == 1
 }
 
 func (p pick) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	args := make([]cty.Value, len(p.call.Args))
-	for i, arg := range p.call.Args {
+	args := make([]cty.Value, len(p.pure.call.Args))
+	for i, arg := range p.pure.call.Args {
 		var diags hcl.Diagnostics
 		if args[i], diags = arg.Value(ctx); diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
 	}
-	if p.byName {
+	if p.byName && p.pure.call.Name == "lookup" {
 		if key, plain := plainKey(args[1]); plain {
 			p.evaluator.scope.Picked(key.Text)
 		}
@@ -39,21 +38,22 @@ func (p pick) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if value, ok := p.direct(args); ok {
 		return value, nil
 	}
-	ordinary := *p.call
-	ordinary.Args = nil
-	for i, arg := range args {
-		ordinary.Args = append(ordinary.Args, &hclsyntax.LiteralValueExpr{Val: arg, SrcRange: p.call.Args[i].Range()})
+	if p.evaluator.stopped != nil {
+		return cty.DynamicVal, nil
 	}
-	return call{around(&ordinary), p.evaluator}.Value(ctx)
+	return p.finish(p.pure.apply(ctx, args))
 }
 
-// direct leaves errors to the ordinary call, which words them.
+// direct leaves errors to the ordinary call, which words them, and sets, which must be walked.
 func (p pick) direct(args []cty.Value) (cty.Value, bool) {
-	if doubt.On(args[0]) {
+	if doubt.On(args[0]) || args[0].Type().IsSetType() {
 		return cty.NilVal, false
 	}
 	function := funcs.Length
-	if p.call.Name == "lookup" {
+	switch p.pure.call.Name {
+	case "element":
+		return element(args[0], args[1])
+	case "lookup":
 		if key, plain := plainKey(args[1]); !plain || key.IsNumber {
 			return cty.NilVal, false
 		}
@@ -61,4 +61,16 @@ func (p pick) direct(args []cty.Value) (cty.Value, bool) {
 	}
 	value, err := function(args)
 	return value, err == nil
+}
+
+// element wraps around at both ends of the list.
+func element(list, position cty.Value) (cty.Value, bool) {
+	list, marks := list.Unmark()
+	key, plain := exactKey(position)
+	if t := list.Type(); !plain || !key.IsNumber || !t.IsListType() && !t.IsTupleType() || !list.IsKnown() || list.IsNull() || list.LengthInt() == 0 {
+		return cty.NilVal, false
+	}
+	index, _ := position.AsBigFloat().Int64()
+	length := int64(list.LengthInt())
+	return list.Index(cty.NumberIntVal((index%length + length) % length)).WithMarks(marks), true
 }

@@ -63,7 +63,7 @@ func (p *preparer) rewrite(expr hclsyntax.Expression, address bool) hclsyntax.Ex
 		p.loop(expr, address)
 	case *hclsyntax.ConditionalExpr:
 		p.children(expr, address)
-		return conditional{around(expr), expr}
+		return &conditional{node: around(expr), expr: expr}
 	case *hclsyntax.BinaryOpExpr:
 		expr.LHS, expr.RHS = p.rewrite(expr.LHS, false), p.rewrite(expr.RHS, false)
 		return p.watch(settleOperands(expr), p.checkNumber)
@@ -154,10 +154,18 @@ func (p *preparer) call(expr *hclsyntax.FunctionCallExpr, address bool) hclsynta
 		}
 	}
 	p.settleArguments(expr)
-	if isPick(expr) {
-		return pick{around(expr), expr, p.Evaluator, byName}
+	function, known := p.library[expr.Name]
+	switch _, isHosted := p.hosted[expr.Name]; {
+	case !known, isHosted, expr.ExpandFinal, len(expr.Args) == 0:
+		return call{around(expr), p.Evaluator}
+	case expr.Name == "try", expr.Name == "can":
+		return call{around(&trial{node: around(expr), call: expr}), p.Evaluator}
 	}
-	return call{around(expr), p.Evaluator}
+	pure := &pureCall{node: around(expr), call: expr, types: funcs.ParameterTypes(function)}
+	if isPick(expr) {
+		return pick{call{around(pure), p.Evaluator}, pure, byName}
+	}
+	return call{around(pure), p.Evaluator}
 }
 
 // provide makes a function callable. A config that calls none builds no library.
@@ -166,7 +174,7 @@ func (p *preparer) provide(expr *hclsyntax.FunctionCallExpr) {
 		return
 	}
 	if p.library == nil {
-		p.library = funcs.Library(p.scope)
+		p.library, p.hosted = funcs.Library(p.scope), funcs.Hosted(p.scope)
 	}
 	if function, ok := p.library[expr.Name]; ok {
 		p.root.Functions[expr.Name] = funcs.Guard(expr.Name, function)

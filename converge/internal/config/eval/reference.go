@@ -116,7 +116,7 @@ func (r *reference) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return cty.DynamicVal, slices.Clip(diags)
 	}
-	return r.evaluator.scope.Admit(value), nil
+	return r.evaluator.admit(r.node, value), nil
 }
 
 // isLiteral reports whether a key is the same wherever it is evaluated.

@@ -88,7 +88,10 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if c.evaluator.stopped != nil {
 		return cty.DynamicVal, nil
 	}
-	value, diags := c.Expression.Value(ctx)
+	return c.finish(c.Expression.Value(ctx))
+}
+
+func (c call) finish(value cty.Value, diags hcl.Diagnostics) (cty.Value, hcl.Diagnostics) {
 	c.evaluator.countText(value, c.SrcRange)
 	if c.evaluator.checkNumber(value, c.SrcRange); c.evaluator.stopped != nil {
 		return cty.DynamicVal, nil
@@ -98,7 +101,7 @@ func (c call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		c.evaluator.secrets.AddValue(value)
 	}
 	if len(diags) != 1 {
-		return c.evaluator.scope.Admit(value), diags
+		return c.evaluator.admit(c.node, value), diags
 	}
 	failure, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diags[0])
 	if !ok {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/conform"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
@@ -75,7 +75,7 @@ func isSetOfText(set cty.Value) bool { return set.Type().Equals(cty.Set(cty.Stri
 // asSetOfText prepares a set whose items are about to be compared with text.
 func asSetOfText(set cty.Value) (cty.Value, *doubt.Error) {
 	set, refusal := doubt.Settle(set, doubt.AsText)
-	if converted, err := convert.Convert(set, cty.Set(cty.String)); refusal == nil && err == nil {
+	if converted, err := conform.To(set, cty.Set(cty.String)); refusal == nil && err == nil {
 		set = converted
 	}
 	return set, refusal

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/config/conform"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
@@ -59,9 +60,8 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 	if name == "hiera" && args[0].IsMarked() {
 		return cty.NilVal, errors.New("a key cannot be a secret") // render lists the keys
 	}
-	if (name == "toset" || name == "tolist" || name == "distinct") && isStrings(args[0]) {
-		// cty compares the type of each item of a tuple with every other's.
-		args = []cty.Value{cty.ListVal(args[0].AsValueSlice())}
+	if want, converts := conversion(name); converts {
+		args = []cty.Value{conform.Ahead(args[0], want)}
 	}
 	result, err := inner.Call(args)
 	// A few letters can spell a number that would take minutes to print.
@@ -69,7 +69,7 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 		return cty.NilVal, ErrTooLarge
 	}
 	// cty takes a null that has no type for a value that is not known yet.
-	if err == nil && !result.IsWhollyKnown() && !asksHost(name) && cty.TupleVal(args).IsWhollyKnown() {
+	if err == nil && !asksHost(name) && !result.IsWhollyKnown() && cty.TupleVal(args).IsWhollyKnown() {
 		return cty.NilVal, errNoResult
 	}
 	if err == nil && name == "yamldecode" && result.IsKnown() {
@@ -78,12 +78,19 @@ func call(name string, inner function.Function, args []cty.Value) (cty.Value, er
 	return result, err
 }
 
-func isStrings(value cty.Value) bool {
-	if value.IsMarked() || !value.IsKnown() || value.IsNull() || !value.Type().IsTupleType() {
-		return false
+// conversion returns the type that a function converts its one argument to, whatever type that has.
+func conversion(name string) (cty.Type, bool) {
+	switch name {
+	case "tolist", "distinct":
+		return cty.List(cty.DynamicPseudoType), true
+	case "toset":
+		return cty.Set(cty.DynamicPseudoType), true
+	case "tomap":
+		return cty.Map(cty.DynamicPseudoType), true
+	case "shellquote":
+		return cty.List(cty.String), true
 	}
-	types := value.Type().TupleElementTypes()
-	return len(types) > 0 && !slices.ContainsFunc(types, func(t cty.Type) bool { return t != cty.String })
+	return cty.NilType, false
 }
 
 func discreet(err error, args []cty.Value) error {

@@ -25,6 +25,20 @@ func Library(host Host) Table {
 	return all
 }
 
+// Hosted returns the functions that depend on more than their arguments.
+func Hosted(host Host) Table { return hosted(host) }
+
+// ParameterTypes returns the type of each parameter, and last that of any further ones.
+func ParameterTypes(f function.Function) (types []cty.Type) {
+	for _, param := range f.Params() {
+		types = append(types, param.Type)
+	}
+	if rest := f.VarParam(); rest != nil {
+		types = append(types, rest.Type)
+	}
+	return types
+}
+
 func standard() Table {
 	return Table{
 		"abs":             stdlib.AbsoluteFunc,

@@ -22,6 +22,7 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(slices.Clip(text), '\n')
 	}
+	text, heredocs := liftHeredocs(name, text, longHeredoc)
 	text = exactLiterals(text, hclsyntax.LexConfig)
 	parsed, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	body, ok := parsed.Body.(*hclsyntax.Body)
@@ -35,7 +36,7 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 		return nil, diags
 	}
 	file := &File{Block: Block{Pos: Pos{File: name, Line: 1}}}
-	fillFromHCL(&file.Block, body, text)
+	fillFromHCL(&file.Block, body, text, heredocs)
 	file.Blocks = slices.DeleteFunc(file.Blocks, func(block *Block) bool {
 		wrong := checkLabels(block)
 		diags = append(diags, wrong...)
@@ -56,10 +57,11 @@ func checkLabels(block *Block) hcl.Diagnostics {
 	return block.Error(fmt.Sprintf("wrong number of labels on a %s block", block.Type), "Write "+form+" { ... }.")
 }
 
-func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte) {
+func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte, heredocs liftedHeredocs) {
 	for name, parsed := range body.Attributes {
 		attribute := &Attribute{Pos: At(parsed.NameRange), EndLine: parsed.SrcRange.End.Line, Name: name}
 		markNumbers(parsed.Expr, text, 0)
+		heredocs.restore(parsed.Expr, text)
 		attribute.set(parsed.Expr)
 		block.Attributes = append(block.Attributes, attribute)
 	}
@@ -69,7 +71,7 @@ func fillFromHCL(block *Block, body *hclsyntax.Body, text []byte) {
 		for _, label := range parsed.Labels {
 			nested.Labels = append(nested.Labels, rawtext.Unescape(label))
 		}
-		fillFromHCL(nested, parsed.Body, text)
+		fillFromHCL(nested, parsed.Body, text, heredocs)
 		block.Blocks = append(block.Blocks, nested)
 	}
 }
