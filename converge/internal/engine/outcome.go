@@ -127,15 +127,16 @@ func (t *task) report(secrets *secret.Known, plan bool) StepReport {
 		Address: string(t.Address), Result: t.result, Origin: t.Origin,
 		Action: string(t.action), Drift: t.drift && !t.blocked(), DurationMS: t.duration.Milliseconds(),
 	}
+	redact := func(text string) string { return secret.MaskURLs(secrets.Redact(text)) }
+	message := redact
 	// An error may quote the attributes of a sensitive step, which are no secret elsewhere.
-	var own secret.Known
 	if t.Sensitive {
+		var own secret.Known
 		for _, attribute := range t.Attributes {
 			own.AddValue(attribute.Value)
 		}
+		message = func(text string) string { return secret.MaskURLs(own.Redact(secrets.Redact(text))) }
 	}
-	redact := func(text string) string { return secret.MaskURLs(secrets.Redact(text)) }
-	message := func(text string) string { return secret.MaskURLs(own.Redact(secrets.Redact(text))) }
 	value := func(text string) string {
 		if t.Sensitive && text != "" {
 			return secret.Placeholder

@@ -30,7 +30,11 @@ func decodeEntry(data []byte, kinds []*step.Kind) (read *entry, err error) {
 			read, err = nil, fmt.Errorf("cannot read the kept steps: %v", panicked)
 		}
 	}()
-	d := &decoder{data: data, layouts: layouts{}}
+	counts := data[len(data)-8:]
+	d := &decoder{
+		data: data, layouts: layouts{},
+		texts: make([]string, 0, binary.BigEndian.Uint32(counts)), pointers: make([]reflect.Value, 0, binary.BigEndian.Uint32(counts[4:])),
+	}
 	var definitions []*step.Definition
 	d.value(reflect.ValueOf(&definitions).Elem())
 	if d.kinds, err = withDefined(kinds, definitions); err != nil {

@@ -72,7 +72,8 @@ func encodeEntry(written *entry, kinds []*step.Kind) ([]byte, error) {
 		}
 	}
 	e.value(reflect.ValueOf(written).Elem())
-	return e.data, e.err
+	// The counts at the end let the decoder make its tables once.
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(e.data, uint32(len(e.texts))), uint32(len(e.pointers))), e.err //nolint:gosec // maxBytes bounds them
 }
 
 func (e *encoder) indexOf(kind *step.Kind) int {

@@ -64,7 +64,7 @@ func (s *Status) addMetrics(page *metrics.Page, version string, unread error) {
 		page.Time("hpt_agent_pin_timestamp_seconds", "When the pin in force began.", s.Pin.Since)
 	}
 	if s.LastRun != nil {
-		addRunMetrics(page, s.LastRun)
+		addRunMetrics(page, s.LastRun, s.quietSteps)
 	}
 }
 
@@ -88,7 +88,7 @@ func addPauseMetrics(page *metrics.Page, pauses []state.Pause) {
 	page.Time("hpt_agent_oldest_pause_timestamp_seconds", "When the oldest pause in force began.", oldest)
 }
 
-func addRunMetrics(page *metrics.Page, last *Report) {
+func addRunMetrics(page *metrics.Page, last *Report, quietSteps int) {
 	page.Time("hpt_agent_last_run_timestamp_seconds", "When the last run began.", last.Started)
 	page.Gauge("hpt_agent_last_run_duration_seconds", "How long the last run took.", metrics.Sample{Value: float64(last.DurationMS) / 1000})
 	page.Flag("hpt_agent_source_error", "Whether the last run could not pull or verify the source.", last.SourceError != "")
@@ -104,7 +104,7 @@ func addRunMetrics(page *metrics.Page, last *Report) {
 		statuses = append(statuses, metrics.Sample{Label: "status", Is: status, Value: metrics.OneIf(last.Status == status)})
 	}
 	page.Gauge("hpt_agent_last_run_status", "1 for the status of the last run, and 0 for the others.", statuses...)
-	counts := map[engine.Result]float64{}
+	counts := map[engine.Result]float64{engine.OK: float64(quietSteps)}
 	for _, s := range last.Steps {
 		counts[s.Result]++
 	}

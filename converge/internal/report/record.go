@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -45,14 +44,6 @@ func Record(env *runenv.Env, report *Report, restored bool) (withdraw func()) {
 			warn(env.State.DropLastRun())
 		}
 	}
-}
-
-func saveLastRun(dir state.Dir, report *Report) error {
-	data, err := json.Marshal(report)
-	if err != nil {
-		return err
-	}
-	return dir.SaveReport(data)
 }
 
 // saveAddresses keeps what pause may name, which a run that is paused or limited does not list.

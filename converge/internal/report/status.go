@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
@@ -39,6 +38,8 @@ type Status struct {
 	Exposed []string `json:"exposed,omitempty"`
 
 	tally state.Tally
+	// quietSteps counts those that the stored report has left out of LastRun.
+	quietSteps int
 }
 
 // HostStatus waits for no run, and works even if the agent config is broken. With
@@ -56,7 +57,7 @@ func HostStatus(options runenv.Options) (*Status, error) {
 		status.Exposed = loaded.Exposures()
 	}
 	if last := status.LastRun; last != nil {
-		last.Steps = slices.DeleteFunc(last.Steps, func(s engine.StepReport) bool { return s.Result == engine.OK && len(s.Warnings) == 0 })
+		last.Steps = withoutQuietSteps(last.Steps)
 	}
 	return status, err
 }
@@ -69,7 +70,7 @@ func ReadStatus(dir state.Dir, last *Report) (*Status, error) {
 		s.LastRun = unfinished(dir)
 	}
 	if s.LastRun == nil {
-		lastErr = dir.LastReport(&s.LastRun)
+		lastErr = s.readLastRun(dir)
 	}
 	s.tally, tallyErr = dir.Tally()
 	s.ReportOnly, s.LastSuccess = s.tally.ReportOnly, s.tally.LastSuccess

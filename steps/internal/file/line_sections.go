@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // topSection stands for the lines above the first header. Any other section goes
@@ -15,16 +16,26 @@ const topSection = -1
 var (
 	// bracketHeader takes [mysqld], [remote "origin"], [[table]] and [ req ], but
 	// not a shell's [ -f x ] or a JSON array.
-	bracketHeader = regexp.MustCompile(`^\s*\[\[?([^\s\[\]",{][^\[\]]*|\s+[\w.-]+\s*)\]\]?\s*([#;].*)?$`)
+	bracketHeader = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*\[\[?([^\s\[\]",{][^\[\]]*|\s+[\w.-]+\s*)\]\]?\s*([#;].*)?$`)
+	})
 	// sshHeader is for OpenSSH's own files, which ignore case and may use "=".
-	sshHeader = regexp.MustCompile(`(?i)^\s*(match|host)[\s=]+\S`)
+	sshHeader = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^\s*(match|host)[\s=]+\S`)
+	})
 	// likelySSHHeader is for any other file. It must not take pg_hba.conf's
 	// "host all all", dhcpd's "match hardware" or a "Host = name".
-	likelySSHHeader = regexp.MustCompile(`^(\s*Match\s+[!\w]|Host\s+[^\s=]|\s*(?i:match[\s=]+(all\s*$|(user|group|host|address|localaddress|localport)\s)))`)
+	likelySSHHeader = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\s*Match\s+[!\w]|Host\s+[^\s=]|\s*(?i:match[\s=]+(all\s*$|(user|group|host|address|localaddress|localport)\s)))`)
+	})
 	// headerForAll begins a block that binds every user and host.
-	headerForAll = regexp.MustCompile(`(?i)^\s*(match[\s=]+all|host[\s=]+\*)\s*(#.*)?$`)
+	headerForAll = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^\s*(match[\s=]+all|host[\s=]+\*)\s*(#.*)?$`)
+	})
 	// sudoersInclude looks like a comment, and is not one.
-	sudoersInclude = regexp.MustCompile(`^#include(dir)?\s`)
+	sudoersInclude = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^#include(dir)?\s`)
+	})
 )
 
 // findHeaders returns the indexes of the [section] lines or, in a file that has
@@ -46,7 +57,7 @@ func findHeaders(file string, lines []textLine) []int {
 }
 
 func isBracketHeader(text string) bool {
-	return strings.HasPrefix(unindent(text), "[") && bracketHeader.MatchString(text)
+	return strings.HasPrefix(unindent(text), "[") && bracketHeader().MatchString(text)
 }
 
 func isSSHHeader(file, text string) bool {
@@ -54,9 +65,9 @@ func isSSHHeader(file, text string) bool {
 		return false
 	}
 	if isSSHConfig(file) {
-		return sshHeader.MatchString(text)
+		return sshHeader().MatchString(text)
 	}
-	return likelySSHHeader.MatchString(text)
+	return likelySSHHeader().MatchString(text)
 }
 
 func isSSHConfig(file string) bool {
@@ -72,7 +83,7 @@ func isIndented(text string) bool { return unindent(text) != text }
 func isSetting(text string) bool {
 	bare := unindent(text)
 	if strings.HasPrefix(bare, "#") {
-		return sudoersInclude.MatchString(bare)
+		return sudoersInclude().MatchString(bare)
 	}
 	return bare != "" && bare[0] != ';' && !strings.HasPrefix(bare, "//")
 }
@@ -111,7 +122,7 @@ func (f textFile) inOneSection(lines []int) bool {
 // only some users or hosts.
 func (f textFile) isConditional(i int) bool {
 	section := f.sectionOf(i)
-	return section != topSection && !f.hasBrackets() && !headerForAll.MatchString(f.lines[section].text)
+	return section != topSection && !f.hasBrackets() && !headerForAll().MatchString(f.lines[section].text)
 }
 
 // hasSeveralSections counts the settings above the first [section] as one.
