@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestMarkdownKeepsWhatHostsReportInCode(t *testing.T) {
@@ -31,8 +32,10 @@ func TestMarkdownOfManyFailuresIsShort(t *testing.T) {
 		name := "web" + strings.Repeat("x", i)
 		folder.put(sampleHost(t, name, "", "", 1, `"result": "failed", "failures": [{"subject": "file.`+name+`"}]`), 0)
 	}
+	folder.put(sampleHost(t, "gone", "", "", 1, ""), 24*time.Hour)
 	text, err := folder.fleet("--markdown")
-	if err != nil || !strings.HasPrefix(text, "## 100 hosts failing\n") || !strings.Contains(text, "\n- and 90 more\n") || strings.Count(text, "\n") > 40 {
+	if err != nil || !strings.HasPrefix(text, "## 100 hosts failing, 1 host silent\n") || !strings.Contains(text, "**Silent**") ||
+		!strings.Contains(text, "\n- and 91 more\n") || strings.Count(text, "\n") > 40 {
 		t.Errorf("%v\n%s", err, text)
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge"
 )
 
+// leadingFailures is how many failures come before the other things that need attention.
+const leadingFailures = 3
+
 // A standing is the one word for a host.
 type standing string
 
@@ -69,7 +72,10 @@ type revisionGroup struct {
 
 func (v fleetView) overview() overview {
 	o := overview{rings: v.rings(), changes: slices.Concat(v.repairedDrift(), v.unrepairedDrift(), v.deployments())}
-	for _, t := range slices.Concat(v.halt(), v.failures(), v.gates(), v.leases(), v.silence(), v.unreadable(), v.pins(), v.holds()) {
+	// A long tail of rare failures must not push a stalled gate or silent hosts out of sight.
+	failures := v.failures()
+	widest := min(len(failures), leadingFailures)
+	for _, t := range slices.Concat(v.halt(), failures[:widest], v.gates(), v.silence(), v.leases(), failures[widest:], v.unreadable(), v.pins(), v.holds()) {
 		if t.needsAttention() {
 			o.attention = append(o.attention, t)
 		} else if t.Tone == toneHeld {

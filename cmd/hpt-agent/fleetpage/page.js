@@ -61,6 +61,8 @@ const TONE_OF = new Map(STANDINGS);
 const SIGNS = { bad: "!", warn: "!", held: "!", busy: "→", good: "✓" };
 /** The details that explain a host in its row, the most telling first. */
 const REMARKS = ["Failed", "Rejected", "Refused", "Pinned", "Paused", "Lease", "Held", "Drifted", "Repaired", "Mode", "Waiting"];
+/** The details whose text names other hosts, rings or revisions than the host's own, or only a time. */
+const UNSEARCHED = ["Newest", "Ring", "Waiting", "Reported"];
 
 /** @type {Fleet} */
 const fleet = JSON.parse(byId("data").textContent ?? "");
@@ -351,8 +353,7 @@ function drawDetails(host) {
  */
 function search(among, query) {
   for (const word of query.toLowerCase().split(/\s+/).filter(Boolean)) {
-    // "Newest" is about the fleet, and the ring before is not the host's.
-    const says = details.map((d) => d.label !== "Newest" && d.label !== "Ring" && d.label !== "Reported" && `${d.label} ${d.text}`.toLowerCase().includes(word));
+    const says = details.map((d) => (UNSEARCHED.includes(d.label) ? d.label : `${d.label} ${d.text}`).toLowerCase().includes(word));
     among = among.filter((host) =>
       `${host.name} ${host.ring} ${host.revision} ${host.standing}`.toLowerCase().includes(word) || host.details.some((index) => says[index]));
   }
