@@ -37,12 +37,30 @@ func startDaemon() (*daemon, error) {
 	if err := d.awaitRun(); err != nil {
 		return nil, errors.Join(err, d.stop())
 	}
+	time.Sleep(rest)
 	return d, nil
 }
 
-// measure asks for a run. The memory is the peak since the daemon started.
+// cpuTime is that of the daemon and of the children that it has waited for. The kernel gives
+// it in hundredths of a second, so only a mean over many runs is exact.
+func (d *daemon) cpuTime() (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", d.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	const utime = 13 // stime, cutime and cstime follow
+	var user, system, childUser, childSystem time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[utime:], " "), &user, &system, &childUser, &childSystem)
+	return (user + system + childUser + childSystem) * 10 * time.Millisecond, err
+}
+
+// measure asks for a run. Its CPU time counts what the daemon does in the rest after it.
+// The memory is the peak since the daemon started.
 func (d *daemon) measure() (sample, error) {
-	time.Sleep(rest)
+	before, err := d.cpuTime()
+	if err != nil {
+		return sample{}, err
+	}
 	began := time.Now()
 	if err := d.cmd.Process.Signal(syscall.SIGHUP); err != nil {
 		return sample{}, err
@@ -51,6 +69,12 @@ func (d *daemon) measure() (sample, error) {
 		return sample{}, err
 	}
 	taken := sample{Microseconds: time.Since(began).Microseconds()}
+	time.Sleep(rest)
+	after, err := d.cpuTime()
+	if err != nil {
+		return sample{}, err
+	}
+	taken.CPUMicroseconds = (after - before).Microseconds()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.cmd.Process.Pid))
 	if err != nil {
 		return sample{}, err

@@ -19,11 +19,11 @@ import (
 func main() {
 	var (
 		tools  = flag.String("tools", "hpt-agent,cfengine,puppet,ansible", "the tools to measure")
-		rows   = flag.String("rows", "once,daemon-toml,daemon-hcl,large,first", "the rows to measure")
+		rows   = flag.String("rows", "realistic,realistic-daemon,once,daemon-toml,daemon-hcl,large,first", "the rows to measure")
 		size   = flag.Int("size", 1000, "the number of resources, a multiple of 100; the row large has ten times as many")
 		agent  = flag.String("agent", "bin/hpt-agent", "the static binary to measure")
 		out    = flag.String("out", "bin/peers", "the folder for "+resultsFile+", "+pageFile+" and "+chartFile)
-		add    = flag.Bool("add", false, "keep the saved results of the tools that are not measured again")
+		add    = flag.Bool("add", false, "keep the saved results of the tools and rows that are not measured again")
 		redraw = flag.Bool("redraw", false, "measure nothing, and only draw the saved results")
 		inside = flag.String("inside", "", "make this visit; the program passes it to itself in a host")
 	)
@@ -60,7 +60,7 @@ func compare(visits []visit, agent, out string, add bool) error {
 			return err
 		}
 		found = slices.DeleteFunc(saved, func(f finding) bool {
-			return slices.ContainsFunc(visits, func(v visit) bool { return v.Tool == f.Tool })
+			return slices.ContainsFunc(visits, func(v visit) bool { return v.replaces(f.visit) })
 		})
 	}
 	hosts, err := newHosts(ctx, agent)
@@ -87,7 +87,7 @@ func compare(visits []visit, agent, out string, add bool) error {
 	return draw(out)
 }
 
-// draw fails if a tool did, but not for a missed target.
+// draw fails if a tool did.
 func draw(out string) error {
 	found, err := load(out)
 	if err != nil {

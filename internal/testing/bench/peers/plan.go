@@ -15,6 +15,15 @@ type visit struct {
 	Rows []rowName `json:"rows"`
 }
 
+func (v visit) isRealistic() bool {
+	return slices.Contains(v.Rows, realistic) || slices.Contains(v.Rows, realisticDaemon)
+}
+
+// replaces reports whether a visit measures some of what another did.
+func (v visit) replaces(other visit) bool {
+	return v.Tool == other.Tool && slices.ContainsFunc(v.Rows, func(name rowName) bool { return slices.Contains(other.Rows, name) })
+}
+
 // plan orders the visits so that figures which are compared are taken close in
 // time. First runs take turns, and each tool's last host goes on to the other rows.
 func plan(toolNames, rowNames []string, size int) ([]visit, error) {
@@ -53,6 +62,9 @@ func plan(toolNames, rowNames []string, size int) ([]visit, error) {
 	}
 	for _, t := range chosen {
 		add(t, size, first, once, daemonTOML, daemonHCL)
+	}
+	for _, t := range chosen {
+		add(t, size, realistic, realisticDaemon)
 	}
 	if len(visits) == 0 {
 		return nil, errors.New("none of these tools has any of these rows")

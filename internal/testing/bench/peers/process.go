@@ -43,7 +43,8 @@ func measure(command []string) (sample, error) {
 		return sample{}, err
 	}
 	kib, err := strconv.Atoi(string(bytes.TrimSpace(peak)))
-	return sample{Microseconds: took.Microseconds(), PeakKiB: kib}, err
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	return sample{Microseconds: took.Microseconds(), CPUMicroseconds: cpu.Microseconds(), PeakKiB: kib}, err
 }
 
 // shell returns a script's trimmed output.

@@ -31,8 +31,9 @@ type finding struct {
 
 // A sample is one run.
 type sample struct {
-	Microseconds int64 `json:"us"`
-	PeakKiB      int   `json:"kib"`
+	Microseconds    int64 `json:"us"`
+	CPUMicroseconds int64 `json:"cpu_us,omitempty"`
+	PeakKiB         int   `json:"kib"`
 }
 
 type checkName string
@@ -77,11 +78,13 @@ func (r results) size() int {
 type figure struct {
 	runs                     int
 	median, fastest, slowest float64
-	peakMiB                  float64
+	// cpu is the mean.
+	cpu, peakMiB float64
 }
 
 func (r results) figure(tool string, name rowName) figure {
 	var seconds []float64
+	var cpu float64
 	var peak int
 	for _, f := range r {
 		if f.Tool != tool {
@@ -89,6 +92,7 @@ func (r results) figure(tool string, name rowName) figure {
 		}
 		for _, taken := range f.Samples[name] {
 			seconds, peak = append(seconds, float64(taken.Microseconds)/1e6), max(peak, taken.PeakKiB)
+			cpu += float64(taken.CPUMicroseconds) / 1e6
 		}
 	}
 	n := len(seconds)
@@ -96,7 +100,7 @@ func (r results) figure(tool string, name rowName) figure {
 		return figure{}
 	}
 	slices.Sort(seconds)
-	return figure{n, (seconds[(n-1)/2] + seconds[n/2]) / 2, seconds[0], seconds[n-1], float64(peak) / 1024}
+	return figure{n, (seconds[(n-1)/2] + seconds[n/2]) / 2, seconds[0], seconds[n-1], cpu / float64(n), float64(peak) / 1024}
 }
 
 func (r results) save(dir string) error {

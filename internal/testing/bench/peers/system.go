@@ -76,6 +76,18 @@ func expected(w *workload.Workload) snapshot {
 	for _, command := range w.Commands {
 		want[command.Creates] = describePath(workload.FileMode, root, "")
 	}
+	hostname, _ := os.Hostname() // without one, every template differs
+	for _, template := range w.Templates {
+		want[template.Path] = describePath(workload.FileMode, root, template.Text(strconv.Itoa(template.Value), hostname))
+	}
+	for _, copied := range slices.Concat(w.Clones, w.Archives, w.Mirrors) {
+		for name, content := range copied.Tree {
+			path := filepath.Join(copied.Path, name)
+			want[path] = describePath(workload.FileMode, root, content)
+			want[filepath.Dir(path)] = describePath(fs.ModeDir|workload.FolderMode, root, "")
+		}
+		want[copied.Path] = describePath(fs.ModeDir|workload.FolderMode, root, "")
+	}
 	return want
 }
 
@@ -150,11 +162,17 @@ func (s system) stamps() snapshot {
 	})
 }
 
-// survey describes every path in roots.
+// survey describes every path in roots, but for the records that git and hpt-agent keep there.
 func survey(roots []string, describe func(path string, stat *unix.Stat_t) (string, error)) snapshot {
 	have := snapshot{}
 	for _, root := range roots {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+			switch filepath.Base(path) {
+			case ".git":
+				return fs.SkipDir
+			case ".hpt-archive":
+				return nil
+			}
 			var stat unix.Stat_t
 			if err == nil {
 				err = unix.Lstat(path, &stat)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/hpt-agent/hpt-agent/internal/testing/bench/workload"
@@ -55,9 +54,9 @@ func (v *visitor) run() error {
 	for _, name := range v.Rows {
 		var err error
 		switch name {
-		case once, large:
+		case once, large, realistic:
 			err = v.measureCommand(name)
-		case daemonTOML:
+		case daemonTOML, realisticDaemon:
 			err = v.measureDaemon(name, workload.TOML)
 		case daemonHCL:
 			err = v.measureDaemon(name, workload.HCL)
@@ -71,7 +70,13 @@ func (v *visitor) run() error {
 
 func (v *visitor) prepare() (err error) {
 	v.tool, _ = toolNamed(v.Tool)
-	if v.load, err = workload.New(managedRoot, v.Size); err != nil {
+	v.git = serveGit()
+	if v.isRealistic() {
+		v.load, err = realisticHost(v.git)
+	} else {
+		v.load, err = workload.New(managedRoot, v.Size)
+	}
+	if err != nil {
 		return err
 	}
 	if v.Version, err = shell(v.tool.version); err != nil {
@@ -80,10 +85,7 @@ func (v *visitor) prepare() (err error) {
 	if v.Machine, err = shell(describeMachine); err != nil {
 		return err
 	}
-	if v.git, err = serveGit(); err != nil {
-		return err
-	}
-	if err := writeFile("/etc/hpt-agent/agent.toml", fmt.Sprintf("source = %q\nschedule = \"@every 24h\"\n", v.git.url)); err != nil {
+	if err := writeFile("/etc/hpt-agent/agent.toml", fmt.Sprintf("source = %q\nschedule = \"@every 24h\"\n", v.git.urlOf(sourceRepository))); err != nil {
 		return err
 	}
 	return v.install(v.tool, v.tool.config, v.load)
@@ -92,9 +94,9 @@ func (v *visitor) prepare() (err error) {
 // install puts a config where the tool reads it.
 func (v *visitor) install(t tool, config workload.Config, load *workload.Workload) error {
 	if t.name == hptAgent {
-		return v.git.publish(string(config), load.Spell(config))
+		return v.git.publish(sourceRepository, load.Repository(config))
 	}
-	return writeFile(filepath.Join(t.dir, string(config)), load.Spell(config))
+	return writeTree(t.dir, load.Repository(config))
 }
 
 // converge makes the first run.
@@ -131,7 +133,7 @@ func (v *visitor) measureCommand(name rowName) error {
 	if err := v.repeat(name, run); err != nil {
 		return err
 	}
-	if v.tool.briefRepair {
+	if v.tool.briefRepair && !v.isRealistic() {
 		// Every workload begins with this one.
 		brief, err := workload.New(managedRoot, 100)
 		if err != nil {
@@ -166,12 +168,12 @@ func (v *visitor) repeat(name rowName, run func() (sample, error)) error {
 	}
 	before := v.system.stamps()
 	for range v.tool.runs[name] {
-		polls := v.git.requests.Load()
+		polls := v.git.polls.Load()
 		taken, err := run()
 		if err != nil {
 			return err
 		}
-		if v.Tool == hptAgent && v.git.requests.Load() == polls {
+		if v.Tool == hptAgent && v.git.polls.Load() == polls {
 			return errors.New("the run did not poll its source")
 		}
 		v.Samples[name] = append(v.Samples[name], taken)
@@ -180,9 +182,15 @@ func (v *visitor) repeat(name rowName, run func() (sample, error)) error {
 	return nil
 }
 
-// checkRepair shows that the measured runs read the files.
+// checkRepair shows that the measured runs would have noticed a change.
 func (v *visitor) checkRepair(run func() (sample, error)) error {
-	if err := spoil(v.load.Files[42].Path); err != nil {
+	var path string
+	if v.isRealistic() {
+		path = v.load.Mirrors[0].Path + "/d0/f42"
+	} else {
+		path = v.load.Files[42].Path
+	}
+	if err := spoil(path); err != nil {
 		return err
 	}
 	if _, err := run(); err != nil {

@@ -33,6 +33,14 @@ type Workload struct {
 	Lines    []Line
 	Commands []Command
 	Packages []string
+
+	// Only a Realistic workload has the rest, and it is spelt only for TOML, Puppet and CFEngine.
+	Guards                    []Guard
+	Clones, Archives, Mirrors []Copy
+	Templates                 []Template
+	Origins
+	App     Tree
+	Archive []byte
 }
 
 // A User has Shell, and is a member of Group besides its own.
