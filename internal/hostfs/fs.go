@@ -18,6 +18,8 @@ import (
 	"io/fs"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 )
 
 // FS is the host's file system. Paths are absolute and clean, and errors are
@@ -31,6 +33,8 @@ type FS struct {
 	Journal *Journal
 	// TempIndex, if set, is the file that lists the folders in which copies are staged.
 	TempIndex string
+	// StatCache, if set, saves reading the files that have not changed. See unchanged.go.
+	StatCache *statcache.Cache
 
 	// dirs caches the folders walked so far, so that a file in one of them
 	// costs no second walk. opened lists them for closing.

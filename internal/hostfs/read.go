@@ -58,16 +58,20 @@ func (f *FS) openFD(path string, want fs.FileMode) (int, error) {
 
 // ReadFile returns the content of a regular file of at most limit bytes.
 func (f *FS) ReadFile(path string, limit int64) ([]byte, error) {
-	file, err := f.Open(path)
+	fd, err := f.openFD(path, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer unix.Close(fd)
+	return readAtMost(path, rawFile(fd), limit)
+}
+
+func readAtMost(path string, file io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err == nil && int64(len(data)) > limit {
 		return nil, pathError("read", path, fmt.Errorf("it is larger than %d bytes", limit))
 	}
-	return data, err
+	return data, pathError("read", path, err)
 }
 
 // ReadDir returns the names in a folder, sorted.
@@ -91,20 +95,6 @@ func (f *FS) Equal(path string, want io.Reader) (bool, error) {
 	}
 	defer unix.Close(fd)
 	return f.equal(path, rawFile(fd), want)
-}
-
-// HasContent is Equal for a file that Lstat has just described, in fewer system calls.
-func (f *FS) HasContent(path string, have Info, want io.Reader) (bool, error) {
-	e, err := f.locate(path)
-	if err != nil {
-		return false, pathError("read", path, err)
-	}
-	fd, err := e.open(have)
-	if err != nil {
-		return false, pathError("read", path, err)
-	}
-	defer unix.Close(fd)
-	return f.equal(path, &sizedFile{rawFile(fd), have.Size}, want)
 }
 
 func (f *FS) equal(path string, have, want io.Reader) (bool, error) {

@@ -101,6 +101,8 @@ type Env struct {
 	// beside says that another Env of this process holds the lock.
 	locked, beside bool
 	cleanups       []func()
+	// statCacheExpired says that the last full run no longer counts.
+	statCacheExpired bool
 
 	mu       sync.Mutex
 	warnings []string
@@ -129,7 +131,7 @@ func New(options Options, loaded *settings.Settings, dir state.Dir) *Env {
 // Beside returns an Env for a goroutine that only looks, while this one's run goes on.
 func (e *Env) Beside() *Env {
 	other := New(e.Options, e.Settings, e.State)
-	other.Upgrading, other.Daemon = e.Upgrading, e.Daemon
+	other.Upgrading, other.Daemon, other.statCacheExpired = e.Upgrading, e.Daemon, e.statCacheExpired
 	other.beside, other.Options.Progress = e.locked, nil
 	return other
 }
@@ -196,6 +198,8 @@ func (e *Env) OpenStore(ctx context.Context) (*state.Store, error) {
 	store, err := e.State.Open()
 	if err == nil {
 		e.OnClose(store.Close)
+		e.openStatCache(store)
+		e.saveStatCacheOnClose(store)
 	}
 	return store, err
 }
@@ -207,5 +211,9 @@ func (e *Env) OpenDryRun(ctx context.Context) (*state.Store, error) {
 			return nil, err
 		}
 	}
-	return e.State.OpenDryRun()
+	store, err := e.State.OpenDryRun()
+	if err == nil {
+		e.openStatCache(store)
+	}
+	return store, err
 }

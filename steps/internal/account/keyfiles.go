@@ -203,7 +203,7 @@ func (f keyFile) planWrite(p *plan, name string, owner passwd.User, from string)
 // compare says how the file differs. Whatever the user has put in its place is
 // replaced unread, since an error there would let them keep a revoked key.
 func (f keyFile) compare(host *step.Host, name string, owner passwd.User) (from string, differs bool, err error) {
-	have, err := host.FS.Lstat(name)
+	have, err := host.FS.Find(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", f.text != "", nil
@@ -214,7 +214,7 @@ func (f keyFile) compare(host *step.Host, name string, owner passwd.User) (from 
 	case have.Type != 0:
 		return have.What(), true, nil
 	}
-	same, err := host.FS.Equal(name, strings.NewReader(f.text))
+	same, err := host.FS.HasText(name, have, f.text)
 	switch {
 	case errors.Is(err, hostfs.ErrUntrustedLink):
 		return "a hard link", true, nil

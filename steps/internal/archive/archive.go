@@ -131,12 +131,12 @@ func (a *Archive) Check(ctx context.Context, host *step.Host, _ step.Turn) (step
 	return change, nil
 }
 
-// origin reads the archive only if no digest is pinned.
+// origin reads the archive only if no digest is pinned, and it may have changed.
 func (a *Archive) origin(ctx context.Context, host *step.Host) (origin, error) {
 	meta, err := a.access().Resolve(ctx, host)
 	want := origin{Dest: a.Dest, SHA256: a.Src.SHA256, Strip: a.Strip, Exclude: slices.Sorted(slices.Values(a.Exclude)), UID: meta.UID, GID: meta.GID}
 	if err == nil && want.SHA256 == "" {
-		want.SHA256, err = file.Digest(file.OpenSrc(ctx, host, *a.Src))
+		want.SHA256, err = file.DigestSrc(ctx, host, *a.Src)
 	}
 	return want, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -22,12 +23,16 @@ type request struct {
 	Apply bool
 	// Empty says that there is nothing in Dest to look at.
 	Empty bool
+	// Known is the clone's part of the stat cache, if there is one.
+	Known []byte
 }
 
 type response struct {
 	Found   jobResult
 	Error   string
 	Pending bool
+	// Known is that of the request, if the child has added to it.
+	Known []byte
 }
 
 // A pendingError is one that an earlier step could resolve.
@@ -60,10 +65,15 @@ func serveRequest() error {
 	if err := dropPrivileges(received.Job.User); err != nil {
 		return fmt.Errorf("cannot become %s: %w", received.Job.User.Name, err)
 	}
+	known := statcache.Decode(string(received.Known))
+	received.Job.known = known
 	found, err := received.run(context.Background())
 	answer := response{Found: found, Pending: errors.Is(err, step.ErrMissing)}
 	if err != nil {
 		answer.Error = err.Error()
+	}
+	if known.HasLearned() {
+		answer.Known = known.Encode()
 	}
 	return json.NewEncoder(os.Stdout).Encode(answer)
 }
@@ -100,6 +110,9 @@ func (o request) run(ctx context.Context) (jobResult, error) {
 
 func (j *job) runInChild(ctx context.Context, runner *proc.Runner, sent request) (jobResult, error) {
 	sent.Job = j
+	if j.known != nil {
+		sent.Known = j.known.Part(j.sheetPrefix()).Encode()
+	}
 	input, err := json.Marshal(sent)
 	if err != nil {
 		return jobResult{}, err
@@ -114,6 +127,7 @@ func (j *job) runInChild(ctx context.Context, runner *proc.Runner, sent request)
 	var answer response
 	if err == nil {
 		err = json.Unmarshal(output.Bytes(), &answer)
+		j.known.Merge(statcache.Decode(string(answer.Known)))
 	}
 	switch {
 	case err != nil:

@@ -94,7 +94,7 @@ func (c *Clone) Check(ctx context.Context, host *step.Host, turn step.Turn) (ste
 		return step.Change{}, c.failure(err)
 	}
 	job.Applied, job.Followed = turn.Applied, turn.Memo.Get(followedKey(c.Dest))
-	found, err := job.check(ctx, host)
+	found, err := job.checkSharingPoll(ctx, host)
 	for _, warning := range found.Warnings {
 		host.Warn(warning)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 )
 
 // changes are what it takes to turn the files of one commit into another's.
@@ -24,10 +25,13 @@ type changes struct {
 	keepMode map[string]bool
 	// placeholders are among the files that are in place already.
 	placeholders []placeholder
+	// versions are those in which the paths of result were found.
+	versions []statcache.Version
 }
 
-// compare reads every tracked file. When resumed, the files may be anywhere on
-// the way between the two commits.
+// compare looks at every tracked file. It reads those that may have changed, and all that the
+// move would replace or remove. When resumed, the files may be anywhere on the way between
+// the two commits.
 func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, error) {
 	disk := c.newDisk()
 	defer disk.close()
@@ -52,11 +56,12 @@ func (c *checkout) compare(from, to []gitrepo.Entry, resumed bool) (*changes, er
 		}
 	}
 	for _, entry := range to {
-		have, err := disk.stat(entry.Path)
+		old, wasTracked := tracked[entry.Path]
+		have, err := disk.look(entry.Path, old == entry)
 		if err != nil {
 			return nil, err
 		}
-		old, wasTracked := tracked[entry.Path]
+		result.versions = append(result.versions, have.version)
 		// As in git, a commit that changes a mode does so also where modes are not compared.
 		if have.is(entry) && (have.mode == entry.Mode || !wasTracked || old.Mode == entry.Mode) {
 			if have.placeholder != "" {

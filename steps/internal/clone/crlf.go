@@ -11,7 +11,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitattributes"
 )
 
-const maxTextSize = 8 << 20
+const (
+	attributesFile = ".gitattributes"
+	maxTextSize    = 8 << 20
+)
 
 // crlfRules are the lines of the top .gitattributes that set eol. Git writes
 // the files that they mark with CRLF, which must not pass for a local edit.
@@ -19,7 +22,7 @@ type crlfRules []gitattributes.MatchAttribute
 
 func readCRLFRules(root *os.Root) crlfRules {
 	var rules crlfRules
-	for line := range strings.Lines(string(readSmall(root, ".gitattributes"))) {
+	for line := range strings.Lines(string(readSmall(root, attributesFile))) {
 		if !strings.Contains(line, "eol=") {
 			continue // the library panics on a line that is only ""
 		}

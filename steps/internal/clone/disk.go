@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 )
 
 // A diskEntry is what lies at a path of the working copy, in git's terms.
@@ -27,6 +28,7 @@ type diskEntry struct {
 	placeholder input.Placeholder
 	// blocker is a file or link that stands where a parent folder should.
 	blocker string
+	version statcache.Version
 }
 
 func (f diskEntry) isFile() bool { return f.mode != filemode.Empty && f.mode != filemode.Dir }
@@ -54,12 +56,14 @@ type disk struct {
 	buffer      []byte
 	crlf        crlfRules
 	ignoresMode func(name string) bool
+	cache       *statcache.Cache
+	sheet       *statcache.Sheet
 }
 
 func (c *checkout) newDisk() *disk {
 	return &disk{
 		root: c.dir, folders: map[string]diskEntry{".": {mode: filemode.Dir}}, buffer: make([]byte, 32<<10),
-		crlf: readCRLFRules(c.dir), ignoresMode: c.ignoresMode,
+		crlf: readCRLFRules(c.dir), ignoresMode: c.ignoresMode, cache: c.job.known, sheet: c.sheet(),
 	}
 }
 
@@ -70,7 +74,11 @@ func (d *disk) close() {
 	}
 }
 
-func (d *disk) stat(name string) (diskEntry, error) {
+// stat reads what is at name.
+func (d *disk) stat(name string) (diskEntry, error) { return d.look(name, false) }
+
+// look is stat, but with mayRecall it reads only what may have changed, and remembers that.
+func (d *disk) look(name string, mayRecall bool) (diskEntry, error) {
 	folder := path.Dir(name)
 	parent, known := d.folders[folder]
 	var err error
@@ -93,12 +101,9 @@ func (d *disk) stat(name string) (diskEntry, error) {
 		}
 		d.currentName = folder
 	}
-	found, err := d.read(path.Base(name))
+	found, err := d.identify(name, mayRecall)
 	if err == nil && !found.hash.IsZero() && found.mode != filemode.Symlink {
 		found.anyMode = d.ignoresMode(name)
-		if d.crlf.apply(name) {
-			found.unconverted = hashWithLF(d.current, path.Base(name))
-		}
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Path = name
@@ -106,20 +111,60 @@ func (d *disk) stat(name string) (diskEntry, error) {
 	return found, err
 }
 
-func (d *disk) read(name string) (diskEntry, error) {
-	info, err := d.current.Lstat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+// identify takes a name in the current folder, by its whole path.
+func (d *disk) identify(name string, mayRecall bool) (diskEntry, error) {
+	base := path.Base(name)
+	info, err := d.current.Lstat(base)
+	if errors.Is(err, fs.ErrNotExist) {
 		return diskEntry{}, nil
-	case err != nil:
+	} else if err != nil {
 		return diskEntry{}, err
-	case info.IsDir():
-		return diskEntry{mode: filemode.Dir}, nil
-	case info.Mode().Type() == fs.ModeSymlink:
+	}
+	version, crlf := statcache.VersionOfInfo(info), info.Mode().IsRegular() && d.crlf.apply(name)
+	var settled statcache.Version
+	if mayRecall {
+		value, _ := d.sheet.Get(name, version)
+		if found, ok := recallEntry(value, info, crlf); ok {
+			found.version = version
+			return found, nil
+		}
+		settled = d.settle(base, info)
+	}
+	found, err := d.read(base, info)
+	if err != nil {
+		return diskEntry{}, err
+	}
+	if found.version = version; crlf {
+		found.unconverted = hashWithLF(d.current, base)
+	}
+	if !settled.IsZero() && settled == version && d.versionOf(base) == version {
+		d.sheet.Put(name, settled, found.remembered(crlf))
+	}
+	return found, nil
+}
+
+// modeOf takes a pipe or a device for a regular file.
+func modeOf(info fs.FileInfo) filemode.FileMode {
+	switch mode := info.Mode(); {
+	case mode.IsDir():
+		return filemode.Dir
+	case mode.Type() == fs.ModeSymlink:
+		return filemode.Symlink
+	case mode.IsRegular() && mode&0o100 != 0:
+		return filemode.Executable
+	}
+	return filemode.Regular
+}
+
+func (d *disk) read(name string, info fs.FileInfo) (diskEntry, error) {
+	found := diskEntry{mode: modeOf(info)}
+	if found.mode == filemode.Symlink {
 		target, err := d.current.Readlink(name)
-		return diskEntry{mode: filemode.Symlink, hash: plumbing.ComputeHash(plumbing.BlobObject, []byte(target))}, err
-	case !info.Mode().IsRegular():
-		return diskEntry{mode: filemode.Regular}, nil
+		found.hash = plumbing.ComputeHash(plumbing.BlobObject, []byte(target))
+		return found, err
+	}
+	if !info.Mode().IsRegular() {
+		return found, nil
 	}
 	file, err := d.current.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -127,7 +172,6 @@ func (d *disk) read(name string) (diskEntry, error) {
 	}
 	defer file.Close()
 	hasher := gitrepo.NewHasher(plumbing.BlobObject, info.Size())
-	found := diskEntry{mode: filemode.Regular}
 	start := d.buffer[:min(info.Size(), int64(len(d.buffer)))]
 	n, err := io.ReadFull(file, start)
 	hasher.Write(start[:n])
@@ -136,8 +180,5 @@ func (d *disk) read(name string) (diskEntry, error) {
 		_, err = io.CopyBuffer(hasher, io.LimitReader(file, info.Size()-int64(n)), d.buffer)
 	}
 	found.hash = plumbing.Hash(hasher.Sum(nil))
-	if info.Mode()&0o100 != 0 {
-		found.mode = filemode.Executable
-	}
 	return found, err
 }

@@ -59,6 +59,10 @@ func (c *checkout) diffAgainst(target gitrepo.Target) (mustMove bool, err error)
 			return false, err
 		}
 	}
+	clean := c.cleanVerdict()
+	if c.isStill(clean) {
+		return !c.isAt(target), nil
+	}
 	entries, err := c.entries(c.head.Commit)
 	if err != nil {
 		return false, err
@@ -76,6 +80,9 @@ func (c *checkout) diffAgainst(target gitrepo.Target) (mustMove bool, err error)
 	edited := files.edited
 	if len(edited) == 0 {
 		edited = staged(c.repo, entries)
+	}
+	if len(edited)+len(files.write) == 0 && (len(files.placeholders) == 0 || c.job.AllowPlaceholders) {
+		c.conclude(clean, files)
 	}
 	switch {
 	case len(edited) > 0 && !c.job.Force:

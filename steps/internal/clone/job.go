@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/passwd"
 )
@@ -40,6 +41,11 @@ type job struct {
 	Credentials, OtherCredentials gitrepo.Credentials
 	// User is nil for the agent's own.
 	User *proc.User
+	// Polled is where a job of this run has just found URL and Ref to lead, if any has.
+	Polled gitrepo.Target
+
+	// known is what earlier runs have learned of the files. It may be nil.
+	known *statcache.Cache
 	// getenv finds the proxy settings. A child has them in its own environment.
 	getenv func(string) string
 }
@@ -59,6 +65,8 @@ type jobResult struct {
 	KeepReason string
 	// Tracked answers Seek.
 	Tracked bool
+	// Polled is the remote's answer, if it was asked.
+	Polled gitrepo.Target
 }
 
 type diff struct{ Field, From, To string }
@@ -66,7 +74,7 @@ type diff struct{ Field, From, To string }
 func (c *Clone) newJob(ctx context.Context, host *step.Host, user string) (*job, error) {
 	j := &job{URL: c.URL, Dest: c.Dest, Ref: c.Ref, Depth: c.Depth, Submodules: c.Submodules, Force: c.Force}
 	j.AllowPlaceholders, j.NoUpdate = c.AllowPlaceholders, c.Update != nil && !*c.Update
-	j.Declared, j.getenv = declaredBelow(host, c.Dest), host.Proc.Getenv
+	j.Declared, j.getenv, j.known = declaredBelow(host, c.Dest), host.Proc.Getenv, host.FS.StatCache
 	var err error
 	if j.User, err = otherUser(ctx, host, user); err != nil {
 		return nil, err

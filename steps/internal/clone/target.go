@@ -21,7 +21,13 @@ func (c *checkout) target(ctx context.Context) (gitrepo.Target, error) {
 			return gitrepo.Target{Commit: commit}, nil
 		}
 	}
+	if c.path == "" && !c.job.Polled.Commit.IsZero() {
+		return c.job.Polled, nil
+	}
 	target, err := c.resolve(ctx)
+	if err == nil && c.path == "" {
+		c.found.Polled = target
+	}
 	switch {
 	case !errors.Is(err, gitrepo.ErrUnreachable):
 		return target, err

@@ -2,8 +2,6 @@ package file
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -54,15 +53,10 @@ func srcError(src content.Ref, err error) error {
 	return err
 }
 
-// Digest returns the SHA-256 of what was just opened, in hex.
-func Digest(source io.ReadCloser, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	defer source.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, source)
-	return hex.EncodeToString(hash.Sum(nil)), err
+// DigestSrc returns the SHA-256 of what a src attribute refers to, in hex.
+func DigestSrc(ctx context.Context, host *step.Host, src content.Ref) (string, error) {
+	digest, err := host.Content.Digest(ctx, src)
+	return digest, srcError(src, err)
 }
 
 // cancellable lets a timeout end the reading of a huge file.
@@ -96,30 +90,43 @@ func (f *File) verifySource(ctx context.Context, host *step.Host) error {
 	return err
 }
 
-func (f *File) sameContent(ctx context.Context, host *step.Host, have hostfs.Info) (bool, error) {
-	if !f.hasContent() {
+func (f *File) sameContent(ctx context.Context, host *step.Host, have hostfs.Found) (bool, error) {
+	switch {
+	case !f.hasContent():
 		return true, nil
+	case f.Src == nil:
+		return host.FS.HasText(f.Dest, have, f.text().Value)
+	case f.Src.Remote() && f.Src.SHA256 != "":
+		// Dest is checked against the digest, so nothing is fetched.
+		digest, err := DigestSrc(ctx, host, content.Ref{Origin: content.Host, Path: f.Dest})
+		if err != nil || digest == f.Src.SHA256 {
+			return err == nil, err
+		}
+		return false, f.verifySource(ctx, host)
 	}
-	if f.Src == nil && have.Size != int64(len(f.text().Value)) {
-		return false, nil
-	}
-	same, err := f.compare(ctx, host, have)
-	if err == nil && !same {
-		err = f.verifySource(ctx, host)
-	}
-	return same, err
+	return f.isCopy(ctx, host, have, host.Content.Version(ctx, *f.Src))
 }
 
-// compare checks dest against a download's digest if it has one, and so fetches nothing.
-func (f *File) compare(ctx context.Context, host *step.Host, have hostfs.Info) (bool, error) {
-	if f.Src != nil && f.Src.Remote() && f.Src.SHA256 != "" {
-		digest, err := Digest(OpenSrc(ctx, host, content.Ref{Origin: content.Host, Path: f.Dest}))
-		return digest == f.Src.SHA256, err
+// isCopy compares Dest with Src, which was just found in srcVersion, if either may have changed.
+func (f *File) isCopy(ctx context.Context, host *step.Host, have hostfs.Found, srcVersion statcache.Version) (bool, error) {
+	label := "copy of " + srcVersion.Text() + f.Src.SHA256
+	if host.FS.IsKnownAs(f.Dest, have, label) {
+		return true, nil
 	}
+	settled := host.Content.Settle(ctx, *f.Src)
 	source, err := f.open(ctx, host)
 	if err != nil {
 		return false, err
 	}
 	defer source.Close()
-	return host.FS.HasContent(f.Dest, have, source)
+	same, err := host.FS.HasContent(f.Dest, have, source, func() string {
+		if settled.IsZero() || settled != srcVersion || host.Content.Version(ctx, *f.Src) != settled {
+			return ""
+		}
+		return label
+	})
+	if err == nil && !same {
+		err = f.verifySource(ctx, host)
+	}
+	return same, err
 }

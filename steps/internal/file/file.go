@@ -76,7 +76,7 @@ func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if f.Absent {
 		return removal(host, f.Dest, 0, fs.ModeSymlink)
 	}
-	have, err := host.FS.Lstat(f.Dest)
+	have, err := host.FS.Find(f.Dest)
 	switch {
 	case hostfs.IsAbsent(err) && f.Create != nil && !*f.Create:
 		return step.Change{}, nil
@@ -87,7 +87,7 @@ func (f *File) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	case have.Type == fs.ModeSymlink:
 		return step.Change{}, host.LinkInTheWay(f.Dest)
 	case have.Type != 0:
-		return step.Change{}, inTheWay(f.Dest, "a file", have)
+		return step.Change{}, inTheWay(f.Dest, "a file", have.Info)
 	}
 	return f.update(ctx, host, have, turn.Sensitive)
 }
@@ -125,12 +125,13 @@ func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (ste
 	}, nil
 }
 
-func (f *File) update(ctx context.Context, host *step.Host, have hostfs.Info, sensitive bool) (step.Change, error) {
+func (f *File) update(ctx context.Context, host *step.Host, found hostfs.Found, sensitive bool) (step.Change, error) {
+	have := found.Info
 	meta, err := f.access().Resolve(ctx, host)
 	if err != nil {
 		return step.Change{}, err
 	}
-	same, err := f.sameContent(ctx, host, have)
+	same, err := f.sameContent(ctx, host, found)
 	var private privacy
 	if err == nil && !same {
 		private, err = f.privacy(ctx, host, sensitive, meta)

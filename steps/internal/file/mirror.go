@@ -17,14 +17,14 @@ func (t *tree) mirror(ctx context.Context, name string, want srcEntry, inExistin
 	if !inExisting {
 		return t.add(ctx, name, want, "")
 	}
-	have, err := t.host.FS.Lstat(name)
+	have, err := t.host.FS.Find(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return t.add(ctx, name, want, "")
 	case err != nil:
 		return err
 	case have.Type != want.kind:
-		return t.replace(ctx, name, want, have)
+		return t.replace(ctx, name, want, have.Info)
 	case want.kind == fs.ModeSymlink:
 		target, err := t.host.FS.Readlink(name)
 		if err != nil {
@@ -91,7 +91,8 @@ func (t *tree) replace(ctx context.Context, name string, want srcEntry, have hos
 	return t.add(ctx, name, want, from)
 }
 
-func (t *tree) update(ctx context.Context, name string, want srcEntry, have hostfs.Info) error {
+func (t *tree) update(ctx context.Context, name string, want srcEntry, found hostfs.Found) error {
+	have := found.Info
 	meta := t.wantedMeta(name, want, have)
 	if want.kind == fs.ModeDir {
 		if err := t.adjust(name, have, meta); err != nil {
@@ -100,7 +101,7 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, have host
 		return t.descend(ctx, name, want.entries)
 	}
 	file := &File{Dest: name, Src: &want.ref}
-	same, err := file.sameContent(ctx, t.host, have)
+	same, err := file.isCopy(ctx, t.host, found, want.version)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -25,10 +26,28 @@ type srcEntry struct {
 	ref     content.Ref
 	target  string
 	entries []srcEntry
+	// version is that of the file which holds ref's content.
+	version statcache.Version
 }
 
-// listSrc lists the whole tree or fails. With a partial list, a purge would remove the rest.
+// srcListings is the host's table of them, so that two mirrors of one src list it once.
+type srcListings map[content.Ref][]srcEntry
+
+// listSrc returns entries that must not be changed.
 func listSrc(ctx context.Context, host *step.Host, src content.Ref) ([]srcEntry, error) {
+	listings, _ := step.Table(host, func() (*srcListings, error) { return &srcListings{}, nil }) // which cannot fail
+	if entries, listed := (*listings)[src]; listed {
+		return entries, nil
+	}
+	entries, err := readSrc(ctx, host, src)
+	if err == nil {
+		(*listings)[src] = entries
+	}
+	return entries, err
+}
+
+// readSrc lists the whole tree or fails. With a partial list, a purge would remove the rest.
+func readSrc(ctx context.Context, host *step.Host, src content.Ref) ([]srcEntry, error) {
 	switch info, err := host.Content.Stat(ctx, src); {
 	case err != nil:
 		return nil, srcError(src, err)
@@ -52,72 +71,70 @@ func gitPerms(mode fs.FileMode) uint32 {
 
 // A localSrc is a tree that can be walked: the repository's, or the host's.
 type localSrc struct {
-	readDir  func(folder string) (names []string, err error)
-	describe func(name string) (srcEntry, error)
+	// readDir leaves out the entries' targets, and what is in them.
+	readDir  func(folder string) ([]srcEntry, error)
 	readLink func(name string) (string, error)
 }
 
 func repoSrc(repo fs.FS) localSrc {
-	return localSrc{
-		readDir: func(folder string) (names []string, err error) {
-			found, err := fs.ReadDir(repo, folder)
-			for _, each := range found {
-				names = append(names, each.Name())
-			}
-			return names, err
-		},
-		describe: func(name string) (srcEntry, error) {
-			info, err := fs.Lstat(repo, name)
+	readDir := func(folder string) ([]srcEntry, error) {
+		found, err := fs.ReadDir(repo, folder)
+		entries := make([]srcEntry, len(found))
+		for i, each := range found {
+			info, err := each.Info()
 			if err != nil {
-				return srcEntry{}, err
+				return nil, err
 			}
-			return srcEntry{kind: info.Mode().Type(), perms: gitPerms(info.Mode()), ref: content.Ref{Origin: content.Repo, Path: name}}, nil
-		},
-		readLink: func(name string) (string, error) { return fs.ReadLink(repo, name) },
+			entries[i] = srcEntry{
+				name: each.Name(), kind: info.Mode().Type(), perms: gitPerms(info.Mode()),
+				ref: content.Ref{Origin: content.Repo, Path: path.Join(folder, each.Name())}, version: statcache.VersionOfInfo(info),
+			}
+		}
+		return entries, err
 	}
+	return localSrc{readDir: readDir, readLink: func(name string) (string, error) { return fs.ReadLink(repo, name) }}
 }
 
 // hostSrc never makes a copy more readable than its original.
 func hostSrc(files *hostfs.FS) localSrc {
-	return localSrc{
-		readDir: files.ReadDir,
-		describe: func(name string) (srcEntry, error) {
-			info, err := files.Lstat(name)
+	readDir := func(folder string) ([]srcEntry, error) {
+		names, err := files.ReadDir(folder)
+		entries := make([]srcEntry, len(names))
+		for i, base := range names {
+			name := path.Join(folder, base)
+			found, err := files.Find(name)
 			if err != nil {
-				return srcEntry{}, err
+				return nil, err
 			}
-			return srcEntry{kind: info.Type, perms: info.Perms&programPerms | secretPerms, ref: content.Ref{Origin: content.Host, Path: name}}, nil
-		},
-		readLink: files.ReadTrustedLink,
+			entries[i] = srcEntry{
+				name: base, kind: found.Type, perms: found.Perms&programPerms | secretPerms,
+				ref: content.Ref{Origin: content.Host, Path: name}, version: found.Version,
+			}
+		}
+		return entries, err
 	}
+	return localSrc{readDir: readDir, readLink: files.ReadTrustedLink}
 }
 
 func (s localSrc) list(folder string) ([]srcEntry, error) {
-	names, err := s.readDir(folder)
+	entries, err := s.readDir(folder)
 	if err != nil {
 		return nil, err
 	}
-	names = slices.DeleteFunc(names, hostfs.IsAside)
-	entries := make([]srcEntry, len(names))
-	for i, base := range names {
-		name := path.Join(folder, base)
-		e, err := s.describe(name)
-		if err != nil {
-			return nil, err
-		}
-		switch e.name = base; e.kind {
+	entries = slices.DeleteFunc(entries, func(e srcEntry) bool { return hostfs.IsAside(e.name) })
+	for i := range entries {
+		switch e := &entries[i]; e.kind {
 		case 0:
 		case fs.ModeDir:
-			e.entries, err = s.list(name)
+			e.entries, err = s.list(e.ref.Path)
 		case fs.ModeSymlink:
-			e.target, err = s.readLink(name)
+			e.target, err = s.readLink(e.ref.Path)
 		default:
-			err = fmt.Errorf("cannot mirror %s: it is a device, socket or pipe; take it out of src", name)
+			err = fmt.Errorf("cannot mirror %s: it is a device, socket or pipe; take it out of src", e.ref.Path)
 		}
 		if err != nil {
 			return nil, err
 		}
-		entries[i] = e
 	}
 	return entries, nil
 }
@@ -137,11 +154,11 @@ func listRemote(ctx context.Context, host *step.Host, src content.Ref) ([]srcEnt
 		if !below && src.Path != "." {
 			return nil, fmt.Errorf("cannot mirror %s: its name reads as a pattern; rename it", src)
 		}
-		perms, err := remotePerms(ctx, host, ref)
+		file, err := describeRemote(ctx, host, ref)
 		if err != nil {
 			return nil, err
 		}
-		entries = insert(entries, name, srcEntry{perms: perms, ref: ref})
+		entries = insert(entries, name, file)
 	}
 	return entries, sortEntries(src, entries)
 }
@@ -175,20 +192,20 @@ func sortEntries(src content.Ref, entries []srcEntry) error {
 	return nil
 }
 
-// remotePerms asks the open file: one from git has its mode, a download is plain.
-func remotePerms(ctx context.Context, host *step.Host, ref content.Ref) (uint32, error) {
+// describeRemote asks the open file: one from git has its mode, a download is plain.
+func describeRemote(ctx context.Context, host *step.Host, ref content.Ref) (srcEntry, error) {
 	source, err := host.Content.Open(ctx, ref)
 	if err != nil {
-		return 0, err
+		return srcEntry{}, err
 	}
 	defer source.Close()
 	file, ok := source.(fs.File)
 	if !ok {
-		return newFilePerms, nil
+		return srcEntry{perms: newFilePerms, ref: ref}, nil
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return 0, err
+		return srcEntry{}, err
 	}
-	return gitPerms(info.Mode()), nil
+	return srcEntry{perms: gitPerms(info.Mode()), ref: ref, version: statcache.VersionOfInfo(info)}, nil
 }

@@ -4,6 +4,7 @@ package passwd
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -44,26 +45,39 @@ type Table struct {
 }
 
 // lastFiles saves parsing the same text again. Every change of the host makes
-// the next step read both files, and few changes touch them.
+// the next step look at both files, and few changes touch them.
 var lastFiles atomic.Pointer[files]
 
 // Load returns the host's table. It is good until the host next changes.
 func Load(host *step.Host) (*Table, error) {
 	return step.Table(host, func() (*Table, error) {
-		users, err := os.ReadFile("/etc/passwd")
+		users, err := readText(host, "/etc/passwd")
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the accounts: %w", err)
 		}
-		groups, err := os.ReadFile("/etc/group")
+		groups, err := readText(host, "/etc/group")
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the groups: %w", err)
 		}
-		if last := lastFiles.Load(); last != nil && last.userText == string(users) && last.groupText == string(groups) {
+		if last := lastFiles.Load(); last != nil && last.userText == users && last.groupText == groups {
 			return newTable(host, last), nil
 		}
-		table := parse(host, string(users), string(groups))
+		table := parse(host, users, groups)
 		lastFiles.Store(table.files)
 		return table, nil
+	})
+}
+
+// readText follows any link, as the C library does.
+func readText(host *step.Host, name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return host.FS.StatCache.Sheet("accounts").Derive(name, file, func() (string, error) {
+		text, err := io.ReadAll(file)
+		return string(text), err
 	})
 }
 

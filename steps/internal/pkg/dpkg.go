@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -41,24 +42,27 @@ func (a apt) inventory(context.Context) (*inventory, error) {
 	return all, nil
 }
 
-// readStatus allocates the text once, since it is the largest thing that most runs read.
+// readStatus leaves out the fields that a stanza does not have, which are most of the file.
 func (a apt) readStatus() (string, error) {
-	file, err := a.host.FS.Open(dpkgStatus)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
-	if info.Size() > maxStatusSize {
-		return "", fmt.Errorf("%s is larger than %d bytes", dpkgStatus, maxStatusSize)
-	}
-	var text strings.Builder
-	text.Grow(int(info.Size()))
-	_, err = io.CopyN(&text, file, info.Size()) // dpkg replaces the file, and never writes to it
-	return text.String(), err
+	return a.host.FS.Derive("dpkg", dpkgStatus, func(file *os.File) (string, error) {
+		info, err := file.Stat()
+		if err != nil {
+			return "", err
+		}
+		if info.Size() > maxStatusSize {
+			return "", fmt.Errorf("%s is larger than %d bytes", dpkgStatus, maxStatusSize)
+		}
+		var text, abridged strings.Builder
+		text.Grow(int(info.Size()))
+		_, err = io.CopyN(&text, file, info.Size()) // dpkg replaces the file, and never writes to it
+		for line := range strings.Lines(text.String()) {
+			var s stanza
+			if s.take(line); line == "\n" || s != (stanza{}) {
+				abridged.WriteString(line)
+			}
+		}
+		return abridged.String(), err
+	})
 }
 
 func (a apt) dpkgJournal() ([]string, error) {

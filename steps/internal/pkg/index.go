@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -115,16 +116,15 @@ func (s *system) listUpgrades(all *inventory, note, variant string, ask func() (
 // is keyed, because repository files may hold passwords.
 func (s *system) digestFiles(paths []string) string {
 	var parts []string
-	buffer := make([]byte, 32<<10)
 	for _, path := range paths {
-		file, err := s.host.FS.Open(path)
-		if err != nil {
-			continue
+		sum, err := s.host.FS.Derive("package files", path, func(file *os.File) (string, error) {
+			sum := sha256.New()
+			_, err := io.Copy(sum, file)
+			return string(sum.Sum(nil)), err
+		})
+		if err == nil {
+			parts = append(parts, path, sum)
 		}
-		sum := sha256.New()
-		_, _ = io.CopyBuffer(sum, struct{ io.Reader }{file}, buffer) // a short read gives another digest, and so a fresh look
-		_ = file.Close()
-		parts = append(parts, path, string(sum.Sum(nil)))
 	}
 	return s.host.Key.Digest(parts...)
 }

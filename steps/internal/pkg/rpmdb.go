@@ -1,6 +1,9 @@
 package pkg
 
-import "slices"
+import (
+	"os"
+	"slices"
+)
 
 // databaseDigest covers the content of the indexes that list each package by
 // name and by its header's digest. They change with every install and removal,
@@ -42,11 +45,6 @@ func (d dnf) sqliteDigest(path string) (string, error) {
 	if info, err := d.host.FS.Stat(path + "-wal"); err == nil && info.Size > 0 {
 		log = d.digestFiles([]string{path + "-wal"})
 	}
-	file, err := d.host.FS.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	tables, err := digestTables(file, "Name", "Sha1header")
+	tables, err := d.host.FS.Derive("rpm", path, func(file *os.File) (string, error) { return digestTables(file, "Name", "Sha1header") })
 	return log + tables, err
 }

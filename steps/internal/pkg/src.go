@@ -3,8 +3,6 @@ package pkg
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -26,11 +24,10 @@ const stagingDir = "/var/cache/hpt-agent-packages"
 func (p *Package) srcVersion(ctx context.Context, s *system) (string, error) {
 	digest := cmp.Or(p.Src.SHA256, s.digests[*p.Src])
 	if digest == "" {
-		sum := sha256.New()
-		if err := p.copySrc(ctx, s, sum); err != nil {
-			return "", err
+		var err error
+		if digest, err = s.host.Content.Digest(ctx, *p.Src); err != nil {
+			return "", p.srcError(err)
 		}
-		digest = hex.EncodeToString(sum.Sum(nil))
 		s.digests[*p.Src] = digest
 	}
 	return s.cached("src/"+p.name(), digest, func() (string, error) {
@@ -81,11 +78,15 @@ func (p *Package) copySrc(ctx context.Context, s *system, to io.Writer) error {
 	return nil
 }
 
-// openSrc allows for a file on the host that an earlier step will make.
 func (p *Package) openSrc(ctx context.Context, s *system) (io.ReadCloser, error) {
 	file, err := s.host.Content.Open(ctx, *p.Src)
+	return file, p.srcError(err)
+}
+
+// srcError allows for a file on the host that an earlier step will make.
+func (p *Package) srcError(err error) error {
 	if p.Src.Origin == content.Host && errors.Is(err, fs.ErrNotExist) {
-		return nil, step.Missing("src "+p.Src.String(), "create it in an earlier step")
+		return step.Missing("src "+p.Src.String(), "create it in an earlier step")
 	}
-	return file, err
+	return err
 }

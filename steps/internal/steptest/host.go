@@ -15,6 +15,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
@@ -33,7 +34,7 @@ type Host struct {
 func NewHost(t testing.TB) *Host {
 	t.Helper()
 	h := &Host{Repo: t.TempDir(), Memo: memo{}, t: t}
-	files := &hostfs.FS{}
+	files := &hostfs.FS{StatCache: statcache.New()}
 	h.Host = &step.Host{
 		FS:        files,
 		Proc:      &proc.Runner{StatusDir: t.TempDir()},
@@ -58,7 +59,7 @@ func (h *Host) KeepBackups() { h.FS.BackupDir, h.FS.WrittenDir = h.t.TempDir(), 
 func (h *Host) NextRun() {
 	h.FS.EndRun()
 	h.InvalidateCache()
-	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir}
+	*h.FS = hostfs.FS{BackupDir: h.FS.BackupDir, WrittenDir: h.FS.WrittenDir, StatCache: h.FS.StatCache}
 }
 
 // Declare makes steps the config that the host tells other steps about.

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package statcache
+
+// Only Linux hosts are managed, so nothing is cached elsewhere.
+
+func settle(int) Version { return Version{} }
+
+func settleAt(int, string) Version { return Version{} }
+
+func versionOfSys(any) Version { return Version{} }
+
+func readMoment() moment { return moment{} }
