@@ -18,7 +18,7 @@ func TestEqualAroundChunkEnds(t *testing.T) {
 			}
 			// The size that Lstat gave may be out of date.
 			for _, said := range []int{size, len(other), 0} {
-				if same, err := f.HasContent(f.dir+"/f", Info{Size: int64(said)}, strings.NewReader(other)); err != nil || same != (other == text) {
+				if same, err := f.HasContent(f.dir+"/f", Found{Info: Info{Size: int64(said)}}, strings.NewReader(other), nil); err != nil || same != (other == text) {
 					t.Errorf("%d bytes, said to be %d, against %d: got %t and %v", size, said, len(other), same, err)
 				}
 			}

@@ -67,6 +67,7 @@ type Host struct {
 	Defer func(Deferred)
 
 	tables map[reflect.Type]table
+	draft  *Draft
 }
 
 // Deferred is work for after the run. succeeded says that the run was whole and nothing failed.
@@ -117,11 +118,15 @@ func Table[T any](host *Host, load func() (*T, error)) (*T, error) {
 // every Apply and at the end of the run; an Apply that reads what it has just
 // changed calls it too.
 func (h *Host) InvalidateCache() {
+	h.dropTables()
+	h.FS.InvalidateCache()
+}
+
+func (h *Host) dropTables() {
 	for _, cached := range h.tables {
 		cached.close()
 	}
 	clear(h.tables)
-	h.FS.InvalidateCache()
 }
 
 // Text returns the text that value holds or refers to.

@@ -8,27 +8,28 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/input"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 )
 
 // A TextFile is a file as ReadTextFile found it. A kind that keeps part of a file reads
-// one in its Check, works out the new text, and returns
-//
-//	Change{
-//		Action: Update,
-//		Diffs:  []Diff{{Field: "value", To: value, Patch: host.Patch(old, text)}},
-//		Apply:  func(context.Context) error { return host.EditFile(old, text, WriteOptions{}) },
-//	}
+// one in its Check, works out the new text, and returns Host.EditChange.
 type TextFile struct {
 	// Path is the one asked for or, if that is a link, where it leads.
 	Path string
 	Data []byte
 	// Info is nil if there is no file.
 	Info *hostfs.Info
+
+	// settled is the version under which what follows from Data may be remembered.
+	settled statcache.Version
 }
 
 // ReadTextFile reads a file that is to be edited. It need not exist. A link is followed
 // if no other user could have planted it.
 func (h *Host) ReadTextFile(dest string) (TextFile, error) {
+	if h.draft != nil && h.draft.old.Path == dest {
+		return TextFile{Path: dest, Data: h.draft.text, Info: h.draft.old.Info}, nil
+	}
 	have, err := h.FS.Lstat(dest)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -46,14 +47,14 @@ func (h *Host) ReadTextFile(dest string) (TextFile, error) {
 	case have.Type != 0:
 		return TextFile{}, fmt.Errorf("cannot edit %s: it is %s; give the real path of a text file", dest, have.What())
 	}
-	data, err := h.FS.ReadFile(dest, input.MaxSize)
+	data, settled, err := h.FS.ReadSettled(dest, input.MaxSize)
 	if err != nil {
 		return TextFile{}, err
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return TextFile{}, fmt.Errorf("cannot edit %s: it holds a zero byte, so it is binary or UTF-16; manage it whole with a file step", dest)
 	}
-	return TextFile{Path: dest, Data: data, Info: &have}, nil
+	return TextFile{Path: dest, Data: data, Info: &have, settled: settled}, nil
 }
 
 // EditFile is WriteFile for a text of which only some lines are the step's. It fails if

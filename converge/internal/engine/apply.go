@@ -70,6 +70,9 @@ func (r *run) applyAndVerify(ctx context.Context, t *task, turn step.Turn, chang
 		// Whatever came of the batch, this step's own check says what is left.
 		change, err = r.check(ctx, t, turn)
 	}
+	if err == nil {
+		change, err = r.joinEdits(ctx, t, change)
+	}
 	if err == nil && change.Action != "" {
 		err = r.applyWithSync(ctx, t, change)
 		r.Host.InvalidateCache()

@@ -39,7 +39,7 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 	defer func() { r.current = t }()
 	var followers []*task
 	for _, next := range r.tasks[t.position+1:] {
-		if next.Kind != t.Kind || next.excluded || r.isHeld(next) || r.waitsForBarrier(next) || next.blocked() || next.applied || next.Lenient != nil || r.dependsOnBatch(next, t) {
+		if !r.mayShareChange(next, t) {
 			break
 		}
 		if r.byTarget[next.target][0] != next {
@@ -61,6 +61,12 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 		followers = append(followers, next)
 	}
 	return followers, nil
+}
+
+// mayShareChange reports whether next's change may be made in first's turn.
+func (r *run) mayShareChange(next, first *task) bool {
+	waits := next.excluded || r.isHeld(next) || r.waitsForBarrier(next) || next.blocked() || r.dependsOnBatch(next, first)
+	return next.Kind == first.Kind && !waits && !next.applied && next.Lenient == nil
 }
 
 // dependsOnBatch reports whether next depends on a step that has failed, or that would

@@ -84,13 +84,32 @@ func (b *Block) lines() []string {
 
 // Check works out the one edit that the step stands for.
 func (b *Block) Check(_ context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
-	file, err := readMarkedFile(host, b.Dest)
-	switch {
-	case b.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
-		return step.Change{}, nil
-	case err != nil:
-		return step.Change{}, err
-	case file.Info == nil && !b.Create && !b.Absent:
+	check := func() (step.TextFile, step.Change, error) {
+		file, err := readMarkedFile(host, b.Dest)
+		switch {
+		case b.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
+			return step.TextFile{}, step.Change{}, nil
+		case err != nil:
+			return step.TextFile{}, step.Change{}, err
+		}
+		change, err := b.checkIn(host, turn, file)
+		return file.TextFile, change, err
+	}
+	if b.isConfidential(turn) { // whether it is exposed depends on the folders too
+		_, change, err := check()
+		return change, err
+	}
+	plain := *b
+	plain.Content = nil
+	return host.CheckPart(b.Dest, []string{fmt.Sprintf("%#v %#v", plain, b.Content)}, check)
+}
+
+func (b *Block) isConfidential(turn step.Turn) bool {
+	return !b.Absent && (b.Content.Secret || turn.Sensitive || secret.IsPrivateKey([]byte(b.Content.Value)))
+}
+
+func (b *Block) checkIn(host *step.Host, turn step.Turn, file *markedFile) (step.Change, error) {
+	if file.Info == nil && !b.Create && !b.Absent {
 		return step.Change{}, step.Missing("the file "+b.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	}
 	old, err := file.block(b.Name)
@@ -104,7 +123,7 @@ func (b *Block) Check(_ context.Context, host *step.Host, turn step.Turn) (step.
 		// It is not known whether the lines are secret, so the file's own mode decides on a patch.
 		return b.change(host, file, old, file.without(old).join(), step.Remove, false)
 	}
-	confidential := b.Content.Secret || turn.Sensitive || secret.IsPrivateKey([]byte(b.Content.Value))
+	confidential := b.isConfidential(turn)
 	at, err := b.place(file, old)
 	if err != nil {
 		return step.Change{}, err
@@ -189,14 +208,7 @@ func (b *Block) change(host *step.Host, file *markedFile, old lineRange, edited 
 	} else if diff.Patch = host.Patch(file.TextFile, edited); action != step.Remove {
 		diff.To = size(int64(len(b.Content.Value)))
 	}
-	return step.Change{
-		Action:  action,
-		Diffs:   []step.Diff{diff},
-		Touches: step.Paths(file.Path),
-		Apply: func(ctx context.Context) error {
-			return host.EditFile(file.TextFile, edited, step.WriteOptions{Secret: confidential, Validate: host.Validator(ctx, b.Validator)})
-		},
-	}, nil
+	return host.EditChange(action, diff, step.Edit{Old: file.TextFile, Text: edited, Secret: confidential, Validator: b.Validator}), nil
 }
 
 // An orphanedBlock is one that no step declares any more. It is stored as the step's note.

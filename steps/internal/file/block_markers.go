@@ -126,7 +126,7 @@ func (f textFile) without(cut lineRange) textFile {
 		return f
 	}
 	headers := f.headers
-	f.lines, f.headers = slices.Concat(f.lines[:cut.from], f.lines[cut.to:]), nil
+	f.lines, f.headers, f.byText = slices.Concat(f.lines[:cut.from], f.lines[cut.to:]), nil, nil
 	for _, i := range headers {
 		if i < cut.from {
 			f.headers = append(f.headers, i)

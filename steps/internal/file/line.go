@@ -138,13 +138,32 @@ func (l *Line) editor(file textFile) (lineEditor, error) {
 
 // Check works out the one edit that the step stands for.
 func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
-	file, err := readTextFile(host, l.Dest)
-	switch {
-	case l.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
-		return step.Change{}, nil
-	case err != nil:
-		return step.Change{}, err
+	check := func() (step.TextFile, step.Change, error) {
+		file, err := readTextFile(host, l.Dest)
+		switch {
+		case l.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
+			return step.TextFile{}, step.Change{}, nil
+		case err != nil:
+			return step.TextFile{}, step.Change{}, err
+		}
+		change, err := l.checkIn(host, turn, file)
+		return file.TextFile, change, err
 	}
+	if l.isConfidential(turn) { // whether it is exposed depends on the folders too
+		_, change, err := check()
+		return change, err
+	}
+	return host.CheckPart(l.Dest, l.question(turn), check)
+}
+
+// question is for Host.CheckPart.
+func (l *Line) question(turn step.Turn) []string {
+	plain := *l
+	plain.Text = nil
+	return []string{fmt.Sprintf("%#v %#v", plain, l.Text), turn.Memo.Get(l.historyKey(turn))}
+}
+
+func (l *Line) checkIn(host *step.Host, turn step.Turn, file textFile) (step.Change, error) {
 	editor, err := l.editor(file)
 	switch {
 	case err != nil:
@@ -154,7 +173,7 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 		if err != nil {
 			return step.Change{}, l.refusal(err)
 		}
-		return l.change(host, turn, file, made, step.Remove)
+		return l.change(host, turn, file, made, step.Remove, step.EditNotes{})
 	case file.Info == nil && !l.Create:
 		return step.Change{}, step.Missing("the file "+l.Dest, "correct dest, put the step that makes the file first, or set create = true")
 	case l.isConfidential(turn):
@@ -193,24 +212,12 @@ func (l *Line) keep(host *step.Host, turn step.Turn, editor lineEditor) (step.Ch
 	if touched == nil || ownOnly && !preexisting && (made.replaced != nil || made.insertAt != nil) {
 		action = step.Create
 	}
-	change, err := l.change(host, turn, file, made, action)
-	if err != nil {
-		return step.Change{}, err
+	// The order is such that, after a kill between the two, the history still finds the line.
+	notes := step.EditNotes{Before: record}
+	if file.copies(editor.text) != nil {
+		notes = step.EditNotes{After: record}
 	}
-	if write := change.Apply; record != nil {
-		// The order is such that, after a kill between the two, the history still finds the line.
-		first, second := func(context.Context) error { return record() }, write
-		if file.copies(editor.text) != nil {
-			first, second = second, first
-		}
-		change.Apply = func(ctx context.Context) error {
-			if err := first(ctx); err != nil {
-				return err
-			}
-			return second(ctx)
-		}
-	}
-	return change, nil
+	return l.change(host, turn, file, made, action, notes)
 }
 
 func (l *Line) refusal(cause error) error {
@@ -226,7 +233,7 @@ func (l *Line) isConfidential(turn step.Turn) bool {
 	return l.Text != nil && (l.Text.Secret || turn.Sensitive || secret.IsPrivateKey([]byte(l.Text.Value)))
 }
 
-func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, action step.Action) (step.Change, error) {
+func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, action step.Action, notes step.EditNotes) (step.Change, error) {
 	if made.isEmpty() {
 		return step.Change{}, nil
 	}
@@ -246,15 +253,7 @@ func (l *Line) change(host *step.Host, turn step.Turn, old textFile, made edit, 
 	if !confidential {
 		diff.Patch = host.Patch(old.TextFile, edited)
 	}
-	return step.Change{
-		Action: action,
-		Diffs:  []step.Diff{diff},
-		// That is not Dest if Dest is a link.
-		Touches: []step.Thing{{Type: step.PathThing, Name: old.Path}},
-		Apply: func(ctx context.Context) error {
-			return host.EditFile(old.TextFile, edited, step.WriteOptions{Secret: confidential && !l.Absent, Validate: host.Validator(ctx, l.Validator)})
-		},
-	}, nil
+	return host.EditChange(action, diff, step.Edit{Old: old.TextFile, Text: edited, Secret: confidential && !l.Absent, Validator: l.Validator, Notes: notes}), nil
 }
 
 func shorten(text string) string {

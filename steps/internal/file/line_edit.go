@@ -33,6 +33,14 @@ func (e lineEditor) isCandidate(text string) bool {
 	return text != "" && (text == e.text || text == e.previous) || e.isMatch(text)
 }
 
+// candidatesIn returns the indexes of the lines that pass isCandidate.
+func (e lineEditor) candidatesIn(r region) []int {
+	if e.match == nil && e.previous == "" && e.text != "" {
+		return only(e.file.copies(e.text), r.holds)
+	}
+	return e.file.find(r.from, r.to, e.isCandidate)
+}
+
 func (e lineEditor) region() (region, error) {
 	return e.anchors.region(e.file, func(text string) bool {
 		return e.isCandidate(text) && (isSetting(text) || text == e.text || text == e.previous)
@@ -49,7 +57,7 @@ func (e lineEditor) remove() (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	found := f.find(r.from, r.to, e.isCandidate)
+	found := e.candidatesIn(r)
 	if !e.all && !f.inOneSection(found) {
 		return edit{}, e.severalMatches(found, "remove")
 	}
@@ -67,7 +75,7 @@ func (e lineEditor) keep() (edit, error) {
 	// a setting that is already there needs no anchor.
 	if errors.Is(err, errNoAnchor) {
 		err = nil
-		if e.file.headers != nil || !slices.ContainsFunc(e.file.find(r.from, r.to, e.isCandidate), e.isActive) {
+		if e.file.headers != nil || !slices.ContainsFunc(e.candidatesIn(r), e.isActive) {
 			err = step.Missing("a line of "+e.file.Path+" that matches after", "correct the pattern, or add that line in an earlier step")
 		}
 	}
@@ -104,7 +112,7 @@ func (e lineEditor) isWanted(i int) bool { return e.file.lines[i].text == e.text
 // candidates returns the lines that could be the step's, in order.
 func (e lineEditor) candidates(r region) ([]int, error) {
 	f := e.file
-	found := f.find(r.from, r.to, e.isCandidate)
+	found := e.candidatesIn(r)
 	switch {
 	case r.bounded:
 		return found, nil

@@ -72,7 +72,7 @@ func (o orphanedLine) check(host *step.Host) (step.Change, error) {
 	if err != nil {
 		return step.Change{}, errors.New("it is unclear which copy to remove: " + file.describe(file.copies(editor.text)) + "; remove it by hand")
 	}
-	return o.removal.change(host, step.Turn{}, file, made, step.Remove)
+	return o.removal.change(host, step.Turn{}, file, made, step.Remove, step.EditNotes{})
 }
 
 // isKeptByAnother reports whether a declared step wants the line that reads text in

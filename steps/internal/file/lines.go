@@ -16,18 +16,38 @@ type textFile struct {
 	lines []textLine
 	// headers are the indexes of the lines that begin a section, in order.
 	headers []int
+	// byText, if set, holds the indexes of the lines that have each text.
+	byText map[string][]int
 }
 
 // A textLine has no byte-order mark, and its end is kept apart from its text.
 type textLine struct{ text, end string }
 
+// textFiles is the host's table of them, so that many steps cost one read.
+type textFiles map[string]textFile
+
 func readTextFile(host *step.Host, dest string) (textFile, error) {
-	file, err := host.ReadTextFile(dest)
-	return splitLines(file), err
+	table, _ := step.Table(host, func() (*textFiles, error) { return &textFiles{}, nil }) // which cannot fail
+	file, known := (*table)[dest]
+	switch {
+	case !known:
+		whole, err := host.ReadTextFile(dest)
+		if err != nil {
+			return textFile{}, err
+		}
+		file = splitLines(whole)
+	case file.byText == nil: // an index pays only if several steps use it
+		file.byText = make(map[string][]int, len(file.lines))
+		for i, line := range file.lines {
+			file.byText[line.text] = append(file.byText[line.text], i)
+		}
+	}
+	(*table)[dest] = file
+	return file, nil
 }
 
 func splitLines(whole step.TextFile) textFile {
-	file := textFile{TextFile: whole}
+	file := textFile{TextFile: whole, lines: make([]textLine, 0, bytes.Count(whole.Data, []byte("\n"))+1)}
 	for line := range strings.Lines(strings.TrimPrefix(string(file.Data), input.BOM)) {
 		text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		file.lines = append(file.lines, textLine{text, line[len(text):]})
@@ -49,6 +69,9 @@ func (f textFile) find(from, to int, wanted func(text string) bool) []int {
 
 // copies returns the indexes of the lines that read text.
 func (f textFile) copies(text string) []int {
+	if f.byText != nil {
+		return slices.Clone(f.byText[text])
+	}
 	return f.find(0, len(f.lines), func(other string) bool { return other == text })
 }
 

@@ -70,12 +70,47 @@ func (s *Setting) Validate() error {
 // Check works out the one edit that the step stands for.
 func (s *Setting) Check(_ context.Context, host *step.Host, turn step.Turn) (step.Change, error) {
 	k := s.key()
-	f, err := read(host, k)
+	check := func() (step.TextFile, step.Change, error) {
+		f, err := read(host, k)
+		switch {
+		case s.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
+			return step.TextFile{}, step.Change{}, nil
+		case err != nil:
+			return step.TextFile{}, step.Change{}, err
+		}
+		change, err := s.checkIn(host, turn, f, k)
+		return f.TextFile, change, err
+	}
+	if question := s.question(turn, k); question != nil {
+		return host.CheckPart(s.Dest, question, check)
+	}
+	_, change, err := check()
+	return change, err
+}
+
+// question is for Host.CheckPart. It is nil where more than the file counts: the files that
+// sshd includes, or the folders that may expose a secret.
+func (s *Setting) question(turn step.Turn, k key) []string {
+	if k.Format == sshdFormat {
+		return nil
+	}
+	question := []string{fmt.Sprintf("%#v %t %t", k, s.Section == nil, s.Absent), turn.Memo.Get(k.memoKey())}
+	if s.Absent {
+		return question
+	}
+	want, err := s.wanted(k)
+	if err != nil || s.isConfidential(turn, want) {
+		return nil
+	}
+	return append(append(question, fmt.Sprint(want.tree.kind), want.meaning), want.texts...)
+}
+
+func (s *Setting) isConfidential(turn step.Turn, want value) bool {
+	return secret.In(s.Value) || turn.Sensitive || secret.IsPrivateKey([]byte(want.tree.text))
+}
+
+func (s *Setting) checkIn(host *step.Host, turn step.Turn, f *parsedFile, k key) (step.Change, error) {
 	switch {
-	case s.Absent && (hostfs.IsAbsent(err) || errors.Is(err, step.ErrMissing)):
-		return step.Change{}, nil
-	case err != nil:
-		return step.Change{}, err
 	case s.Absent:
 		return s.remove(host, turn, f, k)
 	case f.Info == nil && !s.Create:
@@ -119,7 +154,7 @@ func (s *Setting) keep(host *step.Host, turn step.Turn, f *parsedFile, k key) (s
 		return step.Change{}, err
 	}
 	converged := have.Value == want.meaning
-	confidential := secret.In(s.Value) || turn.Sensitive || secret.IsPrivateKey([]byte(want.tree.text))
+	confidential := s.isConfidential(turn, want)
 	if confidential && (!converged || secret.In(s.Value)) {
 		if err := file.RefuseExposed(host, f.TextFile, "setting"); err != nil {
 			return step.Change{}, err
@@ -195,39 +230,27 @@ func (e edit) change(host *step.Host, memo step.Memo, action step.Action, shown,
 		diff.Patch = host.Patch(e.old.TextFile, e.edited.Data)
 	}
 	stored := memo.Get(e.key.memoKey())
-	remember := func() error {
-		if history == stored {
-			return nil
-		}
-		return memo.Set(e.key.memoKey(), history)
+	made := step.Edit{
+		Old: e.old.TextFile, Text: e.edited.Data, Secret: e.confidential, NoRollback: true,
+		Validator: e.validator, Notes: historyNotes(memo, e.key.memoKey(), stored, history),
 	}
-	return step.Change{
-		Action:  action,
-		Diffs:   []step.Diff{diff},
-		Touches: step.Paths(e.old.Path),
-		Undo:    seal(host, undoRecord{e.reversal(host), stored}),
-		Apply: func(ctx context.Context) error {
-			// After a kill between the two, the earlier value must still be known.
-			if history != "" {
-				if err := remember(); err != nil {
-					return err
-				}
-			}
-			options := step.WriteOptions{Secret: e.confidential, Validate: e.validate(ctx, host), NoRollback: true}
-			switch err := host.EditFile(e.old.TextFile, e.edited.Data, options); {
-			case errors.Is(err, step.ErrUntouched) && history != stored:
-				return errors.Join(err, memo.Set(e.key.memoKey(), stored))
-			case err != nil || history != "":
-				return err
-			}
-			return remember()
-		},
-	}, nil
+	if e.key.Format == sshdFormat && strings.HasPrefix(e.key.Dest, sshFolder+"/") {
+		made.Validate = func(ctx context.Context, staged string) error { return askSSHD(ctx, host, staged) }
+	}
+	change := host.EditChange(action, diff, made)
+	change.Undo = seal(host, undoRecord{e.reversal(host), stored})
+	return change, nil
 }
 
-func (e edit) validate(ctx context.Context, host *step.Host) func(staged string) error {
-	if e.validator == "" && e.key.Format == sshdFormat && strings.HasPrefix(e.key.Dest, sshFolder+"/") {
-		return func(staged string) error { return askSSHD(ctx, host, staged) }
+// historyNotes replace a key's stored history. After a kill between that and the write, the
+// earlier value must still be known.
+func historyNotes(memo step.Memo, key, stored, history string) step.EditNotes {
+	set := func(value string) func() error { return func() error { return memo.Set(key, value) } }
+	switch history {
+	case stored:
+		return step.EditNotes{}
+	case "":
+		return step.EditNotes{After: set(history)}
 	}
-	return host.Validator(ctx, e.validator)
+	return step.EditNotes{Before: set(history), Untouched: set(stored)}
 }
