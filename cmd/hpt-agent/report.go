@@ -20,6 +20,7 @@ const stepIndent = "        "
 func (c *cli) addReportFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there were changes and no failure")
 	cmd.Flags().StringArrayVar(&c.agent.Only, "only", nil, "run only the steps at `ADDRESS` and what they depend on, and prune nothing; may be repeated")
+	cmd.Flags().BoolVar(&c.agent.Full, "full", false, "trust no cache: compile anew, and read every file, also one that has not changed")
 	cmd.Flags().BoolVar(&c.agent.Diff, "diff", false, "show how files change, line by line, as plan always does")
 }
 

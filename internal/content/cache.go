@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
 
@@ -37,11 +38,13 @@ type cache struct {
 	temporary bool
 	lock      *os.File
 	used      map[string]bool
+	// known saves checking a file again that has not changed.
+	known *statcache.Cache
 }
 
 // openCache uses a temporary folder if dir is empty.
-func openCache(dir string) (*cache, error) {
-	c := &cache{dir: dir, temporary: dir == "", used: map[string]bool{}}
+func openCache(dir string, known *statcache.Cache) (*cache, error) {
+	c := &cache{dir: dir, temporary: dir == "", used: map[string]bool{}, known: known}
 	var err error
 	if c.temporary {
 		c.dir, err = os.MkdirTemp("", "hpt-agent-content-")
@@ -76,10 +79,11 @@ func (c *cache) blob(ctx context.Context, digest string) *os.File {
 	if err != nil {
 		return nil
 	}
-	if _, err = io.Copy(io.Discard, verify(ctx, file, digest)); err == nil {
+	found, err := digestOf(ctx, c.known, file.Name(), file)
+	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
 	}
-	if err != nil {
+	if err != nil || found != digest {
 		_ = file.Close()
 		return nil
 	}

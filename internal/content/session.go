@@ -42,7 +42,7 @@ func (s *Store) remote() (*session, error) {
 	if s.session != nil {
 		return s.session, nil
 	}
-	cache, err := openCache(s.CacheDir)
+	cache, err := openCache(s.CacheDir, s.statCache())
 	if err != nil {
 		return nil, err
 	}

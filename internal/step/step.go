@@ -85,6 +85,9 @@ type Change struct {
 	// Apply makes the change. An error with an Output() string method has that
 	// text shown beside it, unless the step is sensitive.
 	Apply func(context.Context) error
+	// Joinable is the edit that Apply makes, if that may share a write with those of the
+	// steps that follow. Host.EditChange sets it.
+	Joinable *Edit
 	// Record is for a step that is converged, but whose memo is out of date, as
 	// after a rename. It writes the memo, which is no change to the host, and is
 	// called only if there is no Action, or a migration knows that the step has converged

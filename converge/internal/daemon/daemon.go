@@ -18,6 +18,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/schedule"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 )
 
 const (
@@ -63,6 +64,7 @@ type daemon struct {
 	steps            stepFailures
 	source           sourceFailure
 	monitors         monitors
+	statCache        *statcache.Cache
 	// host is the name that the last run had, and overtaken says that it gave way to a newer revision.
 	host      string
 	overtaken bool
@@ -110,7 +112,9 @@ func (d *daemon) run(ctx context.Context) *schedule.Alarm {
 	defer cancel()
 
 	env, choice := d.prepare(ctx, options, started)
+	env.FS.StatCache = d.statCache
 	result := deploy.Run(ctx, env, deploy.Enforce, d.memory(env, choice, started))
+	d.statCache = env.FS.StatCache
 	if !env.Settings.ReportOnly {
 		d.steps = d.steps.after(result, started, env.Settings.Schedule)
 	}

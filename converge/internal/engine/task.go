@@ -45,6 +45,8 @@ type task struct {
 	waived bool
 	// batched says that its change was tried together with a neighbour's.
 	batched bool
+	// alone says that a write which was to make its edit together with others has been refused.
+	alone bool
 	// repairs counts the changes that no notification asked for.
 	repairs int
 	// seen is the length of run.changes after this task's last change, or a check's last try.
