@@ -73,7 +73,7 @@ func (c *Cache) Settle(fd int) Version {
 }
 
 // MaySettle reports whether a file is old enough for Settle, and so worth opening for that.
-func (c *Cache) MaySettle(version Version) bool { return c != nil && version.isSettled(time.Now()) }
+func (c *Cache) MaySettle(version Version) bool { return c != nil && version.isSettled(kernelTime()) }
 
 // SettleAt is Settle for a link or a folder, by its name in an open folder.
 func (c *Cache) SettleAt(folder int, name string) Version {

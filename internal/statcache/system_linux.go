@@ -15,7 +15,7 @@ const writebackTime = 2 * time.Minute
 func settle(fd int) Version {
 	var st unix.Stat_t
 	var system unix.Statfs_t
-	now := time.Now()
+	now := kernelTime()
 	if unix.Fstat(fd, &st) != nil || !VersionOf(&st).isSettled(now) || unix.Fstatfs(fd, &system) != nil {
 		return Version{}
 	}
@@ -67,12 +67,20 @@ func versionOfSys(sys any) Version {
 	return Version{Device: st.Dev, Inode: st.Ino, Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano()}
 }
 
+// kernelTime reads the clock that stamps files.
+func kernelTime() time.Time { return time.Unix(0, int64(readClock(unix.CLOCK_REALTIME))) }
+
+func readClock(id int32) time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(id, &now) // which fails only for an unknown clock
+	return time.Duration(now.Nano())
+}
+
 func readMoment() moment {
 	var program unix.Stat_t
-	var uptime unix.Timespec
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if err != nil || unix.Stat("/proc/self/exe", &program) != nil || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+	if err != nil || unix.Stat("/proc/self/exe", &program) != nil {
 		return moment{}
 	}
-	return moment{system: string(boot) + VersionOf(&program).Text(), uptime: time.Duration(uptime.Nano()), clock: time.Duration(time.Now().UnixNano())}
+	return moment{system: string(boot) + VersionOf(&program).Text(), uptime: readClock(unix.CLOCK_BOOTTIME), clock: readClock(unix.CLOCK_REALTIME)}
 }

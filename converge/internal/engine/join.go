@@ -61,7 +61,7 @@ func (r *run) gatherEdits(ctx context.Context, t *task, draft *step.Draft) ([]jo
 		}
 		r.current = next
 		change, err := r.check(ctx, next, step.Turn{Address: string(next.Address), Memo: r.Store.Memo(t.Kind.Name)})
-		if err == nil && change.Action == "" && change.Record == nil {
+		if err == nil && change.Action == "" {
 			continue
 		}
 		if err != nil || !draft.Fits(change.Joinable) || next.forbids(change) != nil {

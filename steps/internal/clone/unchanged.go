@@ -30,11 +30,15 @@ func (c *checkout) cleanVerdict() string {
 		return ""
 	}
 	index := settleFile(c.job.known, c.repo.Dir(), indexFile)
-	if index.IsZero() || !c.repo.Has(c.head.Commit) {
+	if index.IsZero() {
 		return ""
 	}
+	var packs statcache.Version // so that a clone which has lost its objects is looked at
+	if info, err := c.repo.Dir().Lstat("objects/pack"); err == nil {
+		packs = statcache.VersionOfInfo(info)
+	}
 	sum := sha256.New()
-	fmt.Fprintln(sum, c.head.Commit, index, c.job.AllowPlaceholders, c.repo.Config.IsFalse("core.filemode"))
+	fmt.Fprintln(sum, c.head.Commit, index, packs, c.job.AllowPlaceholders, c.repo.Config.IsFalse("core.filemode"))
 	fmt.Fprintf(sum, "%q\n%s", slices.Sorted(slices.Values(c.job.Declared)), readSmall(c.dir, attributesFile))
 	return string(sum.Sum(nil))
 }
