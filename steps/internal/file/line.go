@@ -160,7 +160,7 @@ func (l *Line) Check(_ context.Context, host *step.Host, turn step.Turn) (step.C
 func (l *Line) question(turn step.Turn) []string {
 	plain := *l
 	plain.Text = nil
-	return []string{fmt.Sprintf("%#v %#v", plain, l.Text), turn.Memo.Get(l.historyKey(turn))}
+	return []string{fmt.Sprintf("%#v %#v %#v", plain, l.Text, l.history(turn))}
 }
 
 func (l *Line) checkIn(host *step.Host, turn step.Turn, file textFile) (step.Change, error) {
