@@ -39,7 +39,17 @@ func (a *Agent) AwaitDeployment(ctx context.Context, query FleetQuery, revision 
 	return fleet.Await(ctx, env, query, revision, progress)
 }
 
-// ForgetHost deletes a host's report.
+// WithdrawExport takes a host out of one export, even if the bucket has lost its value.
+func (a *Agent) WithdrawExport(ctx context.Context, query FleetQuery, host, name string) error {
+	env, err := a.open()
+	if err != nil {
+		return err
+	}
+	defer env.Close()
+	return fleet.WithdrawExport(ctx, env, query, host, name)
+}
+
+// ForgetHost deletes a host's report, and withdraws its exports.
 func (a *Agent) ForgetHost(ctx context.Context, query FleetQuery, host string) error {
 	env, err := a.open()
 	if err != nil {

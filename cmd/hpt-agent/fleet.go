@@ -47,24 +47,7 @@ func (c *cli) fleetCommand() *cobra.Command {
 	flags.StringVar(&query.Ring, "ring", "", "show or await only the hosts of `RING`")
 	flags.DurationVar(&timeout, "timeout", 0, "stop waiting after `DURATION`, and fail; by default never")
 	flags.DurationVar(&query.SilentAfter, "silent-after", 0, "take a host for silent when its report is older than `DURATION`; by default 2h15m")
-	cmd.AddCommand(&cobra.Command{
-		Use:   "forget HOST",
-		Short: "Drop the report of a host that is gone",
-		Long:  "Delete a host's report from the bucket. A host that still runs is back with its next report.",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, hosts []string) error {
-			if err := c.agent.ForgetHost(cmd.Context(), query, hosts[0]); err != nil {
-				return err
-			}
-			if c.json {
-				c.printJSON(map[string]string{"forgotten": hosts[0]})
-			} else {
-				c.printf("Forgot %s.\n", oneLine(hosts[0]))
-			}
-			return nil
-		},
-	})
-	cmd.AddCommand(c.haltCommand(&query), c.proceedCommand(&query))
+	cmd.AddCommand(c.forgetCommand(&query), c.haltCommand(&query), c.proceedCommand(&query))
 	return cmd
 }
 

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,6 +40,9 @@ func (c *cli) printRendering(r *converge.Rendering) error {
 			c.printRenderedStep(s)
 		}
 		c.printOutputs(r.Outputs)
+		for _, name := range slices.Sorted(maps.Keys(r.Exports)) {
+			c.printf("export  %s = %s\n", name, r.Exports[name])
+		}
 	}
 	if r.Error != "" {
 		return exitFailed

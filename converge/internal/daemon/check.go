@@ -56,6 +56,9 @@ func checkEnforced(ctx context.Context, env *runenv.Env) error {
 	if err != nil {
 		return err
 	}
+	if err := deploy.PeekExports(env); err != nil {
+		return err
+	}
 	compiled := env.Compile(ctx, tree, scope, runenv.ToRun)
 	if compiled.Desired == nil {
 		return fmt.Errorf("cannot compile the enforced revision %.12s: %s", tree.Revision, env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
@@ -76,6 +77,10 @@ func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.
 		if why != "" || stored.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
 			return engine.Hold{Reason: why}
 		}
-		return d.memory.Failing[string(s.Address)]
+		failing := d.memory.Failing[string(s.Address)]
+		if failing.Reason != "" && d.exports.Differs(exports.Used) {
+			return engine.Hold{Failing: true} // a changed export may be the fix
+		}
+		return failing
 	}
 }

@@ -91,7 +91,7 @@ func compileStored(ctx context.Context, env *runenv.Env, scope hieradata.Scope, 
 
 // compileTree returns t with the tree as its revision, or with the reason why not.
 func (d *deployment) compileTree(ctx context.Context, t target, record state.Enforced, tree runenv.Tree) target {
-	compiled := d.compiler.Compile(ctx, tree)
+	compiled := d.compileWithExports(ctx, record, tree)
 	t.diagnostics = runenv.AddDiagnostics(t.diagnostics, compiled.Diagnostics)
 	if compiled.Desired == nil {
 		t.errors = append(t.errors, fmt.Errorf("cannot compile revision %.12s: %s", tree.Revision, runenv.FirstError(compiled.Diagnostics)))

@@ -145,7 +145,12 @@ func (d *deployment) tryNewest(ctx context.Context, done stages) (stages, error)
 func (d *deployment) try(ctx context.Context, t target) (tried attempt, err error) {
 	tried.target = t
 	if tried.applied, err = d.apply(ctx, t); err == nil {
-		tried.verdict, err = d.evaluate(ctx, t, tried.applied)
+		tried, err = d.suspectExports(ctx, tried)
+	}
+	if err == nil {
+		good := d.ledger.RollbackState().Good
+		tried.verdict, err = d.evaluate(ctx, tried.target, tried.applied)
+		d.acceptExports(tried, good)
 	}
 	return tried, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
@@ -27,6 +28,7 @@ type deployment struct {
 	compiler       *runenv.Compiler
 	interrupts     *runenv.Interrupts
 	member         *fleet.Member
+	exports        *exports.Reader
 }
 
 // open takes the lock, and reads the state, the facts and the pauses. With an error,
@@ -60,6 +62,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 		d.store = durable.DryRun()
 	}
 	d.ledger = d.store.Ledger(d.owner())
+	d.exports = d.member.ReadExports(lastLedger(env, durable))
 	if err := cmp.Or(storeErr, scopeErr); err != nil {
 		return d, err
 	}

@@ -49,7 +49,7 @@ func byHand(ctx context.Context, options runenv.Options, mode Mode, work func(*r
 		var done local
 		store, err := openStore(ctx, env, mode)
 		if err == nil {
-			done, err = work(env, store)
+			done, err = withExports(env, store, work)
 		}
 		if err == nil {
 			err = done.outcome.Interruption

@@ -137,6 +137,7 @@ func (l *lookout) mustYield(ctx context.Context, slow work) bool {
 		env: l.env, mode: Plan, store: store, ledger: store.Ledger(l.source.Identity().Owner), source: l.source,
 		compiler: l.env.NewCompiler(l.scope, nil), member: fleet.Join(l.env, l.scope, store.Rollout()),
 	}
+	d.member.ReadExports(d.ledger)
 	candidate := d.resolve(ctx)
 	if !candidate.Take || candidate.Offer.Tree.Revision == l.taken.ID {
 		return false

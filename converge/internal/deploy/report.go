@@ -30,6 +30,9 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 
 	recorded := d.mode != Plan && d.env.Locked()
 	if recorded && d.speaksForHost(ctx, run) {
+		if err := d.publishExports(ctx, run); err != nil {
+			run.Errors = append(run.Errors, err.Error())
+		}
 		if err := d.member.Publish(ctx, run, d.compiler.Scope(), d.interrupts); err != nil {
 			run.Errors = append(run.Errors, err.Error())
 		}
@@ -82,7 +85,7 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 	}
 	run.Desired, run.Verdict, run.Restored = last.target.compiled.Desired, last.verdict.health, last.verdict.restored
 	run.Unwell = last.verdict.unwell
-	run = withOutcome(d.env, run, slices.Concat(last.target.errors, last.unmeant()), last.applied.outcome, err)
+	run = withOutcome(d.env, run, slices.Concat(last.target.errors, last.unmeant(), exportFaults(d.env, d.exports, run.Desired)), last.applied.outcome, err)
 	if run.Paused && run.Revision == "" {
 		enforced, _ := d.store.Revisions().Find(d.source.Identity())
 		run.Revision = enforced.Revision

@@ -2,6 +2,7 @@ package exports
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,27 @@ const (
 	sweptAtOnce     = 100
 )
 
+// ErrUnlisted matches the error of a Forget that could not tell what the host exports.
+var ErrUnlisted = errors.New("cannot list the exports")
+
+// Withdraw takes a host out of one name, also if the bucket has lost its object.
+func Withdraw(ctx context.Context, bucket Bucket, name, host string, now rollout.Instant) error {
+	err := cmp.Or(CheckName(name), CheckHost(host))
+	if err == nil {
+		err = write(ctx, bucket, name, host, "", now)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot withdraw the export %q: %w", name, err)
+	}
+	return nil
+}
+
 // Forget withdraws all that a host exports, and returns the names. It also deletes old
 // withdrawals, which would pile up in a fleet whose hosts come and go.
 func Forget(ctx context.Context, bucket Bucket, host string, now rollout.Instant) (names []string, err error) {
 	objects, err := bucket.List(ctx, Prefix)
 	if err != nil {
-		return nil, fmt.Errorf("cannot list the exports: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrUnlisted, err)
 	}
 	var newest time.Time
 	var others []Listed
@@ -34,8 +50,8 @@ func Forget(ctx context.Context, bucket Bucket, host string, now rollout.Instant
 		if ok && exporter != host {
 			others = append(others, object)
 		} else if ok {
-			if err := write(ctx, bucket, name, host, "", now); err != nil {
-				return nil, fmt.Errorf("cannot withdraw the export %q: %w", name, err)
+			if err := Withdraw(ctx, bucket, name, host, now); err != nil {
+				return nil, err
 			}
 			names = append(names, name)
 		}

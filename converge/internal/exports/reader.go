@@ -120,6 +120,16 @@ func (r *Reader) Differs(view View) bool {
 	})
 }
 
+// OnlyLacks reports whether the present view differs from an earlier one only by hosts that have left.
+func (r *Reader) OnlyLacks(earlier View) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !slices.ContainsFunc(r.answered(), func(name string) bool {
+		present := r.valuesIn(r.view, name)
+		return slices.ContainsFunc(present.differing(r.valuesIn(earlier, name)), func(host string) bool { return present[host] != "" })
+	})
+}
+
 // Switch has Values give another view from now on.
 func (r *Reader) Switch(view View) {
 	r.mu.Lock()
@@ -178,7 +188,8 @@ func (r *Reader) Notices(names []string) (warnings, failures []string) {
 		}
 		if known.Held {
 			failures = append(failures, fmt.Sprintf("the export %q is held: most of its hosts vanished from the bucket without being withdrawn, so the last value stays for %s. "+
-				"A host that still runs is back within an hour; if the others are gone, confirm with \"hpt-agent run --once --prune\"", name, some(known.hostsThat(Entry.isLost))))
+				"A host that still runs is back within an hour; for one that is gone, run \"hpt-agent fleet forget HOST --export %[1]s\", "+
+				"or confirm the loss of all with \"hpt-agent run --once --prune\"", name, some(known.hostsThat(Entry.isLost))))
 		}
 		if hosts := slices.Sorted(maps.Keys(known.Refused)); hosts != nil {
 			failures = append(failures, fmt.Sprintf("the change to the export %q by %s is held, since this host fails with it and works without: %s. "+

@@ -86,10 +86,17 @@ func (r *Reading) refresh(ctx context.Context, bucket Bucket, asker, name string
 	if err != nil {
 		return err
 	}
+	// An object that was written since may be that of a host which is refilling an emptied bucket.
+	survivors := 0
+	for host, object := range listed {
+		if entry := r.Hosts[host]; entry.Value != "" && entry.Version == object.version() {
+			survivors++
+		}
+	}
 	if err := r.fetchChanged(ctx, bucket, listed); err != nil {
 		return err
 	}
-	r.noteLosses(listed, now)
+	r.noteLosses(listed, survivors, now)
 	r.Answered, r.Stamp, r.ListedAt = true, stampText, now
 	return nil
 }
@@ -164,15 +171,13 @@ func (r *Reading) take(host, version, value string, fault error) {
 	r.Hosts[host] = entry
 }
 
-// noteLosses drops the hosts that have vanished, unless they are most of all.
-func (r *Reading) noteLosses(listed map[string]Listed, now rollout.Instant) {
-	lost, present := 0, 0
+// noteLosses drops the hosts that have vanished, unless they outnumber the survivors.
+func (r *Reading) noteLosses(listed map[string]Listed, survivors int, now rollout.Instant) {
+	lost := 0
 	for host, entry := range r.Hosts {
 		_, isListed := listed[host]
 		switch {
-		case isListed && entry.Value == "":
 		case isListed:
-			present++
 		case entry.Value == "" || entry.isLost() && !r.Held && !within(lossWindow, entry.Lost, now):
 			delete(r.Hosts, host)
 		default:
@@ -180,7 +185,7 @@ func (r *Reading) noteLosses(listed map[string]Listed, now rollout.Instant) {
 			lost++
 		}
 	}
-	r.Held = lost > 0 && (r.Held || lost > present)
+	r.Held = lost > 0 && (r.Held || lost > survivors)
 }
 
 // release is the operator's word that the lost hosts are gone.

@@ -129,6 +129,17 @@ func TestAnEmptiedBucketIsHeldUntilEachHostIsBack(t *testing.T) {
 	lb.want("web1=1 web2=20 web3=3", "")
 }
 
+func TestAReaderThatMissedTheEmptyingStillHolds(t *testing.T) {
+	w := newWorld(t)
+	webs, lb := w.exporters(3), w.host("lb")
+	lb.want("web1=1 web2=2 web3=3", "")
+	clear(w.objects)
+	w.now += time.Hour
+	webs[0].mustExport("1")
+	webs[1].mustExport("2")
+	lb.want("web1=1 web2=2 web3=3", "stays for web3")
+}
+
 func TestLossesAddUpWhileABucketIsBeingEmptied(t *testing.T) {
 	w := newWorld(t)
 	w.exporters(3)

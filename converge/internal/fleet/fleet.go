@@ -101,15 +101,22 @@ func Await(ctx context.Context, env *runenv.Env, query Query, revision string, p
 	}
 }
 
-// Forget deletes a host's report. A host that still runs writes it again.
+// Forget deletes a host's report, and withdraws its exports. A host that still runs writes them again.
 func Forget(ctx context.Context, env *runenv.Env, query Query, host string) error {
 	reader, err := query.open(env)
 	if err != nil {
 		return err
 	}
+	// The report goes last, so that fleet shows the host until the rest is done.
+	exported, err := forgetExports(ctx, env, reader.store, host)
+	if err != nil {
+		return fmt.Errorf("cannot forget %s: %w", host, err)
+	}
 	key := rollout.ReportKey(host)
 	body, _, err := reader.store.Get(ctx, key, "")
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && exported {
+		return nil
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot forget %s: %s has no report from it; \"hpt-agent fleet --verbose\" lists the hosts", host, reader.url)
 	} else if err == nil {
 		_ = body.Close()

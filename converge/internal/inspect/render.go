@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/deploy"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
@@ -22,6 +23,7 @@ import (
 type Rendering struct {
 	Steps   []RenderedStep             `json:"steps"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
+	Exports map[string]json.RawMessage `json:"exports,omitempty"`
 	// Error is set if there are no steps to show.
 	Error       string              `json:"error,omitempty"`
 	Diagnostics []config.Diagnostic `json:"diagnostics,omitempty"`
@@ -91,6 +93,7 @@ func (r *Rendering) compile(ctx context.Context, env *runenv.Env, paths []string
 		tree, err = env.LocalTree(paths)
 	} else {
 		tree, err = revision.EnforcedTree(env)
+		deploy.RecallExports(env)
 	}
 	if err != nil {
 		return err
@@ -128,6 +131,10 @@ func (r *Rendering) fill(compiled *desired.State, only desired.Address) error {
 	r.Outputs = map[string]json.RawMessage{}
 	for _, output := range compiled.Outputs {
 		r.Outputs[output.Name] = jsonvalue.Encode(output.Value)
+	}
+	r.Exports = map[string]json.RawMessage{}
+	for _, export := range compiled.Exports {
+		r.Exports[export.Name] = jsonvalue.Encode(export.Value)
 	}
 	return nil
 }

@@ -55,6 +55,12 @@ func (h History) Regressions(run Run) []Failure {
 	})
 }
 
+// Excuse has the next verdict take failures for ones that the host had before.
+func (h History) Excuse(failures []Failure) History {
+	h.Failing = union(h.Failing, addresses(failures))
+	return h
+}
+
 // record makes a run the one that the next is compared with. A step that it says
 // nothing of stays as it was.
 func (h History) record(run Run) History {

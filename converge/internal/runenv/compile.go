@@ -67,6 +67,7 @@ func (e *Env) compileOptions(tree Tree, scope hieradata.Scope, purpose Purpose) 
 		Scope:     scope,
 		Keys:      e.Settings.Keys,
 		HostKey:   e.hostKey,
+		Exports:   e.Exports,
 		Vars:      e.Options.Vars,
 		LookupEnv: e.Settings.LookupEnv,
 		Offline:   purpose != ToRun,

@@ -61,6 +61,9 @@ func (c *Compiler) keep(lookup *kept.Lookup) {
 	}
 }
 
+// Forget drops the results, for when exports() is to give other answers.
+func (c *Compiler) Forget() { clear(c.results) }
+
 // HostChanged reads the facts again, and forgets the results, which may now be out of
 // date. If the facts cannot be read, the earlier ones stay.
 func (c *Compiler) HostChanged(ctx context.Context) {

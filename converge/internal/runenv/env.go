@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/settings"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -94,6 +95,9 @@ type Env struct {
 	Upgrading bool
 	// Daemon says that Options hold for run after run, so that they are no trial.
 	Daemon bool
+
+	// Exports is config.Options.Exports, for every compile.
+	Exports func(ctx context.Context, asker, name string) (exports.Values, error)
 
 	// Reporting says that the state has this command down as a run that is under way.
 	Reporting bool

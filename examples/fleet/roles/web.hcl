@@ -30,3 +30,9 @@ resource "service" "site" {
   enabled = true
   running = true
 }
+
+# For roles/balancer.hcl. It needs a report bucket, so the data switches it on.
+export "backend" {
+  when  = hiera("web::balanced", false)
+  value = "${facts.networking.ip}:${hiera("web::port")}"
+}

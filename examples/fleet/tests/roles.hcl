@@ -31,3 +31,12 @@ test "web2 has a port and a shell of its own" {
     steps["user.ops"].shell == "/bin/sh",
   ]
 }
+
+test "a load balancer takes only what looks like an address" {
+  facts    = "hosts/debian.yaml"
+  scope    = { role = "balancer" }
+  exports  = { backend = { web1 = "10.0.0.1:8080", web2 = "10.0.0.2:80\n  stats enable" } }
+  converge = false
+
+  assert = [endswith(steps["file.haproxy-config"].rendered, ":80\n  server web1 10.0.0.1:8080 check\n")]
+}

@@ -1,0 +1,3 @@
+hpt::configs: [roles/balancer.hcl]
+
+role_title: a load balancer
