@@ -104,11 +104,11 @@ func (c *cli) printSilent(v fleetView) {
 }
 
 func (c *cli) printUnawaited(d converge.Deployment) {
-	c.printHeading("Not awaited", yellow, len(d.Silent)+len(d.Paused)+len(d.ReportOnly))
+	c.printHeading("Not awaited", yellow, len(d.Silent)+len(d.Paused)+len(d.Pinned)+len(d.ReportOnly))
 	for _, group := range []struct {
 		why   string
 		hosts []string
-	}{{"silent", d.Silent}, {"paused", d.Paused}, {"only reporting", d.ReportOnly}} {
+	}{{"silent", d.Silent}, {"paused", d.Paused}, {"pinned", d.Pinned}, {"only reporting", d.ReportOnly}} {
 		if len(group.hosts) > 0 {
 			c.printf("  %s: %s\n", group.why, c.hostList(group.hosts))
 		}

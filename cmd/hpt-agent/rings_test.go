@@ -24,8 +24,8 @@ type ringDaemon struct {
 	read int
 }
 
-func (s *ringSite) daemon(name, ring string) *ringDaemon {
-	h := s.host(name, ring, `schedule = "@every 87600h"`)
+func (s *ringSite) daemon(name, ring string, extra ...string) *ringDaemon {
+	h := s.host(name, ring, append(extra, `schedule = "@every 87600h"`)...)
 	log, err := os.Create(filepath.Join(h.home, "log"))
 	if err != nil {
 		s.t.Fatal(err)

@@ -69,7 +69,7 @@ func (c *cli) root() *cobra.Command {
 		c.lookupCommand(), c.factsCommand(), c.secretCommand(), c.initCommand(), c.versionCommand(),
 		c.enrollCommand(), c.statusCommand(), c.historyCommand(), c.pauseCommand(), c.resumeCommand(),
 		c.fleetCommand(), c.previewCommand(), c.nodesCommand(), c.importCommand(), c.destroyCommand(), c.outputCommand())
-	root.AddCommand(c.testCommand())
+	root.AddCommand(c.pinCommand(), c.unpinCommand(), c.testCommand())
 	root.AddCommand(c.schemaCommand(), c.fmtCommand())
 	root.AddCommand(packagingCommands()...)
 	return root

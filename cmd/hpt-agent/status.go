@@ -50,6 +50,9 @@ func (c *cli) printStatus(s *converge.Status, now time.Time) {
 	} else {
 		c.printLastRun(s, now)
 	}
+	if s.Pin != nil {
+		c.printStatusRow("Pinned", describePin(*s.Pin))
+	}
 	for _, pause := range s.Pauses {
 		c.printStatusRow("Paused", describePause(pause))
 	}
@@ -82,7 +85,7 @@ func (c *cli) printLastRun(s *converge.Status, now time.Time) {
 	c.printStatusRow("Source", last.SourceError)
 	c.printStatusRow("Error", errorBesideRollback(last))
 	c.printStatusRow("Ring", last.Ring)
-	if last.Held != nil {
+	if last.Held != nil && last.Held.Kind != "pinned" {
 		c.printStatusRow("Held", last.Held.Reason)
 	}
 	if last.Probation != nil {

@@ -74,6 +74,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has had a pause for over a day"
 
+      # A pinned host takes no commit, so no revoked key either.
+      - alert: HptAgentPinForgotten
+        expr: time() - hpt_agent_pin_timestamp_seconds > 86400
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} has been pinned for over a day"
+
       # Something else undoes a step, or a command has no guard.
       - alert: HptAgentNeverSettles
         expr: increase(hpt_agent_changes_total[10m]) > 0

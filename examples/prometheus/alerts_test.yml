@@ -115,6 +115,18 @@ tests:
           - exp_labels: {severity: info, instance: a}
             exp_annotations: {summary: a has had a pause for over a day}
 
+  - name: a pin that nobody ends
+    interval: 1m
+    input_series:
+      - {series: 'hpt_agent_pin_timestamp_seconds{instance="a"}', values: -86000x10}
+    alert_rule_test:
+      - {alertname: HptAgentPinForgotten, eval_time: 5m, exp_alerts: []}
+      - alertname: HptAgentPinForgotten
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a}
+            exp_annotations: {summary: a has been pinned for over a day}
+
   - name: a change in every run, beside one deployment
     interval: 1m
     input_series:

@@ -38,12 +38,14 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	if d.mode != Plan {
 		options.Stop = d.interrupts.Check
 	}
-	if d.mode == Enforce && stored.CanUndo(taken) {
-		options.Undoable, options.NeedsProbe = true, t.sourceAnswered
-		options.Journal = d.undoer().Journal(stored)
-	}
-	if d.mode == Enforce {
-		d.watch(ctx, &options, taken, stored)
+	if t.pinned {
+		d.underPin(ctx, &options, t, stored)
+	} else if d.mode == Enforce {
+		if stored.CanUndo(taken) {
+			options.Undoable, options.NeedsProbe = true, t.sourceAnswered
+			options.Journal = d.undoer().Journal(stored)
+		}
+		d.watch(ctx, &options, t, stored)
 	}
 	changedBefore := d.ledger.NeedsProbe()
 	ctx, stopLooking := d.yieldToNewer(ctx, &options, taken)

@@ -23,6 +23,8 @@ type target struct {
 	only map[*desired.Step]bool
 	// sourceAnswered says that this run has pulled the source.
 	sourceAnswered bool
+	// pinned says that the revision stands in for the host's own, and leftPin that the one before it did.
+	pinned, leftPin bool
 	// errors say why the target is not the revision on offer, or why there is none.
 	errors []error
 	// diagnostics are those of every revision that was compiled on the way.
@@ -35,7 +37,7 @@ func (t target) compiles() bool { return t.compiled.Desired != nil }
 // compile is the Compile stage. It compiles the revision on offer or, failing that, the
 // one that the host already enforces.
 func (d *deployment) compile(ctx context.Context, candidate revision.Candidate) target {
-	t := target{sourceAnswered: candidate.SourceErr == nil}
+	t := target{sourceAnswered: candidate.SourceErr == nil, pinned: candidate.PinnedBy != nil}
 	if candidate.Offer.Err != nil {
 		t.errors = append(t.errors, candidate.Offer.Err)
 	}

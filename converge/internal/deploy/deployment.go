@@ -29,9 +29,11 @@ type deployment struct {
 	interrupts     *runenv.Interrupts
 	member         *fleet.Member
 	exports        *exports.Reader
+	// pin is nil unless one binds the run.
+	pin *state.OperatorPin
 }
 
-// open takes the lock, and reads the state, the facts and the pauses. With an error,
+// open takes the lock, and reads the state, the facts, the pauses and the pin. With an error,
 // the deployment is still good for the report.
 func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*deployment, error) {
 	durable, storeErr := openStore(ctx, env, mode)
@@ -66,7 +68,9 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	if err := cmp.Or(storeErr, scopeErr); err != nil {
 		return d, err
 	}
-	if err := cmp.Or(d.interrupts.ReadPauses(), d.source.Required()); err != nil {
+	var pinErr error
+	d.pin, pinErr = d.readPin()
+	if err := cmp.Or(d.interrupts.ReadPauses(), pinErr, d.source.Required()); err != nil {
 		return d, err
 	}
 	if mode != Plan && d.interrupts.Paused("") != "" {

@@ -33,6 +33,9 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 	if d.mode != Enforce || t.only != nil {
 		return verdict{}, nil
 	}
+	if t.pinned {
+		return evaluatePinned(t, done), nil
+	}
 	stored := d.ledger.RollbackState()
 	if !t.compiles() {
 		// Only the good revision can arrive without having compiled, which counts as its failure.

@@ -17,6 +17,8 @@ type guarded struct {
 	// against the revision.
 	faults []error
 	holds  map[step.Thing]withhold.Hold
+	// kept says why a pin neither changes nor removes each of some things.
+	kept map[step.Thing]string
 	// postponed says why nothing is pruned yet.
 	postponed string
 }
@@ -39,6 +41,10 @@ func (d *deployment) guard(ctx context.Context, candidate revision.Candidate, t 
 		d.facts.memory = d.facts.memory.After(reading, t.record.Revision, state.Inputs, time.Now().UTC().Truncate(time.Second))
 	}
 
+	if t.pinned {
+		t.guarded = d.guardPinned(ctx, candidate.Running.WithoutTrial(), t)
+		return t
+	}
 	withheld := d.withhold(ctx, candidate, t)
 	t.guarded.holds, t.guarded.postponed = withheld.Holds(), d.whyPostponed(candidate, t)
 	// A variable or another ref makes a config for one run, which neither begins nor ends a hold.

@@ -34,6 +34,8 @@ type work struct {
 type lookout struct {
 	memory Memory
 	taken  rollback.Revision
+	// pinned is the revision of the pin with which the run began, if any.
+	pinned string
 	scope  hieradata.Scope
 	// open is called for the first look, and makes env and source.
 	open   func() *runenv.Env
@@ -50,7 +52,7 @@ func (d *deployment) yieldToNewer(ctx context.Context, options *engine.Options, 
 	if d.mode != Enforce || d.memory.RunDue == nil {
 		return ctx, func() {}
 	}
-	l := &lookout{memory: d.memory, taken: taken, scope: d.compiler.Scope(), open: d.env.Beside}
+	l := &lookout{memory: d.memory, taken: taken, pinned: pinnedRevision(d.pin), scope: d.compiler.Scope(), open: d.env.Beside}
 	options.Working = l.note
 	return l.start(ctx)
 }
@@ -62,7 +64,7 @@ func (d *deployment) yieldCompile(ctx context.Context, tip string) (_ context.Co
 	if d.memory.RunDue == nil {
 		return ctx, func() {}
 	}
-	l := &lookout{memory: d.memory, taken: rollback.Revision{ID: tip}, open: d.env.Beside}
+	l := &lookout{memory: d.memory, taken: rollback.Revision{ID: tip}, pinned: pinnedRevision(d.pin), open: d.env.Beside}
 	l.note(nil, false)
 	return l.start(ctx)
 }
@@ -121,7 +123,7 @@ func (l *lookout) slowWork(ctx context.Context) (slow work, due bool) {
 }
 
 // mustYield reports whether slow is to give way to a newer revision. For a step, that must be
-// one that the next run would take: it is signed, admitted to the ring, not rejected, and compiles.
+// one that the next run would take: it is pinned, or is signed, admitted to the ring and not rejected, and it compiles.
 func (l *lookout) mustYield(ctx context.Context, slow work) bool {
 	store, err := l.env.State.Peek()
 	if err != nil {
@@ -130,11 +132,17 @@ func (l *lookout) mustYield(ctx context.Context, slow work) bool {
 	if l.source == nil {
 		l.source = revision.NewSource(l.env, store.Revisions())
 	}
-	if moved := l.source.MovedFrom(ctx, l.taken.ID); !moved || slow.step == nil {
+	pin, err := l.env.State.ReadPin(time.Now())
+	if l.source.Foreign() {
+		pin = nil
+	} else if err != nil {
+		return false
+	}
+	if moved := pinnedRevision(pin) != l.pinned || pin == nil && l.source.MovedFrom(ctx, l.taken.ID); !moved || slow.step == nil {
 		return moved
 	}
 	d := &deployment{
-		env: l.env, mode: Plan, store: store, ledger: store.Ledger(l.source.Identity().Owner), source: l.source,
+		env: l.env, mode: Plan, store: store, ledger: store.Ledger(l.source.Identity().Owner), source: l.source, pin: pin,
 		compiler: l.env.NewCompiler(l.scope, nil), member: fleet.Join(l.env, l.scope, store.Rollout()),
 	}
 	d.member.ReadExports(d.ledger)

@@ -18,10 +18,11 @@ import (
 
 // watch has the engine keep what a late rollback goes by: the services that it finds
 // dead and, on probation, what the revision still changes.
-func (d *deployment) watch(ctx context.Context, options *engine.Options, taken rollback.Revision, stored state.RollbackState) {
+func (d *deployment) watch(ctx context.Context, options *engine.Options, t target, stored state.RollbackState) {
+	taken := t.record.Snapshot()
 	probation, onProbation := stored.Probation()
 	options.Crashed = func(s *desired.Step, crash step.Crash) bool {
-		if stored.Phase != rollback.Steady || d.source.IsTrial() || taken == stored.Good && len(d.ledger.Changes()) > 0 {
+		if stored.Phase != rollback.Steady || d.source.IsTrial() || t.leftPin || taken == stored.Good && len(d.ledger.Changes()) > 0 {
 			return false // it died under a revision that the host does not stay on
 		}
 		d.saveCrash(s, crash)

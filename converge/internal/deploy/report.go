@@ -11,6 +11,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/report"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/source"
@@ -69,6 +70,12 @@ func (d *deployment) summarize(started time.Time, done stages, err error) report
 	run := newRun(started, d.compiler.Scope(), d.mode)
 	run.ReportOnly = d.env.Settings.ReportOnly
 	run.Held, run.Rollback = done.candidate.Offer.Held, d.ledger.RollbackState()
+	if run.Pin = done.candidate.PinnedBy; d.pin != nil {
+		run.Pin = &d.pin.Pin // also in a run that ended before its Resolve stage
+	}
+	if run.Pin != nil {
+		run.Rollback = state.RollbackState{} // it is about revisions that the host does not run now
+	}
 	run.ProbationLeft = probationLeft(run.Rollback)
 	if done.candidate.SourceErr != nil {
 		run.SourceError, run.Refused = done.candidate.SourceErr.Error(), source.RefusedRevision(done.candidate.SourceErr)

@@ -15,6 +15,9 @@ func (d *deployment) resolve(ctx context.Context) revision.Candidate {
 	if _, enforces := d.store.Revisions().Find(d.source.Identity()); enforces {
 		d.source.PullLimit = d.memory.PullLimit
 	}
+	if d.pin != nil {
+		return d.resolvePinned(ctx, poll)
+	}
 	gate := d.member.Gate(d.source, d.compiler.Scope(), d.mode != Enforce)
-	return d.source.Resolve(ctx, d.ledger.Position(), poll, gate)
+	return d.afterPin(ctx, d.source.Resolve(ctx, d.ledger.Position(), poll, gate))
 }

@@ -12,7 +12,12 @@ import (
 func (d *deployment) take(candidate revision.Candidate, t target) (target, error) {
 	position := candidate.Position
 	position.Rollout = d.member.Memory()
-	if t.compiles() {
+	if t.compiles() && t.pinned {
+		t.record = pinnedRecord(candidate.Running, t.record)
+		position.Revisions = position.Revisions.Enforcing(t.record)
+	} else if t.compiles() {
+		before, _ := position.Revisions.Find(d.source.Identity())
+		t.leftPin = before.Pinned
 		if d.source.IsTrial() {
 			t.record.BeforeTrial = candidate.Running.WithoutTrial().Snapshot()
 		}
@@ -21,6 +26,9 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 		position.Rollback = d.begin(position.Rollback, t)
 		if candidate.Take && t.record.Revision == candidate.Offer.Tree.Revision {
 			position.Rollback.Pin = candidate.Pin
+			if t.record.Revision != candidate.Running.Revision {
+				position.Rollback.Signed = d.source.NoteSigned(position.Rollback, t.record.Revision)
+			}
 		}
 	}
 	err := d.ledger.SavePosition(position)

@@ -36,6 +36,10 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 		_, isCommit := gitrepo.Pinned(run.Refused)
 		own.Refused = &rollout.Rejection{Revision: run.Refused, Cause: m.causeLine(run.SourceError), WillRetry: !isCommit && m.host.Memory.Refused != run.Refused}
 	}
+	if run.Pin != nil {
+		own.Pin, own.Held = new(*run.Pin), nil
+		own.Pin.Reason = m.causeLine(own.Pin.Reason)
+	}
 	if run.Paused {
 		own.Result = rollout.Paused // even if a step had failed before the pause
 	}
@@ -54,7 +58,11 @@ func (m *Member) hostReport(run report.Run, scope hieradata.Scope, pauses *runen
 	}
 	inForce, _ := m.env.State.Pauses(time.Now())
 	for _, pause := range inForce {
-		add(&own.Holds, cmp.Or(pause.Address, rollout.SubjectHost), cmp.Or(pauses.Paused(pause.Address), "paused"))
+		why := cmp.Or(pauses.Paused(pause.Address), "paused")
+		if pause.By != "" {
+			why += " (by " + pause.By + ")"
+		}
+		add(&own.Holds, cmp.Or(pause.Address, rollout.SubjectHost), why)
 	}
 	for _, s := range run.Outcome.Steps {
 		switch {

@@ -25,7 +25,7 @@ func (m *Member) Soaking(revision string, policy rollout.Policy, working bool) b
 // Publish counts a finished run towards the soak, and tells the report bucket of it. It
 // fails only for a host that has a ring and no bucket: a later run makes up for an outage.
 func (m *Member) Publish(ctx context.Context, finished report.Run, scope hieradata.Scope, pauses *runenv.Interrupts) error {
-	memory, compiled := m.host.Memory, finished.Desired != nil
+	memory, compiled := m.host.Memory, finished.Desired != nil && finished.Pin == nil // a pinned host neither soaks nor marks
 	run := rollout.Run{Paused: finished.Paused, ReportOnly: finished.ReportOnly}
 	if compiled {
 		run.Revision, run.Policy = finished.Revision, finished.Desired.Rollout

@@ -38,6 +38,8 @@ type Run struct {
 	Refused string
 	Ring    string
 	Held    *rollout.Hold
+	// Pin is set if Revision stands in for the host's own.
+	Pin     *rollout.Pin
 	Commits rollout.Captions
 
 	// Revision is the one that was enforced in the end. Desired, Outcome and Verdict are for it.

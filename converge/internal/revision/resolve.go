@@ -39,6 +39,8 @@ type Candidate struct {
 	Take bool
 	// Pin is to be stored if the host does take it.
 	Pin state.Pin
+	// PinnedBy is set if the operator has chosen the revision. The source is then not polled.
+	PinnedBy *rollout.Pin
 	// Running is empty on a host that enforces nothing yet.
 	Running state.Enforced
 	// Position has what the pull has shown, and is not stored yet.
