@@ -45,6 +45,8 @@ type Host struct {
 	OwnFiles []string
 	// Source is the server that the config was pulled from, if any.
 	Source SourceAccess
+	// Revision is the one that the config is from. It is empty for local files.
+	Revision string
 	// Retry says that the operator wants what failed before to be tried at once.
 	Retry bool
 	// Fallback says that the run enforces an earlier revision in place of the

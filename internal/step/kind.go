@@ -89,6 +89,12 @@ type Kind struct {
 	// HealthCheck marks a kind whose steps change nothing, and only test the host.
 	// They run once after the last pass, and take no part in the passes unless they are a Waiter.
 	HealthCheck bool
+	// EndsRun marks a kind whose change ends the agent, as a reboot does. Its steps are always
+	// disruptive, and change the host only in a last turn after the checks. Each Change of theirs has a
+	// Record, which takes over the refresh that is owed, and is called also if the change waits.
+	EndsRun bool
+	// Joint marks a kind whose first change in a run makes those of all its steps, so that none can be disruptive.
+	Joint bool
 	// DefersSync lets the new files of neighbouring steps share the sync of their
 	// folder. Only a kind whose changes rely on no order on disk may set it.
 	DefersSync bool

@@ -40,6 +40,8 @@ type Turn struct {
 	Settled bool
 	// Sensitive says that the step has sensitive = true.
 	Sensitive bool
+	// Last says that this is the turn which a kind with EndsRun gets after all else has gone well.
+	Last bool
 	// Memo holds the durable notes of the step's kind.
 	Memo Memo
 }
@@ -76,6 +78,14 @@ type Change struct {
 	// Upstream says that the change brings in something newer from elsewhere, such as a
 	// branch's next commit. It is then no repair of drift.
 	Upstream bool
+	// Urgent says that the change only starts what is down, or finishes what an earlier run
+	// began. Such a change is made at once, also by a disruptive step.
+	Urgent bool
+	// Routine says that the system asks for the change and the config does not, so that it
+	// holds up no revision while it waits.
+	Routine bool
+	// Refusal, if set, says why the change must not be made. The step is then held.
+	Refusal string
 	// Touches lists what changes beyond the step's claims and edits, such as the
 	// files of a tree. Watchers and triggers go by these too.
 	Touches []Thing

@@ -68,6 +68,8 @@ type daemon struct {
 	// host is the name that the last run had, and overtaken says that it gave way to a newer revision.
 	host      string
 	overtaken bool
+	// rebooting says that the last run has asked for a reboot.
+	rebooting bool
 	// reloaded says that a run has taken a request from Supervisor.Reload.
 	reloaded bool
 }
@@ -98,7 +100,7 @@ func Run(ctx context.Context, options runenv.Options, supervisor Supervisor) err
 	for {
 		alarm := d.run(ctx)
 		releaseMemory()
-		if d.ending(ctx) || d.retiring() || !d.sleep(ctx, alarm) {
+		if d.ending(ctx) || !d.outlastsReboot(ctx) || d.retiring() || !d.sleep(ctx, alarm) {
 			return nil
 		}
 	}
@@ -119,6 +121,7 @@ func (d *daemon) run(ctx context.Context) *schedule.Alarm {
 		d.steps = d.steps.after(result, started, env.Settings.Schedule)
 	}
 	d.host, d.overtaken = result.Report.Host, result.Overtaken
+	d.rebooting = result.Outcome.Rebooting
 	alarm := env.Settings.Schedule.Alarm(started, d.host)
 	if result.Abandoned {
 		env.Close()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/internal/content"
@@ -36,6 +37,8 @@ type State struct {
 	Probation time.Duration
 	// Rollout is hpt::rollout.
 	Rollout rollout.Policy
+	// Disruption is hpt::disruption.
+	Disruption disruption.Policy
 	// Inputs are all that the state was compiled from. They are nil only for one of
 	// a series that shares its files, as in a preview of the fleet.
 	Inputs *Inputs
@@ -81,6 +84,8 @@ type Step struct {
 	Timeout           time.Duration
 	Prune             bool
 	PreventDestroy    bool
+	// Disruptive says that its changes wait for the window and a lease.
+	Disruptive bool
 	// LeavesAccess says that prune = false is written, so that what the step grants is never taken back.
 	LeavesAccess bool
 	// Lenient, if set, is Impl without the attributes of ignore_changes.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -98,16 +99,18 @@ func (r *run) definitionOf(t *task) string {
 // only a step that changes can have a new one, so a quiet run computes none.
 func (r *run) recordDefinitions() error {
 	all := !r.Proven || r.Restoring || !r.ledger.KnowsDefinitions()
-	if r.Definition == nil || r.Plan || !all && len(r.changes) == 0 {
+	if r.Definition == nil || r.Plan || !all && len(r.changes) == 0 && !r.mayWait() {
 		return nil
 	}
 	known, declared := r.converged(), make(map[string]bool, len(r.tasks))
+	r.noteWaits(known)
+	all = all || r.hasWaited
 	for _, t := range r.tasks {
 		declared[string(t.Address)] = true
 		if t.applied && !t.blocked() || all && t.result == OK {
 			known[string(t.Address)] = r.definitionOf(t)
 		}
 	}
-	maps.DeleteFunc(known, func(address, _ string) bool { return !declared[address] })
+	maps.DeleteFunc(known, func(key, _ string) bool { return !declared[strings.TrimSuffix(key, waitSuffix)] })
 	return r.ledger.SaveDefinitions(known)
 }

@@ -42,6 +42,9 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 		if !r.mayShareChange(next, t) {
 			break
 		}
+		if r.isDisruptive(next) && !r.isDisruptive(t) || next.wait != nil || r.prerequisite(next) != nil {
+			break
+		}
 		if r.byTarget[next.target][0] != next {
 			continue // an earlier step asks for the same
 		}

@@ -20,7 +20,7 @@ func (r *run) markDrift() {
 			continue
 		}
 		judged[t] = true
-		t.drift = !t.upstream && r.hasConverged(t) && !slices.ContainsFunc(deployed, t.followsFrom)
+		t.drift = !t.upstream && r.hasConverged(t) && !r.isOverdue(t) && !slices.ContainsFunc(deployed, t.followsFrom)
 		if !t.drift {
 			deployed = append(deployed, t)
 		}

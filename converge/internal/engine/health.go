@@ -58,6 +58,8 @@ func (r *run) judge(ctx context.Context, tasks ...*task) {
 			t.skip(dependencies[i])
 		case r.Plan && len(r.changes) > 0:
 			t.result, t.err = Pending, errors.New("it is judged once the changes are made")
+		case r.excuseFor(t) != nil:
+			r.tryExcused(ctx, t, r.excuseFor(t))
 		default:
 			r.announce(t)
 			started := time.Now()

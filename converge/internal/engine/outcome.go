@@ -45,6 +45,9 @@ type Outcome struct {
 	// BackedOff holds the addresses of the steps that count as failed without
 	// having been tried, each with the error of its last try.
 	BackedOff map[string]string
+	// Waiting says that a change of the revision's own is still to be made, and Rebooting that
+	// a reboot is among Deferred. Well says that the host may give back a lease.
+	Waiting, Rebooting, Well bool
 	// Deferred is the work that steps have put off until the run is over.
 	Deferred []step.Deferred
 }
@@ -117,6 +120,7 @@ func (r *run) outcome(err error) Outcome {
 		}
 		outcome.Steps = append(outcome.Steps, t.report(r.Host.Secrets, r.Plan))
 	}
+	outcome.Waiting, outcome.Rebooting, outcome.Well = r.isWaiting(), r.rebooting, err == nil && r.isWell()
 	return outcome
 }
 

@@ -42,7 +42,7 @@ func (r *run) prunable(t *task) (state.Prunable, bool) {
 func (r *run) recordOf(t *task) state.Prunable {
 	record := state.Prunable{
 		Thing: t.footprint.Claims[0], Kind: t.Kind.Name, Address: string(t.Address), Position: t.position,
-		PreventDestroy: t.PreventDestroy, Sensitive: t.Sensitive, Kept: !t.Prune,
+		PreventDestroy: t.PreventDestroy, Sensitive: t.Sensitive, Kept: !t.Prune, Disruptive: r.isDisruptive(t),
 	}
 	if noter, ok := t.Impl.(step.Noter); ok {
 		record.Note = noter.Note(r.Host)

@@ -48,7 +48,7 @@ func (r *run) refreshDue(t *task) ([]step.Thing, bool) {
 	// Waiting for those that may still ask makes one refresh serve them all.
 	for _, notifier := range notifiers {
 		_, alsoOwed := r.Store.Notification(notifier.target)
-		if notifier.position > t.position && !notifier.excluded && !r.isHeld(notifier) && (notifier.result == "" || alsoOwed) {
+		if notifier.position > t.position && !notifier.excluded && !r.isHeld(notifier) && notifier.wait == nil && (notifier.result == "" || alsoOwed) {
 			t.heldBy, r.waiting = notifier, true
 			return nil, false
 		}

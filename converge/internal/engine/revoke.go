@@ -68,7 +68,7 @@ func (r *run) revokeTheRest(ctx context.Context) (err error) {
 		}
 	}
 	for _, t := range r.tasks {
-		if t.Kind.Revoke == nil || t.excluded || t.result != "" && !t.blocked() || r.isHeld(t) && !t.hold.Failing {
+		if t.Kind.Revoke == nil || t.excluded || t.hasRun() || r.isHeld(t) && !t.hold.Failing {
 			continue
 		}
 		if !slices.ContainsFunc(r.revocations, func(done *task) bool { return done.target == t.target }) {

@@ -7,7 +7,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// revokeInLists gives a turn to the steps that a failure has kept from changing or removing
+// revokeInLists gives a turn to the steps that a failure or a wait has kept from changing or removing
 // a list of keys or of sudo rules, since that is how many configs end someone's access.
 func (r *run) revokeInLists(ctx context.Context) {
 	for _, t := range r.listsToChange(ctx) {
@@ -18,7 +18,7 @@ func (r *run) revokeInLists(ctx context.Context) {
 			continue
 		}
 		r.announce(t)
-		t.result, t.err = OK, nil
+		t.result, t.err, t.wait = OK, nil, nil
 		if err := r.changeList(ctx, t); err != nil {
 			t.result, t.err = Failed, err
 			return
@@ -34,7 +34,7 @@ func (r *run) listsToChange(ctx context.Context) (due []*task) {
 	}
 	isList := func(thing step.Thing) bool { return thing.Type == step.PathThing && r.ListsAccess(thing.Name) }
 	for _, t := range r.tasks {
-		if t.excluded || t.result != "" && !t.blocked() || !t.touchesAny(isList) {
+		if t.excluded || t.hasRun() || !t.touchesAny(isList) {
 			continue
 		}
 		if t.result == Failed {

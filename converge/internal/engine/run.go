@@ -48,6 +48,10 @@ type Options struct {
 	// Hold, if set, is asked before each turn, also that of a removal by
 	// pruning. things are those that it claims or edits.
 	Hold func(s *desired.Step, things []step.Thing) Hold
+	// Admit, if set, is asked before each disruptive change. It returns what the change must wait for, or "".
+	Admit func() string
+	// RolledBack holds the targets of the steps that changed under the revision which Restoring takes back.
+	RolledBack []string
 	// Stop, if set, is asked between turns. Once it gives a reason, no other begins.
 	Stop func() error
 	// Proven says that the steps have all converged on this host before, so that
@@ -96,6 +100,10 @@ type run struct {
 	pruned []*task
 	// revocations holds those that take access away.
 	revocations []*task
+	// waiters holds the tasks whose change has been put off. hasWaited says that the run has
+	// met a revision's own change that waits or has waited, and rebooting that a reboot follows it.
+	waiters              []*task
+	hasWaited, rebooting bool
 	// refusal is what fails a run in which no step has failed.
 	refusal error
 	ledger  state.Ledger
@@ -198,6 +206,10 @@ func (r *run) run(ctx context.Context) error {
 	if err == nil && (removed || r.Restoring) {
 		r.checkHealth(ctx)
 	}
+	if err == nil && r.interruption == nil {
+		r.end(ctx)
+	}
+	_ = r.recordDefinitions() // now with the checks
 	if err != nil || !whole || r.interruption != nil {
 		return err
 	}

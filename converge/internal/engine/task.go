@@ -56,6 +56,11 @@ type task struct {
 	// hold is what Options.Hold said last. backedOff says that it made the step fail.
 	hold      Hold
 	backedOff bool
+	// wait is set once a change has been put off. behind is a step that this one builds
+	// on, and whose own change waits. isLast is as step.Turn.Last.
+	wait   *wait
+	behind *task
+	isLast bool
 	// crash is a failure that shows only in the outcome, since the step has repaired it.
 	crash error
 }

@@ -23,7 +23,10 @@ func (t *task) record(change step.Change) *state.Change {
 
 // repairsDrift reports whether t's change is one that a late rollback must not take back,
 // since that would bring the drift back. The fallback's own step sets the thing right.
-func (r *run) repairsDrift(t *task) bool { return r.InFallback != nil && r.InFallback(t.Step) }
+// A change that has waited is the revision's, however late it comes.
+func (r *run) repairsDrift(t *task) bool {
+	return r.InFallback != nil && !r.isOverdue(t) && r.InFallback(t.Step)
+}
 
 // Target returns the name under which a step is notified.
 func Target(s *desired.Step) string { return newTask(s, 0).target }

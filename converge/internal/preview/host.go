@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -118,6 +119,11 @@ func (p *previewer) side(c *desired.State) Side {
 		side.Values = append(side.Values, desired.Output{Name: rollout.Key, Value: cty.ObjectVal(map[string]cty.Value{
 			"ring": cty.StringVal(policy.Ring), "after": cty.StringVal(policy.After),
 			"soak": cty.StringVal(policy.Soak.String()), "min_hosts": cty.NumberIntVal(int64(policy.MinHosts)),
+		})})
+	}
+	if policy := c.Disruption; policy.Max > 0 || policy.Windows != nil {
+		side.Values = append(side.Values, desired.Output{Name: disruption.Key, Value: cty.ObjectVal(map[string]cty.Value{
+			"group": cty.StringVal(policy.Group), "max": cty.NumberIntVal(int64(policy.Max)), "window": cty.StringVal(policy.Windows.String()),
 		})})
 	}
 	side.Values = append(side.Values, c.Blocks...)

@@ -44,6 +44,7 @@ func (e *Env) stepHost(ctx context.Context, compiled Compiled) *step.Host {
 		Content:  compiled.Content,
 		Secrets:  e.Secrets,
 		StateDir: string(e.State),
+		Revision: compiled.Tree.Revision,
 		Retry:    e.Options.Retry,
 		Monitor:  e.Monitor,
 		OwnFiles: e.Settings.Paths(),

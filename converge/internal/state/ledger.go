@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/withhold"
@@ -33,6 +34,8 @@ type Prunable struct {
 	Notify         []string `json:"notify,omitempty"`
 	PreventDestroy bool     `json:"prevent_destroy,omitempty"`
 	Sensitive      bool     `json:"sensitive,omitempty"`
+	// Disruptive says that the removal waits as the step's changes did.
+	Disruptive bool `json:"disruptive,omitempty"`
 	// Uses holds the addresses of the resources that a resource depends on.
 	Uses []string `json:"uses,omitempty"`
 	// Kept marks a resource that is never pruned, and recorded only for destroy.
@@ -156,7 +159,7 @@ func (l Ledger) TakeOver(from Owner) error {
 // stored lists the types that the database holds as JSON.
 type stored interface {
 	Notification | Prunable | Access | Definitions | RollbackState | Change | Revisions | rollout.Memory | formatOneChange |
-		withhold.Memory | exports.Memory | exports.Published
+		disruption.Memory | withhold.Memory | exports.Memory | exports.Published
 }
 
 func encode[T stored](record T) string {

@@ -95,7 +95,9 @@ func (e *Exec) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 		return step.Change{Record: e.adoption(ctx, host, turn, past)}, nil
 	}
 	if past.isOrphaned(host, turn) {
-		return e.change(turn, "started by an earlier run", "finish", func(ctx context.Context) error { return e.finish(ctx, host, turn) }), nil
+		change := e.change(turn, "started by an earlier run", "finish", func(ctx context.Context) error { return e.finish(ctx, host, turn) })
+		change.Urgent = true
+		return change, nil
 	}
 	if turn.Applied && !turn.Notified {
 		return step.Change{}, e.verify(ctx, host)

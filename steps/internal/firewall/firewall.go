@@ -19,6 +19,7 @@ func Kind() *step.Kind {
 		Doc:             "Keeps one rule, or the policy, of the host's own nftables table.",
 		New:             func() step.Declared { return new(Firewall) },
 		Unnamed:         true,
+		Joint:           true,
 		Indivisible:     true,
 		PrunesByDefault: true,
 		Prune:           func(orphan step.Orphan) step.Step { return orphanedRule(orphan.Thing.Name) },

@@ -197,6 +197,7 @@ func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerp
 		return step.Change{}, err
 	}
 	change := step.Change{Action: step.Update, Diffs: diffs, Fresh: !j.have.Running && !j.imported()}
+	change.Urgent = !j.have.Running
 	if rebaseline != nil {
 		j.host.Warn("the node was made under a state that is lost, so it is taken to match its declaration; destroy it if it does not")
 		change.Diffs = append(change.Diffs, step.Diff{Field: "record", From: "lost", To: "as declared"})

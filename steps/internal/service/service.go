@@ -100,6 +100,7 @@ func (s *Service) Check(ctx context.Context, host *step.Host, turn step.Turn) (s
 		Diffs:  diffs,
 		Undo:   todo.undoRecord(),
 		Fresh:  todo.job.refreshes() && !todo.unit.startingUnder(todo.job),
+		Urgent: (todo.job == start || todo.job == restart) && (todo.unit.crashed() || todo.unit.down()) && (!todo.unit.oneshot || !turn.Notified),
 		Apply:  func(ctx context.Context) error { return s.apply(ctx, host, turn, todo) },
 	}
 	if len(diffs) == 1 && todo.job.refreshes() && todo.unit.up() || todo.job == none && len(diffs) == len(todo.sockets) {
