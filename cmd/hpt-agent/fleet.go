@@ -40,7 +40,7 @@ func (c *cli) fleetCommand() *cobra.Command {
 		},
 	}
 	shared, flags := cmd.PersistentFlags(), cmd.Flags()
-	shared.StringVar(&query.Bucket, "bucket", "", "read the reports in s3://BUCKET/PREFIX (`URL`); by default the agent config's")
+	shared.StringVar(&query.Bucket, "bucket", "", "read the reports in s3://BUCKET/PREFIX or file:///FOLDER (`URL`); by default the agent config's")
 	display = addDisplayFlags(flags)
 	addEndpointFlags(shared, &query.Endpoint, &query.Region)
 	flags.StringVar(&revision, "wait", "", "wait until the revision with this ID (`REV`) is deployed or has failed")
@@ -48,6 +48,7 @@ func (c *cli) fleetCommand() *cobra.Command {
 	flags.DurationVar(&timeout, "timeout", 0, "stop waiting after `DURATION`, and fail; by default never")
 	flags.DurationVar(&query.SilentAfter, "silent-after", 0, "take a host for silent when its report is older than `DURATION`; by default 2h15m")
 	cmd.AddCommand(c.forgetCommand(&query), c.haltCommand(&query), c.proceedCommand(&query))
+	cmd.AddCommand(c.fleetReleaseCommand(&query))
 	return cmd
 }
 

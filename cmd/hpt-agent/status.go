@@ -91,6 +91,9 @@ func (c *cli) printLastRun(s *converge.Status, now time.Time) {
 	if last.Probation != nil {
 		c.printStatusRow("Probation", describeProbation(last.Probation))
 	}
+	if last.Disruption != nil {
+		c.printStatusRow("Disruption", describeDisruption(last.Disruption))
+	}
 	if last.Rollback != nil {
 		c.printStatusRow("Rollback", describeRollback(last.Rollback))
 	}

@@ -64,6 +64,9 @@ func describeProbation(probation *converge.Probation) string {
 	if probation.Fallback != "" {
 		outcome = fmt.Sprintf("goes back to %.12s", probation.Fallback)
 	}
+	if probation.Waiting {
+		return "it starts anew once the change that waits is made; a check or service that fails " + outcome
+	}
 	return fmt.Sprintf("until the first run after %s; a check or service that fails %s", localTime(probation.Until), outcome)
 }
 

@@ -47,6 +47,8 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 		}
 		d.watch(ctx, &options, t, stored)
 	}
+	options.RolledBack = stored.Summary.Targets
+	d.admit(ctx, &options, t.compiled.Desired.Disruption)
 	changedBefore := d.ledger.NeedsProbe()
 	ctx, stopLooking := d.yieldToNewer(ctx, &options, taken)
 	defer stopLooking()

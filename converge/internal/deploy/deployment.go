@@ -28,6 +28,7 @@ type deployment struct {
 	compiler       *runenv.Compiler
 	interrupts     *runenv.Interrupts
 	member         *fleet.Member
+	disruptions    *disruptions
 	exports        *exports.Reader
 	// pin is nil unless one binds the run.
 	pin *state.OperatorPin
@@ -56,6 +57,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 		interrupts: env.WatchInterrupts(memory.Stop),
 		member:     fleet.Join(env, scope, durable.Rollout()),
 	}
+	d.disruptions = newDisruptions(env, durable, d.member.Name())
 	d.compiler.Reread = func(ctx context.Context) (hieradata.Scope, error) {
 		return facts.readAfterUndo(ctx, d.ledger.RollbackState().History)
 	}

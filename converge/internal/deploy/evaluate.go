@@ -23,6 +23,8 @@ type verdict struct {
 	rejected bool
 	// restored says that the run has ended a rollback.
 	restored bool
+	// rebootsBack says that the rollback needs a reboot, and is judged by the run after that.
+	rebootsBack bool
 	// reprieved says that a check passes again for which a newer revision was waiting.
 	reprieved bool
 }
@@ -45,6 +47,9 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 		return d.judge(stored, uncompiled(stored))
 	}
 	restored := stored.Phase == rollback.Restoring
+	if restored && done.outcome.Rebooting {
+		return verdict{rebootsBack: true}, nil
+	}
 	if restored {
 		stored.Summary.NotReverted = undo.StillLeft(stored.Summary.NotReverted, t.compiled.Desired.Steps, done.outcome)
 	}
@@ -68,6 +73,7 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 func runOf(t target, done applied) rollback.Run {
 	outcome := done.outcome
 	run := rollback.Run{Revision: t.record.Snapshot(), Changed: done.changed, Converged: outcome.Error == "", Passed: make([]string, 0, len(outcome.Steps))}
+	run.Waiting = outcome.Waiting
 	var checks []string
 	for _, s := range t.compiled.Desired.Steps {
 		if s.Kind.HealthCheck {

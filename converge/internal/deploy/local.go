@@ -26,7 +26,7 @@ func Files(ctx context.Context, options runenv.Options, mode Mode, files []strin
 			return local{compiled: compiled}, err
 		}
 		run := engineOptions(ctx, env, store, state.Applied, compiled, mode)
-		run.Steps = compiled.Desired.Steps
+		run.Steps, run.Admit = compiled.Desired.Steps, admitByHand(compiled.Desired.Disruption)
 		if run.Only, err = compiled.Desired.Select(options.Only); err != nil {
 			return local{compiled: compiled}, err
 		}

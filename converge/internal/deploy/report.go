@@ -21,7 +21,7 @@ const deferredTimeout = time.Minute
 
 // report is the Report stage. err is what ended the run early, if anything did.
 func (d *deployment) report(ctx context.Context, started time.Time, done stages, err error) Result {
-	run := d.summarize(started, done, err)
+	run := d.settleDisruptions(ctx, d.summarize(started, done, err))
 	if run.Paused {
 		d.env.Warn("the host is " + cmp.Or(d.interrupts.Paused(""), "paused"))
 	} else if d.mode == Enforce && run.Desired != nil {
@@ -57,7 +57,8 @@ func (d *deployment) report(ctx context.Context, started time.Time, done stages,
 	// What a rejected revision asked of the agent's own unit goes with it.
 	deferred := slices.Concat(done.deferred, run.Outcome.Deferred)
 	recordedError := result.Report.Error
-	runDeferred(ctx, d.env, deferred, run.Verdict == report.Good || run.Status() == report.Converged, result.Report)
+	succeeded := run.Verdict == report.Good || run.Status() == report.Converged || done.newest.verdict.rebootsBack || done.good.verdict.rebootsBack
+	runDeferred(ctx, d.env, deferred, succeeded, result.Report)
 	if result.Recorded && result.Report.Error != recordedError {
 		withdraw()
 		report.Record(d.env, result.Report, run.Restored)

@@ -81,7 +81,7 @@ func Proceed(ctx context.Context, env *runenv.Env, query Query) (*rollout.Halt, 
 	return halt, nil
 }
 
-// survey sums up members, with the halt if there is one.
+// survey sums up members, with the leases, and the halt if there is one.
 func (r *reportReader) survey(ctx context.Context, env *runenv.Env, members []rollout.Member, ring string, warnings []string) (*rollout.Fleet, error) {
 	fleet, err := rollout.Survey(members, ring, warnings)
 	if err != nil {
@@ -91,11 +91,13 @@ func (r *reportReader) survey(ctx context.Context, env *runenv.Env, members []ro
 	if fleet.Halt, err = rollout.ReadHalt(ctx, r.bucket(env)); err != nil {
 		return nil, fmt.Errorf("cannot tell whether the rollout in %s is halted: %w", r.url, err)
 	}
+	leases, unread := r.leases(ctx)
+	fleet.Leases, fleet.Warnings = leases, append(fleet.Warnings, unread...)
 	return fleet, nil
 }
 
-// bucket returns the reader's store as package rollout uses it.
-func (r *reportReader) bucket(env *runenv.Env) rollout.Bucket {
+// bucket returns the reader's store with the time that a command gives it.
+func (r *reportReader) bucket(env *runenv.Env) *reportBucket {
 	return &reportBucket{env: env, url: r.url, budget: commandBudget, patience: commandPatience, store: r.store}
 }
 

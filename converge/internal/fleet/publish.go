@@ -37,6 +37,7 @@ func (m *Member) Publish(ctx context.Context, finished report.Run, scope hierada
 		return nil
 	}
 	own := m.hostReport(finished, scope, pauses)
+	own.Waiting, run.Waiting = finished.Outcome.Waiting, finished.Outcome.Waiting
 	run.At, run.Working, run.StepsPaused = Now(), own.Working, own.StepsPaused
 	memory.Refused = finished.Refused
 	run.Pauses, _ = m.env.State.PauseSerial() // a damaged file has failed the run already

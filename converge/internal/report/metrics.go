@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/metrics"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
@@ -97,6 +99,12 @@ func addRunMetrics(page *metrics.Page, last *Report, quietSteps int) {
 	page.Info("hpt_agent_ring_info", "The host's ring.", "ring", last.Ring)
 	if last.Held != nil {
 		page.Info("hpt_agent_revision_held", "Present while the ring keeps a newer revision back.", "kind", string(last.Held.Kind))
+	}
+
+	turn := cmp.Or(last.Disruption, &disruption.Status{})
+	page.Flag("hpt_agent_lease_held", "Whether the host has a lease of its group.", len(turn.Leases) > 0)
+	if turn.For != "" {
+		page.Info("hpt_agent_disruption_waiting", "Present while a disruptive change waits.", "for", turn.For)
 	}
 
 	var statuses, results []metrics.Sample

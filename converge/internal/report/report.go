@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
@@ -54,6 +55,8 @@ type Report struct {
 	Rollback *Rollback `json:"rollback,omitempty"`
 	// Probation is set for as long as a failing check or service would count against Revision.
 	Probation *Probation `json:"probation,omitempty"`
+	// Disruption is set while the host has a lease, or a disruptive change waits or is about to be made.
+	Disruption *disruption.Status `json:"disruption,omitempty"`
 	// Ring is the host's ring, and Held says why it does not take the newest revision.
 	Ring string        `json:"ring,omitempty"`
 	Held *rollout.Hold `json:"held,omitempty"`
@@ -71,6 +74,8 @@ type Probation struct {
 	Until time.Time `json:"until"`
 	// Fallback is the revision that the host would go back to. It is empty if rollback is off.
 	Fallback string `json:"fallback"`
+	// Waiting says that it starts anew once a disruptive change has been made.
+	Waiting bool `json:"waiting,omitempty"`
 }
 
 // A Rollback says which revision was rolled back, why, and what is left of it.
@@ -103,7 +108,7 @@ func New(run Run) *Report {
 		Started: run.Started.UTC().Truncate(time.Second), DurationMS: run.Duration.Milliseconds(),
 		Passes: run.Outcome.Passes, Changed: run.Changed(), Failed: run.Outcome.Count(engine.Failed), Skipped: run.Outcome.Count(engine.Skipped),
 		Outputs: outputsOf(run), Steps: run.Outcome.Steps, ReportOnly: run.ReportOnly,
-		Ring: run.Ring, Held: run.Held, Commits: run.Commits, Diagnostics: run.Diagnostics, Warnings: run.Warnings,
+		Disruption: run.Disruption, Ring: run.Ring, Held: run.Held, Commits: run.Commits, Diagnostics: run.Diagnostics, Warnings: run.Warnings,
 	}
 	if report.Steps == nil {
 		report.Steps = []engine.StepReport{}
@@ -113,7 +118,7 @@ func New(run Run) *Report {
 	}
 	if probation, ok := run.Rollback.Probation(); ok && !run.DryRun && run.Revision == run.Rollback.Good.ID {
 		until := run.Started.Add(run.Duration + run.ProbationLeft).UTC().Round(time.Second)
-		report.Probation = &Probation{Until: until, Fallback: probation.Fallback.ID}
+		report.Probation = &Probation{Until: until, Fallback: probation.Fallback.ID, Waiting: probation.Waiting}
 	}
 	return report
 }

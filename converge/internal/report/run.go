@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollback"
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
@@ -55,6 +56,8 @@ type Run struct {
 	Rollback state.RollbackState
 	// ProbationLeft is how long the good revision's probation still lasts, at least.
 	ProbationLeft time.Duration
+	// Disruption is nil unless the host has a lease, waits, or reboots.
+	Disruption *disruption.Status
 	// Restored says that the run carried out a rollback, or the rest of one.
 	Restored bool
 	// RejectedSteps are the steps that changed or failed under a revision that the run rolled back.
