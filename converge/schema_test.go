@@ -119,10 +119,12 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 		file + "perms = 0o644\nretries = '2'\ntimeout = '1h30m'\nwhen = '${{ 1 < 2 }}'": true,
 		file + "Perms = '0644'\nlifecycle.ignore_changes = 'perms'":                     true,
 		"[resource.file.a]\ndest = '/a'\ncontent = 1.10":                                true,
+		"[export.a]\nvalue = {b = [1]}\nwhen = '${{ true }}'":                           true,
 		"[[queue]]\nname = 'a'\nsize = 0.5":                                             true,
 		"[[topic]]\nname = 'a'\nmode = 'b'":                                             true,
 		"[[postgresql_database]]\nname = 'a'":                                           true,
 
+		"[export.a]\nvalue = 1\nsensitive = true":          false,
 		file + "prems = 644":                               false,
 		file + "Prems = 644":                               false,
 		file + "perms = 'rw-r--r--'":                       false,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -259,4 +260,18 @@ func TestTheLastHostIsForgottenThoughACheckFailsWithoutIt(t *testing.T) {
 			t.Fatalf("the revision was rolled back:\n%s", r.stdout)
 		}
 	}
+}
+
+func TestADaemonFollowsMoreHostsThanItReadsAtOnce(t *testing.T) {
+	t.Parallel()
+	site := newRingSite(t, nil)
+	site.push("[[file]]\ndest = '${{ facts.home }}/version'\ncontent = '${{ sum(values(exports(\"backend\"))) }}'\n")
+	for i := range 70 {
+		site.s3.Put("fleet", fmt.Sprintf("live/exports/backend/hosts/web%d.json", i), `{"format":1,"value":1}`)
+	}
+	lb := []*ringDaemon{site.daemon("lb", "none")}
+	wantVersion(t, lb, "70")
+	wantRound(t, lb, "70")
+	site.wantFleet("forget web7", 0)
+	wantRound(t, lb, "69")
 }

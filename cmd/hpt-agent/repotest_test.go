@@ -22,7 +22,7 @@ func TestConvergingAContainerJudgesBothRuns(t *testing.T) {
 		"repo/site.hcl": `
 			resource "file" "marker" {
 			  dest    = "` + marker + `"
-			  content = "${scope.role} ${facts.rack} ${facts.kernel}"
+			  content = "${scope.role} ${facts.rack} ${facts.kernel} ${join("", values(exports("peer")))}"
 			}
 			resource "exec" "restless" {
 			  when   = scope.role == "restless"
@@ -30,14 +30,14 @@ func TestConvergingAContainerJudgesBothRuns(t *testing.T) {
 			  always = true
 			}
 			resource "check" "marker" {
-			  cmd    = "grep -E '^(good|restless) r1 Linux' ` + marker + `"
+			  cmd    = "grep -E '^(good r1 Linux db|restless r1 Linux )$' ` + marker + `"
 			  within = "1s"
 			}`,
 		"repo/hiera.yaml":           "version: 5",
 		"repo/data/common.yaml":     "hpt::rollout: {ring: main, after: canary}",
 		"repo/tests/host.d/r1.yaml": "{rack: r1, kernel: Linux}",
 		"repo/tests/all.toml": `test = [
-			{facts = "host.d/r1.yaml", scope = {role = "good"}, host = "web1"},
+			{facts = "host.d/r1.yaml", scope = {role = "good"}, host = "web1", exports = {peer = {db1 = "db"}}},
 			{facts = "host.d/r1.yaml", scope = {role = "restless"}},
 			{facts = "host.d/r1.yaml", scope = {role = "sick"}},
 			{facts = "host.d/r1.yaml", scope = {role = "sick"}, converge = false},

@@ -2,6 +2,7 @@ package kept
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -28,10 +30,11 @@ type host struct {
 	hostKey                       secret.Key
 	kinds                         []*step.Kind
 	vars                          map[string]string
+	backends                      exports.Values
 }
 
 func site(t *testing.T, files map[string]string) *host {
-	h := &host{dir: t.TempDir(), tree: "one", facts: "{}", role: "web", token: "t0ken-of-env", hostKey: secret.NewKey(), kinds: steps.Kinds()}
+	h := &host{dir: t.TempDir(), tree: "one", facts: "{}", role: "web", token: "t0ken-of-env", hostKey: secret.NewKey(), kinds: steps.Kinds(), backends: exports.Values{}}
 	gittest.Write(t, h.dir+"/repo", files)
 	return h
 }
@@ -48,6 +51,7 @@ func (h *host) options(t *testing.T) config.Options {
 		Content: &content.Store{Repo: os.DirFS(h.dir + "/repo"), Host: files, Secrets: secrets},
 		Scope:   hieradata.Scope{Facts: facts, Vars: map[string]cty.Value{"role": cty.StringVal(h.role)}},
 		HostKey: func() (secret.Key, error) { return h.hostKey, nil },
+		Exports: func(context.Context, string, string) (exports.Values, error) { return h.backends, nil },
 		LookupEnv: func(name string) (string, bool) {
 			value, isSet := map[string]string{"TOKEN": h.token}[name]
 			return value, isSet
@@ -96,6 +100,7 @@ func readingAll(t *testing.T) *host {
 		"repo/data/common.yaml": "password: " + encrypted + "\n",
 		"repo/site.hcl": strings.ReplaceAll(`
 variable "v" {}
+export "backend" { value = { weight = 8.0 } }
 git "far" {
   url   = "https://git.example.com/far.git"
   token = "t0ken-of-git"
@@ -104,7 +109,7 @@ resource "file" "all" {
   dest    = "/all"
   content = jsonencode([
     hiera("password"), env("TOKEN"), host_secret("s"), var.v, scope.role, "v${facts.os.major}", try(facts.new, 0),
-    file("DIR/text"), fileexists("DIR/flag"), fileset("DIR/folder", "*"),
+    file("DIR/text"), fileexists("DIR/flag"), fileset("DIR/folder", "*"), exports("backend"),
   ])
 }`, "DIR", h.dir),
 	})
@@ -138,6 +143,7 @@ func TestEachChangedInputCostsOneCompile(t *testing.T) {
 			{"the mode of a host file", func() { openUp(t, h.dir+"/text") }},
 			{"a new host file", func() { h.write(t, "flag", "") }},
 			{"a folder", func() { h.write(t, "folder/b", "") }},
+			{"an export", func() { h.backends = exports.Values{"web1": "1"} }},
 			{"the kinds", func() { h.kinds = h.kinds[1:] }},
 			{"a full run", cache.Forget},
 		} {

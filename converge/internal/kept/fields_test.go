@@ -21,6 +21,7 @@ func TestEveryInputIsChecked(t *testing.T) {
 			"givenDigest":                  "Arguments WorkDir Scope Host Variables",
 			"factsDigest":                  "Facts",
 			"private, otherFilesUnchanged": "Files Environment Keys HostKey",
+			"exportsUnchanged":             "Exports",
 			"canAskAgain":                  "DataSources",
 			"exportsUnchanged":             "Exports",
 			"it follows from the others":   "HieraKeys",
