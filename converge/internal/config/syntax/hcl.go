@@ -22,7 +22,7 @@ func parseHCL(name string, text []byte) (*File, hcl.Diagnostics) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(slices.Clip(text), '\n')
 	}
-	text, heredocs := liftHeredocs(name, text, longHeredoc)
+	text, heredocs := liftHeredocs(name, text, manyLines)
 	text = exactLiterals(text, hclsyntax.LexConfig)
 	parsed, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	body, ok := parsed.Body.(*hclsyntax.Body)
@@ -99,17 +99,24 @@ func ParseTemplate(name string, text []byte) (hclsyntax.Expression, hcl.Diagnost
 // parseInPieces parses a template that starts at a place. HCL takes quadratic
 // time to join the lines of a long one.
 func parseInPieces(text []byte, at Pos) (hclsyntax.Expression, hcl.Diagnostics) {
-	const pieceSize = 4096
 	text = exactLiterals(text, hclsyntax.LexTemplate)
+	expr, diags := parsePieces(text, at, manyLines)
+	if diags.HasErrors() {
+		return nil, firstError(diags, text, at.Offset)
+	}
+	return expr, nil
+}
+
+func parsePieces(text []byte, at Pos, minLines int) (hclsyntax.Expression, hcl.Diagnostics) {
+	const pieceSize = 4096
 	lines := lineCounter{text, Pos{File: at.File, Line: at.Line}}
 	whole := &hclsyntax.TemplateExpr{SrcRange: at.Range()}
 	for _, end := range input.TemplateBreaks(text, pieceSize) {
 		start := Pos{at.File, lines.last.Line, at.Offset + lines.last.Offset}
-		expr, diags := hclsyntax.ParseTemplate(text[lines.last.Offset:end], at.File, start.Range().Start)
+		expr, diags := parsePiece(text[lines.last.Offset:end], start, minLines)
 		if diags.HasErrors() {
-			return nil, firstError(diags, text, at.Offset)
+			return nil, diags
 		}
-		markNumbers(expr, text, at.Offset)
 		whole.Parts = append(whole.Parts, expr)
 		lines.at(end)
 	}

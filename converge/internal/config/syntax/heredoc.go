@@ -16,8 +16,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/input"
 )
 
-// longHeredoc is the number of lines from which HCL's quadratic way of joining them shows.
-const longHeredoc = 500
+// manyLines is the number of lines from which HCL's quadratic way of joining them shows.
+const manyLines = 300
 
 // liftedHeredocs holds the parts of long heredocs, by the line that opens each.
 type liftedHeredocs map[int][]hclsyntax.Expression
@@ -50,9 +50,8 @@ func liftHeredocs(name string, text []byte, minLines int) ([]byte, liftedHeredoc
 		}
 		if parts, ok := parseHeredoc(text, tokens[open:i+1]); ok {
 			lifted[opener.Start.Line] = parts
-			placeholder := "${0" + strings.Repeat("\n", lines-1)
-			padding := strings.Repeat(" ", max(0, token.Range.Start.Byte-opener.End.Byte-len(placeholder)-len("}\n")))
-			rest = append(append(rest, text[copied:opener.End.Byte]...), placeholder+padding+"}\n"...)
+			rest = append(rest, text[copied:opener.End.Byte]...)
+			rest = append(append(rest, placeholder(token.Range.Start.Byte-opener.End.Byte-1, lines-1)...), '\n')
 			copied = token.Range.Start.Byte
 		}
 	}
@@ -96,8 +95,7 @@ func parseHeredoc(text []byte, tokens hclsyntax.Tokens) ([]hclsyntax.Expression,
 		body, copied = append(body, text[copied:start]...), start+indent
 	}
 	body = append(body, text[copied:end]...)
-	// The lexer of templates drops a byte-order mark, and has its own way with a lone CR.
-	if !plain || bytes.HasPrefix(body, []byte(input.BOM)) || bytes.Count(body, []byte("\r")) != bytes.Count(body, []byte("\r\n")) {
+	if !plain || !isSafeToSplit(body) {
 		return nil, false
 	}
 	expr, diags := parseInPieces(body, Pos{File: opener.Range.Filename, Line: opener.Range.End.Line, Offset: opener.Range.End.Byte})
@@ -142,7 +140,7 @@ func trimmedLiteral(before, token, after hclsyntax.Token) []byte {
 	if before.Type == hclsyntax.TokenTemplateSeqEnd && before.Bytes[0] == '~' {
 		literal = bytes.TrimLeftFunc(literal, unicode.IsSpace)
 	}
-	if after.Type != hclsyntax.TokenStringLit && bytes.HasSuffix(after.Bytes, []byte("{~")) {
+	if trimsBefore(after) {
 		literal = bytes.TrimRightFunc(literal, unicode.IsSpace)
 	}
 	return literal

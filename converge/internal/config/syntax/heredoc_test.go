@@ -55,8 +55,8 @@ func TestALiftedHeredocIsWhatHCLMakesOfIt(t *testing.T) {
 }
 
 func TestALongHeredocOfPlainTextIsAValue(t *testing.T) {
-	file, diags := parseHCL("f", []byte("a = <<-E\n"+strings.Repeat("  echo $HOME\n", 2*longHeredoc)+"  E\n"))
-	if diags != nil || !file.Attributes[0].Value.RawEquals(cty.StringVal(strings.Repeat("echo $HOME\n", 2*longHeredoc))) {
+	file, diags := parseHCL("f", []byte("a = <<-E\n"+strings.Repeat("  echo $HOME\n", 2*manyLines)+"  E\n"))
+	if diags != nil || !file.Attributes[0].Value.RawEquals(cty.StringVal(strings.Repeat("echo $HOME\n", 2*manyLines))) {
 		t.Fatalf("got %.100v (%v)", file.Attributes[0].Value.GoString(), diags)
 	}
 }
