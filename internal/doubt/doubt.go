@@ -137,7 +137,8 @@ func In(v cty.Value) bool {
 	if On(v) {
 		return true
 	}
-	if plain, ok := container(v); ok {
+	// The items of a set cannot have marks, and cty sorts them for each visit.
+	if plain, ok := container(v); ok && !plain.Type().IsSetType() {
 		for _, element := range plain.Elements() {
 			if In(element) {
 				return true

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/secret"
@@ -39,7 +37,7 @@ func (d *stepDecoder) attribute(chosen choice) desired.Attribute {
 }
 
 func (d *stepDecoder) explain(chosen choice, hidden bool) *desired.Explanation {
-	explained := &desired.Explanation{Overridden: d.values.overridden(d.node, chosen), HieraKeys: slices.Clone(chosen.keys)}
+	explained := &desired.Explanation{Overridden: d.values.overridden(d.node, chosen), HieraKeys: chosen.hieraKeys()}
 	if chosen.part.source.data {
 		explained.HieraKeys = []string{"hpt::overrides"}
 	}

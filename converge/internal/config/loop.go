@@ -10,7 +10,7 @@ type loop struct {
 
 func (e *evaluator) noteLoop(d *declaration, r repetition) {
 	if len(r.keys) > 0 {
-		e.loops = append(e.loops, loop{d, r.keys})
+		e.loops = append(e.loops, loop{d, r.hieraKeys()})
 	}
 }
 

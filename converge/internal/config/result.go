@@ -10,7 +10,9 @@ import (
 // uses are the steps, Hiera keys and targets that went into a value.
 type uses struct {
 	steps []*node
-	keys  []string
+	// keys may have repeats after the first distinctKeys.
+	keys         []string
+	distinctKeys int
 	// data holds the Hiera values themselves, if the compile explains.
 	data []*datum
 	// targets are the addresses of substrates and data sources.
@@ -42,10 +44,10 @@ func (r *result) include(other result) {
 func (u *uses) add(other uses) {
 	u.steps = append(u.steps, other.steps...)
 	u.private = u.private || other.private
-	for _, key := range other.keys {
-		if !slices.Contains(u.keys, key) {
-			u.keys = append(u.keys, key)
-		}
+	// Dropping repeats only when the list has doubled keeps that linear.
+	if u.keys = append(u.keys, other.keys...); len(u.keys) > 2*u.distinctKeys+1 {
+		u.keys = u.hieraKeys()
+		u.distinctKeys = len(u.keys)
 	}
 	if other.data != nil {
 		u.data = distinct(slices.Concat(u.data, other.data))
@@ -54,6 +56,8 @@ func (u *uses) add(other uses) {
 		u.targets = distinct(slices.Concat(u.targets, other.targets))
 	}
 }
+
+func (u *uses) hieraKeys() []string { return distinct(slices.Clone(u.keys)) }
 
 func distinct[T comparable](items []T) []T {
 	if len(items) < 2 {

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -58,5 +59,24 @@ func TestALongHeredocOfPlainTextIsAValue(t *testing.T) {
 	file, diags := parseHCL("f", []byte("a = <<-E\n"+strings.Repeat("  echo $HOME\n", 2*manyLines)+"  E\n"))
 	if diags != nil || !file.Attributes[0].Value.RawEquals(cty.StringVal(strings.Repeat("echo $HOME\n", 2*manyLines))) {
 		t.Fatalf("got %.100v (%v)", file.Attributes[0].Value.GoString(), diags)
+	}
+}
+
+// Allocated bytes stand in for time, since they do not vary with the machine's load.
+func TestLongTextIsParsedInLinearSpace(t *testing.T) {
+	for _, form := range []string{"a = <<E\n@E\n", "a = <<-E\n@E\n", "a = <<E\n%{ if true }\n@%{ endif }\nE\n"} {
+		allocated := func(lines int) uint64 {
+			text := []byte(strings.Replace(form, "@", strings.Repeat("  a line of the usual length in a config file\n", lines), 1))
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if _, diags := parseHCL("f", text); diags != nil {
+				t.Fatal(diags)
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if usual, large := allocated(500), allocated(5000); large > 15*usual {
+			t.Errorf("%q takes %d bytes, and %d for ten times as much", form, usual, large)
+		}
 	}
 }
