@@ -86,17 +86,27 @@ func (f *FS) setPathRecord(realPath string, r pathRecord) {
 // hasPathRecord lists the records once, so that a run in which nothing changes reads none.
 func (f *FS) hasPathRecord(realPath string) bool {
 	if f.recorded == nil {
-		f.recorded = map[string]bool{}
-		if folder, err := os.Open(f.WrittenDir); err == nil {
-			names, _ := folder.Readdirnames(0)
-			_ = folder.Close()
-			for _, name := range names {
-				f.recorded[name] = true
-			}
-		}
+		f.recorded = f.listRecords()
 	}
 	_, adopted := f.adopted[realPath]
 	return adopted || f.recorded[recordName(realPath)]
+}
+
+func (f *FS) listRecords() map[string]bool {
+	folder, err := os.Open(f.WrittenDir)
+	if err != nil {
+		return map[string]bool{}
+	}
+	defer folder.Close()
+	list, _ := f.StatCache.Sheet("written").Derive("", folder, func() (string, error) { // a path with no record gets one again
+		names, err := folder.Readdirnames(0)
+		return strings.Join(names, "/"), err
+	})
+	recorded := make(map[string]bool, strings.Count(list, "/")+1)
+	for name := range strings.SplitSeq(list, "/") {
+		recorded[name] = true
+	}
+	return recorded
 }
 
 // Declaration is what a step says of a file's content.

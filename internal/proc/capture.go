@@ -24,12 +24,14 @@ type capture struct {
 	// writer is the command's end of the pipe.
 	writer *os.File
 	reader *os.File
-	// Closing stop tells our own reader to finish; closing release hands the
-	// pipe to the drainer.
-	stop, release *os.File
-	done          chan struct{}
-	tail          []byte
-	cut           bool
+	// Closing stop shows on stopped, and tells our own reader to finish; closing release
+	// hands the pipe to the drainer.
+	stop, stopped, release *os.File
+	sink                   func(chunk []byte)
+	// done is nil until follow is called.
+	done chan struct{}
+	tail []byte
+	cut  bool
 	// ended says that no process can write any more.
 	ended bool
 	log   io.Writer
@@ -37,24 +39,31 @@ type capture struct {
 
 // newCapture hands the output to sink instead, if that is set. If not, log may take a copy of it.
 func newCapture(outlivesAgent bool, log io.Writer, sink func(chunk []byte)) (*capture, error) {
-	c := &capture{done: make(chan struct{}), log: log}
+	c := &capture{sink: sink, log: log}
 	if sink == nil {
-		sink = c.appendTail
+		c.sink = c.appendTail
 	}
-	var stopped *os.File
 	var err error
-	if c.reader, c.writer, err = os.Pipe(); err == nil {
-		stopped, c.stop, err = os.Pipe()
+	if c.reader, c.writer, err = blockingPipe(); err == nil {
+		c.stopped, c.stop, err = blockingPipe()
 	}
 	if err == nil && outlivesAgent {
 		err = c.startDrainer()
 	}
 	if err != nil {
-		closeFiles([]*os.File{c.reader, c.writer, stopped, c.stop, c.release})
+		closeFiles([]*os.File{c.reader, c.writer, c.stopped, c.stop, c.release})
 		return nil, err
 	}
-	go c.read(stopped, sink)
 	return c, nil
+}
+
+// follow reads the output as it comes. Without it, a command can write only what the pipe holds.
+func (c *capture) follow() {
+	c.done = make(chan struct{})
+	go func() {
+		defer close(c.done)
+		c.read()
+	}()
 }
 
 // startDrainer starts a process that discards the output once we stop reading
@@ -84,12 +93,10 @@ func (c *capture) startDrainer() error {
 }
 
 // read polls, since the drainer needs the pipe that we share to be blocking.
-func (c *capture) read(stopped *os.File, sink func(chunk []byte)) {
-	defer close(c.done)
-	defer stopped.Close()
+func (c *capture) read() {
 	fd := int(c.reader.Fd())
-	events := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(stopped.Fd()), Events: unix.POLLIN}}
-	chunk := make([]byte, 16<<10)
+	events := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(c.stopped.Fd()), Events: unix.POLLIN}}
+	chunk := make([]byte, 4<<10)
 	for afterStop := 0; afterStop < maxPipeSize; {
 		if _, err := unix.Poll(events, -1); errors.Is(err, unix.EINTR) {
 			continue
@@ -101,7 +108,7 @@ func (c *capture) read(stopped *os.File, sink func(chunk []byte)) {
 			c.ended = err == nil
 			return
 		}
-		sink(chunk[:n])
+		c.sink(chunk[:n])
 		if events[1].Revents != 0 {
 			afterStop += n
 		}
@@ -122,11 +129,15 @@ func (c *capture) appendTail(chunk []byte) {
 // finish returns what was written up to now.
 func (c *capture) finish() string {
 	closeFiles([]*os.File{c.writer, c.stop})
-	<-c.done
+	if c.done == nil {
+		c.read()
+	} else {
+		<-c.done
+	}
 	if c.ended && c.release != nil {
 		_, _ = c.release.WriteString("\n") // the drainer has nothing to discard, which it would also find by itself
 	}
-	closeFiles([]*os.File{c.reader, c.release})
+	closeFiles([]*os.File{c.reader, c.stopped, c.release})
 	if c.cut {
 		// The rest of a secret that was cut in two could not be recognised.
 		_, rest, _ := bytes.Cut(c.tail, []byte("\n"))

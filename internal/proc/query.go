@@ -32,6 +32,7 @@ func (r *Runner) Query(ctx context.Context, command Command, limit int) (string,
 		_ = output.writer.Chown(as.UID, as.GID) // so that it can open /dev/stdout
 	}
 	command.Stdout = output.writer
+	output.follow()
 	_, err = r.Run(ctx, command)
 	if output.finish(); answer.Len() > limit {
 		return "", ErrTooMuchOutput

@@ -19,6 +19,10 @@ import (
 // pipeDelay bounds the wait for a background child that holds Stdin or Stdout.
 const pipeDelay = time.Second
 
+// briefRun is how long a command goes unwatched. Most guards have ended by then, and watching
+// one takes three goroutines and their threads.
+const briefRun = 50 * time.Millisecond
+
 // A Runner starts commands. The zero value is ready.
 type Runner struct {
 	// Env holds NAME=value pairs that every command gets, such as HPT_REPO.
@@ -133,9 +137,16 @@ func (r *Runner) run(ctx context.Context, cmd *exec.Cmd, command Command, actual
 		output.finish()
 		return "", fmt.Errorf("cannot start the command in %s: %w", cmd.Dir, err)
 	}
-	ctx, release := limit(ctx, command, cmd.Process.Pid)
-	defer release()
-	code, err := wait(ctx, cmd)
+	var code int
+	if endsWithin(cmd.Process, briefRun) && ctx.Err() == nil {
+		code, err = reap(cmd)
+	} else {
+		output.follow()
+		var release func()
+		ctx, release = limit(ctx, command, cmd.Process.Pid)
+		defer release()
+		code, err = wait(ctx, cmd)
+	}
 	if command.Started != nil && code < 0 && ctx.Err() == nil {
 		terminateGroup(cmd.Process.Pid) // its shell was killed, and nothing else would know that it still runs
 	}
@@ -223,19 +234,24 @@ func start(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
-func wait(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
+func reap(cmd *exec.Cmd) (code int, err error) {
+	if err = cmd.Wait(); errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	return cmd.ProcessState.ExitCode(), err
+}
+
+func wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
+	var code int
 	var result error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result = cmd.Wait()
+		code, result = reap(cmd)
 	}()
 	select {
 	case <-done:
-		if errors.Is(result, exec.ErrWaitDelay) {
-			result = nil
-		}
-		return cmd.ProcessState.ExitCode(), result
+		return code, result
 	case <-ctx.Done():
 		terminateGroup(cmd.Process.Pid)
 		select {

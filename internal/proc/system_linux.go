@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,6 +23,25 @@ func anonymousFile() (*os.File, error) {
 func seal(file *os.File) error {
 	_, err := unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
 	return err
+}
+
+// blockingPipe is os.Pipe without the runtime's poller, which would wake a thread for each end.
+func blockingPipe() (reader, writer *os.File, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, err
+	}
+	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
+}
+
+// endsWithin waits for a child to end, and leaves it to be reaped. It may give up early, as
+// it does on a kernel that has no descriptors for processes.
+func endsWithin(child *os.Process, limit time.Duration) (ended bool) {
+	_ = child.WithHandle(func(handle uintptr) {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}, int(limit.Milliseconds()))
+		ended = err == nil && ready > 0
+	})
+	return ended
 }
 
 // Fields of /proc/PID/stat, counted from after the program's name: proc_pid_stat(5).

@@ -5,6 +5,7 @@ package proc
 import (
 	"os"
 	"syscall"
+	"time"
 )
 
 func anonymousFile() (*os.File, error) {
@@ -27,3 +28,7 @@ func groupIsRunning(pgid int) bool { return syscall.Kill(-pgid, 0) == nil }
 
 // startTime always returns "": only Linux hosts are managed.
 func startTime(int) string { return "" }
+
+func blockingPipe() (reader, writer *os.File, err error) { return os.Pipe() }
+
+func endsWithin(*os.Process, time.Duration) bool { return false }
