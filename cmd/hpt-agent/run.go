@@ -19,6 +19,7 @@ func (c *cli) runCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c.agent.Version = buildVersion()
+			paceCollector()
 			if once {
 				c.agent.Restart = c.restartCommand
 				return c.report(false, func() *converge.Report { return c.agent.RunOnce(cmd.Context()) })

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -74,7 +75,7 @@ func (f *FS) HasText(path string, have Found, text string) (bool, error) {
 	if have.Size != int64(len(text)) {
 		return false, nil
 	}
-	digest := sha256.Sum256([]byte(text))
+	digest := sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text))) //nolint:gosec // it is only read, and copies were a sixth of an idle run's garbage
 	label := string(digest[:])
 	if f.IsKnownAs(path, have, label) {
 		return true, nil

@@ -7,7 +7,7 @@ import (
 
 // spareHeap is how much unused memory the idle daemon may keep. A run that changes nothing
 // needs less, so it pays for no collection of its own.
-const spareHeap = 8 << 20
+const spareHeap = 12 << 20
 
 // releaseMemory gives back at once what a large run has left, and the runtime would keep for minutes.
 func releaseMemory() {
