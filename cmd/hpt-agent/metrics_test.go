@@ -59,8 +59,10 @@ func TestMetricsAreValidAndAsDocumented(t *testing.T) {
 	_ = taken.Close()
 	d.signal(syscall.SIGHUP)
 	d.wantRun("Converged")
-	if err := d.command(testhost.Binary(t), "pause", "file.motd").Run(); err != nil {
-		t.Fatal(err)
+	for _, args := range [][]string{{"pause", "file.motd"}, {"pin", revision}} {
+		if err := d.command(testhost.Binary(t), args...).Run(); err != nil {
+			t.Fatal(err)
+		}
 	}
 
 	page := scrapeMetrics(t, address)
@@ -70,7 +72,7 @@ func TestMetricsAreValidAndAsDocumented(t *testing.T) {
 	gittest.Write(t, d.dir, map[string]string{"page": page})
 	shell(t, "promtool check metrics <"+d.path("page"))
 	for _, want := range []string{
-		`revision_info{revision="` + revision + `"} 1`, `runs_total{status="converged"} 2`, "changes_total 1", "paused_steps 1", "paused 0",
+		`revision_info{revision="` + revision + `"} 1`, `runs_total{status="converged"} 2`, "changes_total 1", "paused_steps 1", "paused 0", "pinned 1",
 		`last_run_status{status="converged"} 1`, `last_run_status{status="failed"} 0`, `last_run_steps{result="ok"} 1`, "source_error 0",
 		fmt.Sprint("next_run_timestamp_seconds ", d.status().Daemon.NextRun.Unix()),
 	} {
