@@ -48,7 +48,7 @@ demo: build ## Show the agent at work in a temporary folder, and write a fleet's
 
 picture: demo ## Take docs/fleet.png of the demo's page; needs chromium
 	chromium --headless --no-sandbox --host-resolver-rules='MAP * ~NOTFOUND' --no-proxy-server --hide-scrollbars \
-	  --user-data-dir=bin/chromium --window-size=1200,900 --screenshot=docs/fleet.png bin/fleet.html
+	  --user-data-dir=bin/chromium --window-size=1200,836 --screenshot=docs/fleet.png bin/fleet.html
 	rm -rf bin/chromium
 
 bench: ## Measure whole runs

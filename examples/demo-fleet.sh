@@ -83,6 +83,7 @@ push "Double the workers" "workers: 8"
 converge 0 $canaries $others
 
 say "One host goes back, one is paused, and one is edited by hand"
+on db1 pin --previous --reason "slow queries"
 on db2 pause --reason "disk swap"
 echo 'workers = 64' >web4/app.conf
 converge 0 db1 db2 web4

@@ -22,7 +22,11 @@ func (v fleetView) details(h converge.FleetHost) (details []detail) {
 			details = append(details, detail{label, text})
 		}
 	}
-	add("Result", resultText(h.Result))
+	if h.Result == converge.RolledBack {
+		add("Result", "rolled back to "+shortRevision(h.Revision))
+	} else {
+		add("Result", h.Result)
+	}
 	add("Reported", localTime(h.Seen)+", "+ago(h.Seen, v.now))
 	if h.Silent {
 		add("Silent", "what follows may no longer be so")

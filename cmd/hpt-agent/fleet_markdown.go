@@ -83,7 +83,7 @@ func (c *cli) ringItems(v fleetView, rings []ringProgress) (items []string) {
 				item += fmt.Sprintf("  - and %d more\n", len(ring.Groups)-i)
 				break
 			}
-			item += fmt.Sprintf("  - %s on %s, %s\n", codeSpan(g.Result), codeSpan(v.revision(g.Revision)), c.hostsItem(g.Hosts))
+			item += fmt.Sprintf("  - %s: %s, %s\n", codeSpan(v.revision(g.Revision)), codeSpan(g.Result), c.hostsItem(g.Hosts))
 		}
 		for _, wait := range ring.Waits {
 			item += "  - " + codeSpan(wait) + "\n"

@@ -157,8 +157,11 @@ func (v fleetView) rings() (rings []ringProgress) {
 		return &rings[index[name]]
 	}
 	for _, g := range v.Revisions {
-		r := ring(g.Ring)
-		r.Groups = append(r.Groups, revisionGroup{g.Revision, resultText(g.Result), g.Hosts})
+		r, result := ring(g.Ring), g.Result
+		if result == converge.RolledBack {
+			result = "rolled back to it" // the revision is the good one
+		}
+		r.Groups = append(r.Groups, revisionGroup{g.Revision, result, g.Hosts})
 	}
 	for _, h := range v.Hosts {
 		r := ring(h.Ring)
@@ -176,11 +179,4 @@ func (v fleetView) rings() (rings []ringProgress) {
 		}
 	}
 	return rings
-}
-
-func resultText(result string) string {
-	if result == converge.RolledBack {
-		return "rolled back"
-	}
-	return result
 }

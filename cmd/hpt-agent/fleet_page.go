@@ -57,7 +57,6 @@ type pageHost struct {
 	Standing standing `json:"standing"`
 	Ring     string   `json:"ring"`
 	Revision string   `json:"revision"`
-	Result   string   `json:"result"`
 	Reported string   `json:"reported"`
 	// Details are indexes into pageData.Details.
 	Details []int `json:"details"`
@@ -97,7 +96,7 @@ func newPageData(v fleetView, onlyRing string) pageData {
 	}
 	index := map[detail]int{}
 	for _, h := range v.Hosts {
-		host := pageHost{Name: h.Host, Standing: v.standingOf(h), Ring: h.Ring, Revision: h.Revision, Result: resultText(h.Result), Reported: ago(h.Seen, v.now)}
+		host := pageHost{Name: h.Host, Standing: v.standingOf(h), Ring: h.Ring, Revision: h.Revision, Reported: ago(h.Seen, v.now)}
 		for _, d := range v.details(h) {
 			d.Text = clipText(d.Text, pageText)
 			if _, known := index[d]; !known {

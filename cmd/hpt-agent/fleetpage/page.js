@@ -25,7 +25,6 @@
  * @property {Standing} standing
  * @property {string} ring
  * @property {string} revision
- * @property {string} result
  * @property {string} reported
  * @property {number[]} details Indexes into the fleet's details.
  */
