@@ -14,11 +14,15 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 )
 
-// fleet runs that command of the real binary on the folder, with no cache.
-func (f reportFolder) fleet(args ...string) (string, error) {
+// command is the real binary's fleet command for the folder, with no cache.
+func (f reportFolder) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(testhost.Binary(f.t), append([]string{"fleet", "--config", filepath.Join(f.dir, "empty.toml"), "--bucket", "file://" + f.dir}, args...)...)
 	cmd.Env = []string{"HOME=" + f.t.TempDir()}
-	printed, err := cmd.CombinedOutput()
+	return cmd
+}
+
+func (f reportFolder) fleet(args ...string) (string, error) {
+	printed, err := f.command(args...).CombinedOutput()
 	return string(printed), err
 }
 
@@ -224,9 +228,13 @@ func BenchmarkFleetPage(b *testing.B) {
 	folder.putLargeFleet()
 	page := folder.writePage()
 	b.Run("write", func(b *testing.B) {
+		var cpu time.Duration
 		for b.Loop() {
-			folder.writePage()
+			cmd := folder.command("--html", page)
+			folder.must(cmd.Run())
+			cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		}
+		b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
 		info, err := os.Stat(page)
 		folder.must(err)
 		b.ReportMetric(float64(info.Size())/(1<<20), "MiB")
