@@ -275,3 +275,16 @@ func TestADaemonFollowsMoreHostsThanItReadsAtOnce(t *testing.T) {
 	site.wantFleet("forget web7", 0)
 	wantRound(t, lb, "69")
 }
+
+func TestAPinnedHostFollowsExportsThoughItFails(t *testing.T) {
+	t.Parallel()
+	site := newRingSite(t, nil)
+	revision := site.push(balancerConfig + ringCheck("ill"))
+	site.web("web1", "10.0.0.1")
+	lb := site.host("lb", "none")
+	lb.want("10.0.0.1", "")
+	lb.do("pin", revision, "--reason", "a test")
+	gittest.Write(t, lb.home, map[string]string{"ill": ""})
+	site.web("web2", "10.0.0.2")
+	lb.wantFailure("10.0.0.1 10.0.0.2", "check.well")
+}

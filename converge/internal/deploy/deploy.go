@@ -100,7 +100,9 @@ type stages struct {
 type attempt struct {
 	target  target
 	applied applied
-	verdict verdict
+	// startsOver says that a late failure was put down to an export, so the soak begins again.
+	startsOver bool
+	verdict    verdict
 }
 
 // converge is the outline of a run. An error, or an interruption, ends it early.
@@ -150,6 +152,7 @@ func (d *deployment) try(ctx context.Context, t target) (tried attempt, err erro
 	if err == nil {
 		good := d.ledger.RollbackState().Good
 		tried.verdict, err = d.evaluate(ctx, tried.target, tried.applied)
+		tried.verdict.unwell = tried.verdict.unwell || tried.startsOver
 		d.acceptExports(tried, good)
 	}
 	return tried, err

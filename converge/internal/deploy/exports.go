@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/config"
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
@@ -37,7 +38,7 @@ func (d *deployment) compileWithExports(ctx context.Context, record state.Enforc
 	if older.Desired == nil {
 		return compiled
 	}
-	d.exports.Blame(view, d.env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)))
+	d.exports.Blame(view, d.env.Secrets.Redact(runenv.FirstError(compiled.Diagnostics)), 0)
 	return older
 }
 
@@ -51,53 +52,67 @@ func (d *deployment) viewExports(view exports.View) {
 // suspectExports ends the Apply stage. If something has failed that did not before, and
 // exports have changed, it applies the revision again with earlier ones. The verdict is on that.
 func (d *deployment) suspectExports(ctx context.Context, tried attempt) (_ attempt, err error) {
-	if !d.judgesExports(tried.target) {
+	t := tried.target
+	if d.mode != Enforce || !t.compiles() || t.only != nil || len(t.compiled.Desired.Inputs.Exports) == 0 {
 		return tried, nil
 	}
 	// A service that was found dead has died before this run's exports reached it.
-	tried, err = d.reapply(ctx, tried, exports.Used, func(f rollback.Failure) bool { return !f.Crash })
+	tried, err = d.goBack(ctx, tried, exports.Used, func(f rollback.Failure) bool { return !f.Crash })
 	stored := d.ledger.RollbackState()
-	if _, onProbation := stored.Probation(); err != nil || !onProbation || tried.target.record.Snapshot() != stored.Good {
+	if _, onProbation := stored.Probation(); err != nil || t.pinned || !onProbation || t.record.Snapshot() != stored.Good {
 		return tried, err
 	}
-	return d.reapply(ctx, tried, exports.Before, func(f rollback.Failure) bool { return f.Health })
+	return d.goBack(ctx, tried, exports.Before, func(f rollback.Failure) bool { return f.Health })
 }
 
-func (d *deployment) judgesExports(t target) bool {
-	return d.mode == Enforce && t.compiles() && t.only == nil && len(t.compiled.Desired.Inputs.Exports) > 0
-}
-
-// reapply goes back to an earlier view of the exports, if tried has a new failure that counts.
-func (d *deployment) reapply(ctx context.Context, tried attempt, earlier exports.View, counts func(rollback.Failure) bool) (attempt, error) {
+// goBack tries an earlier view of the exports, if tried has a new failure that counts.
+func (d *deployment) goBack(ctx context.Context, tried attempt, earlier exports.View, counts func(rollback.Failure) bool) (attempt, error) {
 	failures := d.newFailures(tried, counts)
 	if len(failures) == 0 || !d.exports.Differs(earlier) {
 		return tried, nil
 	}
-	stored := d.ledger.RollbackState()
-	if tried.target.record.Snapshot() == stored.Good && d.exports.OnlyLacks(earlier) {
-		// A host that was taken out stays out, whatever fails without it.
+	// A host that was taken out stays out, whatever fails without it.
+	stored, onlyLeft := d.ledger.RollbackState(), d.exports.OnlyLacks(earlier)
+	if onlyLeft && tried.target.pinned {
+		return tried, nil
+	} else if onlyLeft && tried.target.record.Snapshot() == stored.Good {
 		stored.History = stored.Excuse(failures)
 		return tried, d.ledger.SaveRollbackState(stored)
 	}
-	failing, again := d.exports.View(), tried
-	d.viewExports(earlier)
-	if again.target.compiled = d.compiler.Compile(ctx, tried.target.compiled.Tree); !again.target.compiles() {
-		d.viewExports(failing)
-		return tried, nil
-	}
+	var wait time.Duration
 	if earlier == exports.Before {
-		stored.Crashes = nil // if it was the revision, there will be another
+		// A late failure may take as long to come again, and must have that time without the change.
+		stored.History = stored.ProveAgain(now())
+		tried.startsOver, wait = true, probationLeft(stored)+time.Minute
 		if err := d.ledger.SaveRollbackState(stored); err != nil {
 			return tried, err
 		}
 	}
-	var err error
-	again.applied, err = d.apply(ctx, again.target)
-	again.applied.changed = again.applied.changed || tried.applied.changed
-	again.applied.outcome.Deferred = slices.Concat(tried.applied.outcome.Deferred, again.applied.outcome.Deferred)
-	if err == nil && len(d.newFailures(again, counts)) == 0 {
-		d.exports.Blame(failing, d.env.Secrets.Redact(failures[0].Reason))
+	failing := d.exports.View()
+	again, err := d.reapply(ctx, tried, earlier)
+	switch {
+	case err != nil:
+	case len(d.newFailures(again, counts)) == 0:
+		d.exports.Blame(failing, d.env.Secrets.Redact(failures[0].Reason), wait)
+	case tried.target.pinned:
+		// Under a pin no failure is ever an old one, so the next run would not go forward either.
+		return d.reapply(ctx, again, failing)
 	}
+	return again, err
+}
+
+// reapply changes nothing if the revision does not compile with the view.
+func (d *deployment) reapply(ctx context.Context, tried attempt, view exports.View) (again attempt, err error) {
+	present, again := d.exports.View(), tried
+	d.viewExports(view)
+	if again.target.compiled = d.compiler.Compile(ctx, tried.target.compiled.Tree); !again.target.compiles() {
+		d.viewExports(present)
+		return tried, nil
+	}
+	again.applied, err = d.apply(ctx, again.target)
+	first, second := tried.applied.outcome, &again.applied.outcome
+	second.Deferred, second.Rebooting = slices.Concat(first.Deferred, second.Deferred), first.Rebooting || second.Rebooting
+	again.applied.changed = again.applied.changed || tried.applied.changed
 	return again, err
 }
 

@@ -13,9 +13,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 )
 
-// lateRetry gives a revision the time to fail again without the change that was blamed.
-const lateRetry = 10 * time.Minute
-
 // ErrNoBucket is why a host without a report bucket neither reads nor publishes.
 var ErrNoBucket = errors.New("this host has no report bucket; set bucket under [report] in its agent config")
 
@@ -137,14 +134,12 @@ func (r *Reader) Switch(view View) {
 	r.view = view
 }
 
-// Blame records that the host failed with one view, and works with the present one.
-func (r *Reader) Blame(failing View, reason string) {
+// Blame records that the host failed with one view, and works with the present one. The
+// changes between them are held for at least wait.
+func (r *Reader) Blame(failing View, reason string, wait time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wait := time.Nanosecond // until the next run
-	if r.view == Before {
-		wait = lateRetry
-	}
+	wait = max(wait, time.Nanosecond) // until the next run
 	for _, name := range r.answered() {
 		known := r.memory[name]
 		known.refuse(r.valuesIn(failing, name), r.valuesIn(r.view, name), reason, wait, r.Now)

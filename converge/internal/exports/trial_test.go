@@ -17,7 +17,7 @@ func (h *host) run(standing exports.Standing) (values exports.Values, broke bool
 	values, _ = h.ask(r)
 	if broke = slices.Contains(slices.Collect(maps.Values(values)), poison); broke {
 		r.Switch(exports.Used)
-		r.Blame(exports.Usual, "poisoned")
+		r.Blame(exports.Usual, "poisoned", 0)
 		values, _ = h.ask(r)
 	}
 	r.Accept([]string{"backend"}, standing)
@@ -66,7 +66,7 @@ func TestALateFailureIsExcusedOnceForEachRevision(t *testing.T) {
 		_, _ = lb.ask(r)
 		if excused = r.Differs(exports.Before); excused {
 			r.Switch(exports.Before)
-			r.Blame(exports.Usual, "crashed")
+			r.Blame(exports.Usual, "crashed", 10*time.Minute)
 			r.Accept([]string{"backend"}, probation)
 		}
 		return excused

@@ -79,6 +79,15 @@ func (h History) FallbackLost() History {
 	return h
 }
 
+// ProveAgain forgets the crashes that have been found, and begins Good's probation anew.
+func (h History) ProveAgain(now Instant) History {
+	h.Crashes, h.Probations = nil, slices.Clone(h.Probations)
+	if last := len(h.Probations) - 1; last >= 0 {
+		h.Probations[last].Term.From, h.Probations[last].Cleared = now, nil
+	}
+	return h
+}
+
 // promote makes the revision of a run that converged the good one.
 func (h History) promote(run Run) History {
 	term := Term{From: run.At, Length: run.Probation}
