@@ -42,7 +42,7 @@ func mentions(rule object, text string) bool {
 
 // Exempts reports whether the rules are in place, or there is no chain for them.
 func (c *Conn) Exempts(e Exemptions) (bool, error) {
-	if found, err := c.hasDockerChain(); !found {
+	if found, err := c.HasDockerChain(); !found {
 		return true, err
 	}
 	rules, err := c.get(unix.NFT_MSG_GETRULE, netlink.Dump, nftables.TableFamilyIPv4, dockerTable, dockerChain)
@@ -84,7 +84,8 @@ func (c *Conn) Exempt(e Exemptions) error {
 	})
 }
 
-func (c *Conn) hasDockerChain() (bool, error) {
+// HasDockerChain reports whether DOCKER-USER exists.
+func (c *Conn) HasDockerChain() (bool, error) {
 	chains, err := c.allChains()
 	return slices.ContainsFunc(chains, func(chain object) bool {
 		return chain.family == nftables.TableFamilyIPv4 && chain.text(unix.NFTA_CHAIN_TABLE) == dockerTable &&
@@ -95,7 +96,7 @@ func (c *Conn) hasDockerChain() (bool, error) {
 // ForwardDrop names a chain, other than Docker's, whose policy drops forwarded
 // IPv4 packets and in whose table no rule mentions device. It may return "".
 func (c *Conn) ForwardDrop(device string) (string, error) {
-	docker, err := c.hasDockerChain()
+	docker, err := c.HasDockerChain()
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package nft
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -118,4 +119,15 @@ func (c *Conn) allChains() ([]object, error) {
 		c.chains, err = c.get(unix.NFT_MSG_GETCHAIN, netlink.Dump, nftables.TableFamilyUnspecified)
 	}
 	return c.chains, err
+}
+
+// Forget drops what was read, after another program has changed the rules.
+func (c *Conn) Forget() { c.chains = nil }
+
+// HasChain reports whether a table, of any family, has a chain with part in its name.
+func (c *Conn) HasChain(table, part string) (bool, error) {
+	chains, err := c.allChains()
+	return slices.ContainsFunc(chains, func(chain object) bool {
+		return chain.text(unix.NFTA_CHAIN_TABLE) == table && strings.Contains(chain.text(unix.NFTA_CHAIN_NAME), part)
+	}), err
 }

@@ -107,7 +107,7 @@ func (t Table) replace(batch *nftables.Conn) {
 // transact writes through a socket of its own, since a failed transaction
 // leaves answers behind.
 func (c *Conn) transact(fill func(*nftables.Conn) error) error {
-	c.chains = nil
+	c.Forget()
 	batch, err := nftables.New(nftables.WithNetNSFd(c.namespace), nftables.WithSockOptions(growBuffers))
 	if err == nil {
 		err = fill(batch)

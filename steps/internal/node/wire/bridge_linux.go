@@ -20,7 +20,7 @@ func CheckNetwork(host *step.Host, network Network) (Plan, error) {
 			return err
 		}
 		b := &bridge{Network: network, pass: p, ns: s, name: BridgeName(host, network.Address)}
-		if err := inOrder(func() error { return ensureUnmanaged(p) }, b.checkHostFirewall, b.checkRouteOverlap, b.ensureDevice); err != nil || b.device == nil {
+		if err := inOrder(func() error { return ensureUnmanaged(p) }, b.checkHostFirewall, b.checkRouteOverlap, b.ensureZone, b.ensureDevice); err != nil || b.device == nil {
 			return err
 		}
 		// Rules come before whatever lets packets in.

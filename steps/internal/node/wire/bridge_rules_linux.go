@@ -40,7 +40,13 @@ func (b *bridge) setRules(frames, packets []nft.Chain, exemptions nft.Exemptions
 		return err
 	}
 	exemptions.Label = name
-	if ok, err := b.ns.rules.Exempts(exemptions); ok || err != nil {
+	ok, err := b.ns.rules.Exempts(exemptions)
+	// Each reload of firewalld flushes them, and Docker then puts back only its own drop.
+	b.ns.monitor(b.pass, name+" exemptions", ok && len(exemptions.First) > 0, func(rules *nft.Conn) bool {
+		ok, err := rules.Exempts(exemptions)
+		return ok || err != nil
+	})
+	if ok || err != nil {
 		return err
 	}
 	from, to := "different", "as declared"

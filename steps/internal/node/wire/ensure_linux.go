@@ -19,49 +19,63 @@ import (
 
 // EnsureTables makes nftables tables match their declaration, in one transaction.
 func (s *Namespace) EnsureTables(p *Pass, field string, tables ...nft.Table) error {
-	rules, err := s.nft()
-	if err != nil {
+	found, err := s.tableDrift(p, field, tables...)
+	if err != nil || found == "" {
 		return err
-	}
-	found, err := rules.Drift(tables...)
-	if err != nil {
-		return err
-	}
-	wanted := slices.ContainsFunc(tables, func(table nft.Table) bool { return len(table.Chains) > 0 })
-	if monitor, key := p.Host.Monitor, "nftables "+tables[0].Name+" "+field; monitor != nil && found == "" && wanted {
-		monitor(key, func() bool { return tablesIntact(s.path, tables) })
-	} else if monitor != nil {
-		monitor(key, nil)
-	}
-	if found == "" {
-		return nil
 	}
 	to := "as declared"
-	if !wanted {
+	if !anyWanted(tables) {
 		found, to = "present", "absent"
 	}
-	return p.Fix(field, found, to, func() error { return rules.Replace(tables...) })
+	return p.Fix(field, found, to, func() error { return s.rules.Replace(tables...) })
 }
 
-// tablesIntact reports false if the tables have changed in the namespace at path, which is
-// empty for the host's. An error is left for the next regular run to report.
-func tablesIntact(path string, tables []nft.Table) bool {
-	namespace := 0
-	if path != "" {
-		handle, err := netns.GetFromPath(path)
+func anyWanted(tables []nft.Table) bool {
+	return slices.ContainsFunc(tables, func(table nft.Table) bool { return len(table.Chains) > 0 })
+}
+
+// tableDrift says how tables differ from their declaration. If they do not, the daemon goes on comparing them.
+func (s *Namespace) tableDrift(p *Pass, field string, tables ...nft.Table) (string, error) {
+	rules, err := s.nft()
+	if err != nil {
+		return "", err
+	}
+	found, err := rules.Drift(tables...)
+	s.monitor(p, tables[0].Name+" "+field, err == nil && found == "" && anyWanted(tables), func(rules *nft.Conn) bool {
+		found, _ := rules.Drift(tables...)
+		return found == ""
+	})
+	return found, err
+}
+
+// monitor has the daemon start a run once intact fails for the namespace's rules or, unless on is
+// set, no longer. An error is left for the next regular run to report.
+func (s *Namespace) monitor(p *Pass, key string, on bool, intact func(*nft.Conn) bool) {
+	if p.Host.Monitor == nil {
+		return
+	}
+	if key = "nftables " + key; !on {
+		p.Host.Monitor(key, nil)
+		return
+	}
+	path := s.path
+	p.Host.Monitor(key, func() bool {
+		namespace := 0
+		if path != "" {
+			handle, err := netns.GetFromPath(path)
+			if err != nil {
+				return true
+			}
+			defer handle.Close()
+			namespace = int(handle)
+		}
+		rules, err := nft.Open(namespace)
 		if err != nil {
 			return true
 		}
-		defer handle.Close()
-		namespace = int(handle)
-	}
-	rules, err := nft.Open(namespace)
-	if err != nil {
-		return true
-	}
-	defer rules.Close()
-	found, _ := rules.Drift(tables...)
-	return found == ""
+		defer rules.Close()
+		return intact(rules)
+	})
 }
 
 // setting reads a file below /proc/sys/net. It returns "" for one that the

@@ -43,9 +43,12 @@ func ensureUnmanaged(p *Pass) error {
 
 // networkdSeesUs reports whether networkd has run since the boot, in the agent's network namespace.
 func networkdSeesUs() bool {
-	if _, err := os.Stat(networkdState); err != nil {
-		return false
-	}
+	_, err := os.Stat(networkdState)
+	return err == nil && inSystemNamespace()
+}
+
+// inSystemNamespace reports whether the agent shares its network namespace with the host's services.
+func inSystemNamespace() bool {
 	systems, _ := os.Readlink("/proc/1/ns/net")
 	ours, _ := os.Readlink("/proc/self/ns/net")
 	return systems == ours

@@ -26,16 +26,12 @@ func (s *Namespace) ensurePublished(p *Pass, node Node) error {
 		return errors.New("cannot publish a port: the node has no link to a network with nat = true")
 	}
 	table.Chains = publishChains(node, link)
-	rules, err := s.nft()
-	if err != nil {
-		return err
-	}
-	found, err := rules.Drift(table)
+	found, err := s.tableDrift(p, "ports", table)
 	if err == nil && found != "" {
 		err = p.Fix("ports", found, "as declared", func() error {
 			return inOrder(
 				func() error { return CheckFree(node.Ports) },
-				func() error { return rules.Replace(table) },
+				func() error { return s.rules.Replace(table) },
 				func() error { return s.flushUDPFlows(node.Ports) },
 			)
 		})
