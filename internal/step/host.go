@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"reflect"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/hostfs"
@@ -47,12 +48,21 @@ type Host struct {
 	Source SourceAccess
 	// Revision is the one that the config is from. It is empty for local files.
 	Revision string
+	// Commit identifies Revision together with the variables that it was given. While it stays the
+	// same, nobody has asked for what a compile gives differently. It is empty for local files.
+	Commit string
+	// Confirmed says that the operator accepts the changes that no commit has asked for.
+	Confirmed bool
+	// Started is when the run began, and so the same in its rollback. It is zero for local files.
+	Started time.Time
 	// Retry says that the operator wants what failed before to be tried at once.
 	Retry bool
 	// Fallback says that the run enforces an earlier revision in place of the
 	// newest: a rollback, or the runs after it. Nobody has asked for that
 	// revision's one-time work again, so none is repeated.
 	Fallback bool
+	// Undoable says that the revision is new or on probation, and may yet be rolled back.
+	Undoable bool
 	// Pinned says that a ref holds the host at a revision beside the one that it has
 	// reached, and will return to. Neither move repeats one-time work.
 	Pinned bool

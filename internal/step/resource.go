@@ -69,8 +69,8 @@ type Reference struct {
 	// path, or unknown in an offline compile. A data source has been read, unless
 	// the compile is offline.
 	Target Identified
-	// Path is set instead, under the option orpath, by a value with a slash in it
-	// that is no address.
+	// Path is set instead, under the option orpath, by a value that is no address
+	// and has a slash or a colon in it.
 	Path Located
 }
 

@@ -103,6 +103,9 @@ type Change struct {
 	// called only if there is no Action, or a migration knows that the step has converged
 	// before. A plan leaves it out.
 	Record func() error
+	// Held, with or without an Action, says why the step stops short of what is declared. It
+	// is then reported as held, which fails nothing. The thing of a removal is kept on record.
+	Held string
 	// Crash, with or without an Action, says that the thing has died since the last run.
 	Crash *Crash
 }

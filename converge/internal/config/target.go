@@ -34,7 +34,7 @@ func (bd *blockDecoder) setAddress(chosen choice, into any) cty.Value {
 		found = bd.candidates(chosen, text)
 	}
 	switch {
-	case len(found) == 0 && field.OrPath && strings.Contains(text, "/"):
+	case len(found) == 0 && field.OrPath && strings.ContainsAny(text, "/:"):
 		bd.addLocatedRead(chosen)
 		field.Put(into, step.Reference{Path: step.Located{Text: text, From: chosen.part.source.ref}})
 	case chosen.value.IsMarked():

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
 	"github.com/hpt-agent/hpt-agent/converge/internal/engine"
@@ -62,7 +63,10 @@ func (d *deployment) stepOptions(ctx context.Context, compiled runenv.Compiled, 
 	options.Steps = compiled.Desired.Steps
 	options.Proven, options.Restoring = taken == stored.Good, stored.Phase == rollback.Restoring
 	options.Host.Fallback = options.Proven && stored.Rejected != (rollback.Rejection{})
+	options.Host.Undoable = stored.CanUndo(taken) || stored.CanFallBack(taken)
 	options.Host.Pinned = taken.ID == stored.Pin.Revision
+	options.Host.Commit = d.store.Key().Digest(taken.ID, taken.Path, fmt.Sprintf("%q", d.env.Options.Vars))[:definitionLength]
+	options.Host.Confirmed, options.Host.Started = d.env.Options.Prune, d.started
 	options.Hold = d.holds(ctx, options.Host, taken, stored)
 	return options
 }

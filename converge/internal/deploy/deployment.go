@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/fleet"
@@ -30,6 +31,7 @@ type deployment struct {
 	member         *fleet.Member
 	disruptions    *disruptions
 	exports        *exports.Reader
+	started        time.Time
 	// pin is nil unless one binds the run.
 	pin *state.OperatorPin
 }
@@ -51,7 +53,7 @@ func open(ctx context.Context, env *runenv.Env, mode Mode, memory Memory) (*depl
 	}
 	scope := facts.reading.Scope
 	d := &deployment{
-		env: env, mode: mode, memory: memory, store: durable, durable: durable, facts: facts,
+		env: env, mode: mode, memory: memory, store: durable, durable: durable, facts: facts, started: time.Now().UTC(),
 		source:     revision.NewSource(env, durable.Revisions()),
 		compiler:   env.NewCompiler(scope, keptSteps(env, durable, mode, memory)),
 		interrupts: env.WatchInterrupts(memory.Stop),

@@ -146,7 +146,7 @@ func (r *run) isGone(ctx context.Context, o orphan) bool {
 	defer cancel()
 	r.current = o.task
 	change, err := o.Impl.Check(ctx, r.Host, step.Turn{Memo: r.Store.Memo(o.Kind.Name)})
-	gone := err == nil && change.Action == "" && o.warnings == nil
+	gone := err == nil && change.Action == "" && change.Held == "" && o.warnings == nil
 	o.warnings = nil
 	if gone && change.Record != nil && !r.Plan {
 		return change.Record() == nil

@@ -149,6 +149,9 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 			return err
 		}
 	}
+	if change.Held != "" {
+		t.markHeld(change.Held)
+	}
 	if turn.Notified || change.Fresh {
 		t.heldBy = nil
 		return r.Store.Refreshed(t.target)

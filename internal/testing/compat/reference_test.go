@@ -33,7 +33,8 @@ func TestAttributesAreKept(t *testing.T) {
 			continue
 		}
 		attribute, meaning := block+": "+strings.Trim(cells[0], "`"), cells[2]
-		lines = append(lines, attribute+" is "+cells[1])
+		// What also takes a path still takes all that it did.
+		lines = append(lines, attribute+" is "+cells[1], attribute+" is "+strings.TrimSuffix(cells[1], ", or a path"))
 		if !strings.Contains(meaning, ". Required") {
 			lines = append(lines, attribute+" is optional")
 		}

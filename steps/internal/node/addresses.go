@@ -19,24 +19,36 @@ type networkIP struct {
 	ip      netip.Addr
 }
 
-// addressesAssigned marks, in the host's cache, that assignAddresses has run.
-type addressesAssigned struct{}
+// assignments has the address of each link in the config that declares none.
+type assignments map[nodeLink]netip.Prefix
 
-// assignAddresses gives an address to each link in the config that declares none. It does all
-// nodes at once, since each must know those of its neighbours.
-func (n *Node) assignAddresses(host *step.Host) error {
-	_, err := step.Table(host, func() (*addressesAssigned, error) {
+type nodeLink struct{ node, link string }
+
+// withAddresses returns a copy of the node that knows the addresses which links have on this host.
+// Those of all nodes are assigned at once, since each must know its neighbours'.
+func (n *Node) withAddresses(host *step.Host) (*Node, error) {
+	assigned, err := step.Table(host, func() (*assignments, error) {
 		if !slices.ContainsFunc(n.members, func(m *Node) bool { return len(m.linksWithoutIP()) > 0 }) {
-			return &addressesAssigned{}, nil
+			return &assignments{}, nil
 		}
 		var applied []wire.Node
 		for _, saved := range allRecords(host) {
 			last, _ := saved.Applied.load(host)
 			applied = append(applied, last.Wiring)
 		}
-		return &addressesAssigned{}, assign(n.members, applied)
+		assigned, err := assign(n.members, applied)
+		return &assigned, err
 	})
-	return err
+	if err != nil {
+		return nil, err
+	}
+	return n.with(*assigned), nil
+}
+
+func (n *Node) with(assigned assignments) *Node {
+	onHost := *n
+	onHost.assigned = assigned
+	return &onHost
 }
 
 func (n *Node) linksWithoutIP() (links []wire.Link) {
@@ -50,10 +62,9 @@ func (n *Node) linksWithoutIP() (links []wire.Link) {
 
 // assign keeps the address that a link has in applied, unless the config now gives that to
 // another. Other links get one that is neither declared nor applied anywhere.
-func assign(members []*Node, applied []wire.Node) error {
-	taken := map[networkIP]bool{}
+func assign(members []*Node, applied []wire.Node) (assignments, error) {
+	assigned, taken := assignments{}, map[networkIP]bool{}
 	for _, m := range members {
-		m.assigned = map[string]netip.Prefix{}
 		wiring := m.Wiring()
 		for _, link := range wiring.Links {
 			taken[networkIP{link.Network.Address, link.IP.Addr()}] = true
@@ -68,7 +79,7 @@ func assign(members []*Node, applied []wire.Node) error {
 			had, _ := last.Link(link.Name)
 			key, cidr := networkIP{link.Network.Address, had.IP.Addr()}, link.Network.CIDR
 			if had.Network.Address == key.network && cidr.Contains(key.ip) && !taken[key] {
-				members[i].assigned[link.Name], taken[key] = netip.PrefixFrom(key.ip, cidr.Bits()), true
+				assigned[nodeLink{last.Address, link.Name}], taken[key] = netip.PrefixFrom(key.ip, cidr.Bits()), true
 			}
 		}
 	}
@@ -79,17 +90,17 @@ func assign(members []*Node, applied []wire.Node) error {
 	}
 	for _, m := range members {
 		for _, link := range m.linksWithoutIP() {
-			if m.assigned[link.Name].IsValid() {
+			if assigned[nodeLink{m.Address, link.Name}].IsValid() {
 				continue
 			}
 			ip, found := freeAddress(link.Network, m.Address+" "+link.Name, taken)
 			if !found {
-				return fmt.Errorf("cannot give %s an address: %s has none left; widen its cidr", m.Address, link.Network.Address)
+				return nil, fmt.Errorf("cannot give %s an address: %s has none left; widen its cidr", m.Address, link.Network.Address)
 			}
-			m.assigned[link.Name], taken[networkIP{link.Network.Address, ip}] = netip.PrefixFrom(ip, link.Network.CIDR.Bits()), true
+			assigned[nodeLink{m.Address, link.Name}], taken[networkIP{link.Network.Address, ip}] = netip.PrefixFrom(ip, link.Network.CIDR.Bits()), true
 		}
 	}
-	return nil
+	return assigned, nil
 }
 
 // freeAddress searches from a point that seed decides, so that hosts with one config mostly
@@ -127,7 +138,7 @@ func (n *Node) hosts(wiring wire.Node) []driver.HostEntry {
 				if link.Network.Address != ours.Network.Address {
 					continue
 				}
-				ip := m.wireLink(link).IP.Addr()
+				ip := cmp.Or(n.assigned[nodeLink{m.Address, link.Name}], m.wireLink(link).IP).Addr()
 				if len(link.Aliases) > 0 {
 					entries = append(entries, driver.HostEntry{IP: ip, Names: link.Aliases})
 				}

@@ -27,12 +27,14 @@ func TestAssignedAddressesStayAsNodesComeAndGo(t *testing.T) {
 	// A /29 has room for four, so the searches collide.
 	for _, names := range [][]string{{"c"}, {"b", "c"}, {"a", "b", "c", "d"}, {"d", "a"}, {"e", "d", "f", "a"}} {
 		members := nodesOn("10.0.0.0/29", nil, names...)
-		if err := assign(members, applied); err != nil {
+		assigned, err := assign(members, applied)
+		if err != nil {
 			t.Fatal(err)
 		}
 		applied = nil
 		seen := map[netip.Prefix]bool{}
 		for _, m := range members {
+			m = m.with(assigned)
 			ip := m.Wiring().Links[0].IP
 			if last := ip.Addr().As4()[3]; seen[ip] || last < 2 || last > 5 || cmp.Or(had[m.Address], ip) != ip {
 				t.Fatalf("among %q, %s got %s after %s", names, m.Address, ip, had[m.Address])
@@ -40,11 +42,11 @@ func TestAssignedAddressesStayAsNodesComeAndGo(t *testing.T) {
 			seen[ip], had[m.Address], applied = true, ip, append(applied, m.Wiring())
 		}
 	}
-	if err := assign(nodesOn("10.0.0.0/29", nil, "e", "d", "f", "a", "g"), applied); err == nil || !strings.Contains(err.Error(), "none left") {
+	if _, err := assign(nodesOn("10.0.0.0/29", nil, "e", "d", "f", "a", "g"), applied); err == nil || !strings.Contains(err.Error(), "none left") {
 		t.Errorf("a full network gave %v", err)
 	}
 	members := nodesOn("10.0.0.0/29", map[string]string{"g": had["a"].String()}, "a", "g")
-	if err := assign(members, applied[3:]); err != nil || members[0].Wiring().Links[0].IP == had["a"] {
+	if assigned, err := assign(members, applied[3:]); err != nil || members[0].with(assigned).Wiring().Links[0].IP == had["a"] {
 		t.Errorf("a kept the address that g declares: %v", err)
 	}
 }

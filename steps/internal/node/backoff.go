@@ -26,6 +26,8 @@ type backoff struct {
 	Reason string    `json:"reason"`
 	// Timeout is how much time the last attempt had.
 	Timeout time.Duration `json:"allowed"`
+	// Run is the start of the run that made it, in which the step's own retries need not wait.
+	Run time.Time `json:"run,omitzero"`
 }
 
 func (s *backoff) retryAt() time.Time {
@@ -67,8 +69,8 @@ func (j *job) digest(ctx context.Context) string {
 // backoffError returns an error while a replacement that failed is not to be tried again.
 func (j *job) backoffError(ctx context.Context) error {
 	last := j.currentBackoff(ctx)
-	byHand, stepRetries := j.host.Retry || j.node.WorkDir != "", j.node.failedOn == j.host
-	if last == nil || byHand || stepRetries || last.isDue(time.Now(), j.timeout) {
+	byHand := j.host.Retry || j.node.WorkDir != ""
+	if last == nil || byHand || last.Run.Equal(j.host.Started) || last.isDue(time.Now(), j.timeout) {
 		return nil
 	}
 	return fmt.Errorf(`the old node stays, since its replacement failed: %s; that is tried again after %s, when the declaration changes, or with "run --once --retry"`,
@@ -85,5 +87,5 @@ func (j *job) currentBackoff(ctx context.Context) *backoff {
 
 // nextBackoff returns the backoff to record if the attempt that starts now fails.
 func (j *job) nextBackoff(ctx context.Context) *backoff {
-	return &backoff{Digest: j.digest(ctx), Tries: valueOf(j.currentBackoff(ctx)).Tries + 1, Timeout: j.timeout}
+	return &backoff{Digest: j.digest(ctx), Tries: valueOf(j.currentBackoff(ctx)).Tries + 1, Timeout: j.timeout, Run: j.host.Started}
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -30,7 +31,8 @@ type job struct {
 
 func (n *Node) job(ctx context.Context, host *step.Host) (*job, error) {
 	timeout := timeLeft(ctx)
-	if err := n.assignAddresses(host); err != nil {
+	n, err := n.withAddresses(host)
+	if err != nil {
 		return nil, err
 	}
 	p, err := find(ctx, host, n.Address, n.substrate())
@@ -117,13 +119,25 @@ func (n *Node) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if have[keyField] != want[keyField] {
 		return j.planRepair(ctx, turn, want)
 	}
-	if diffs := j.replacingDiffs(have, want); len(diffs) > 0 {
+	diffs := j.replacingDiffs(have, want)
+	held := j.whyUncommitted(j.placement, diffs)
+	if len(diffs) > 0 && held == "" {
 		return j.planReplacement(ctx, j.placement, diffs...)
+	}
+	if len(diffs) == 0 && j.predecessor() != nil {
+		if j.retired, err = j.retiredForRollback(ctx); err != nil {
+			return step.Change{}, err
+		} else if j.retired != nil {
+			return j.planReplacement(ctx, j.placement)
+		}
 	}
 	change, err := j.planRepair(ctx, turn, nil)
 	if err == nil && change.Action == "" {
 		change.Record = func() error { return j.recordUnchanged(have, want) }
 		j.monitor()
+		if !turn.Applied { // else the report shows what was repaired
+			change.Held = held
+		}
 	}
 	return change, err
 }
@@ -151,7 +165,7 @@ func (j *job) replacingDiffs(have, want fingerprint) []step.Diff {
 	}
 	for _, ref := range moved {
 		if attribute, _, _ := strings.Cut(ref.field, "."); len(diffs) == 0 && !j.node.Ignores(attribute) {
-			j.host.Warn(fmt.Sprintf("%s has other content than the node was made from; to replace the node, set the image's sha256 to %s",
+			j.host.Warn(fmt.Sprintf("%s has other content than the node was made from; to replace the node, change the tag, or set the image's sha256 to %s",
 				ref.declared.displaySource(j.host), ref.found.ID))
 		}
 	}
@@ -161,6 +175,7 @@ func (j *job) replacingDiffs(have, want fingerprint) []step.Diff {
 // recordUnchanged updates the record of a node that needs no change, although its
 // declaration may have had one.
 func (j *job) recordUnchanged(have, want fingerprint) error {
+	loaded := *j.record
 	accepted, _ := acceptImages(have, want, j.images)
 	for _, ref := range j.images.each() {
 		// With the old source on record, a later move of the new one would look like a commit.
@@ -169,10 +184,14 @@ func (j *job) recordUnchanged(have, want fingerprint) error {
 			j.record.Baseline = baseline{ID: j.have.ID, Fingerprint: have.String(), Imported: j.imported()}
 		}
 	}
-	if j.imported() {
-		return j.record.save(j.host, j.address)
+	j.record.Commit = j.host.Commit
+	if !j.imported() {
+		j.noteApplied()
 	}
-	return j.saveApplied()
+	if bytes.Equal(loaded.encode(), j.record.encode()) {
+		return nil
+	}
+	return j.record.save(j.host, j.address)
 }
 
 // monitor has the daemon start a run when the container's program ends.
@@ -196,8 +215,7 @@ func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerp
 	if err != nil {
 		return step.Change{}, err
 	}
-	change := step.Change{Action: step.Update, Diffs: diffs, Fresh: !j.have.Running && !j.imported()}
-	change.Urgent = !j.have.Running
+	change := step.Change{Action: step.Update, Diffs: diffs, Fresh: j.needsStart(), Urgent: !j.have.Running}
 	if rebaseline != nil {
 		j.host.Warn("the node was made under a state that is lost, so it is taken to match its declaration; destroy it if it does not")
 		change.Diffs = append(change.Diffs, step.Diff{Field: "record", From: "lost", To: "as declared"})
@@ -219,6 +237,11 @@ func (j *job) planRepair(ctx context.Context, turn step.Turn, rebaseline fingerp
 	return change, nil
 }
 
+// needsStart leaves an imported node down, unless the agent stopped it for a revision that was rolled back.
+func (j *job) needsStart() bool {
+	return !j.have.Running && (!j.imported() || j.host.Fallback && j.record.WasRunning)
+}
+
 // drift compares the settings that can change in place.
 func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 	var diffs []step.Diff
@@ -233,9 +256,11 @@ func (j *job) drift(ctx context.Context) ([]step.Diff, error) {
 		if j.record.Provisioning == provisioningPending {
 			diffs = append(diffs, step.Diff{Field: "provisioner", From: "due", To: "run"})
 		}
-		if !j.have.Running {
-			return append(diffs, step.Diff{Field: "state", From: j.have.State, To: "running"}), nil
-		}
+	}
+	if j.needsStart() {
+		return append(diffs, step.Diff{Field: "state", From: j.have.State, To: "running"}), nil
+	}
+	if !j.imported() {
 		plan, err := j.wire()
 		if err != nil {
 			return nil, err

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -81,4 +83,10 @@ func nameOf(host *step.Host, address string) string { return driver.Name(ownerOf
 // resourceDir returns a resource's private folder, which is removed with the resource.
 func resourceDir(host *step.Host, address string) string {
 	return stateDir(host, "resources", nameOf(host, address))
+}
+
+// hasFiles reports whether a resource's folder may exist.
+func hasFiles(host *step.Host, address string) bool {
+	_, err := os.Stat(resourceDir(host, address))
+	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -3,8 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -59,14 +57,19 @@ func (i *Image) Validate() error {
 	if substrate := i.substrate().Type; substrate != "" && i.kind() != kindFor(substrate) {
 		f.add("kind", "%s takes images of kind %s", substrate, kindFor(substrate))
 	}
-	if i.kind() == oci && !i.isArchive() {
-		if err := docker.CheckReference(i.Source.Text); err != nil {
-			f.add("source", "%v; write NAME[:TAG], or the path of an archive with ./ before it", err)
-		}
-	}
+	i.validateReference(&f, "source")
 	f.size("size", i.Size)
 	i.validateFile(&f)
 	return f.err()
+}
+
+func (i *Image) validateReference(f *problems, attribute string) {
+	if i.kind() != oci || i.isArchive() {
+		return
+	}
+	if err := docker.CheckReference(i.Source.Text); err != nil {
+		f.add(attribute, "%v; write NAME[:TAG], or the path of an archive with ./ before it", err)
+	}
 }
 
 func (i *Image) validateFile(f *problems) {
@@ -180,24 +183,30 @@ type imageRemoval struct{ address string }
 func pruneImage(orphan step.Orphan) step.Step { return imageRemoval{orphan.Thing.Name} }
 
 func (r imageRemoval) Check(_ context.Context, host *step.Host, _ step.Turn) (step.Change, error) {
-	if _, err := os.Stat(resourceDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
+	if !hasFiles(host, r.address) {
 		return step.Change{}, nil
 	}
-	return step.Change{Action: step.Remove, Diffs: []step.Diff{{Field: "source", From: "present", To: "absent"}}, Apply: func(ctx context.Context) error {
-		saved, err := loadRecord(host, r.address)
-		if err != nil {
+	return step.Change{
+		Action: step.Remove, Diffs: []step.Diff{{Field: "source", From: "present", To: "absent"}},
+		Apply: func(ctx context.Context) error { return removeImages(ctx, host, r.address) },
+	}, nil
+}
+
+// removeImages removes what was fetched for the image at an address, and its record.
+func removeImages(ctx context.Context, host *step.Host, address string) error {
+	saved, err := loadRecord(host, address)
+	if err != nil {
+		return err
+	}
+	if err := saved.removeFetched(ctx, host); err != nil {
+		return err
+	}
+	for _, id := range saved.Fetched {
+		if handedOver, err := removeWithRetired(host, id); err != nil {
 			return err
+		} else if !handedOver {
+			host.Warn("image " + id + " stays, because a container uses it or it has another name")
 		}
-		if err := saved.removeFetched(ctx, host); err != nil {
-			return err
-		}
-		for _, id := range saved.Fetched {
-			if handedOver, err := removeWithRetired(host, id); err != nil {
-				return err
-			} else if !handedOver {
-				host.Warn("image " + id + " stays, because a container uses it or it has another name")
-			}
-		}
-		return os.RemoveAll(resourceDir(host, r.address))
-	}}, nil
+	}
+	return os.RemoveAll(resourceDir(host, address))
 }

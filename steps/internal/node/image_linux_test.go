@@ -111,6 +111,27 @@ func TestImageFromARegistry(t *testing.T) {
 	}
 }
 
+func TestImageThatOnlyANodeNames(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	image := dockertest.Build(t, dockertest.Recipe{Cmd: []string{"sleep", "9999"}})
+	naming := func(source string) string {
+		return strings.Replace(nodeBlock("app"), "sysbox_image.base.id", `"`+source+`"`, 1)
+	}
+	s.push(naming(image.Archive))
+	s.runs("create node.app")
+	life := s.node("node.app").life()
+	s.push(imageBlock(image.Name) + nodeBlock("app"))
+	s.runs()
+	s.push(naming(image.Name))
+	s.runs()
+	equal(t, "the node", s.node("node.app").life(), life)
+	s.succeeds("destroy", "--yes")
+	if present(t, image.ID) {
+		t.Error("the image that the node fetched has stayed")
+	}
+}
+
 func TestImageFromAnArchive(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

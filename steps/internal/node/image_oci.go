@@ -12,15 +12,26 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/content"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/docker"
+	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
 )
 
 // ociImages caches image lookups until the host next changes.
-type ociImages map[*Image]*docker.Image
+type ociImages map[ociLookup]*docker.Image
+
+// An ociLookup is the same for all nodes that name one image of a registry.
+type ociLookup struct {
+	substrate                  driver.Substrate
+	name, sha256, architecture string
+}
 
 // lookupOCI returns nil if the engine does not have the image.
 func (i *Image) lookupOCI(ctx context.Context, host *step.Host) (*docker.Image, error) {
 	seen, _ := step.Table(host, func() (*ociImages, error) { return &ociImages{}, nil })
-	if image, looked := (*seen)[i]; looked {
+	key := ociLookup{i.substrate(), i.Source.Text, i.SHA256, i.Architecture}
+	if i.isArchive() { // its path may be relative
+		key.name = i.Address
+	}
+	if image, looked := (*seen)[key]; looked {
 		return image, nil
 	}
 	engine, err := engineFor(host, i.substrate())
@@ -49,10 +60,10 @@ func (i *Image) lookupOCI(ctx context.Context, host *step.Host) (*docker.Image, 
 		if want := goArchitecture(i.Architecture); image.Architecture != want && want != "" {
 			return nil, fmt.Errorf("cannot use image %s: it is for %s, not %s; correct architecture, or remove the image", i.displaySource(host), image.Architecture, want)
 		}
-		(*seen)[i] = image
+		(*seen)[key] = image
 		return image, nil
 	}
-	(*seen)[i] = nil
+	(*seen)[key] = nil
 	return nil, nil
 }
 

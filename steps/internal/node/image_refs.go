@@ -20,6 +20,8 @@ type imageRef struct {
 	declared *Image
 	// implicit is set if it has no resource of its own, so that the node fetches it.
 	implicit bool
+	// existing is set for a data source, which is never fetched.
+	existing bool
 	// pinned is set if only a commit can change the content: it has a sha256, or is in the repository.
 	pinned bool
 	found  driver.Image
@@ -54,15 +56,23 @@ func (n *Node) imageRefs() imageRefs {
 
 func (n *Node) imageRef(field string, reference step.Reference, architecture string) imageRef {
 	own := Image{Substrate: n.Substrate, Source: reference.Path, Architecture: architecture}
+	existing := false
 	switch source := reference.Target.(type) {
 	case *ImageData:
-		own = *source.declared()
+		own, existing = *source.declared(), true
 	case imageSource:
 		return imageRef{field: field, declared: source.declared()}
 	}
 	own.Self, own.cache = n.Self, "-"+field
-	return imageRef{field: field, declared: &own, implicit: true}
+	if own.kind() == oci {
+		own.Address = ownImageOf(n.Address)
+	}
+	return imageRef{field: field, declared: &own, implicit: true, existing: existing}
 }
+
+// ownImageOf returns the address under which the images that a node has pulled are recorded.
+// The node's own record starts afresh with each container.
+func ownImageOf(node string) string { return node + " image" }
 
 func (o *imageRefs) lookup(ctx context.Context, host *step.Host) (err error) {
 	for _, ref := range o.each() {
@@ -80,7 +90,7 @@ func (o *imageRefs) fetch(ctx context.Context, host *step.Host) error {
 		if ref.found.ID != "" {
 			continue
 		}
-		if ref.implicit && ref.declared.kind() == oci {
+		if ref.existing && ref.declared.kind() == oci {
 			return step.Missing("image "+ref.declared.displaySource(host), "pull it, or declare it as a resource")
 		}
 		if err := ref.declared.fetch(ctx, host); err != nil {

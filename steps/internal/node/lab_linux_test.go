@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/dockertest"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/wiretest"
@@ -103,26 +104,64 @@ func TestExampleLab(t *testing.T) {
 	dockertest.Docker(t, "image", "inspect", image.Name, next.Name) // the agent did not fetch them
 }
 
-// Here the agent also shares the host's network with Docker's own forwarding rules.
-func TestLabAfterAnEngineRestart(t *testing.T) {
+// Here the agent shares the host's network with networkd, firewalld and Docker's own forwarding rules.
+func TestLabAndAppOnAHostThatRestarts(t *testing.T) {
 	t.Parallel()
 	if !testhost.Enter(t, testhost.Systemd, testhost.WithAgent, testhost.Fresh) {
 		return
 	}
 	host := wiretest.NewPlace(t)
 	host.Path = "/proc/1/ns/net"
+	app := &site{t: t, host: host, dir: "/srv/app", program: testhost.Binary(t), env: appEnv}
+	if testhost.Reboots(t) > 0 {
+		host.Run("systemctl start docker")
+		app.want(app.changes("apply", "site.hcl"), "create network.lan", "update node.db state", "update node.app state")
+		app.wantRows()
+		return
+	}
 	// The test host has networkd claim every Ethernet device, veths too. Only the test's uplink is spared here.
 	host.Run(`printf '[Match]\nName=outward\n[Link]\nUnmanaged=yes\n' >/etc/systemd/network/10-outward.network
-		networkctl reload; systemctl start docker`)
+		networkctl reload; systemctl is-active systemd-networkd; systemctl start firewalld`)
+	// A busy firewalld lets its command time out, and Docker makes its chains anew after each start or reload.
+	awaitFirewalld := func(command string) {
+		eventually(t, "firewalld answers", func() bool {
+			return strings.HasSuffix(host.Run("firewall-cmd "+command+" && echo done || true"), "done")
+		})
+	}
+	awaitDocker := func() {
+		eventually(t, "Docker has its chains", func() bool { return strings.Contains(host.Run("iptables -S FORWARD"), "DOCKER-USER") })
+	}
+	awaitFirewalld("--state")
+	host.Run("systemctl start docker")
+	awaitDocker()
 	s := newSite(t)
 	s.host = host
 	outside := newLab(t, s, sleeper(t))
 	s.edit("data/common.yaml", "web_count: 2", "web_count: 1")
 	s.succeeds("run", "--once")
 	host.Shows("iptables -S FORWARD", "-P FORWARD DROP")
+	wantFlows(s, outside)
 
-	host.Run("systemctl restart docker")
-	s.runs("update router.edge state", "update node.web[0] state", "update node.desk state", "update node.front state")
+	t.Log("Firewalld still guards the host, and the zone outlasts its restart.")
+	host.Serve("10.71.0.1:7001")
+	s.node("node.front").network().Refused("tcp 10.71.0.1:7001")
+	host.Run("systemctl restart firewalld")
+	awaitFirewalld("--zone=hpt-agent --add-port=7001/tcp")
+	awaitDocker()
+	s.succeeds("run", "--once")
+	s.node("node.front").network().Reaches("tcp 10.71.0.1:7001", "10.71.0.10")
+	wantFlows(s, outside)
+
+	t.Log("Without firewalld, and after a restart of the engine, the next run brings it all back.")
+	host.Run("systemctl stop firewalld; systemctl restart docker")
+	s.succeeds("run", "--once")
 	wantFlows(s, outside)
 	s.runs()
+
+	t.Log("The manual's app keeps its rows through a reboot.")
+	s.succeeds("destroy", "--yes")
+	gittest.Write(t, app.dir, map[string]string{"agent.toml": "", "site.hcl": appConfig(t, "rows", databaseServer(t))})
+	app.succeeds("apply", "site.hcl")
+	app.addRows()
+	testhost.Reboot(t)
 }

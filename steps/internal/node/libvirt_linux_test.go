@@ -194,7 +194,7 @@ func TestLibvirtGuest(t *testing.T) {
 	}
 
 	h.push(`output "left" { value = "nothing" }`)
-	h.succeeds("run", "--once")
+	h.succeeds("run", "--once", "--prune")
 	h.wantNoTrace(1)
 	h.Sh("qemu-img check " + libvirttest.Images + "/*/kept/*/disk.qcow2")
 }

@@ -44,9 +44,11 @@ func (h *hypervisor) world() string {
 		h.host.Run(`ip -o link show type tun | cut -d' ' -f2,3; nft list tables | sort | while read -r table; do nft list $table; done`)
 }
 
+const commonOnly = "version: 5\nhierarchy: [{name: common, path: common.yaml}]\n"
+
 func (h *hypervisor) setRollback(on bool) {
 	h.repo.Commit(map[string]string{
-		"hiera.yaml": "version: 5\nhierarchy: [{name: common, path: common.yaml}]\n", "data/common.yaml": fmt.Sprintf("hpt::rollback: %t\n", on),
+		"hiera.yaml": commonOnly, "data/common.yaml": fmt.Sprintf("hpt::rollback: %t\n", on),
 	})
 }
 
@@ -282,4 +284,53 @@ func TestLibvirtHoldsAReplacementThatWouldLoseTheDisk(t *testing.T) {
 	h.runs("update node.vm disk_size")
 	equal(t, "the disk", h.Sh("virsh domblkinfo "+uuid+" vda | awk '/Capacity/ { print $2 }'"), "33554432")
 	h.cutPower()
+}
+
+func TestLibvirtGuestOutlastsRollbacks(t *testing.T) {
+	h := enterHypervisor(t)
+	if h == nil {
+		return
+	}
+	well := block(`resource "check" "well"`, `cmd = "test ! -e `+h.dir+`/ill"`, `within = "0s"`)
+	config := h.declare(h.silent("idle"), "memory = 64", linkBlock(10), `env = { SITE = env_optional("SITE") }`) + wall("22")
+	h.env = []string{"SITE=north"}
+	h.push(`output "left" { value = "nothing" }`)
+	h.runs()
+
+	t.Log("A guest that the failing run itself has made is removed.")
+	h.push(config + failingCheck)
+	h.rollsBack("check.never")
+	h.wantNoTrace(1)
+
+	t.Log("One that has been in use is only stopped, and the next try starts it on its disk.")
+	h.push(config + well)
+	h.succeeds("run", "--once")
+	uuid, _ := h.domain()
+	h.host.Run("touch " + h.dir + "/ill")
+	for range 2 {
+		h.fails("the virtual machine is only stopped", "run", "--once")
+		equal(t, "the domain", h.Sh("virsh list --all --uuid; virsh domstate "+uuid), uuid+"\n\nshut off")
+	}
+	h.host.Run("rm " + h.dir + "/ill")
+	h.want(h.changes("run", "--once", "--retry"), "update node.vm state")
+	equal(t, "the running domain", h.Sh("virsh list --uuid"), uuid)
+
+	t.Log("Though it may be replaced, that takes a commit.")
+	_, life := h.domain()
+	h.env = []string{"SITE=south"}
+	h.runs()
+	_, now := h.domain()
+	equal(t, "the domain", now, life)
+
+	t.Log("A revision that removes it can be rolled back too, so the removal waits for its probation.")
+	h.env = []string{"SITE=north"}
+	h.push(failingCheck)
+	h.rollsBack("check.never")
+	equal(t, "the running domain", h.Sh("virsh list --uuid"), uuid)
+	h.repo.Commit(map[string]string{"site.hcl": well, "hiera.yaml": commonOnly, "data/common.yaml": "hpt::probation: 1ms\n"})
+	h.runs("update node.vm state")
+	equal(t, "the stopped domain", h.Sh("virsh list --inactive --uuid"), uuid)
+	h.succeeds("run", "--once") // which ends the probation
+	h.succeeds("run", "--once")
+	h.wantNoTrace(2)
 }

@@ -80,7 +80,8 @@ func (n *Node) SetFirewall(f *firewall.Firewall) { n.firewall = f }
 
 // EffectiveWiring is Wiring, with the links that the node has if it ignores changes to them.
 func (n *Node) EffectiveWiring(host *step.Host) (wire.Node, error) {
-	if err := n.assignAddresses(host); err != nil {
+	n, err := n.withAddresses(host)
+	if err != nil {
 		return wire.Node{}, err
 	}
 	want := settings{Wiring: n.Wiring()}

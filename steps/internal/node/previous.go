@@ -63,6 +63,9 @@ func (n *Node) startPrevious(ctx context.Context, host *step.Host) error {
 	if err != nil {
 		return err
 	}
+	if onHost, err := n.withAddresses(host); err == nil { // only the names of its neighbours depend on it
+		n = onHost
+	}
 	substrate, known := saved.Substrate.load(host)
 	old, err := find(ctx, host, n.Address, substrate)
 	if !known || err != nil || old.have == nil { // the substrate's own settings may have changed since

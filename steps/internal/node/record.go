@@ -26,6 +26,10 @@ type record struct {
 	Provisioning progress `json:"provisioning,omitempty"`
 	// Applied holds the settings last applied, for ignore_changes and for removals.
 	Applied stored[settings] `json:"applied,omitzero"`
+	// Commit is the last in which the node matched its declaration.
+	Commit string `json:"commit,omitempty"`
+	// MadeIn is the start of the run that created the node.
+	MadeIn time.Time `json:"made_in,omitzero"`
 	// Baseline overrides the fingerprint of a node that was imported, or whose key is lost.
 	Baseline baseline `json:"baseline,omitzero"`
 	// Replacement is set while a new node is being created, until it is committed or aborted.
@@ -34,7 +38,7 @@ type record struct {
 	Backoff *backoff `json:"setback,omitempty"`
 	// Reachable is set once the agent has logged in to the guest.
 	Reachable bool `json:"answers,omitempty"`
-	// WasRunning is set if an imported node ran when a replacement was tried.
+	// WasRunning is set if an imported node ran when the agent stopped it.
 	WasRunning bool `json:"was_running,omitempty"`
 	// Volumes are a container's anonymous volumes, by path, for its next container.
 	Volumes map[string]string `json:"volumes,omitempty"`
@@ -104,13 +108,14 @@ func allRecords(host *step.Host) (records []*record) {
 	return records
 }
 
+func (r *record) encode() []byte {
+	text, _ := json.Marshal(r) // of plain structs
+	return text
+}
+
 // save writes nothing if the record is unchanged.
 func (r *record) save(host *step.Host, address string) error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	path := recordFile(host, address)
+	text, path := r.encode(), recordFile(host, address)
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
 		return nil
 	}

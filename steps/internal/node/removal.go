@@ -3,8 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -29,10 +27,13 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 	if err != nil {
 		return step.Change{}, err
 	}
+	if p.mayReturn() {
+		return p.planStopping(), nil
+	}
 	diff := step.Diff{Field: "record", From: "present", To: "absent"}
 	if p.have != nil {
 		diff = step.Diff{Field: "state", From: p.have.State, To: "absent"}
-	} else if _, err := os.Stat(resourceDir(host, r.address)); errors.Is(err, fs.ErrNotExist) {
+	} else if !hasFiles(host, r.address) && !hasFiles(host, ownImageOf(r.address)) {
 		return step.Change{}, nil // the record is made first and removed last
 	}
 	return step.Change{Action: step.Remove, Diffs: []step.Diff{diff}, Apply: func(ctx context.Context) (err error) {
@@ -47,6 +48,9 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 		if err == nil {
 			err = sweep(ctx, host, p.substrate) // a node that was deleted by hand leaves its files
 		}
+		if err == nil {
+			err = removeImages(ctx, host, ownImageOf(r.address))
+		}
 		if err != nil {
 			return err
 		}
@@ -57,6 +61,31 @@ func (r removal) Check(ctx context.Context, host *step.Host, _ step.Turn) (step.
 		}
 		return os.RemoveAll(resourceDir(host, r.address))
 	}}, nil
+}
+
+// mayReturn reports whether the node is a virtual machine in use that a rollback, or the retry after
+// one, may want back. A new one would start on an empty disk. A router holds no data.
+func (p *placement) mayReturn() bool {
+	if !p.host.Fallback && !p.host.Undoable || p.host.Confirmed || p.have == nil || !isVirtual(p.substrate) {
+		return false
+	}
+	last, _ := p.record.Applied.load(p.host)
+	whole := p.record.Replacement == nil && p.record.Provisioning == ""
+	return whole && !p.record.MadeIn.Equal(p.host.Started) && !last.Wiring.Forwards
+}
+
+// planStopping stands in for a removal, and leaves the machine its disk and its definition.
+func (p *placement) planStopping() step.Change {
+	until := "the revision's probation is over"
+	if p.host.Fallback {
+		until = "a revision that was rolled back is tried again or replaced"
+	}
+	change := step.Change{Held: "the virtual machine is only stopped until " + until + `; to remove it now, use "run --once --prune", or "destroy"`}
+	if p.have.Running {
+		change.Action, change.Diffs = step.Update, []step.Diff{{Field: "state", From: p.have.State, To: "stopped"}}
+		change.Apply = p.stop
+	}
+	return change
 }
 
 func (r removal) find(ctx context.Context, host *step.Host, substrate driver.Substrate) (*placement, error) {

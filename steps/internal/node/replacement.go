@@ -75,7 +75,10 @@ func (j *job) newRecord(spec driver.Spec) *record {
 	if j.retired != nil {
 		return new(j.retired.Record)
 	}
-	fresh := &record{Substrate: store(j.host, j.substrate), Applied: store(j.host, j.want), Volumes: spec.Docker.Volumes}
+	fresh := &record{
+		Substrate: store(j.host, j.substrate), Applied: store(j.host, j.want), Volumes: spec.Docker.Volumes,
+		Commit: j.host.Commit, MadeIn: j.host.Started,
+	}
 	if len(j.node.Provisioners) > 0 {
 		fresh.Provisioning = provisioningPending
 	}
@@ -113,7 +116,7 @@ func (j *job) createReversibly(ctx context.Context, spec driver.Spec, old *place
 	// An interrupted run is not the guest's failure.
 	if old != nil && (isVirtual(j.substrate) || isVirtual(old.substrate)) && !errors.Is(ctx.Err(), context.Canceled) {
 		failure.At, failure.Reason = time.Now().UTC(), j.host.Secrets.Redact(err.Error())
-		r.Previous.Backoff, j.node.failedOn = failure, j.host
+		r.Previous.Backoff = failure
 	}
 	return j.abort(context.WithoutCancel(ctx), err, stopped)
 }

@@ -154,6 +154,58 @@ func TestWhatReplacesNoNode(t *testing.T) {
 	s.runs("replace node.app image")
 }
 
+func TestOnlyACommitReplacesANode(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	config := imageBlock(sleeper(t).Name) + lanBlock + nodeBlock("db", linkBlock(10), `env = { SITE = facts.site, TOKEN = env("TOKEN") }`) +
+		block(`resource "sysbox_firewall" "db"`, "attach_to = sysbox_node.db.id")
+	set := func(site, token string) {
+		gittest.Write(t, s.dir, map[string]string{"facts.d/site.txt": "site=" + site + "\n"})
+		s.env = []string{"TOKEN=" + token}
+	}
+	holds := func(args ...string) {
+		t.Helper()
+		if output := s.succeeds(args...); !strings.Contains(output, "its env has changed without a commit") {
+			t.Fatalf("%q tells of no hold:\n%s", args, output)
+		}
+	}
+	set("north", "first-token")
+	s.push(config)
+	s.runs("create network.lan", "create node.db")
+	db := s.node("node.db")
+	life := db.life()
+	for _, values := range [][2]string{{"north", "second-token"}, {"south", "first-token"}} {
+		set(values[0], values[1])
+		holds("plan")
+		holds("run", "--once")
+		equal(t, "the node", s.node("node.db").life(), life)
+	}
+
+	t.Log("Meanwhile the node is kept up, behind its firewall.")
+	db.network().Run("nft flush ruleset")
+	s.runs("create firewall.db")
+	dockertest.Docker(t, "kill", db.id)
+	s.runs("update node.db state")
+	db.shows("echo $SITE", "north")
+
+	t.Log("The next commit replaces it. If that fails, the same container is back, and stays.")
+	s.push(config + failingCheck)
+	s.rollsBack("check.never")
+	s.try("run", "--once")
+	equal(t, "the node", s.node("node.db").id, db.id)
+	s.push(config + "# another commit")
+	s.runs("replace node.db env")
+	s.node("node.db").shows("echo $SITE", "south")
+
+	t.Log("So does the operator, and a container that may be replaced needs neither.")
+	set("east", "first-token")
+	s.want(s.changes("run", "--once", "--prune"), "replace node.db env")
+	s.edit("site.hcl", "env = ", mayReplace+"\nenv = ")
+	s.runs()
+	set("west", "first-token")
+	s.runs("replace node.db env")
+}
+
 func TestImportedContainerKeepsItsUserAndLimits(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

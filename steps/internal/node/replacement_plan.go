@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -41,6 +42,11 @@ const allowReplace = "add lifecycle { replace = true }"
 
 // whyHeld returns, as hold, why the node must not be created in the place of old.
 func (j *job) whyHeld(ctx context.Context, old *placement, diffs []step.Diff) (hold, err error) {
+	if old != nil {
+		if why := j.whyUncommitted(old, diffs); why != "" { // it is to move to another substrate
+			return errors.New("its replacement is held: " + why), nil
+		}
+	}
 	// A router has no data, and neither has a node whose provisioners never finished.
 	allowed := j.node.MayReplace || j.node.router != nil || old != nil && old.record.Provisioning == provisioningStarted
 	switch {
@@ -79,4 +85,20 @@ func (j *job) planKeepingOld(ctx context.Context, old *placement, hold error) (s
 		return step.Change{}, cmp.Or(err, hold)
 	}
 	return step.Change{Action: step.Update, Diffs: drift, Apply: func(ctx context.Context) error { return j.node.startPrevious(ctx, j.host) }}, nil
+}
+
+// whyUncommitted says why the node must not be replaced for these differences, if no commit has
+// asked for them, or returns "". The node matched this very revision before, so it is a fact, a
+// variable of the environment or another host's export that has changed.
+func (j *job) whyUncommitted(old *placement, diffs []step.Diff) string {
+	virtual := isVirtual(j.substrate) || isVirtual(old.substrate)
+	switch {
+	case len(diffs) == 0 || j.host.Commit == "" || old.record.Commit != j.host.Commit || j.host.Confirmed:
+		return ""
+	case old.record.Provisioning == provisioningStarted, j.node.MayReplace && !virtual:
+		return ""
+	case virtual && !j.node.MayReplace && j.node.router == nil:
+		return "" // whyHeld refuses it, and a commit alone would not help
+	}
+	return fmt.Sprintf(`its %s has changed without a commit; the next commit replaces the node, and so does "run --once --prune"`, diffs[0].Field)
 }

@@ -24,6 +24,8 @@ type retiredContainer struct {
 	// Record is the one that the container had as the node, with its fingerprint as Baseline.
 	Record record `json:"record"`
 	Image  string `json:"image"`
+	// RetiredBy is the commit that replaced or removed it.
+	RetiredBy string `json:"retired_by,omitempty"`
 	// RemoveImage is set if the agent fetched the image, and its resource is gone.
 	RemoveImage bool `json:"remove_image,omitempty"`
 }
@@ -71,7 +73,7 @@ func (c retiredContainer) find(ctx context.Context, host *step.Host) (*docker.Dr
 // retireContainer stops a container of the placement, and keeps it. One whose provisioners
 // did not finish is removed instead, since every retry would leave another.
 func (p *placement) retireContainer(ctx context.Context, id string) error {
-	c := retiredContainer{ID: id, Address: p.address, At: time.Now().UTC(), Record: *p.record}
+	c := retiredContainer{ID: id, Address: p.address, At: time.Now().UTC(), Record: *p.record, RetiredBy: p.host.Commit}
 	c.Record.Substrate, c.Record.Replacement, c.Record.Backoff = store(p.host, p.substrate), nil, nil
 	engine, node, err := c.find(ctx, p.host)
 	if node == nil {
@@ -92,12 +94,31 @@ func (p *placement) retireContainer(ctx context.Context, id string) error {
 	return engine.Retire(ctx, node)
 }
 
-// retiredForRollback returns the retired container that matches the declaration, if the run
-// goes back to an earlier revision.
+// predecessor returns the container that was the node when the host left the revision that it now
+// goes back to, or nil. If a fact has changed since, the declaration no longer tells which that is.
+func (j *job) predecessor() *retiredContainer {
+	if !j.host.Fallback || j.record.Commit == j.host.Commit {
+		return nil
+	}
+	for _, c := range allRetired(j.host) {
+		if c.Address != j.address {
+			continue
+		}
+		if c.Record.Commit != j.host.Commit || c.RetiredBy == j.host.Commit {
+			break
+		}
+		return &c
+	}
+	return nil
+}
+
+// retiredForRollback returns the retired container that is to be the node again, if the run goes
+// back to an earlier revision: the predecessor, or one that matches the declaration.
 func (j *job) retiredForRollback(ctx context.Context) (*retiredContainer, error) {
 	if !j.host.Fallback {
 		return nil, nil
 	}
+	predecessor := valueOf(j.predecessor()).ID
 	for _, c := range allRetired(j.host) {
 		substrate, _ := c.Record.Substrate.load(j.host)
 		if c.Address != j.address || substrate != j.substrate || j.have != nil && j.have.ID == c.ID {
@@ -107,7 +128,8 @@ func (j *job) retiredForRollback(ctx context.Context) (*retiredContainer, error)
 		if c.Record.Baseline.Imported {
 			want = j.node.importedFingerprint(j.host, want)
 		}
-		if have, _ := acceptImages(parseFingerprint(c.Record.Baseline.Fingerprint), want, j.images); len(j.node.differences(have, want)) > 0 {
+		have, _ := acceptImages(parseFingerprint(c.Record.Baseline.Fingerprint), want, j.images)
+		if c.ID != predecessor && len(j.node.differences(have, want)) > 0 {
 			continue
 		}
 		if _, node, err := c.find(ctx, j.host); err != nil || node != nil {

@@ -36,15 +36,15 @@ type Interface struct {
 	IP      string         `hpt:"ip,required" doc:"The router's address, with its prefix length."`
 }
 
-// node returns the node that implements the router. The methods below delegate to it.
+// node returns the node that implements the router, which Validate is the first to ask for. The
+// methods below delegate to it.
 func (r *Router) node() *Node {
 	if r.backing == nil {
-		r.backing = &Node{Substrate: r.Substrate, Image: r.Image, Routes: r.Routes, router: r}
+		r.backing = &Node{Self: r.Self, Substrate: r.Substrate, Image: r.Image, Routes: r.Routes, router: r}
 		for _, attachment := range r.Interfaces {
 			r.backing.Links = append(r.backing.Links, Link{Name: attachment.Name, Network: attachment.Network, IP: attachment.IP})
 		}
 	}
-	r.backing.Self = r.Self
 	return r.backing
 }
 

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
@@ -13,7 +12,7 @@ import (
 type Node struct {
 	step.Self
 	Substrate    step.Reference    `hpt:"substrate,required" to:"substrate" doc:"What runs the node."`
-	Image        step.Reference    `hpt:"image,required" to:"sysbox_image,data.sysbox_image" doc:"What the node is made from."`
+	Image        step.Reference    `hpt:"image,required,orpath" to:"sysbox_image,data.sysbox_image" doc:"What the node is made from. An image's source may stand here too, such as postgres:17, if it has a colon or a slash."`
 	GuestFamily  string            `hpt:"guest_family" enum:"linux" doc:"The family of the node's operating system."`
 	VCPUs        *int              `hpt:"vcpus" doc:"How many CPUs the node may use."`
 	Memory       string            `hpt:"memory" doc:"How much memory the node may use: MiB, or a size such as 2GiB."`
@@ -32,11 +31,8 @@ type Node struct {
 	accessPorts []wire.Port
 	onlyKernel  *Kernel
 	firewall    *firewall.Firewall
-	// assigned has the address of each link that declares none; see assignAddresses.
-	assigned map[string]netip.Prefix
-	// failedOn identifies the run in which a replacement last failed, so that the step's retries in
-	// that run skip the backoff.
-	failedOn *step.Host `kept:"-"`
+	// assigned is set only in the copy that withAddresses makes for a run.
+	assigned assignments `kept:"-"`
 }
 
 var (

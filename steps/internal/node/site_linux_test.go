@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,15 +31,19 @@ type site struct {
 	host *wiretest.Place
 	dir  string
 	env  []string
+	// program is the agent's binary.
+	program string
 	// printed is all that the agent has printed.
 	printed bytes.Buffer
 }
+
+var otherAgent = flag.String("agent", "", "run this `binary` in the benchmark, or as the release that is recorded")
 
 func newSite(t testing.TB) *site {
 	t.Helper()
 	dockertest.Need(t)
 	testhost.Need(t, "ip", "nft", "nsenter")
-	s := &site{t: t, repo: gittest.New(t), host: wiretest.NewPlace(t), dir: t.TempDir()}
+	s := &site{t: t, repo: gittest.New(t), host: wiretest.NewPlace(t), dir: t.TempDir(), program: testhost.Binary(t)}
 	gittest.Write(t, s.dir, map[string]string{"agent.toml": fmt.Sprintf("source = %q\n", s.repo.Bare)})
 	return s
 }
@@ -47,7 +52,7 @@ func (s *site) stateDir() string { return filepath.Join(s.dir, "state") }
 
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.WithoutCancel(s.t.Context()), "nsenter", append([]string{"--net=" + s.host.Path,
-		testhost.Binary(s.t), "--config", filepath.Join(s.dir, "agent.toml"), "--state-dir", s.stateDir()}, args...)...)
+		s.program, "--config", filepath.Join(s.dir, "agent.toml"), "--state-dir", s.stateDir()}, args...)...)
 	cmd.Dir, cmd.Env = s.dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir}, s.env...)
 	return cmd
 }

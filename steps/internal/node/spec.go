@@ -128,7 +128,7 @@ func (n *Node) wireLink(l Link) wire.Link {
 	}
 	link.IP, _ = parsePrefix(l.IP)
 	if l.IP == "" {
-		link.IP = cmp.Or(n.assigned[l.Name], link.Network.CIDR)
+		link.IP = cmp.Or(n.assigned[nodeLink{n.Address, l.Name}], link.Network.CIDR)
 	}
 	if l.Gateway != "" {
 		link.Gateway, _ = parseIP(l.Gateway)

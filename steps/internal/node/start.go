@@ -69,7 +69,7 @@ func (j *job) repair(ctx context.Context, restart bool) error {
 			return err
 		}
 	}
-	if !j.have.Running && !j.imported() {
+	if j.needsStart() {
 		if _, err := j.stopConflicting(ctx, j.have.Volumes, false); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (j *job) repair(ctx context.Context, restart bool) error {
 		}
 		j.have.Running = false
 	}
-	if j.have.Running || restart || !j.imported() {
+	if j.have.Running || restart || j.needsStart() {
 		if err := j.start(ctx); err != nil {
 			return err
 		}
@@ -98,7 +98,8 @@ func (j *job) finish(ctx context.Context) error {
 	if err := j.node.firewall.ArchivePolicy(j.host); err != nil { // its own step is skipped if a provisioner fails
 		return err
 	}
-	err := j.saveApplied()
+	j.noteApplied()
+	err := j.record.save(j.host, j.address)
 	if err == nil && j.record.Provisioning == provisioningPending {
 		err = j.provision(ctx)
 	}
@@ -108,9 +109,9 @@ func (j *job) finish(ctx context.Context) error {
 	return j.awaitHealthy(ctx)
 }
 
-func (j *job) saveApplied() error {
+func (j *job) noteApplied() {
 	j.record.Substrate, j.record.Applied, j.record.Volumes = store(j.host, j.substrate), store(j.host, j.want), j.have.Volumes
-	return j.record.save(j.host, j.address)
+	j.record.Commit = j.host.Commit
 }
 
 // hasHealthCheck ignores a health check that only the image has.

@@ -43,6 +43,9 @@ func (n *Node) Validate() error {
 func (n *Node) validateImage(f *problems, attribute string, reference step.Reference) {
 	image, known := reference.Target.(imageSource)
 	if !known {
+		if reference.Path.Text != "" {
+			n.imageRef(attribute, reference, "").declared.validateReference(f, attribute)
+		}
 		return
 	}
 	ours, its := n.substrate(), image.declared().substrate()

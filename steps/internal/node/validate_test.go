@@ -79,6 +79,10 @@ resource "sysbox_node" "sound" {
 `
 
 const wrongAlone = `
+resource "sysbox_node" "inline" {
+  substrate = "docker"
+  image     = "Postgres::17" # write NAME[:TAG]
+}
 resource "sysbox_image" "wrong" {
   substrate    = "libvirt"
   kind         = "oci"        # libvirt takes images of kind qcow2

@@ -37,12 +37,16 @@ const (
 	gateIdle   = "--hpt-agent-idle"
 )
 
+// gateSignalTarget is where the links in gateSignal lead. Each run reads it for every container,
+// one folder at a time, so the shorter walk counts.
+const gateSignalTarget = "/sys/devices/virtual/net/lo/ifalias"
+
 const self = "/proc/self/exe"
 
 func gated(have *container.InspectResponse) bool { return have.Config.Labels[gateLabel] != "" }
 
 func gateIsOpen(have *container.InspectResponse) bool {
-	alias, _ := readInside(have, gateSignal) // if unreadable, the gate is opened again, which is harmless
+	alias, _ := readInside(have, gateSignalTarget) // if unreadable, the gate is opened again, which is harmless
 	return strings.TrimSpace(string(alias)) == gateOpen
 }
 

@@ -55,6 +55,8 @@ type Recipe struct {
 	Volumes []string
 	// Programs are copied from this machine, with their libraries.
 	Programs []string
+	// Scripts are further programs for the shell, by name.
+	Scripts map[string]string
 }
 
 // An Image is unique to the test that built it, which removes it and its containers.
@@ -76,7 +78,7 @@ func Load(t testing.TB, recipe Recipe) Image {
 func Build(t testing.TB, recipe Recipe) Image {
 	t.Helper()
 	name := "hpt-test-" + strings.ToLower(rand.Text()[:10]) + ":1"
-	files := layer(t, recipe.Programs)
+	files := layer(t, recipe)
 	volumes := map[string]struct{}{}
 	for _, path := range recipe.Volumes {
 		volumes[path] = struct{}{}
@@ -113,7 +115,7 @@ func Build(t testing.TB, recipe Recipe) Image {
 	return image
 }
 
-func layer(t testing.TB, programs []string) []byte {
+func layer(t testing.TB, recipe Recipe) []byte {
 	var files bytes.Buffer
 	p := packer{t, tar.NewWriter(&files)}
 	busybox, err := exec.LookPath("busybox")
@@ -129,8 +131,11 @@ func layer(t testing.TB, programs []string) []byte {
 	must(t, p.WriteHeader(&tar.Header{Name: "tmp/", Typeflag: tar.TypeDir, Mode: 0o1777}))
 	p.file("etc/passwd", []byte("root:x:0:0::/root:/bin/sh\nsshd:x:100:100::/:/bin/false\napp:x:1000:1000::/tmp:/bin/sh\n"))
 	p.file("etc/shadow", []byte("root:!:::::::\n"))
+	for name, script := range recipe.Scripts {
+		p.file("bin/"+name, []byte("#!/bin/sh\n"+script+"\n"))
+	}
 	copied := map[string]bool{}
-	for _, program := range programs {
+	for _, program := range recipe.Programs {
 		path, err := exec.LookPath(program)
 		must(t, err)
 		libraries, err := exec.CommandContext(t.Context(), "ldd", path).Output()
