@@ -132,7 +132,9 @@ func languageGrowth() []growthCase {
 		computing("Contains", "[for x in local.l : contains(local.l, x)]"),
 		computing("Conditional", "[true ? local.m : {}, true ? local.l : []]"),
 		computing("ConditionalInALoop", "[for x in local.l : (x != \"\" ? local.m : {})[x].uid]"),
-		computing("Conversions", `[join(",", local.l), sort(local.l), toset(values(local.m)), tomap(local.m), distinct(local.l), setunion(local.l, ["a"]), compact(local.l)]`),
+		computing("Conversions", `[join(",", local.l), sort(local.l), tolist(values(local.m)), tomap(local.m), distinct(local.l), compact(local.l)]`),
+		computing("SetsOfStrings", `[toset(local.l), setunion(local.l, ["a"])]`),
+		computing("SetOfObjects", "length(toset(values(local.m)))"),
 		computing("Collections", `[merge([for x in local.l : {(x) = 1}]...), concat([for x in local.l : [x]]...), flatten(values(local.m)[*].groups), zipmap(local.l, local.l), formatlist("%s", local.l)]`),
 		computing("Encodings", "[jsondecode(jsonencode(local.m)), yamldecode(yamlencode(local.m))]"),
 		compiling("TypedVariable", 1000, func(size int) files {
