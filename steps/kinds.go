@@ -19,6 +19,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/steps/internal/node"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/network"
 	"github.com/hpt-agent/hpt-agent/steps/internal/pkg"
+	"github.com/hpt-agent/hpt-agent/steps/internal/reboot"
 	"github.com/hpt-agent/hpt-agent/steps/internal/scripted"
 	"github.com/hpt-agent/hpt-agent/steps/internal/service"
 	"github.com/hpt-agent/hpt-agent/steps/internal/setting"
@@ -53,6 +54,7 @@ func Kinds() []*step.Kind {
 		service.Kind(),
 		job.TimerKind(),
 		job.CronKind(),
+		reboot.Kind(),
 		check.Kind(),
 		node.ImageKind(),
 		node.KernelKind(),

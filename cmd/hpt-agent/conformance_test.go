@@ -55,9 +55,9 @@ func readFixture(t *testing.T, kind string) fixture {
 }
 
 // changingKinds leaves out those that only judge the host, and so have no drift to mend, and
-// resources, which need a substrate and have a suite of their own.
+// resources and reboots, which have tests of their own.
 func changingKinds() []*step.Kind {
-	return slices.DeleteFunc(steps.Kinds(), func(kind *step.Kind) bool { return kind.HealthCheck || kind.Resource })
+	return slices.DeleteFunc(steps.Kinds(), func(kind *step.Kind) bool { return kind.HealthCheck || kind.Resource || kind.EndsRun })
 }
 
 func TestEveryKindHasAFixture(t *testing.T) {

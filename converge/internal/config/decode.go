@@ -249,6 +249,7 @@ func (d *stepDecoder) setCommon(settings *common) {
 			chosen.field.Set(settings, chosen.value)
 		}
 		d.setLifecycle(chosen, *settings)
+		d.checkDisruptive(chosen, *settings)
 		if chosen.field.Name == "sensitive" && chosen.value.IsKnown() {
 			n.step.Public = !chosen.failed() && !settings.Sensitive
 		}
@@ -262,5 +263,6 @@ func (d *stepDecoder) setCommon(settings *common) {
 	s := n.step
 	s.ContinueOnFailure, s.Sensitive = settings.OnFailure == "continue", settings.Sensitive
 	s.Prune, s.PreventDestroy = settings.Prune, settings.Lifecycle.PreventDestroy
+	s.Disruptive = settings.Disruptive || n.kind.EndsRun
 	s.Retries, s.RetryDelay, s.Timeout = settings.Retries, settings.RetryDelay, settings.Timeout
 }

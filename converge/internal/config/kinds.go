@@ -25,6 +25,7 @@ type common struct {
 	RetryDelay time.Duration `hpt:"retry_delay,public" default:"5s" doc:"Wait between tries."`
 	Timeout    time.Duration `hpt:"timeout,public" default:"30m" doc:"Time after which a try is ended."`
 	Prune      bool          `hpt:"prune,public" default:"false" doc:"Remove what the agent created, once no step declares it; true by default for firewall rules, and for nodes and their kin. Writing false also leaves in effect the access that a user or group step has granted."`
+	Disruptive bool          `hpt:"disruptive,public" doc:"Make a change or refresh only inside the window of hpt::disruption, and with one of its leases."`
 	Lifecycle  lifecycle     `hpt:"lifecycle,public" doc:"Limits on what may happen to the thing."`
 	Override   bool          `hpt:"override,public" default:"false" doc:"Let this block replace the dest or command that a sibling file gives the step."`
 	Sensitive  bool          `hpt:"sensitive,public" default:"false" doc:"Hide the step's values, diffs and output; true by default if the step holds text from a private file on the host. False, if written, shows the diff of a private file too."`

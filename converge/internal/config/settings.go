@@ -29,6 +29,7 @@ func (sr *settingsReader) readSettings(compiled *desired.State) {
 	compiled.Rollback = sr.hieraSetting("hpt::rollback", &schema.Field{Name: "value", Type: schema.Bool, Public: true}, cty.True).True()
 	compiled.Lifeline = sr.durationOrFalse("hpt::lifeline", "2m")
 	compiled.Probation = sr.durationOrFalse("hpt::probation", "10m")
+	compiled.Disruption = sr.disruptionPolicy()
 }
 
 // durationOrFalse returns 0 for false.

@@ -66,6 +66,10 @@ func (r *run) prune(ctx context.Context) (bool, error) {
 		if reason := r.neededByRemaining(o.record, remaining); reason != "" && o.result != Held && !r.stopped {
 			o.markHeld(reason)
 		}
+		// What was to take the thing's place may be what waits.
+		if other := r.ownWaiter(len(r.tasks) + 1); other != nil && o.result != Held && !r.takesBack(o.task) {
+			r.putOff(o.task, wait{own: true}, "it is removed after the change of "+string(other.Address))
+		}
 		if o.result == Held && o.Kind.Revoke != nil && o.record.Note != "" {
 			o.err = stillHasAccess(o.record.Thing, o.err) // its step left before grants had records of their own
 		}
@@ -188,7 +192,7 @@ func (r *run) orphanOf(record state.Prunable, created bool) (orphan, bool) {
 	if impl == nil {
 		return orphan{}, false
 	}
-	return orphan{r.taskFor(record, &desired.Step{Kind: kind, Impl: impl, Timeout: pruneTimeout}), record}, true
+	return orphan{r.taskFor(record, &desired.Step{Kind: kind, Impl: impl, Timeout: pruneTimeout, Disruptive: record.Disruptive}), record}, true
 }
 
 // taskFor returns the task that runs removal in the name of the step that left a record.

@@ -21,7 +21,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 		r.awaitInPlace(ctx, t)
 		return
 	}
-	if t.blocked() || t.result == Pending || t.result == Held || r.interrupted(ctx) {
+	if t.blocked() || t.result == Pending || t.result == Held || t.wait != nil && !t.isLast || r.interrupted(ctx) {
 		return
 	}
 	dependencies := r.dependencies(t)
@@ -42,6 +42,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 	turn := step.Turn{Address: string(t.Address), Applied: t.applied && !r.Plan, Memo: r.Store.Memo(t.Kind.Name)}
 	turn.Settled = turn.Applied && (t.seen == len(r.changes) || t.repairs == maxRepairs)
 	turn.Causes, turn.Notified = r.refreshDue(t)
+	turn.Last, t.behind = t.isLast, r.prerequisite(t)
 	if r.Plan && t.result != "" && !turn.Notified {
 		return // a plan has changed nothing, so a second look would see the same
 	}
@@ -122,6 +123,9 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 	}
 	turn.Digest = t.digest
 	change, err := r.check(ctx, t, turn)
+	if err != nil && r.mayPassLater(t, err) {
+		return nil
+	}
 	if err != nil {
 		if since := addresses(r.changes[t.seen:], t); turn.Applied && since != "" {
 			return fmt.Errorf("%w (since it ran, these changed the host: %s)", err, since)
@@ -132,6 +136,9 @@ func (r *run) attempt(ctx context.Context, t *task, turn step.Turn) error {
 	if change.Action != "" {
 		if r.changeWaits(t, turn, change) {
 			return errBehindBarrier
+		}
+		if held, err := r.holdBack(t, turn, change); held {
+			return err
 		}
 		if !turn.Notified && t.repairs == maxRepairs {
 			return conflictError(addresses(r.changes[t.seen:], t))
