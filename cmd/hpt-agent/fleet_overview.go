@@ -34,7 +34,7 @@ func (v fleetView) standingOf(h converge.FleetHost) standing {
 		return hostFailing
 	case h.Result == converge.Paused || h.Pin != nil || h.ReportOnly:
 		return hostOnHold
-	case h.Revision != v.Newest:
+	case h.Revision != v.Newest || h.Waiting:
 		return hostBehind
 	}
 	return hostCurrent
@@ -167,7 +167,7 @@ func (v fleetView) rings() (rings []ringProgress) {
 		r := ring(h.Ring)
 		r.Hosts, r.After = r.Hosts+1, cmp.Or(r.After, h.After)
 		r.Standings[v.standingOf(h)]++
-		if h.Revision == v.Newest && h.Working && !h.Silent && !h.ReportOnly {
+		if h.Revision == v.Newest && h.Working && !h.Waiting && !h.Silent && !h.ReportOnly {
 			r.OnNewest++
 		}
 	}

@@ -18,6 +18,7 @@ func TestHeadlineSaysAllIsWellOnlyIfItIs(t *testing.T) {
 		{``, ``, toneGood, "All is well"},
 		{`, "repairs": [{"step": "file.a"}]`, ``, toneGood, "All is well"},
 		{`, "revision": "old"`, ``, toneBusy, "Rolling out, 1 host to go"},
+		{`, "waiting": true`, ``, toneBusy, "Rolling out, 1 host to go"},
 		{`, "revision": "old", "pin": {}`, ``, toneGood, "Nothing is failing, 1 host on hold"},
 		{`, "result": "from_a_later_release"`, ``, toneBad, "1 host failing"},
 		{`, "result": "paused", "failures": [{}]`, ``, toneBad, "1 host failing"},
