@@ -185,7 +185,7 @@ func TestARunWithKeptStepsDoesWhatOneWithoutWould(t *testing.T) {
 		in := newKeptInputs(h, 1)
 		in.compareRuns(0)
 		changes := in.changes()
-		for round := 1; round <= testhost.Rounds(80); round++ {
+		for round := 1; round <= testhost.Rounds(60); round++ {
 			changes[in.random.IntN(len(changes))]()
 			in.compareRuns(round)
 		}

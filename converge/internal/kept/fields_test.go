@@ -23,7 +23,6 @@ func TestEveryInputIsChecked(t *testing.T) {
 			"private, otherFilesUnchanged": "Files Environment Keys HostKey",
 			"exportsUnchanged":             "Exports",
 			"canAskAgain":                  "DataSources",
-			"exportsUnchanged":             "Exports",
 			"it follows from the others":   "HieraKeys",
 		},
 		reflect.TypeFor[config.Options](): {
