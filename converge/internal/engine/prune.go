@@ -46,7 +46,7 @@ func (o orphan) isDone() bool { return o.result == OK || o.result == Removed || 
 // prune removes, dependents and then the last declared first, what no step declares any more.
 // It reports whether it removed anything.
 func (r *run) prune(ctx context.Context) (bool, error) {
-	declared := declaredBy(r.Steps)
+	declared := r.declared()
 	orphans, done := r.orphans(declared)
 	remaining := r.remaining()
 	orphans = slices.DeleteFunc(orphans, func(o orphan) bool {
@@ -233,10 +233,24 @@ func (r *run) hasOtherName(thing step.Thing, declared map[step.Thing]bool) bool 
 func declaredBy(steps []*desired.Step) map[step.Thing]bool {
 	declared := make(map[step.Thing]bool, len(steps))
 	for _, s := range steps {
-		footprint := step.FootprintOf(s.Impl)
-		for _, thing := range slices.Concat(footprint.Claims, footprint.Edits, footprint.Makes) {
+		addDeclared(declared, step.FootprintOf(s.Impl))
+	}
+	return declared
+}
+
+// declared is declaredBy for the run's own steps, whose footprints are at hand.
+func (r *run) declared() map[step.Thing]bool {
+	declared := make(map[step.Thing]bool, len(r.tasks))
+	for _, t := range r.tasks {
+		addDeclared(declared, t.footprint)
+	}
+	return declared
+}
+
+func addDeclared(declared map[step.Thing]bool, footprint step.Footprint) {
+	for _, things := range [][]step.Thing{footprint.Claims, footprint.Edits, footprint.Makes} {
+		for _, thing := range things {
 			declared[thing] = true
 		}
 	}
-	return declared
 }

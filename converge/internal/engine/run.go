@@ -170,7 +170,7 @@ func newRun(options Options) *run {
 	r.Host.Warn = func(message string) { r.current.warn(message) }
 	r.Host.Key = r.Store.Key()
 	r.Host.Declared = sync.OnceValue(func() []step.Thing {
-		declared := declaredBy(r.Steps)
+		declared := r.declared()
 		return slices.AppendSeq(r.heldPaths(declared), maps.Keys(declared))
 	})
 	r.Host.StepAt, r.Host.Orphans = r.stepAt, r.orphanedResources

@@ -87,9 +87,9 @@ func (r *run) dependencies(t *task) []*task {
 
 func (r *run) withRetries(ctx context.Context, t *task, turn step.Turn) error {
 	for try := 0; ; try++ {
-		limited, cancel := context.WithTimeoutCause(ctx, t.Timeout, timeoutError(t.Timeout))
+		limited := withStepTimeout(ctx, t.Timeout)
 		err := r.attempt(limited, t, turn)
-		cancel()
+		limited.finish()
 		if err == nil || r.Plan || try == t.Retries || errors.Is(err, errBehindBarrier) || r.interrupted(ctx) {
 			return err
 		}

@@ -97,7 +97,7 @@ func readingAll(t *testing.T) *host {
 	gittest.Write(t, h.dir, map[string]string{
 		"age.key": key, "text": "text-of-the-host", "folder/a": "",
 		"repo/hiera.yaml":       "version: 5\nhierarchy:\n  - {name: all, path: common.yaml, lookup_key: eyaml_lookup_key}\n",
-		"repo/data/common.yaml": "password: " + encrypted + "\n",
+		"repo/data/common.yaml": "hpt::disruption: {window: 'Sun 02:00-05:00'}\npassword: " + encrypted + "\n",
 		"repo/site.hcl": strings.ReplaceAll(`
 variable "v" {}
 export "backend" { value = { weight = 8.0 } }

@@ -86,6 +86,8 @@ func (d *decoder) value(v reflect.Value) {
 		v.SetFloat(math.Float64frombits(d.number()))
 	case kind == reflect.Struct:
 		d.fields(v)
+	case kind == reflect.Array:
+		d.list(v)
 	case kind == reflect.Slice, kind == reflect.Map:
 		d.collection(v)
 	default:
@@ -108,9 +110,13 @@ func (d *decoder) collection(v reflect.Value) {
 		}
 	default:
 		v.Set(reflect.MakeSlice(v.Type(), length, length))
-		for i := range length {
-			d.value(v.Index(i))
-		}
+		d.list(v)
+	}
+}
+
+func (d *decoder) list(v reflect.Value) {
+	for i := range v.Len() {
+		d.value(v.Index(i))
 	}
 }
 

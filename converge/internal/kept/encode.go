@@ -143,6 +143,8 @@ func (e *encoder) value(v reflect.Value) {
 		e.count(nilPointer)
 	case kind == reflect.Interface && v.Elem().Kind() == reflect.Pointer && !v.Elem().IsNil():
 		e.pointer(v.Elem(), true)
+	case kind == reflect.Array:
+		e.list(v)
 	case kind == reflect.Slice, kind == reflect.Map:
 		e.collection(v)
 	default:
@@ -157,9 +159,7 @@ func (e *encoder) collection(v reflect.Value) {
 	}
 	e.count(v.Len() + 1)
 	if v.Kind() == reflect.Slice {
-		for i := range v.Len() {
-			e.value(v.Index(i))
-		}
+		e.list(v)
 		return
 	}
 	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
@@ -168,6 +168,12 @@ func (e *encoder) collection(v reflect.Value) {
 		element.SetIterValue(entries)
 		e.value(key)
 		e.value(element)
+	}
+}
+
+func (e *encoder) list(v reflect.Value) {
+	for i := range v.Len() {
+		e.value(v.Index(i))
 	}
 }
 

@@ -102,6 +102,8 @@ func TestNodesComeBackAsTheyWere(t *testing.T) {
 	wantRoundTrip(t, h)
 }
 
+func TestSecretsAndSettingsComeBackAsTheyWere(t *testing.T) { wantRoundTrip(t, readingAll(t)) }
+
 func TestValuesComeBackAsTheyWere(t *testing.T) {
 	doubtful := cty.NumberFloatVal(1.1).Mark(&doubt.Doubt{Kind: doubt.Number, Written: "1.10", Decoded: cty.True})
 	for _, value := range []cty.Value{

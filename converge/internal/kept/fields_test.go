@@ -83,13 +83,13 @@ func TestEveryFieldOfTheStepsIsCarried(t *testing.T) {
 		case reflect.Map:
 			walk(of.Key(), at)
 			walk(of.Elem(), at)
-		case reflect.Pointer, reflect.Slice:
+		case reflect.Pointer, reflect.Slice, reflect.Array:
 			walk(of.Elem(), at)
 		case reflect.Interface:
 			if of.NumMethod() == 0 || !slices.ContainsFunc(made, func(one reflect.Type) bool { return one.Implements(of) }) {
 				t.Errorf("%s is a %s, which no kind makes", at, of)
 			}
-		case reflect.Func, reflect.Chan, reflect.Array, reflect.UnsafePointer, reflect.Complex64, reflect.Complex128:
+		case reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Complex64, reflect.Complex128:
 			t.Errorf(`%s, a %s, cannot be carried; if the kind's New sets it for good, tag it kept:"-"`, at, of)
 		default:
 		}
