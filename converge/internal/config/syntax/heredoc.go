@@ -112,9 +112,10 @@ func findIndent(tokens hclsyntax.Tokens) (starts []int, indent int, plain bool) 
 	startsLine, depth := true, 0
 	for i := 1; i < len(tokens)-1; i++ {
 		token := tokens[i]
-		if token.Type == hclsyntax.TokenTemplateSeqEnd {
+		switch token.Type {
+		case hclsyntax.TokenTemplateSeqEnd:
 			depth--
-		} else if token.Type == hclsyntax.TokenTemplateInterp || token.Type == hclsyntax.TokenTemplateControl {
+		case hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
 			if depth++; startsLine {
 				return nil, 0, true
 			}
