@@ -1,8 +1,7 @@
 package gitrepo
 
 import (
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -27,12 +26,14 @@ func (c Cache) Caption(revision string, keep bool) (Caption, bool) {
 	if !ok {
 		return Caption{}, false
 	}
-	name := MetadataName(revision, captionMetadata)
+	trees := c.list(treesDir)
+	at := slices.IndexFunc(trees, func(tree string) bool { return revisionOf(tree) == revision })
+	if at < 0 {
+		return Caption{}, false
+	}
+	name := MetadataName(trees[at], captionMetadata)
 	if caption, found := ReadMetadata[Caption](c, name); found {
 		return caption, true
-	}
-	if _, err := os.Stat(filepath.Join(c.Dir, filepath.Dir(name))); err != nil {
-		return Caption{}, false
 	}
 	for repo := range c.mirrors() {
 		commit, err := repo.commit(hash)
