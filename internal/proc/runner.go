@@ -53,6 +53,9 @@ type Command struct {
 	// the process list nor the disk. With Started, its children can read it at $0
 	// even if they inherit no descriptors.
 	Script []byte
+	// Plain, if set, is the program and the arguments that are all that Script starts. It
+	// saves starting a shell, which costs about as much as the program.
+	Plain []string
 	// Dir defaults to /.
 	Dir string
 	// Env holds NAME=value pairs that override the clean environment.
@@ -96,6 +99,9 @@ func (r *Runner) Run(ctx context.Context, command Command) (string, error) {
 		}
 		defer input.Close()
 		command.Stdin = input
+	}
+	if output, started, err := r.runPlain(ctx, command); started {
+		return output, err
 	}
 	cmd, err := r.prepare(command)
 	if err != nil {

@@ -42,9 +42,6 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 		if !r.mayShareChange(next, t) {
 			break
 		}
-		if r.isDisruptive(next) && !r.isDisruptive(t) || next.wait != nil || r.prerequisite(next) != nil {
-			break
-		}
 		if r.byTarget[next.target][0] != next {
 			continue // an earlier step asks for the same
 		}
@@ -69,7 +66,8 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 // mayShareChange reports whether next's change may be made in first's turn.
 func (r *run) mayShareChange(next, first *task) bool {
 	waits := next.excluded || r.isHeld(next) || r.waitsForBarrier(next) || next.blocked() || r.dependsOnBatch(next, first)
-	return next.Kind == first.Kind && !waits && !next.applied && next.Lenient == nil
+	needsLeave := r.isDisruptive(next) && !r.isDisruptive(first) || next.wait != nil || r.prerequisite(next) != nil
+	return next.Kind == first.Kind && !waits && !needsLeave && !next.applied && next.Lenient == nil
 }
 
 // dependsOnBatch reports whether next depends on a step that has failed, or that would

@@ -113,7 +113,7 @@ func (e *Exec) runGuard(ctx context.Context, host *step.Host, attribute, script 
 		return false, err
 	}
 	warnIfRepoIsUnreadable(host, command.User, script)
-	command.Script, command.Polls = []byte(script), shell.Polls(script, nil)
+	command.Script, command.Plain, command.Polls = []byte(script), shell.Plain(script), shell.Polls(script, nil)
 	_, err = host.Proc.Run(ctx, command)
 	var exit *proc.ExitError
 	switch {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
@@ -38,12 +39,17 @@ func parseMarker(line string) (marker, bool) {
 		return marker{}, false
 	}
 	for _, word := range []string{beginWord, endWord} {
-		if comment, name, found := strings.Cut(line, word); found && len(strings.Fields(comment)) == 1 {
+		if comment, name, found := strings.Cut(line, word); found && isOneWord(comment) {
 			name = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(name), "-->"), "*/")
 			return marker{name: strings.TrimSpace(name), begins: word == beginWord}, true
 		}
 	}
 	return marker{}, false
+}
+
+func isOneWord(text string) bool {
+	word := strings.TrimSpace(text)
+	return word != "" && !strings.ContainsFunc(word, unicode.IsSpace)
 }
 
 func (f textFile) findMarkers() []marker {
@@ -141,6 +147,9 @@ func (f textFile) join() []byte { return f.apply(edit{}) }
 
 // outsideBlocks moves a place for new lines up or down out of the block that it is in, if any.
 func (f textFile) outsideBlocks(at int, up bool) int {
+	if at == len(f.lines) {
+		return at
+	}
 	markers := f.findMarkers()
 	next := slices.IndexFunc(markers, func(m marker) bool { return m.index >= at })
 	switch {
