@@ -206,7 +206,7 @@ func (d *deployment) definition(ctx context.Context, compiled runenv.Compiled, s
 func sameWork(a, b *desired.Step) bool {
 	work := func(s *desired.Step) []desired.Attribute {
 		return slices.DeleteFunc(slices.Clone(s.Attributes), func(a desired.Attribute) bool {
-			return slices.Contains([]string{"when", "depends_on", "notify", "watch", "on_failure", "retries", "retry_delay", "timeout", "prune"}, a.Name)
+			return slices.Contains([]string{"when", "depends_on", "notify", "watch", "on_failure", "retries", "retry_delay", "timeout", "prune", "disruptive"}, a.Name)
 		})
 	}
 	return slices.EqualFunc(work(a), work(b), func(a, b desired.Attribute) bool { return a.Name == b.Name && a.Value.RawEquals(b.Value) })

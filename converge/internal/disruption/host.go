@@ -149,7 +149,7 @@ func (h *Host) take(ctx context.Context, p Policy, now Instant) Wait {
 }
 
 func refusal(m move, p Policy) Wait {
-	wait := Wait{For: ForLease, group: m.claim.Group, Reason: fmt.Sprintf("it waits for a lease of group %q, which has %d", m.claim.Group, m.claim.Max)}
+	wait := Wait{For: ForLease, group: m.claim.Group, Reason: fmt.Sprintf("it waits for a lease of group %q, whose max is %d", m.claim.Group, m.claim.Max)}
 	if m.claim.Group != p.Group {
 		wait.Reason += ", and which this host was in before"
 	}
