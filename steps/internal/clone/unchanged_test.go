@@ -17,7 +17,7 @@ func TestAUsersCloneIsReadOnlyWhereItMayHaveChanged(t *testing.T) {
 	}
 	s, cache := newSite(t), statcache.New()
 	s.repo.Commit(files{"d/f": "1", "g": "2"})
-	shell(t, "useradd -m app")
+	shell(t, "useradd -m app; mkdir /tmp/site")
 	s.User, s.Dest, s.host.FS.StatCache = "app", "/tmp/site/app/clone", cache // a volume, since Docker may keep the rest on FUSE
 	s.converges(step.Create)
 	index, err := os.Stat(s.Dest + "/.git/index")
