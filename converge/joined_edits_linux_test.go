@@ -91,3 +91,21 @@ func TestJoinedEditsDoWhatSingleOnesWould(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedWriteBlamesTheOneStep(t *testing.T) {
+	dir := t.TempDir()
+	agent := &Agent{StateDir: dir + "/state", ConfigFile: dir + "/agent.toml"}
+	site, settings := "", fmt.Sprintf("source = %q\n", dir)
+	for _, line := range []string{"# first", "this breaks the agent config", "# last"} {
+		site += fmt.Sprintf("[[line]]\ndest = %q\nline = %q\n", agent.ConfigFile, line)
+	}
+	gittest.Write(t, dir, map[string]string{"agent.toml": settings, "site.toml": site})
+	var results []string
+	for _, s := range agent.Apply(t.Context(), dir+"/site.toml").Steps {
+		results = append(results, strings.TrimSpace(string(s.Result)+" "+s.Action))
+	}
+	edited, _ := os.ReadFile(agent.ConfigFile)
+	if want := []string{"changed create", "failed create", "skipped"}; !slices.Equal(results, want) || string(edited) != settings+"# first\n" {
+		t.Errorf("got %q, and the file holds %q", results, edited)
+	}
+}
