@@ -288,3 +288,23 @@ func TestAPinnedHostFollowsExportsThoughItFails(t *testing.T) {
 	site.web("web2", "10.0.0.2")
 	lb.wantFailure("10.0.0.1 10.0.0.2", "check.well")
 }
+
+func TestAnOddValueDoesNotCountAgainstTheFirstCommitThatReadsIt(t *testing.T) {
+	t.Parallel()
+	site := newRingSite(t, map[string]string{"canary": "{ring: canary}"})
+	site.push(ringConfig("none"))
+	lb := site.host("lb", "canary")
+	lb.want("none", "")
+	for host, value := range map[string]string{"web1": `"10.0.0.1"`, "web2": `{"not":"text"}`, "web3": `"10.0.0.3"`} {
+		site.s3.Put("fleet", "live/exports/backend/hosts/"+host+".json", `{"format":1,"value":`+value+`}`)
+	}
+	revision := site.push(balancerConfig)
+	for range 2 {
+		lb.wantFailure("10.0.0.1 10.0.0.3", "by web2 is held")
+	}
+	if marks := strings.Join(site.s3.Keys("fleet", "live/rings/"), " "); !strings.Contains(marks, revision+"/passed") {
+		t.Errorf("the marks are %s", marks)
+	}
+	site.web("web2", "10.0.0.2")
+	lb.want("10.0.0.1 10.0.0.2 10.0.0.3", "")
+}

@@ -18,6 +18,8 @@ type host struct {
 	*testing.T
 	dir  string
 	repo *gittest.Repo
+	// memory is what each run is given.
+	memory Memory
 
 	mu    sync.Mutex
 	reads map[string]int
@@ -54,7 +56,7 @@ func (h *host) run(mode Mode, status, motd string) *report.Report {
 		h.reads[name]++
 		return name, true
 	}
-	finished := Run(h.Context(), env, mode, Memory{}).Report
+	finished := Run(h.Context(), env, mode, h.memory).Report
 	if got, _ := os.ReadFile(h.dir + "/motd"); finished.Status != status || string(got) != motd {
 		h.Fatalf("motd holds %q, want %q and the status %s: %+v", got, motd, status, finished)
 	}

@@ -18,7 +18,7 @@ const (
 	Usual View = iota
 	// Latest has those too. It is for a new revision, which may be what they need.
 	Latest
-	// Used is what the last run had.
+	// Used is what the last run had. For a name that none has had, it is the values that look like most others.
 	Used
 	// Before is what the revision on probation began with.
 	Before
@@ -51,6 +51,8 @@ type Refusal struct {
 // values returns a view of what the bucket holds.
 func (t *Trial) values(view View, latest Values, now rollout.Instant) Values {
 	switch {
+	case t.Used == nil && view == Used:
+		return latest.ofCommonShape()
 	case t.Used == nil || view == Latest:
 		return latest
 	case view == Before && t.Before != nil:

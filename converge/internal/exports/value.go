@@ -55,6 +55,40 @@ func (v Values) differing(other Values) (hosts []string) {
 	return hosts
 }
 
+// ofCommonShape leaves out the values whose type is not that of more than half of them, if there is such a type.
+func (v Values) ofCommonShape() Values {
+	byShape := map[string]Values{}
+	for host, text := range v {
+		value, _ := Decode(text) // it was checked when it was read
+		shape := shapeOf(value)
+		if byShape[shape] == nil {
+			byShape[shape] = Values{}
+		}
+		byShape[shape][host] = text
+	}
+	for _, alike := range byShape {
+		if 2*len(alike) > len(v) {
+			return alike
+		}
+	}
+	return v
+}
+
+// shapeOf is the same for lists of any length.
+func shapeOf(value cty.Value) string {
+	switch value, _ = value.Unmark(); {
+	case value.IsNull():
+		return ""
+	case value.Type().IsObjectType():
+		shapes := map[string]string{}
+		for name, field := range value.AsValueMap() {
+			shapes[name] = shapeOf(field)
+		}
+		return fmt.Sprintf("%q", shapes)
+	}
+	return value.Type().FriendlyName()
+}
+
 // set takes the host out if value is empty.
 func (v Values) set(host, value string) {
 	if v[host] = value; value == "" {
