@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpt-agent/hpt-agent/converge/internal/rollout"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 // A command keeps no run waiting, so it gives the bucket longer.
@@ -23,7 +24,7 @@ func Halt(ctx context.Context, env *runenv.Env, query Query, reason string) (*ro
 	if err != nil {
 		return nil, err
 	}
-	halt := rollout.Halt{Reason: reason, By: runenv.Operator(), Since: time.Now().UTC()}
+	halt := rollout.Halt{Reason: secret.MaskURLs(reason), By: runenv.Operator(), Since: time.Now().UTC()}
 	// Only a ring with marks can open a gate, so those come before the slow reading of the reports.
 	marked, err := reader.rings(ctx)
 	if err == nil {

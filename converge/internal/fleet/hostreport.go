@@ -17,6 +17,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/doubt"
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 	"github.com/hpt-agent/hpt-agent/internal/proc"
+	"github.com/hpt-agent/hpt-agent/internal/secret"
 )
 
 const (
@@ -93,7 +94,7 @@ func (m *Member) rejection(run report.Run) *rollout.Rejection {
 
 // causeLine leaves out what a program printed, and later lines, which may quote a file.
 func (m *Member) causeLine(message string) string {
-	line, _, _ := strings.Cut(proc.WithoutQuote(m.env.Secrets.Redact(message)), "\n")
+	line, _, _ := strings.Cut(proc.WithoutQuote(secret.MaskURLs(m.env.Secrets.Redact(message))), "\n")
 	return report.Clip(line, maxCauseLength)
 }
 
