@@ -222,9 +222,9 @@ func TestPinNeedsNoSourceAndIsNotRolledBack(t *testing.T) {
 
 	gittest.Write(t, s.dir, map[string]string{"down": ""})
 	web.do("pin", "--previous")
-	web.want("1", "pinned")
+	web.wantFailure("1", "503")
 	gittest.Write(t, web.home, map[string]string{"unwell": ""})
-	if r := web.run(); r.Status != converge.Failed || r.Rollback != nil || web.version() != "1" {
+	if r := web.run(); r.Failed != 1 || r.Rollback != nil || web.version() != "1" {
 		t.Errorf("with a check that fails, the host has %q:\n%s", web.version(), r.stdout)
 	}
 
@@ -289,4 +289,19 @@ func TestPinOfAFolder(t *testing.T) {
 	}
 	web.do("unpin")
 	web.want("5", "")
+}
+
+func TestAPasswordInAReasonDoesNotReachTheBucket(t *testing.T) {
+	t.Parallel()
+	s := newRingSite(t, nil)
+	web, revision := s.host("web1", "none"), s.push(ringConfig("1"))
+	web.want("1", "")
+	const reason = "see https://ops:hunter2@graphs.example/web1"
+	for _, args := range [][]string{{"pin", revision}, {"pause"}, {"fleet", "halt"}} {
+		web.do(append(args, "--reason", reason)...)
+	}
+	web.run()
+	if shown := web.finish(web.agent("fleet", "--json")).stdout; strings.Contains(shown, "hunter2") || strings.Count(shown, "@graphs.example") < 3 {
+		t.Errorf("the bucket holds:\n%s", shown)
+	}
 }

@@ -28,6 +28,10 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	if !t.compiles() {
 		return applied{}, nil
 	}
+	revoked, err := d.revokeNewer(ctx, t.guarded.newer)
+	if err != nil {
+		return applied{outcome: revoked}, err
+	}
 	stored, taken := d.ledger.RollbackState(), t.record.Snapshot()
 	pruning, err := d.pruning(ctx, t, stored)
 	if err != nil {
@@ -48,12 +52,13 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 		}
 		d.watch(ctx, &options, t, stored)
 	}
+	keepRevoked(&options, stored.Ahead.Of(t.record.WithoutTrial().Snapshot()))
 	options.RolledBack = stored.Summary.Targets
 	d.admit(ctx, &options, t.compiled.Desired.Disruption)
 	changedBefore := d.ledger.NeedsProbe()
 	ctx, stopLooking := d.yieldToNewer(ctx, &options, taken)
 	defer stopLooking()
-	outcome := engine.Run(ctx, options)
+	outcome := withRevoked(engine.Run(ctx, options), revoked)
 	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption
 }
 

@@ -162,6 +162,9 @@ func (d *deployment) judge(before state.RollbackState, run rollback.Run) (judged
 func (d *deployment) reject(before, stored state.RollbackState) error {
 	position := d.ledger.Position()
 	enforced, _ := position.Revisions.Find(d.source.Identity())
+	if stored.Ahead.Own == enforced.Snapshot() {
+		stored.Ahead.Own = stored.Good // which must not grant again what a pin has revoked, either
+	}
 	position.Rollback, position.Revisions = stored, position.Revisions.Enforcing(enforced.WithoutTrial().At(stored.Good))
 	if probation, _ := before.Probation(); stored.Good != before.Good {
 		return d.ledger.Reopen(position, probation.Journal)

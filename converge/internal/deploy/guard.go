@@ -19,6 +19,8 @@ type guarded struct {
 	holds  map[step.Thing]withhold.Hold
 	// kept says why a pin neither changes nor removes each of some things.
 	kept map[step.Thing]string
+	// newer is set if a pinned host has a newer revision's revocations to take.
+	newer *newer
 	// postponed says why nothing is pruned yet.
 	postponed string
 }
@@ -42,7 +44,7 @@ func (d *deployment) guard(ctx context.Context, candidate revision.Candidate, t 
 	}
 
 	if t.pinned {
-		t.guarded = d.guardPinned(ctx, candidate.Running.WithoutTrial(), t)
+		t.guarded = d.guardPinned(ctx, candidate, t)
 		return t
 	}
 	withheld := d.withhold(ctx, candidate, t)

@@ -20,8 +20,8 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// A pin lies over the host's own revision, as a trial does. It moves neither the good nor the
-// verified revision, nor the place in a ring, so the host goes on from those when it ends.
+// A pin lies over the host's own revision, as a trial does. It moves neither the good
+// revision nor the place in a ring, so the host goes on from those when it ends.
 
 // readPin returns the pin that binds this run, or nil.
 func (d *deployment) readPin() (*state.OperatorPin, error) {
@@ -38,7 +38,8 @@ func (d *deployment) readPin() (*state.OperatorPin, error) {
 // resolvePinned is the Resolve stage under a pin. If the revision cannot be had, the host
 // stays on the one that it enforces.
 func (d *deployment) resolvePinned(ctx context.Context, poll revision.Poll) revision.Candidate {
-	candidate := revision.Candidate{Position: d.ledger.Position(), PinnedBy: &d.pin.Pin}
+	unpinned := d.pollPinned(ctx, poll)
+	candidate := revision.Candidate{SourceErr: unpinned.SourceErr, Tip: unpinned.Tip, Position: unpinned.Position, PinnedBy: &d.pin.Pin, Unpinned: &unpinned}
 	candidate.Running, _ = candidate.Position.Revisions.Find(d.source.Identity())
 	tree, err := d.source.PullPinned(ctx, *d.pin, poll)
 	if err != nil {
@@ -67,8 +68,8 @@ func (d *deployment) afterPin(ctx context.Context, candidate revision.Candidate)
 
 // guardPinned is guard for a pinned target, which it has leave access and data as they are
 // under the host's own revision.
-func (d *deployment) guardPinned(ctx context.Context, own state.Enforced, t target) guarded {
-	g := t.guarded
+func (d *deployment) guardPinned(ctx context.Context, candidate revision.Candidate, t target) guarded {
+	g, own := t.guarded, candidate.Running.WithoutTrial()
 	pinned, reached := d.configOf(t.compiled), undo.Config{}
 	if own.Snapshot() == t.record.Snapshot() {
 		reached = pinned
@@ -77,6 +78,13 @@ func (d *deployment) guardPinned(ctx context.Context, own state.Enforced, t targ
 	} else {
 		d.env.Warn("all that gives access or holds data is held, since there is nothing to compare it with: " + err.Error())
 		g.postponed = "the revision that the host ran before the pin does not compile"
+	}
+	if candidate.Unpinned != nil && t.only == nil {
+		known := reached
+		if known.Steps == nil {
+			known = pinned
+		}
+		g.newer = d.compileNewer(ctx, *candidate.Unpinned, known)
 	}
 	withheld := d.ledger.Withheld()
 	g.holds, g.kept = withheld.Holds(), undo.KeptUnderPin(pinned, reached)

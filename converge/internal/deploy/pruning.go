@@ -20,21 +20,25 @@ func (d *deployment) pruning(ctx context.Context, t target, stored state.Rollbac
 		}
 	}
 	flags := d.env.Options
-	// A variable or another ref, set by hand, makes a config that nobody pushed for this host.
-	byHand := len(flags.Vars) > 0 || d.source.OtherRef()
 	// A rollback is finished whatever has become of the source since.
 	upToDate := t.sourceAnswered && len(t.errors) == 0 || stored.Phase == rollback.Restoring
 	return &engine.Pruning{
 		Scope:      d.storedScope(),
 		Reads:      t.compiled.Desired.Inputs.HasRead,
-		Remove:     upToDate && (!byHand || flags.Prune),
-		Revoke:     !byHand || flags.Prune,
+		Remove:     upToDate && !d.isByHand(),
+		Revoke:     !d.isByHand(),
 		Limit:      t.compiled.Desired.PruneLimit,
 		Confirmed:  flags.Prune,
 		Withheld:   t.guarded.reasons(),
 		Postponed:  t.guarded.postponed,
 		StepsUnder: func(saved string) ([]*desired.Step, error) { return stepsUnder(ctx, d.env, t.compiled.Tree, saved) },
 	}, nil
+}
+
+// isByHand reports whether a variable or another ref makes a config that nobody pushed for this
+// host, and that the operator has not confirmed.
+func (d *deployment) isByHand() bool {
+	return (len(d.env.Options.Vars) > 0 || d.source.OtherRef()) && !d.env.Options.Prune
 }
 
 // storedScope returns this run's facts and scope as the ledger keeps them.

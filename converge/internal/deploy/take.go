@@ -44,6 +44,9 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 	}
 	if d.mode != Plan && candidate.SourceErr == nil {
 		keep := append(position.Rollout.Snapshots(), candidate.Tip, candidate.Offer.Tree.Revision)
+		if candidate.Unpinned != nil {
+			keep = append(keep, candidate.Unpinned.Offer.Tree.Revision, position.Rollback.Ahead.Revision)
+		}
 		if err := revision.Trim(d.env, d.durable, keep); err != nil {
 			d.env.Warn(err.Error())
 		}

@@ -32,9 +32,8 @@ func (r *run) listsToChange(ctx context.Context) (due []*task) {
 	if r.ListsAccess == nil || r.Host.Fallback {
 		return nil
 	}
-	isList := func(thing step.Thing) bool { return thing.Type == step.PathThing && r.ListsAccess(thing.Name) }
 	for _, t := range r.tasks {
-		if t.excluded || t.hasRun() || !t.touchesAny(isList) {
+		if t.excluded || t.hasRun() || !t.touchesAny(r.isList) {
 			continue
 		}
 		if t.result == Failed {
@@ -49,6 +48,10 @@ func (r *run) listsToChange(ctx context.Context) (due []*task) {
 		}
 	}
 	return due
+}
+
+func (r *run) isList(thing step.Thing) bool {
+	return thing.Type == step.PathThing && r.ListsAccess(thing.Name)
 }
 
 // lacksSupport reports whether t depends on a step that has not converged, or relies on one that failed.

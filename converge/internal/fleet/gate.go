@@ -32,6 +32,18 @@ func (m *Member) Gate(source *revision.Source, scope hieradata.Scope, dryRun boo
 	}
 }
 
+// GateAside is Gate for a host that will not take what it admits. Only a refusal is remembered,
+// which spares the next run a listing.
+func (m *Member) GateAside(source *revision.Source, scope hieradata.Scope) revision.Gate {
+	return func(ctx context.Context, tip runenv.Tree, running state.Enforced) revision.Offer {
+		aside := *m
+		aside.host.Memory = new(m.Memory())
+		offer := aside.Gate(source, scope, true)(ctx, tip, running)
+		m.host.Memory.Closed = aside.host.Memory.Closed
+		return offer
+	}
+}
+
 func (m *Member) admit(ctx context.Context, known *candidates, running state.Enforced, scope hieradata.Scope, dryRun bool) revision.Offer {
 	_, isCommit := gitrepo.Pinned(known.tip.Revision)
 	question := rollout.Question{

@@ -39,8 +39,10 @@ type Candidate struct {
 	Take bool
 	// Pin is to be stored if the host does take it.
 	Pin state.Pin
-	// PinnedBy is set if the operator has chosen the revision. The source is then not polled.
+	// PinnedBy is set if the operator has chosen the revision. Unpinned is then what the host
+	// would have had otherwise, if that is known.
 	PinnedBy *rollout.Pin
+	Unpinned *Candidate
 	// Running is empty on a host that enforces nothing yet.
 	Running state.Enforced
 	// Position has what the pull has shown, and is not stored yet.
@@ -66,6 +68,9 @@ func (s *Source) Resolve(ctx context.Context, position state.Position, poll Poll
 		return Candidate{SourceErr: err, Running: running, Position: position}
 	}
 	offer := gate(ctx, tip, running)
+	if s.Snapshot(tip) == position.Rollback.Ahead.Own && !s.OtherRef() {
+		position.Rollback.Ahead = state.Ahead{} // the source has taken the newer revisions back
+	}
 	take := false
 	if offer.Err == nil {
 		if s.Snapshot(tip) == position.Rollback.Good && !s.OtherRef() {

@@ -37,6 +37,25 @@ type RollbackState struct {
 	Pin       Pin       `json:"pin,omitzero"`
 	// Signed has the last few revisions that the host took under [verify].
 	Signed []Signed `json:"signed,omitempty"`
+	Ahead  Ahead    `json:"ahead,omitzero"`
+}
+
+// Ahead says how far a pinned host's revocations have gone beyond its own revision.
+type Ahead struct {
+	Own rollback.Revision `json:"own"`
+	// Revision is the last whose revocations were taken. Polled is the last that an upload has shown.
+	Revision string `json:"revision,omitempty"`
+	Polled   string `json:"polled,omitempty"`
+	// Things give access, and some revision since Own has them otherwise.
+	Things []step.Thing `json:"things,omitempty"`
+}
+
+// Of returns what counts for a host whose own revision is own.
+func (a Ahead) Of(own rollback.Revision) Ahead {
+	if a.Own != own {
+		return Ahead{Own: own}
+	}
+	return a
 }
 
 // Signed is a revision, and a digest of the keys that were listed when it passed [verify].

@@ -38,6 +38,17 @@ func KeptUnderPin(pinned, reached Config) map[step.Thing]string {
 	return kept
 }
 
+// ChangedAccess returns the things that give access, and that two revisions do not have alike.
+func ChangedAccess(older, newer Config) (things []step.Thing) {
+	for thing, reason := range KeptUnderPin(older, newer) {
+		if reason == pinnedAccess {
+			things = append(things, thing)
+		}
+	}
+	slices.SortFunc(things, func(a, b step.Thing) int { return strings.Compare(a.String(), b.String()) })
+	return things
+}
+
 // guarded returns the definitions of the steps behind each thing that gives access or holds
 // data, and adds those things to reasons.
 func (c Config) guarded(reasons map[step.Thing]string) map[step.Thing][]string {
