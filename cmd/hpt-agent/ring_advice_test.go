@@ -75,7 +75,9 @@ func TestAFailureIsToldToEveryLaterRingUntilARetryMendsIt(t *testing.T) {
 	second := s.push(ringConfig("2") + ringCheck("broken"))
 	canary.run()
 	early.want("1", "failed")
-	main.want("1", "waiting")
+	if main.want("1", "waiting"); !strings.Contains(main.do("status"), "it failed before it reached ring early") {
+		t.Errorf("the third ring's status is:\n%s", main.do("status"))
+	}
 	s.wantFleet("", 0, "ring main is stalled: revision "+second[:12]+" failed in ring canary")
 
 	if err := os.Remove(filepath.Join(canary.home, "broken")); err != nil {

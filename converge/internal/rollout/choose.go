@@ -117,5 +117,8 @@ func whyClosed(tip string, policy Policy, before Marks) *Hold {
 		why.FailedOn = tally.Failed[:min(len(tally.Failed), maxFailures)]
 		return why
 	}
+	if tally.stillBlocked() {
+		return hold(HoldWaiting, tip, `it failed before it reached ring %s; "hpt-agent fleet" says where, and whether it is being tried again`, policy.After)
+	}
 	return hold(HoldWaiting, tip, "it needs a pass from %d of ring %s's hosts, and has %d", policy.MinHosts, policy.After, len(tally.Passed))
 }

@@ -99,12 +99,25 @@ func (h *Host) Gate(ctx context.Context, q Question) (string, *Hold) {
 	}
 	chosen, peers := h.choose(ctx, s)
 	why := s.explain(chosen, m.Soak.left(q.Policy))
+	m.relayFailure(s, chosen)
 	if chosen.Revision == "" && gated && s.trouble == nil {
 		m.Closed = Closed{Hold: *why, Running: q.Running, Policy: q.Policy, Stamp: stamp, At: q.At}
 	} else if chosen.Revision != "" && chosen.Revision != m.Taken.Revision {
 		h.take(ctx, q, chosen.Commit, history, peers)
 	}
 	return cmp.Or(chosen.Revision, q.Running), why
+}
+
+// relayFailure has the ring tell the next one that the tip has failed further up.
+func (m *Memory) relayFailure(s situation, chosen candidate) {
+	before := s.before[s.Tip]
+	if s.Plan || s.Policy.Ring == "" || chosen.Revision == s.Tip || m.Blocked == s.Tip || m.Taken.Revision == s.Tip {
+		return
+	}
+	if len(before.Failed) > 0 || before.stillBlocked() {
+		m.Blocked = s.Tip
+		m.owe(Mark{s.Policy.Ring, s.Tip, VerdictBlocked})
+	}
 }
 
 func (h *Host) stamp(ctx context.Context, ring string) (string, error) {

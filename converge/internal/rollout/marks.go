@@ -11,6 +11,7 @@ import (
 // A ring's marks are empty objects, so that one listing reads them all:
 //
 //	rings/RING/REVISION/started
+//	rings/RING/REVISION/blocked
 //	rings/RING/REVISION/passed/HOST
 //	rings/RING/REVISION/failed/HOST
 //	rings/RING/stamp
@@ -33,9 +34,11 @@ const (
 // A Verdict is what a mark says of a revision.
 type Verdict string
 
-// The verdicts. Started belongs to no host: it tells the ring where to gather.
+// The verdicts. Two belong to no host: Started tells the ring where to gather, and Blocked
+// tells the next ring of a failure further up, which it cannot read.
 const (
 	VerdictStarted Verdict = "started"
+	VerdictBlocked Verdict = "blocked"
 	VerdictPassed  Verdict = "passed"
 	VerdictFailed  Verdict = "failed"
 )
@@ -56,7 +59,7 @@ func stampKey(ring string) string { return RingPrefix(ring) + "stamp" }
 
 func (m Mark) key(host string) string {
 	key := RingPrefix(m.Ring) + m.Revision + "/" + string(m.Verdict)
-	if m.Verdict != VerdictStarted {
+	if m.Verdict == VerdictPassed || m.Verdict == VerdictFailed {
 		key += "/" + url.PathEscape(host)
 	}
 	return key
@@ -73,8 +76,8 @@ type Marks map[string]Tally
 
 // A Tally is the marks of one revision.
 type Tally struct {
-	Started        bool
-	Passed, Failed []string
+	Started, Blocked bool
+	Passed, Failed   []string
 	// First is when the oldest of them was written.
 	First time.Time
 }
@@ -91,6 +94,8 @@ func ParseMarks(ring string, entries []Entry) Marks {
 		case revision == haltName && rest == "":
 		case Verdict(rest) == VerdictStarted:
 			tally.Started = true
+		case Verdict(rest) == VerdictBlocked:
+			tally.Blocked = true
 		case Verdict(verdict) == VerdictPassed && host != "":
 			tally.Passed = append(tally.Passed, host)
 		case Verdict(verdict) == VerdictFailed && host != "":
@@ -107,6 +112,9 @@ func ParseMarks(ring string, entries []Entry) Marks {
 }
 
 func (t Tally) judged() bool { return len(t.Passed)+len(t.Failed) > 0 }
+
+// stillBlocked reports whether no host of the ring has had the revision since a failure kept it away.
+func (t Tally) stillBlocked() bool { return t.Blocked && !t.Started && !t.judged() }
 
 // anyJudged reports whether the ring has passed or failed anything.
 func (m Marks) anyJudged() bool {
@@ -125,6 +133,8 @@ func (m Marks) edits(mark Mark, host string) (write, withdraw string) {
 	full := tally.Started
 	switch mark.Verdict {
 	case VerdictStarted:
+	case VerdictBlocked:
+		full = tally.Blocked
 	case VerdictFailed:
 		full = len(tally.Failed) >= maxFailures || slices.Contains(tally.Failed, host)
 	case VerdictPassed:
@@ -170,6 +180,9 @@ func (m Marks) stale(ring string) []string {
 		}
 		if tally.Started {
 			keys = append(keys, Mark{ring, revision, VerdictStarted}.key(""))
+		}
+		if tally.Blocked {
+			keys = append(keys, Mark{ring, revision, VerdictBlocked}.key(""))
 		}
 	}
 	slices.Reverse(keys)

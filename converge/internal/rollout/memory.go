@@ -46,6 +46,8 @@ type Memory struct {
 	Failed    string   `json:"failed,omitempty"`
 	Unhealthy []string `json:"unhealthy,omitempty"`
 	Owed      []Mark   `json:"owed,omitempty"`
+	// Blocked is the last revision of which the host has relayed a failure.
+	Blocked string `json:"blocked,omitempty"`
 	// Refused is the revision that the last pull refused.
 	Refused  string   `json:"refused,omitempty"`
 	Activity Activity `json:"activity,omitzero"`
@@ -99,13 +101,13 @@ func (m *Memory) Snapshots() []string {
 }
 
 // owe queues a mark, newest first. A pass replaces the host's own failure of the
-// same revision. When the queue is full, a pass is dropped before any failure.
+// same revision. When the queue is full, a failure is the last to be dropped.
 func (m *Memory) owe(mark Mark) {
 	older := slices.DeleteFunc(slices.Clone(m.Owed), func(o Mark) bool { return o.Ring == mark.Ring && o.Revision == mark.Revision })
 	if len(older) >= maxOwed {
 		drop := len(older) - 1
 		for i, o := range older {
-			if o.Verdict == VerdictPassed {
+			if o.Verdict != VerdictFailed {
 				drop = i
 			}
 		}
