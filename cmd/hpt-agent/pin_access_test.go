@@ -124,3 +124,24 @@ func TestALeaverLosesARealAccountOnAPinnedHost(t *testing.T) {
 	shell(t, "mv "+away+" "+h.repo.Bare)
 	want(converge.Converged, "4 ann dan / ann:new dan:new")
 }
+
+func TestAPinnedHostRevokesNothingForAnUploadUnderWay(t *testing.T) {
+	t.Parallel()
+	s := newRingSite(t, nil)
+	s.source = filepath.Join(s.dir, "site")
+	web := s.host("web1", "none")
+	upload := func(version, keys string) {
+		gittest.Write(t, s.source, map[string]string{
+			"site.toml": ringConfig(version) + fmt.Sprintf("[[file]]\ndest = '${{ facts.home }}/authorized_keys'\ncontent = %q\n", keys),
+		})
+	}
+	upload("1", "ann bob")
+	web.do("pin", web.want("1", "").Revision)
+	web.want("1", "pinned")
+	for _, poll := range []struct{ uploaded, want string }{{"", "ann bob"}, {"ann", "ann bob"}, {"ann", "ann"}} {
+		upload("2", poll.uploaded)
+		if web.want("1", "pinned"); web.file("authorized_keys") != poll.want {
+			t.Fatalf("with %q uploaded, the keys are %q, want %q", poll.uploaded, web.file("authorized_keys"), poll.want)
+		}
+	}
+}

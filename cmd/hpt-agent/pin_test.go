@@ -220,8 +220,13 @@ func TestPinNeedsNoSourceAndIsNotRolledBack(t *testing.T) {
 		web.want("0", "pinned")
 	}
 
+	web.do("unpin")
+	web.want("2", "")
+
+	t.Log("The run that goes back does not ask the source.")
 	gittest.Write(t, s.dir, map[string]string{"down": ""})
 	web.do("pin", "--previous")
+	web.want("1", "pinned")
 	web.wantFailure("1", "503")
 	gittest.Write(t, web.home, map[string]string{"unwell": ""})
 	if r := web.run(); r.Failed != 1 || r.Rollback != nil || web.version() != "1" {

@@ -38,9 +38,13 @@ func (d *deployment) readPin() (*state.OperatorPin, error) {
 // resolvePinned is the Resolve stage under a pin. If the revision cannot be had, the host
 // stays on the one that it enforces.
 func (d *deployment) resolvePinned(ctx context.Context, poll revision.Poll) revision.Candidate {
-	unpinned := d.pollPinned(ctx, poll)
-	candidate := revision.Candidate{SourceErr: unpinned.SourceErr, Tip: unpinned.Tip, Position: unpinned.Position, PinnedBy: &d.pin.Pin, Unpinned: &unpinned}
+	candidate := revision.Candidate{Position: d.ledger.Position(), PinnedBy: &d.pin.Pin}
 	candidate.Running, _ = candidate.Position.Revisions.Find(d.source.Identity())
+	// The run that goes back does not wait for a source which the host's own revision may have cut off.
+	if candidate.Running.Pinned {
+		unpinned := d.pollPinned(ctx, poll)
+		candidate.SourceErr, candidate.Tip, candidate.Position, candidate.Unpinned = unpinned.SourceErr, unpinned.Tip, unpinned.Position, &unpinned
+	}
 	tree, err := d.source.PullPinned(ctx, *d.pin, poll)
 	if err != nil {
 		err = fmt.Errorf("cannot go to the pinned revision %.12s: %w; pin another, or run \"hpt-agent unpin\"", d.pin.Revision, err)
