@@ -11,11 +11,19 @@ type SurveyedFile struct {
 	// Loose says that the level's path fixes no folder or no extension, so that this may be no data file.
 	Loose bool
 	Paths []SurveyedPath
+	// Keys are all those at the top of the file.
+	Keys []SurveyedKey
 	// Err is why a host that reads the file would fail.
 	Err error
 }
 
-// A SurveyedPath is one item of such a list.
+// A SurveyedKey is a key of a data file, and where it is written.
+type SurveyedKey struct {
+	Name   string
+	Origin Origin
+}
+
+// A SurveyedPath is one item of a list of paths.
 type SurveyedPath struct {
 	Origin Origin
 	// Text has a * in the place of each interpolation, and Widened says that there was one.
@@ -32,11 +40,22 @@ func (h *Hiera) Survey(key string) ([]SurveyedFile, error) {
 	candidates, err := h.engine.Hierarchy.Candidates()
 	var files []SurveyedFile
 	for _, candidate := range candidates {
-		file := SurveyedFile{Name: candidate.Name, Loose: candidate.Loose}
+		file := SurveyedFile{Name: candidate.Name, Loose: candidate.Loose, Keys: surveyKeys(candidate)}
 		file.Paths, file.Err = surveyPaths(candidate, key)
 		files = append(files, file)
 	}
 	return files, err
+}
+
+func surveyKeys(file hierarchy.Candidate) (keys []SurveyedKey) {
+	data, err := file.Data()
+	if err != nil || data == nil {
+		return nil // surveyPaths reports the error
+	}
+	for _, key := range data.Keys {
+		keys = append(keys, SurveyedKey{key.Text, Origin{File: file.Name, Line: key.Line}})
+	}
+	return keys
 }
 
 func surveyPaths(file hierarchy.Candidate, key string) (paths []SurveyedPath, err error) {

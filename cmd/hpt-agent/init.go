@@ -36,8 +36,9 @@ func (c *cli) initCommand() *cobra.Command {
 			for _, file := range files {
 				c.printf("wrote %s\n", file)
 			}
-			c.printf("\nIt manages one folder, ~/hpt-starter. Next (in a git repository, commit first):\n"+
-				"  hpt-agent plan --source %[1]s\n  hpt-agent run --once --source %[1]s\n", dir)
+			c.printf("\nIt manages one folder, ~/hpt-starter. Next:\n"+
+				"  hpt-agent test %[1]s\n  hpt-agent plan %[1]s\n"+
+				"  hpt-agent run --once --source %[1]s   # in a git repository, this takes only what is committed\n", dir)
 			return nil
 		},
 	}

@@ -53,6 +53,7 @@ func (c *cli) printTest(test converge.TestResult) {
 		note = c.paint.in(faint, " (converged)")
 	}
 	c.printf("%s  %s: %s%s\n", mark, oneLine(test.File), oneLine(test.Name), note)
+	c.printDiagnostics(test.Warnings)
 	c.printDiagnostics(test.Failures)
 	_ = c.out.Flush() // a failure shows again at the last flush
 }

@@ -13,9 +13,10 @@ import (
 )
 
 // onLaptop is the agent as the tutorial's reader has it. The facts are those of
-// the page's machine, unless a command gives its own.
+// the page's machine, unless a command or a test gives its own.
 const onLaptop = `#!/bin/sh
-exec "$AGENT" --config "$WORK/agent.toml" --state-dir "$WORK/state" --facts "$WORK/laptop.yaml" "$@"
+[ "$1" = test ] || set -- --facts "$WORK/laptop.yaml" "$@"
+exec "$AGENT" --config "$WORK/agent.toml" --state-dir "$WORK/state" "$@"
 `
 
 // The page's sh blocks run in one shell. Each must succeed, and print what the

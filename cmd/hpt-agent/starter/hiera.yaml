@@ -7,6 +7,10 @@ defaults:
 hierarchy:
   - name: host
     path: "hosts/%{trusted.certname}.yaml"
+  # "hpt-agent enroll URL --set role=web" selects data/roles/web.yaml. That file
+  # can give the role steps of its own, with: hpt::configs: [roles/web.toml]
+  - name: role
+    path: "roles/%{role}.yaml"
   - name: operating system
     path: "os/%{facts.os.family}.yaml"
   - name: common

@@ -64,6 +64,7 @@ func compile(ctx context.Context, options *Options, cached *cache, inputs *input
 	crossValidate(diags, enabled)
 	checkClaims(diags, enabled)
 	checkEdits(diags, enabled)
+	values.exprs.earlyReads.check(diags, enabled)
 	link(values, enabled)
 	state.Steps = order(diags, enabled)
 	state.Loops = inputs.describeLoops(values.loops)

@@ -71,8 +71,12 @@ func (x *interpreter) locate(text string) (ref content.Ref, readable bool, err e
 // File implements funcs.Host.
 func (x *interpreter) File(text string) (cty.Value, error) {
 	ref, readable, err := x.locate(text)
-	if err != nil || !readable {
+	if err != nil {
 		return cty.UnknownVal(cty.String), err
+	}
+	if !readable {
+		x.earlyReads.addRead(ref, x.frame.at)
+		return cty.UnknownVal(cty.String), nil
 	}
 	r, ok := x.cached.texts[ref]
 	if !ok {
@@ -88,7 +92,7 @@ func (x *interpreter) File(text string) (cty.Value, error) {
 // adviseOnOrder explains a missing file on the host, which a step may be meant to make.
 func adviseOnOrder(diags hcl.Diagnostics, ref content.Ref, text string) hcl.Diagnostics {
 	if diags != nil && !diag.NoteOf(diags[0]).Hard && ref.Origin == content.Host && !comesWithConfig(ref, text) {
-		diags[0].Detail = "file() reads before any step runs. If an earlier step makes the file, copy it with src = \"PATH\", or read it in a script. Otherwise check the path."
+		diags[0].Detail = readsBeforeSteps + " Otherwise check the path."
 	}
 	return diags
 }
@@ -97,6 +101,7 @@ func adviseOnOrder(diags hcl.Diagnostics, ref content.Ref, text string) hcl.Diag
 func (x *interpreter) FileExists(text string) (cty.Value, error) {
 	ref, readable, err := x.locate(text)
 	if err != nil || !readable {
+		x.earlyReads.tested = append(x.earlyReads.tested, ref.Path)
 		return cty.UnknownVal(cty.Bool), err
 	}
 	info, err := x.files.stat(ref)

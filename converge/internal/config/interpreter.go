@@ -30,7 +30,8 @@ type interpreter struct {
 	// hostKey is set by the first host_secret.
 	hostKey secret.Key
 	// exported holds what exports() has given, by name.
-	exported map[string]cty.Value
+	exported   map[string]cty.Value
+	earlyReads earlyReads
 }
 
 // A namespace resolves the names that a module declares. It returns a value, and
@@ -63,6 +64,8 @@ type frame struct {
 	addresses bool
 	// used collects what the expression reads.
 	used *uses
+	// at is where the expression or the template is written.
+	at syntax.Pos
 }
 
 func (x *interpreter) evaluate(attribute *syntax.Attribute, in frame) result {
@@ -90,7 +93,7 @@ func (x *interpreter) Admit(value cty.Value) cty.Value {
 func (x *interpreter) within(in frame, at syntax.Pos, run func() (cty.Value, hcl.Diagnostics)) result {
 	outer := x.frame
 	defer func() { x.frame = outer }()
-	in.used, x.frame = &uses{}, &in
+	in.used, in.at, x.frame = &uses{}, at, &in
 	before := x.options.Place.moveTo(at)
 	value, diags := run()
 	if outer != nil {

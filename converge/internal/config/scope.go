@@ -63,6 +63,7 @@ func (x *interpreter) resolve(ref eval.Reference) (result, int) {
 }
 
 func (x *interpreter) unknownName(ref eval.Reference) hcl.Diagnostics {
+	const startsWith = "Put text in quotes; a value starts with facts, scope, var, local, each, count, data, module or a kind."
 	in, name := x.frame, ref.Root
 	names := slices.Concat(reservedNames(), []string{"trusted"}, x.cached.kinds.names, slices.Collect(maps.Keys(in.vars)))
 	names = slices.DeleteFunc(names, func(other string) bool { return other == "vars" && in.vars == nil })
@@ -74,10 +75,14 @@ func (x *interpreter) unknownName(ref eval.Reference) hcl.Diagnostics {
 		advice = fmt.Sprintf("Did you mean %q?", "local."+name)
 	case in.module != nil && in.module.definitions["var."+name] != nil:
 		advice = fmt.Sprintf("Did you mean %q?", "var."+name)
+	case x.options.Scope.Vars[name].Type() != cty.NilType:
+		advice = fmt.Sprintf("Did you mean %q?", "scope."+name)
 	case in.vars != nil:
 		advice = suggest.Or(name, names, "Set it in the template's vars.")
+	case len(ref.Keys) == 0:
+		advice = startsWith // none of the names stands alone
 	default:
-		advice = suggest.Or(name, names, "Put text in quotes; a value starts with facts, scope, var, local, each, count, data, module or a kind.")
+		advice = suggest.Or(name, names, startsWith)
 	}
 	if len(ref.Keys) == 0 && !in.toml {
 		escape := fmt.Sprintf("If it is meant for a shell, write $${%s}.", name)

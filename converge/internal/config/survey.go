@@ -18,6 +18,14 @@ type Unjudged struct {
 	Reason string `json:"reason"`
 }
 
+// Findings are what a survey has beside its diagnostics.
+type Findings struct {
+	Unjudged []Unjudged
+	// Mistyped has an error for each near miss of one of the agent's Hiera keys. A compile
+	// never sees those, so they count in a file that has compiled too.
+	Mistyped Diagnostics
+}
+
 // A surveyor reads the configs of all hosts, and finds what is wrong for any host.
 type surveyor struct {
 	*loader
@@ -30,11 +38,11 @@ type surveyor struct {
 // Survey checks every data file that a level of the hierarchy can select, and every
 // config that those name: syntax, kinds, attributes and literal values. It knows no host,
 // so it evaluates no step and lists each config as unjudged.
-func Survey(ctx context.Context, options Options) ([]Unjudged, Diagnostics) {
+func Survey(ctx context.Context, options Options) (Findings, Diagnostics) {
 	s := &surveyor{loader: newStandaloneLoader(ctx, &options)}
 	data := s.exprs.hiera.main(true)
 	if data.Hiera == nil {
-		return nil, nil // a compile reports that
+		return Findings{}, nil // a compile reports that
 	}
 	for _, name := range []string{"site.toml", "site.hcl", "site.hcl.json"} {
 		if s.files.inRepo(name) {
@@ -49,7 +57,7 @@ func Survey(ctx context.Context, options Options) ([]Unjudged, Diagnostics) {
 		s.visitData(file)
 	}
 	s.checkSteps()
-	return s.unjudged, s.diags.Diagnostics(s.cached.sources)
+	return Findings{s.unjudged, mistypedKeys(files).Diagnostics(s.cached.sources)}, s.diags.Diagnostics(s.cached.sources)
 }
 
 func (s *surveyor) skip(file, reason string) {

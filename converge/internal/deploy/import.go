@@ -20,7 +20,7 @@ func Import(ctx context.Context, options runenv.Options, address, externalID str
 	return byHand(ctx, options, Enforce, func(env *runenv.Env, store *state.Store) (done local, err error) {
 		owner := state.Applied
 		if len(files) > 0 {
-			done.compiled, err = compileFiles(ctx, env, files)
+			done.compiled, err = compileFiles(ctx, env, Enforce, files)
 		} else {
 			source := revision.NewSource(env, store.Revisions())
 			owner = source.Identity().Owner

@@ -11,13 +11,13 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
 )
 
-// Files converges the host to local files, or plans to. They have no revision, so
+// Files converges the host to local files, or plans to. A plan also takes a working copy. They have no revision, so
 // nothing is pruned, rolled back or published, and no pause holds them back.
 func Files(ctx context.Context, options runenv.Options, mode Mode, files []string) *report.Report {
 	return byHand(ctx, options, mode, func(env *runenv.Env, store *state.Store) (local, error) {
 		revisions := store.Revisions()
 		env.Upgrading = revisions.IsUpgrading(state.Enforced{Owner: state.Applied})
-		compiled, err := compileFiles(ctx, env, files)
+		compiled, err := compileFiles(ctx, env, mode, files)
 		if err == nil && env.Upgrading {
 			revisions.Upgrading = false
 			err = store.SaveRevisions(revisions)
@@ -68,14 +68,14 @@ func byHand(ctx context.Context, options runenv.Options, mode Mode, work func(*r
 }
 
 // compileFiles returns at least the scope with an error.
-func compileFiles(ctx context.Context, env *runenv.Env, files []string) (runenv.Compiled, error) {
+func compileFiles(ctx context.Context, env *runenv.Env, mode Mode, files []string) (runenv.Compiled, error) {
 	scope, err := env.ReadScope(ctx)
 	if err != nil {
 		return runenv.Compiled{Scope: scope}, err
 	}
 	tree, err := env.LocalTree(files)
-	if err == nil && tree.Files == nil {
-		err = fmt.Errorf("%s is a folder; name config files, or pass a repository as --source to \"run --once\" or \"plan\"", files[0])
+	if err == nil && tree.Files == nil && mode == Enforce {
+		err = fmt.Errorf("%s is a folder; name config files, or pass a repository as --source to \"run --once\"", files[0])
 	}
 	if err != nil {
 		return runenv.Compiled{Scope: scope}, err

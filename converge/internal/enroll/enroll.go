@@ -157,6 +157,7 @@ func prove(ctx context.Context, agent runenv.Options, draft *settings.Draft, asS
 	if enrolled.Warnings, err = checkRing(pulled, scope); err != nil {
 		return err
 	}
+	enrolled.Warnings = append(enrolled.Warnings, checkScope(pulled, scope)...)
 	return draft.Set("host", enrolled.Host)
 }
 

@@ -93,6 +93,9 @@ func (r *Rendering) compile(ctx context.Context, env *runenv.Env, paths []string
 		tree, err = env.LocalTree(paths)
 	} else {
 		tree, err = revision.EnforcedTree(env)
+		if err != nil {
+			return fmt.Errorf("%w (for a working copy: hpt-agent render .)", err)
+		}
 		deploy.RecallExports(env)
 	}
 	if err != nil {

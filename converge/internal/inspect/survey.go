@@ -14,9 +14,9 @@ func (v *Validation) survey(ctx context.Context, env *runenv.Env, tree runenv.Tr
 	if len(tree.Files) > 0 {
 		return
 	}
-	var unjudged []config.Unjudged
+	var found config.Findings
 	result := env.Offline(ctx, tree, scope, func(ctx context.Context, options config.Options) (diagnostics config.Diagnostics) {
-		unjudged, diagnostics = config.Survey(ctx, options)
+		found, diagnostics = config.Survey(ctx, options)
 		return diagnostics
 	})
 	known := v.Diagnostics
@@ -28,7 +28,13 @@ func (v *Validation) survey(ctx context.Context, env *runenv.Env, tree runenv.Tr
 			v.Valid, v.Diagnostics = false, append(v.Diagnostics, d)
 		}
 	}
-	if v.Valid && !result.Abandoned {
-		v.Unjudged = slices.DeleteFunc(unjudged, func(u config.Unjudged) bool { return v.compiledFiles[u.File] })
+	if result.Abandoned {
+		return
+	}
+	if len(found.Mistyped) > 0 {
+		v.Valid, v.Diagnostics = false, append(v.Diagnostics, found.Mistyped...)
+	}
+	if v.Valid {
+		v.Unjudged = slices.DeleteFunc(found.Unjudged, func(u config.Unjudged) bool { return v.compiledFiles[u.File] })
 	}
 }

@@ -50,6 +50,8 @@ type Result struct {
 	Converged  bool                `json:"converged"`
 	DurationMS int64               `json:"duration_ms"`
 	Failures   []config.Diagnostic `json:"failures"`
+	// Warnings are those of the compile, such as a role that selects no data file.
+	Warnings []config.Diagnostic `json:"warnings,omitempty"`
 }
 
 var errAbandoned = errors.New("a compile did not end, so the tests after it were not run")
@@ -165,6 +167,7 @@ func (r *runner) test(ctx context.Context, test *config.Test, result *Result) er
 		return diagnostics
 	})
 	result.Failures = errorsIn(compiled.Diagnostics)
+	result.Warnings = slices.DeleteFunc(slices.Clone(compiled.Diagnostics), isError)
 	expected := func(d config.Diagnostic) bool { return strings.Contains(d.Summary+"\n"+d.Detail, test.Error) }
 	switch {
 	case compiled.Abandoned:
@@ -211,5 +214,7 @@ func (r *runner) readObject(name string) (cty.Value, error) {
 }
 
 func errorsIn(diagnostics config.Diagnostics) []config.Diagnostic {
-	return slices.DeleteFunc(slices.Clone(diagnostics), func(d config.Diagnostic) bool { return d.Severity != config.SeverityError })
+	return slices.DeleteFunc(slices.Clone(diagnostics), func(d config.Diagnostic) bool { return !isError(d) })
 }
+
+func isError(d config.Diagnostic) bool { return d.Severity == config.SeverityError }

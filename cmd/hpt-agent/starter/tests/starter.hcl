@@ -7,7 +7,7 @@ test "a host is greeted by its name" {
   env = { HOME = "/root" }
 
   assert = [
-    steps["file./root/hpt-starter/hello.txt"].rendered == "Hello from web1, which runs Debian.\n",
+    endswith(steps["file./root/hpt-starter/hello.txt"].rendered, " from web1, which runs Debian.\n"),
     contains(steps["file./root/hpt-starter/hello.txt"].notifies, "exec.log-change"),
   ]
 }

@@ -156,8 +156,27 @@ func (r Reference) missing(container cty.Value, i int, diags hcl.Diagnostics) hc
 	if t := container.Type(); !container.IsNull() && (t.IsObjectType() || t.IsMapType()) {
 		advice = "If it may be absent, give it a default with try(..., DEFAULT)."
 		if !container.IsMarked() && container.IsKnown() {
-			advice = suggest.Or(r.Keys[i].Text, slices.Collect(maps.Keys(container.AsValueMap())), advice)
+			key, entries := r.Keys[i].Text, container.AsValueMap()
+			if table := tableWith(key, entries); table != "" && r.Root == "facts" {
+				advice = fmt.Sprintf("Did you mean %q?", name+"."+table+"."+key)
+			} else {
+				advice = suggest.Or(key, slices.Collect(maps.Keys(entries)), advice)
+			}
 		}
 	}
 	return diag.Note{Topic: "key"}.On(r.At.Error(fmt.Sprintf("%s has no %q", name, r.Keys[i].Text), advice))
+}
+
+// tableWith returns the name of the only entry that has key itself, or "".
+func tableWith(key string, entries map[string]cty.Value) (found string) {
+	for name, entry := range entries {
+		if t := entry.Type(); entry.IsMarked() || !t.IsObjectType() || !t.HasAttribute(key) {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = name
+	}
+	return found
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// Closest returns the candidate nearest to name, or "" if none is near.
+// Closest returns the candidate nearest to name, or "" if none is near. It is never the name's opposite.
 func Closest(name string, candidates []string) string {
 	const longest = 256 // comparing is quadratic
 	if len(name) > longest {
@@ -20,7 +20,11 @@ func Closest(name string, candidates []string) string {
 		if max(len(candidate)-len(name), len(name)-len(candidate)) > limit {
 			continue
 		}
-		distance := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil)
+		written, meant := strings.ToLower(name), strings.ToLower(candidate)
+		if areOpposites(written, meant) {
+			continue
+		}
+		distance := levenshtein.Distance(written, meant, nil)
 		if distance < limit || distance == limit && (best == "" || candidate < best) {
 			best, limit = candidate, distance
 		}

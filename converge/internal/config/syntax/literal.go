@@ -17,10 +17,19 @@ var templateSyntax = sync.OnceValue(func() *regexp.Regexp {
 		`\$\{~?\s*((?:facts|scope|trusted|var|local|each|count)\.[a-zA-Z_]|(?:hiera|env|env_optional|file|templatefile)\(")`)
 })
 
+// jinjaSyntax matches an expression that lacks its $.
+var jinjaSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[^$])\{\{\s*(?:(?:facts|scope|trusted|var|local|each)\.[a-zA-Z_]|hiera\()`)
+})
+
 // warnOfTemplate finds template syntax in the literal parts of a TOML string, where it is only
 // text. That is no error, since the text may be meant for a program with the same syntax.
 func (a *Attribute) warnOfTemplate(raw []byte, literals ...string) hcl.Diagnostics {
 	for _, text := range literals {
+		if strings.Contains(text, "{{") && jinjaSyntax().MatchString(text) {
+			return a.Warning("{{ }} without a $ is plain text in a TOML string",
+				`For a value, write ${{ ... }}. If the text is meant as it is, write its first brace as ${{ "{" }}.`)
+		}
 		if !isTemplate(text) {
 			continue
 		}
