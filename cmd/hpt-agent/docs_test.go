@@ -130,7 +130,10 @@ func parseCommand(line string, whole bool) error {
 // one with "agent" is an agent config, and any other config stands alone.
 func TestManualExamplesCompile(t *testing.T) {
 	block := regexp.MustCompile("(?ms)^```(\\w+) ?([^\n]*)\n(.*?)^```$")
-	eachPage(t, func(t *testing.T, _, text string) {
+	eachPage(t, func(t *testing.T, path, text string) {
+		if path == recipesPage {
+			return // its blocks add to the starter, and TestRecipes follows them
+		}
 		for section := range strings.SplitSeq(text, "\n## ") {
 			repository := map[string]string{}
 			for _, match := range block.FindAllStringSubmatch(section, -1) {

@@ -62,11 +62,8 @@ func TestAHardenedHostBesideDockerAndThroughABoot(t *testing.T) {
 		wantNoProcess(t, kept)
 		return
 	}
-	shell(t, `printf '[Match]\nName=outward veth*\n[Link]\nUnmanaged=yes\n' >/etc/systemd/network/10-outward.network; networkctl reload
-		ip netns add outside; ip link add outward type veth peer name eth0 netns outside
-		ip addr add 10.200.0.2/24 dev outward; ip addr add fd00::2/64 dev outward nodad; ip link set outward up
-		ip netns exec outside sh -ec 'ip addr add 10.200.0.1/24 dev eth0; ip addr add fd00::1/64 dev eth0 nodad; ip link set eth0 up'
-		truncate -s 8M /srv/disk; mke2fs -qt ext4 /srv/disk
+	linkToOutside(t)
+	shell(t, `truncate -s 8M /srv/disk; mke2fs -qt ext4 /srv/disk
 		mkdir -p /srv/image/bin; cp /bin/busybox /srv/image/bin; echo hello >/srv/image/index.html
 		busybox httpd -p 7000 -h /srv/image; busybox httpd -p 7001 -h /srv/image
 		systemctl start docker; tar -cC /srv/image . | docker import - web
@@ -125,6 +122,14 @@ func TestAHardenedHostBesideDockerAndThroughABoot(t *testing.T) {
 	}
 	shell(t, "docker kill $(docker ps -q)")
 	testhost.Reboot(t)
+}
+
+// linkToOutside joins the host, as 10.200.0.2 and fd00::2, to the network namespace "outside".
+func linkToOutside(t *testing.T) {
+	shell(t, `printf '[Match]\nName=outward veth*\n[Link]\nUnmanaged=yes\n' >/etc/systemd/network/10-outward.network; networkctl reload
+		ip netns add outside; ip link add outward type veth peer name eth0 netns outside
+		ip addr add 10.200.0.2/24 dev outward; ip addr add fd00::2/64 dev outward nodad; ip link set outward up
+		ip netns exec outside sh -ec 'ip addr add 10.200.0.1/24 dev eth0; ip addr add fd00::1/64 dev eth0 nodad; ip link set eth0 up'`)
 }
 
 // serveFromOutside serves a repository from the far end of the test's link.
