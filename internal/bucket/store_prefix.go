@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"encoding/hex"
@@ -62,15 +63,25 @@ func (s *prefixStore) Swap(ctx context.Context, key string, old Version, data []
 	// A server that keeps files may send an old body under the ETag of a write that is under
 	// way, and swapping that would undo the write. The probe shows whether ETags are digests here.
 	if old.ETag != "" && !old.hasDigestETag() {
-		known, err := Read(ctx, s, probe, int64(len(probeText)))
-		if err != nil {
-			return err
-		}
-		if known.hasDigestETag() {
-			return ErrConflict
+		if digests, err := s.makesDigestETags(ctx, probe); err != nil || digests {
+			return cmp.Or(err, ErrConflict)
 		}
 	}
 	return s.client.putIf(ctx, s.prefix+key, data, old.ETag)
+}
+
+// makesDigestETags writes the probe anew before it says yes. An old one may be from before the
+// bucket was encrypted with KMS, under which ETags are no digests.
+func (s *prefixStore) makesDigestETags(ctx context.Context, probe string) (bool, error) {
+	known, err := Read(ctx, s, probe, int64(len(probeText)))
+	if err != nil || !known.hasDigestETag() {
+		return false, err
+	}
+	if err := s.Put(ctx, probe, []byte(probeText)); err != nil {
+		return false, err
+	}
+	known, err = Read(ctx, s, probe, int64(len(probeText)))
+	return known.hasDigestETag(), err
 }
 
 // proveConditions makes two writes that the server must refuse. One that does not know a
