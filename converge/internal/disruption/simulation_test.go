@@ -32,7 +32,7 @@ func TestTenThousandHostsTakeTurns(t *testing.T) {
 	if w.pass(2); w.reads+w.writes > 0 {
 		t.Fatalf("idle hosts made %d requests", w.reads+w.writes)
 	}
-	w.faults = 0.01
+	w.faults, w.races = 0.01, 0.1
 	w.oweAll(1)
 	w.pass(10)
 	w.down = true
@@ -40,8 +40,8 @@ func TestTenThousandHostsTakeTurns(t *testing.T) {
 	w.down = false
 	w.finish(400, isIdle)
 	w.wantNoLeaseOut()
-	t.Logf("%d minutes, %d reads, %d writes", w.minute-2, w.reads, w.writes)
-	if w.writes > 3*hosts || w.reads > hosts*w.minute {
+	t.Logf("%d minutes, %d reads, %d writes, of which %d lost a race", w.minute-2, w.reads, w.writes, w.conflicts)
+	if w.conflicts == 0 || w.writes > 3*hosts || w.reads > hosts*w.minute {
 		t.Errorf("%d reads and %d writes in %d minutes", w.reads, w.writes, w.minute)
 	}
 	w.reads, w.writes = 0, 0
@@ -50,11 +50,11 @@ func TestTenThousandHostsTakeTurns(t *testing.T) {
 	}
 }
 
-func TestMaxHoldsThroughKillsLostWritesAndSkewedClocks(t *testing.T) {
+func TestMaxHoldsThroughRacesKillsLostWritesAndSkewedClocks(t *testing.T) {
 	for seed := range uint64(testhost.Rounds(200)) {
 		w := newWorld(t, seed, 8, Policy{Group: "db", Max: 1 + int(seed%2)})
 		w.skewClocks()
-		w.faults = 0.2
+		w.faults, w.races = 0.2, 0.3*float64(seed%3)
 		w.oweAll(5)
 		w.finish(2000, isIdle)
 		w.wantNoLeaseOut()
@@ -65,7 +65,7 @@ func TestHostsThatAlwaysWantALeaseStarveNoOther(t *testing.T) {
 	for seed := range uint64(testhost.Rounds(50)) {
 		w := newWorld(t, seed, 12, Policy{Group: "db", Max: 1})
 		w.oweAll(1 << 20)
-		w.hosts[11].every = 15
+		w.hosts[11].every, w.races = 15, 0.3*float64(seed%2)
 		w.finish(300, func(h *simulatedHost) bool { return h.made >= 3 })
 	}
 }

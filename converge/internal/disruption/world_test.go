@@ -24,10 +24,12 @@ type world struct {
 	disrupted int
 	// faults is the share of runs that are killed, and of writes that go wrong in each way.
 	faults float64
-	down   bool
+	// races is the share of writes before which another host makes a whole run.
+	races float64
+	down  bool
 	// late holds the writes that are still on their way.
-	late          []func()
-	reads, writes int
+	late                     []func()
+	reads, writes, conflicts int
 }
 
 type simulatedHost struct {
@@ -39,8 +41,8 @@ type simulatedHost struct {
 	offset time.Duration
 	rate   float64
 	// owed counts the changes that it has yet to make. It is disrupted from a change until its checks pass at wellAt.
-	owed, made, wellAt int
-	disrupted, dead    bool
+	owed, made, wellAt       int
+	disrupted, dead, running bool
 	// every is the number of minutes between its runs.
 	every int
 }
@@ -55,29 +57,46 @@ func newWorld(t *testing.T, seed uint64, hosts int, policy Policy) *world {
 
 func (w *world) unlucky() bool { return w.faults > 0 && w.random.Float64() < w.faults }
 
+// Edit gives up after as many lost races as the real one.
 func (w *world) Edit(_ context.Context, group string, edit func(Ledger) (Ledger, bool, error)) error {
+	for range 6 {
+		if lost, err := w.editOnce(group, edit); !lost {
+			return err
+		}
+		w.conflicts++
+	}
+	return errFault
+}
+
+func (w *world) editOnce(group string, edit func(Ledger) (Ledger, bool, error)) (lost bool, _ error) {
 	if w.reads++; w.down {
-		return errFault
+		return false, errFault
 	}
 	old := w.ledgers[group]
 	next, write, err := edit(old)
 	if err != nil || !write {
-		return err
+		return false, err
 	}
 	w.writes++
+	if w.races > 0 && w.random.Float64() < w.races {
+		if rival := w.hosts[w.random.IntN(len(w.hosts))]; !rival.dead && !rival.running {
+			w.run(rival)
+		}
+	}
 	swap := func() {
-		if now := w.ledgers[group]; now.Origin == old.Origin && now.Serial == old.Serial {
+		now := w.ledgers[group]
+		if lost = now.Origin != old.Origin || now.Serial != old.Serial; !lost {
 			w.ledgers[group] = next.Successor()
 		}
 	}
 	if w.unlucky() {
 		w.late = append(w.late, swap)
-		return errFault
+		return false, errFault
 	}
 	if swap(); w.unlucky() {
-		return errFault
+		return false, errFault
 	}
-	return nil
+	return lost, nil
 }
 
 // pass lets minutes go by. The hosts keep their places in the minute, as the splay has them do.
@@ -97,6 +116,8 @@ func (w *world) pass(minutes int) {
 }
 
 func (w *world) run(h *simulatedHost) {
+	h.running = true
+	defer func() { h.running = false }()
 	ctx, killed := context.Background(), false
 	now := Instant{Boot: fmt.Sprint(h.boot), Uptime: h.offset + time.Duration(h.rate*float64(w.minute)*float64(time.Minute))}
 	host := Host{Identity: Identity{Host: h.name}, Interval: time.Duration(h.every) * time.Minute, Bucket: w, Memory: h.memory, Save: func(m Memory) error {
