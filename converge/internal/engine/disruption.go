@@ -51,8 +51,11 @@ func (r *run) holdBack(t *task, turn step.Turn, change step.Change) (bool, error
 	case reason != "":
 	case t.Kind.EndsRun && !turn.Last:
 		reason, pending.last = "it waits for a run in which nothing fails", true
-	case r.Admit != nil && r.isDisruptive(t) && !change.Urgent && (change.Routine || !r.takesBack(t)):
-		reason = r.Admit()
+	case r.Admit == nil || change.Urgent || r.admitted == t:
+	case r.mustAsk(t) || r.isDisruptive(t) && change.Routine:
+		if reason = r.Admit(); reason == "" {
+			r.admitted = t
+		}
 	}
 	if reason == "" {
 		return false, nil
@@ -79,6 +82,9 @@ func (r *run) putOff(t *task, pending wait, reason string) {
 func (r *run) isDisruptive(t *task) bool {
 	return t.Disruptive || slices.ContainsFunc(r.byTarget[t.target], func(claimant *task) bool { return claimant.Disruptive })
 }
+
+// mustAsk reports whether t's change needs the leave of Options.Admit.
+func (r *run) mustAsk(t *task) bool { return r.isDisruptive(t) && !r.takesBack(t) }
 
 // takesBack reports whether t's change is the work of a rollback. One that the failed
 // revision never got to make has left nothing to take back, and must not happen on every host at once.

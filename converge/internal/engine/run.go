@@ -104,6 +104,9 @@ type run struct {
 	// met a revision's own change that waits or has waited, and rebooting that a reboot follows it.
 	waiters              []*task
 	hasWaited, rebooting bool
+	// admitted is the task whose change was let through in this turn. Its retries do not ask
+	// again, since a window that has closed would hide the failure and leave the change half made.
+	admitted *task
 	// refusal is what fails a run in which no step has failed.
 	refusal error
 	ledger  state.Ledger

@@ -53,6 +53,7 @@ func (r *run) turn(ctx context.Context, t *task) {
 		return // another step has planned the same change
 	}
 	started := time.Now()
+	r.admitted = nil
 	err := r.withRetries(ctx, t, turn)
 	t.duration += time.Since(started)
 	switch {

@@ -1,0 +1,28 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/hpt-agent/hpt-agent/converge/internal/desired"
+)
+
+func disruptive(s *desired.Step) *desired.Step {
+	s.Disruptive = true
+	return s
+}
+
+func TestAWindowThatClosesBetweenTwoTriesHidesNoFailure(t *testing.T) {
+	w := newWorld(t)
+	wait := ""
+	w.options.Admit = func() (answer string) {
+		answer, wait = wait, "the window has closed"
+		return answer
+	}
+	upgrade := disruptive(w.step(0, thing{name: "upgrade", fails: true}))
+	upgrade.Retries, upgrade.ContinueOnFailure = 1, true
+	outcome := w.run(upgrade, disruptive(w.step(0, thing{name: "next"})))
+	wantResults(t, outcome, "failed held")
+	if outcome.Well {
+		t.Error("the host would give its lease back")
+	}
+}
