@@ -54,7 +54,7 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 		stored.Summary.NotReverted = undo.StillLeft(stored.Summary.NotReverted, t.compiled.Desired.Steps, done.outcome)
 	}
 	run := d.timed(runOf(t, done), t.compiled.Desired, stored)
-	if len(run.Failures)+len(stored.Crashes) > 0 {
+	if len(run.Failures)+len(stored.Crashes) > 0 || restored || d.ledger.NeedsProbe() {
 		stored = d.checkFallback(stored, run.Revision)
 	}
 	if run.Revision != stored.Good {
@@ -66,6 +66,9 @@ func (d *deployment) evaluate(ctx context.Context, t target, done applied) (verd
 	}
 	judged, err := d.judge(stored, run)
 	judged.restored, judged.unwell = restored, run.Cause == rollback.Health
+	if err == nil && done.outcome.Rebooting && t.hasLifeline() && d.ledger.RollbackState().ChangesLate(run.Revision) {
+		err = d.ledger.OweProbe() // only the next boot shows whether the reboot cuts the host off
+	}
 	return judged, err
 }
 

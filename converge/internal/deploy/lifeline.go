@@ -28,6 +28,9 @@ const (
 	stopPoll      = 250 * time.Millisecond
 )
 
+// hasLifeline reports whether a silence after the target's changes would be news, and counts.
+func (t target) hasLifeline() bool { return t.sourceAnswered && t.compiled.Desired.Lifeline > 0 }
+
 // lifeline probes the source if the run calls for it, and adds what came of that.
 // patience is the revision's hpt::lifeline.
 func (d *deployment) lifeline(ctx context.Context, stored state.RollbackState, run rollback.Run, patience time.Duration) (rollback.Run, error) {

@@ -40,6 +40,7 @@ func (d *deployment) watch(ctx context.Context, options *engine.Options, t targe
 		return compiled.Desired.Steps
 	})
 	options.Undoable, options.Journal = true, d.undoer().ProbationJournal(probation)
+	options.NeedsProbe = stored.ChangesLate(taken) && t.hasLifeline()
 	options.InFallback = func(s *desired.Step) bool {
 		return slices.ContainsFunc(fallback(), func(other *desired.Step) bool { return other.Address == s.Address })
 	}

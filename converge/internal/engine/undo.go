@@ -25,7 +25,10 @@ func (t *task) record(change step.Change) *state.Change {
 // since that would bring the drift back. The fallback's own step sets the thing right.
 // A change that has waited is the revision's, however late it comes.
 func (r *run) repairsDrift(t *task) bool {
-	return r.InFallback != nil && !r.isOverdue(t) && r.InFallback(t.Step)
+	if r.InFallback == nil || r.isOverdue(t) || t.Disruptive && slices.Contains(r.pruned, t) {
+		return false
+	}
+	return r.InFallback(t.Step)
 }
 
 // Target returns the name under which a step is notified.

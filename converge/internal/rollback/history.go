@@ -51,6 +51,8 @@ type History struct {
 	// Suspects are the checks and services that the last rollback was for.
 	Suspects []string `json:"suspects,omitempty"`
 	Phase    Phase    `json:"phase,omitempty"`
+	// Silent says that the rollback is for a change that had waited, and that the source has not answered since.
+	Silent bool `json:"silent,omitempty"`
 	// Accounts has a digest of each step of Good that grants access, by what it claims.
 	Accounts map[string]string `json:"accounts,omitempty"`
 	// Held names the things that Good must leave alone, since it could give back
@@ -96,7 +98,7 @@ func (h History) Begin(revision Revision, reversible bool) History {
 		h = h.Forgive()
 	}
 	h.Rejected.Retrying = revision == h.Rejected.Revision
-	h.Phase, h.RollbackDisabled = Steady, h.RollbackDisabled || !reversible
+	h.Phase, h.Silent, h.RollbackDisabled = Steady, false, h.RollbackDisabled || !reversible
 	h.Unfit = h.Unfit && revision == h.FailingRevision
 	if h.RollbackDisabled {
 		h.Probations = nil
@@ -129,6 +131,9 @@ func (h History) CanUndo(revision Revision) bool {
 // NeedsLifeline reports whether a run that changed the host is to ask the source
 // again. One that is rolled back anyway need not.
 func (h History) NeedsLifeline(run Run) bool {
+	if h.Phase == Steady && h.ChangesLate(run.Revision) {
+		return len(ofHealth(h.Regressions(run))) == 0
+	}
 	return h.CanUndo(run.Revision) && len(h.Regressions(run)) == 0
 }
 
@@ -139,9 +144,9 @@ func (h History) OnlyFailedAgain(run Run) bool {
 }
 
 // AwaitsAnswer reports whether Judge will go by run.Answered. A rollback that goes further
-// back has asked already, and one silence must not count twice.
+// back for a check has asked already, and one silence must not count twice.
 func (h History) AwaitsAnswer(run Run) bool {
-	return run.Revision == h.Good && h.Phase == Restoring && h.Rejected.Cause == Lifeline && len(h.Earlier) == 0
+	return run.Revision == h.Good && h.Phase == Restoring && (h.Silent || h.Rejected.Cause == Lifeline && len(h.Earlier) == 0)
 }
 
 // MustRollBack reports whether a revision has been rejected, and its changes are still in place.
@@ -172,8 +177,11 @@ func (h History) Judge(run Run, now time.Time) History {
 }
 
 func (h History) judgeGood(run Run, now time.Time) History {
-	if h.AwaitsAnswer(run) && run.Answered {
-		h.Rejected = h.Rejected.cutOff()
+	if h.mayBeCutOffLate(run) {
+		return h.fallBackInSilence(run, now)
+	}
+	if h.AwaitsAnswer(run) {
+		h = h.heard(run.Answered)
 	}
 	late := ofHealth(h.Regressions(run))
 	if h.Phase == Restoring {

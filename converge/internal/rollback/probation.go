@@ -49,8 +49,10 @@ type Probation struct {
 	Watched  []string          `json:"watched,omitempty"`
 	Accounts map[string]string `json:"accounts,omitempty"`
 	Held     []string          `json:"held,omitempty"`
-	// Relapses carries Rejection.Relapses over a try that began well.
+	// These carry the counts of a Rejection over a try that began well.
 	Relapses int `json:"relapses,omitempty"`
+	Silences int `json:"silences,omitempty"`
+	CutOffs  int `json:"cut_offs,omitempty"`
 }
 
 // Probation returns that of Good, if it is not over.
@@ -97,7 +99,8 @@ func (h History) promote(run Run) History {
 		rewound := slices.IndexFunc(h.Probations, func(p Probation) bool { return p.Fallback == run.Revision })
 		earlier := h.Probations[max(rewound+1, len(h.Probations)+1-maxProbations):]
 		h.Probations = append(slices.Clone(earlier), Probation{
-			Term: term, Fallback: h.Good, Journal: run.Journal, Watched: h.Watched, Accounts: h.Accounts, Held: h.Held, Relapses: h.Rejected.Relapses,
+			Term: term, Fallback: h.Good, Journal: run.Journal, Watched: h.Watched, Accounts: h.Accounts, Held: h.Held,
+			Relapses: h.Rejected.Relapses, Silences: h.Rejected.Silences, CutOffs: h.Rejected.CutOffs,
 		})
 	case h.Good != Revision{}:
 		h.Probations = []Probation{{Term: term}}
@@ -148,16 +151,20 @@ func (h History) cleared(revision Revision) []string {
 
 // fallBack gives up Good for failures that came in its probation.
 func (h History) fallBack(failures []Failure, now time.Time) History {
+	return h.giveUpGood(Health, failures[0].Reason, now).suspect(failures)
+}
+
+func (h History) giveUpGood(cause Cause, reason string, now time.Time) History {
 	probation, _ := h.Probation()
 	if h.Rejected == (Rejection{}) {
-		h.Rejected = Rejection{Relapses: probation.Relapses}.failed(h.Good, Health, failures[0].Reason, now)
+		h.Rejected = Rejection{Relapses: probation.Relapses, Silences: probation.Silences, CutOffs: probation.CutOffs}.failed(h.Good, cause, reason, now)
 	} else {
 		// The source still offers the newer one, so that is what the host must keep off.
-		h.Earlier = append(slices.Clip(h.Earlier), Abandoned{h.Good, failures[0].Reason})
+		h.Earlier = append(slices.Clip(h.Earlier), Abandoned{h.Good, reason})
 	}
 	accounts := h.Accounts
 	h.Good, h.Accounts, h.Probations = probation.Fallback, probation.Accounts, h.Probations[:len(h.Probations)-1]
 	h.Watched, h.Previous = probation.Watched, h.previousAfter(probation.Fallback)
 	h.Phase, h.Crashes, h.FailingRevision, h.Kept = Undoing, nil, Revision{}, Kept{}
-	return h.suspect(failures).hold(probation.Held...).holdChanged(accounts)
+	return h.hold(probation.Held...).holdChanged(accounts)
 }

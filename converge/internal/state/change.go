@@ -101,6 +101,11 @@ func (l Ledger) Changes() []Change {
 // source last answered.
 func (l Ledger) NeedsProbe() bool { return l.db.records[needsProbePrefix+string(l.owner)] != "" }
 
+// OweProbe records that the source must be probed after the next run.
+func (l Ledger) OweProbe() error {
+	return l.db.commit(edit{needsProbePrefix + string(l.owner), "owed"})
+}
+
 // ProbeDone records that the source has been probed.
 func (l Ledger) ProbeDone() error {
 	return l.db.commit(edit{key: needsProbePrefix + string(l.owner)})
