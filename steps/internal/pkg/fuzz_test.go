@@ -1,14 +1,9 @@
 package pkg
 
 import (
-	"bytes"
-	"encoding/binary"
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/hpt-agent/hpt-agent/internal/testing/fuzztest"
 )
 
 func FuzzDpkgStatus(f *testing.F) {
@@ -73,26 +68,5 @@ func FuzzRPMVersions(f *testing.F) {
 		if compareRPM(a, a) != 0 || ab != -compareRPM(b, a) || ab == bc && compareRPM(a, c) != ab {
 			t.Fatal("they are in no order")
 		}
-	})
-}
-
-func FuzzRPMDatabase(f *testing.F) {
-	database := func(pageSize int, pages ...string) (file []byte) {
-		pages[0] = fmt.Sprintf("%s%s%82s%s", sqliteMagic, binary.BigEndian.AppendUint16(nil, uint16(pageSize)), "", pages[0])
-		for _, page := range pages {
-			file = append(append(file, page...), make([]byte, pageSize-len(page))...)
-		}
-		return file
-	}
-	f.Add(database(512, "\x0d\x00\x00\x00\x00tableNameName\x02CREATE TABLE", "\x05\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x03", "\x0d"))
-	// Each of 1,000 cells names the same page.
-	fan := func(to string) string {
-		return "\x05\x00\x00\x03\xe8\x00\x00\x00\x00\x00\x00" + to + strings.Repeat("\x0f\x00", 1000)
-	}
-	shared := database(4096, fan("\x02"), "\x0d")
-	shared[0x0f03] = 2
-	f.Add(shared)
-	f.Fuzz(func(t *testing.T, file []byte) {
-		fuzztest.Bounded(t, 2<<20, 100, len(file), func() { _, _ = digestTables(bytes.NewReader(file), "Name") })
 	})
 }

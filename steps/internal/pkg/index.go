@@ -117,16 +117,20 @@ func (s *system) listUpgrades(all *inventory, note, variant string, ask func() (
 func (s *system) digestFiles(paths []string) string {
 	var parts []string
 	for _, path := range paths {
-		sum, err := s.host.FS.Derive("package files", path, func(file *os.File) (string, error) {
-			sum := sha256.New()
-			_, err := io.Copy(sum, file)
-			return string(sum.Sum(nil)), err
-		})
-		if err == nil {
+		if sum, err := s.hashFile(path); err == nil {
 			parts = append(parts, path, sum)
 		}
 	}
 	return s.host.Key.Digest(parts...)
+}
+
+// hashFile reads a file only if it may have changed.
+func (s *system) hashFile(path string) (string, error) {
+	return s.host.FS.Derive("package files", path, func(file *os.File) (string, error) {
+		sum := sha256.New()
+		_, err := io.Copy(sum, file)
+		return string(sum.Sum(nil)), err
+	})
 }
 
 // namedIn returns the absolute paths that follow marker in any of files.

@@ -1,15 +1,21 @@
 package pkg
 
 import (
-	"os"
 	"slices"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
-// databaseDigest covers the content of the indexes that list each package by
-// name and by its header's digest. They change with every install and removal,
-// and are a thousandth of the database. It takes in every database that it finds,
-// since one that a move or a conversion has left behind never changes. It is ""
-// if there is none, or one that cannot be read.
+// databaseFiles are those that change with every install and removal, and with no query.
+var databaseFiles = []string{
+	"rpmdb.sqlite-wal", "rpmdb.sqlite", // SQLite's log comes first, as writes move from it to the database
+	"Packages.db",        // ndb
+	"Name", "Sha1header", // Berkeley DB's indexes
+}
+
+// databaseDigest covers the content of every database that it finds, since one that a move
+// or a conversion has left behind never changes. It is "" if there is none, or one that
+// cannot be read.
 func (d dnf) databaseDigest() string {
 	var parts, dirs []string
 	for _, place := range []string{"/usr/lib/sysimage/rpm", "/var/lib/rpm"} {
@@ -18,33 +24,21 @@ func (d dnf) databaseDigest() string {
 		}
 	}
 	for _, dir := range dirs {
-		names, _ := d.host.FS.ReadDir(dir) // what cannot be read has no digest
-		if slices.Contains(names, "Packages.db") {
-			return "" // the format ndb
-		}
-		if slices.Contains(names, "Name") { // Berkeley DB has a file for each index
-			parts = append(parts, d.digestFiles([]string{dir + "/Name", dir + "/Sha1header"}))
-		}
-		if slices.Contains(names, "rpmdb.sqlite") {
-			digest, err := d.sqliteDigest(dir + "/rpmdb.sqlite")
+		for _, name := range databaseFiles {
+			path := dir + "/" + name
+			// A query may leave an empty log where there was none.
+			if info, err := d.host.FS.Stat(path); hostfs.IsAbsent(err) || err == nil && info.Size == 0 {
+				continue
+			}
+			sum, err := d.hashFile(path)
 			if err != nil {
 				return ""
 			}
-			parts = append(parts, dir, digest)
+			parts = append(parts, path, sum)
 		}
 	}
 	if parts == nil {
 		return ""
 	}
 	return d.host.Key.Digest(parts...)
-}
-
-func (d dnf) sqliteDigest(path string) (string, error) {
-	// The log of recent writes is read first, as they move from it to the file.
-	var log string
-	if info, err := d.host.FS.Stat(path + "-wal"); err == nil && info.Size > 0 {
-		log = d.digestFiles([]string{path + "-wal"})
-	}
-	tables, err := d.host.FS.Derive("rpm", path, func(file *os.File) (string, error) { return digestTables(file, "Name", "Sha1header") })
-	return log + tables, err
 }

@@ -1,77 +1,88 @@
 package pkg
 
 import (
-	"bytes"
-	"math/rand/v2"
-	"os"
 	"testing"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/testing/testhost"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
 
-// fillNames makes the tables as large as on a host with 1,000 packages.
-const fillNames = `with recursive n(i) as (select 1 union all select i+1 from n where i < 1000)
-	insert into Name select 'package-with-a-name-' || i, i, 0 from n;
-	insert into Sha1header select hex(randomblob(20)), hnum, 0 from Name`
+const rpmDatabase = "/var/lib/rpm/rpmdb.sqlite"
 
 func TestDatabaseDigestFollowsContent(t *testing.T) {
 	in(t, withDNF, func(t *testing.T, f fixture) {
-		const database = "/var/lib/rpm/rpmdb.sqlite"
-		digest := func(sql string) string {
-			f.Sh(`sqlite3 "$1" "$2"`, database, sql)
-			return dnf{&system{host: f.Host.Host}}.databaseDigest()
-		}
-		seen := map[string]bool{"": true}
-		for _, sql := range []string{
-			fillNames,
-			"update Name set hnum = 2001 where hnum = 1",
-			"update Name set hnum = 2002 where hnum = 500",
-			"update Sha1header set key = lower(key) where hnum = 1000",
-		} {
-			got := digest(sql)
-			if seen[got] {
-				t.Fatalf("no new digest after %s", sql)
+		moveToDisk(t, f.Host)
+		var last string
+		after := func(script string, wantNew bool) {
+			t.Helper()
+			f.Sh(script, rpmDatabase)
+			got := dnf{&system{host: f.Host.Host}}.databaseDigest()
+			if got == "" || got != last != wantNew {
+				t.Fatalf("after %s the digest is %q, and was %q", script, got, last)
 			}
-			seen[got] = true
+			last = got
 		}
-		f.Sh("touch " + database)
-		if !seen[digest("select 1")] {
-			t.Fatal("the digest changed although the content did not")
-		}
+		after(`sqlite3 "$1" "insert into Name values ('a', 1, 0)"`, true)
+		after(`touch "$1"; rpm --query --all`, false)
 
-		f.Sh("mkdir -p /usr/lib/sysimage/rpm; cp " + database + " /usr/lib/sysimage/rpm")
-		if before := digest("select 1"); before == "" || before == digest("update Name set hnum = 2003 where hnum = 7") {
-			t.Fatal("a copy of the database that rpm does not use hides a change")
+		awaitSettled(t, f.Host)
+		version := func() string { return f.Sh(`stat -c '%i %s %z' "$1"`, rpmDatabase) }
+		before := version()
+		after(`rpm --query --all; rpm --query --all`, false)
+		if version() != before {
+			t.Error("a query has touched the database, so that each would have it read again")
 		}
+		// While others have the database open, or after a kill, a transaction stays in the log.
+		after(`sqlite3 "$1" '.dbconfig no_ckpt_on_close on' 'update Name set hnum = 2'; test -s "$1-wal"`, true)
+		if version() != before {
+			t.Error("the write did not stay in the log, so it shows nothing")
+		}
+		after(`sqlite3 "$1" 'update Name set hnum = 3'`, true)
 
-		whole, err := os.ReadFile(database)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err := digestTables(bytes.NewReader(whole[:len(whole)/2]), "Name", "Sha1header"); err == nil {
-			t.Fatal("half a database has a digest")
-		}
-		random := rand.New(rand.NewPCG(1, 2))
-		for range 200 {
-			damaged := bytes.Clone(whole)
-			for range 2000 {
-				damaged[random.IntN(len(damaged))] = byte(random.Uint32())
-			}
-			_, _ = digestTables(bytes.NewReader(damaged), "Name", "Sha1header") // must end, and not panic
-		}
+		after(`mkdir -p /usr/lib/sysimage/rpm; cp "$1" /usr/lib/sysimage/rpm`, true)
+		after(`sqlite3 "$1" 'update Name set hnum = 4'`, true) // although the copy stays the same
 	})
 }
 
+// moveToDisk puts the database on a file system whose change times count, which the container's root may not be.
+func moveToDisk(t testing.TB, h *steptest.Host) {
+	h.Sh(`mv /var/lib/rpm "$1"; ln -s "$1/rpm" /var/lib/rpm`, t.TempDir())
+	h.InvalidateCache()
+}
+
+// awaitSettled waits until the database is old enough to be known by its change time.
+func awaitSettled(t testing.TB, h *steptest.Host) {
+	for {
+		found, err := h.FS.Find(rpmDatabase)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if h.FS.StatCache.MaySettle(found.Version) {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// BenchmarkRPMDatabaseDigest has a database of 100 MB.
 func BenchmarkRPMDatabaseDigest(b *testing.B) {
 	if !testhost.Enter(b, testhost.Container) {
 		return
 	}
 	h := steptest.NewHost(b)
-	h.Sh(`rpmdb --dbpath /var/lib/rpm --initdb; sqlite3 /var/lib/rpm/rpmdb.sqlite "$1"`, fillNames)
-	for b.Loop() {
-		if (dnf{&system{host: h.Host}}).databaseDigest() == "" {
-			b.Fatal("there is no digest")
+	h.Sh(`rpmdb --dbpath /var/lib/rpm --initdb; sqlite3 "$1" 'insert into Packages values (1, randomblob(100e6))'`, rpmDatabase)
+	moveToDisk(b, h)
+	awaitSettled(b, h)
+	digest := func(b *testing.B) {
+		for b.Loop() {
+			if (dnf{&system{host: h.Host}}).databaseDigest() == "" {
+				b.Fatal("there is no digest")
+			}
 		}
 	}
+	dnf{&system{host: h.Host}}.databaseDigest()
+	b.Run("unchanged", digest)
+	h.FS.StatCache = nil
+	b.Run("read", digest)
 }
