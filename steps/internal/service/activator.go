@@ -74,11 +74,15 @@ func (s *Service) refuseActivators(ctx context.Context, host *step.Host, u *unit
 
 // stepFor returns the config's step for u, or nil.
 func stepFor(host *step.Host, u *unit) *Service {
-	claimant := host.ClaimedBy(step.Thing{Type: step.UnitThing, Name: u.name})
-	if keeper, ok := claimant.(Keeper); ok {
+	return keptBy(host.ClaimedBy(step.Thing{Type: step.UnitThing, Name: u.name}))
+}
+
+// keptBy returns the state in which a step keeps a unit, or nil if it keeps none.
+func keptBy(s step.Step) *Service {
+	if keeper, ok := s.(Keeper); ok {
 		return keeper.Keeps()
 	}
-	declared, _ := claimant.(*Service)
+	declared, _ := s.(*Service)
 	return declared
 }
 

@@ -31,6 +31,8 @@ type manager struct {
 	raw    *dbus.Conn
 	hangUp context.CancelFunc
 	units  map[string]*unit
+	// fileStates is nil until listFileStates.
+	fileStates map[string]string
 }
 
 // connect returns the host's manager. It connects anew if the bus went away,
@@ -121,6 +123,7 @@ func rereadUnitFiles(ctx context.Context, host *step.Host) error {
 		return err
 	}
 	clear(m.units)
+	m.fileStates = nil
 	if err := m.ReloadContext(ctx); err != nil {
 		return fmt.Errorf("cannot make systemd reread its unit files: %w", err)
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,8 @@ import (
 )
 
 // lookUp returns all that is known of a unit, asking systemd only once until
-// something changes. It asks unit by unit: none of systemd's lists says whether a
-// unit's files are outdated, and its list of files has no instances.
+// something changes. That takes a call for each unit: none of systemd's lists says whether a
+// unit's files are outdated, or whether it has died and been started again.
 func lookUp(ctx context.Context, host *step.Host, name string) (*unit, error) {
 	m, err := connect(ctx, host)
 	if err != nil {
@@ -26,6 +27,9 @@ func lookUp(ctx context.Context, host *step.Host, name string) (*unit, error) {
 	u, err := m.read(ctx, name)
 	if err != nil {
 		return nil, err
+	}
+	if len(m.units) >= fewUnits && m.fileStates == nil {
+		m.listFileStates(ctx, host.Steps())
 	}
 	if err := m.readFileState(ctx, u); err != nil {
 		return nil, fmt.Errorf("cannot read the unit file of %s: %w", u.name, err)
@@ -41,10 +45,39 @@ func lookUp(ctx context.Context, host *step.Host, name string) (*unit, error) {
 	return u, nil
 }
 
+// fewUnits are as many as a run reads between two changes, for which listing all would be a waste.
+const fewUnits = 2
+
+// listFileStates asks for those of all the config's units in one call. The list has no
+// instances, and does not say what is wrong with a bad file. readFileState asks for what it lacks.
+func (m *manager) listFileStates(ctx context.Context, steps []step.Step) {
+	m.fileStates = map[string]string{}
+	var names []string
+	for _, each := range steps {
+		// IsTimerOn needs no file state.
+		if s := keptBy(each); s != nil && m.units[s.unitName()] == nil && path.Ext(s.Name) != ".timer" {
+			names = append(names, s.unitName())
+		}
+	}
+	if len(names) <= fewUnits {
+		return
+	}
+	files, _ := m.ListUnitFilesByPatternsContext(ctx, nil, names)
+	for _, file := range files {
+		if file.Type != "bad" {
+			m.fileStates[path.Base(file.Path)] = file.Type
+		}
+	}
+}
+
 // readFileState does not go by the unit's own UnitFileState, which is a cache
 // and misses a link that was removed by hand. systemd answers with the errno
 // that its look at the file gave.
 func (m *manager) readFileState(ctx context.Context, u *unit) error {
+	if state, listed := m.fileStates[u.name]; listed {
+		u.fileState = state
+		return nil
+	}
 	err := m.call(ctx, "GetUnitFileState", u.name).Store(&u.fileState)
 	switch name := errorName(err); {
 	case name == "org.freedesktop.DBus.Error.FileNotFound", name == "System.Error.ENOLINK": // no file, or a link to none
