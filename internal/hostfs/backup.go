@@ -249,7 +249,7 @@ func (b *backups) store(file string, content io.Reader) error {
 		return err
 	}
 	// An FS of its own, since the caller's may be in the middle of a write.
-	own := FS{TempIndex: b.fs.TempIndex}
+	own := FS{TempIndex: b.fs.TempIndex, group: b.fs.group}
 	defer own.InvalidateCache()
 	return own.Write(file, content, WriteOptions{NewPerms: 0o600, own: true})
 }

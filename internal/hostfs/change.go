@@ -38,7 +38,12 @@ func (f *FS) Replace(name string, content io.Reader, options ChangeOptions) erro
 		c.after.digest = digestOf(sum)
 		return c.prepare(staged, wholePath, nil)
 	}
-	return c.finish(f.Write(name, io.TeeReader(content, sum), write))
+	write.change = c
+	err := f.Write(name, io.TeeReader(content, sum), write)
+	if f.group != nil {
+		return err
+	}
+	return c.finish(err)
 }
 
 // Edit is Replace for a text of which only some lines are the caller's. A rollback
@@ -136,19 +141,25 @@ func (c *change) prepare(staged string, changed extent, text []byte) error {
 	if err := c.keepOld(changed); err != nil {
 		return err
 	}
-	if c.before != (pathRecord{}) {
-		// A kill before finish must leave a record that is true of the old content and the new.
-		c.fs.setPathRecord(c.realPath, pathRecord{secret: c.before.secret || c.after.secret, noOriginal: c.before.noOriginal})
+	if c.fs.group == nil {
+		c.blurRecord()
 	}
 	return nil
+}
+
+// blurRecord leaves a record that is true of the old content and the new, for a kill before finish.
+func (c *change) blurRecord() {
+	if c.before != (pathRecord{}) {
+		c.fs.setPathRecord(c.realPath, pathRecord{secret: c.before.secret || c.after.secret, noOriginal: c.before.noOriginal})
+	}
 }
 
 // keepOld backs up what is at the path. Failing that, it sets it aside, unless the
 // agent wrote it and so can write it again.
 func (c *change) keepOld(changed extent) error {
 	noBackup := c.fs.backupBefore(c.name, changed)
-	if noBackup == nil {
-		return nil
+	if noBackup == nil || c.fs.group != nil { // whose own copies may be what took the room
+		return noBackup
 	}
 	e, err := c.fs.locateOwned(c.name)
 	if err != nil {

@@ -28,7 +28,7 @@ func (f *FS) Sync() error {
 
 // rename moves staged to e, and returns the function that makes that durable.
 //
-// Only the sync of a new name is ever deferred. After a replacement, a file system with no
+// Only the sync of a new name is deferred here. After a replacement, a file system with no
 // journal could reuse the old file's blocks while the folder on disk still names them. A
 // replacement also syncs the earlier new names first, since its content may refer to them.
 func (f *FS) rename(staged, e entry) (sync func() error, err error) {
@@ -52,14 +52,14 @@ func (f *FS) syncLater(d *dir) error {
 	if f.unsynced[id] != nil {
 		return nil
 	}
-	fd, err := unix.FcntlInt(uintptr(d.fd), unix.F_DUPFD_CLOEXEC, 0)
+	own, err := d.duplicate()
 	if err != nil {
 		return d.sync()
 	}
 	if f.unsynced == nil {
 		f.unsynced = map[fileID]*dir{}
 	}
-	if f.unsynced[id] = (&dir{fd: fd, path: d.path}); len(f.unsynced) >= maxOpenDirs {
+	if f.unsynced[id] = own; len(f.unsynced) >= maxOpenDirs {
 		return f.Sync()
 	}
 	return nil

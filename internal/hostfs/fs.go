@@ -7,6 +7,7 @@
 //   - change.go changes a path that a step manages. It journals the old content for a
 //     rollback (journal*.go, undo.go), backs it up (backup.go) or sets it aside (aside.go),
 //     and records what the agent wrote (written.go). Steps reach it through step.Host.
+//     group.go does the same for many files at once.
 //   - write.go, link.go, mkdir.go, remove.go and stage.go only make the change. New content
 //     is first staged: written under a hidden temporary name, which a rename then replaces.
 //   - ownfile.go writes the agent's own files in the same way.
@@ -49,6 +50,8 @@ type FS struct {
 	// deferSync is set within WithDeferredSync. unsynced holds the folders that still need a sync.
 	deferSync bool
 	unsynced  map[fileID]*dir
+	// group is set while one is open.
+	group *Group
 	// recorded holds the names in WrittenDir, and adopted the records that EndRun is to store.
 	recorded map[string]bool
 	adopted  map[string]pathRecord

@@ -38,6 +38,8 @@ type Journal struct {
 	last   int
 	// gaps say which changes the journal has no usable record of.
 	gaps []error
+	// group, while it is set, holds back what is stored.
+	group *Group
 }
 
 // An extent says how much of a path was changed, and so how much a rollback restores. Its numbers are stored.
@@ -165,7 +167,7 @@ func (j *Journal) store(r record, content []byte) error {
 		others -= old.start + old.size
 	}
 	err := j.write(&r, content, maxJournalSize-others)
-	if err != nil && r.Lost == "" {
+	if err != nil && r.Lost == "" && j.group == nil {
 		r.Lost, r.Edit = "its old content could not be kept: "+err.Error(), lineEdit{}
 		err = j.write(&r, nil, maxJournalSize)
 	}
@@ -225,7 +227,8 @@ func (j *Journal) put(name string, data []byte) error {
 	if err := own.MkdirAll(j.Dir, Meta{Perms: new(uint32(0o700))}); err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(j.Dir, name), data, 0o600, Synced)
+	own.group = j.group
+	return own.writeOwn(filepath.Join(j.Dir, name), data, 0o600, Synced)
 }
 
 // KeepOnly drops all records but those of paths, which are as in Journaled.Path.

@@ -27,6 +27,9 @@ func (f *FS) JournalMissing(name string) error {
 	if _, err := f.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	if f.group != nil {
+		return errNeedsOwnWrite // the folder would be there before its record
+	}
 	if err := f.JournalMissing(path.Dir(name)); err != nil {
 		return err
 	}

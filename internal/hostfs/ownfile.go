@@ -24,12 +24,16 @@ const (
 // WriteFile replaces one of the agent's own files in one step. Unlike Write, it takes
 // nothing over from the old file. The folder must exist, and one writer may go at a time.
 func WriteFile(name string, data []byte, perms uint32, durability Durability) error {
+	var f FS
+	defer f.InvalidateCache()
+	return f.writeOwn(name, data, perms, durability)
+}
+
+func (f *FS) writeOwn(name string, data []byte, perms uint32, durability Durability) error {
 	name, err := filepath.Abs(name)
 	if err != nil {
 		return err
 	}
-	var f FS
-	defer f.InvalidateCache()
 	e, err := f.locate(name)
 	if err == nil {
 		err = f.replace(e, e.staged(), bytes.NewReader(data), WriteOptions{NewPerms: perms, own: true, unsynced: durability == Unsynced})

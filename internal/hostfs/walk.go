@@ -87,9 +87,15 @@ func (f *FS) locateOwned(name string) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	parent := *e.dir
-	parent.fd, err = unix.FcntlInt(uintptr(parent.fd), unix.F_DUPFD_CLOEXEC, 0)
-	return entry{&parent, e.name}, err
+	parent, err := e.dir.duplicate()
+	return entry{parent, e.name}, err
+}
+
+// duplicate returns d with a descriptor that is the caller's to close.
+func (d *dir) duplicate() (_ *dir, err error) {
+	own := *d
+	own.fd, err = unix.FcntlInt(uintptr(d.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return &own, err
 }
 
 // follow is locate, and then goes on through trusted links at name itself.

@@ -25,6 +25,8 @@ type WriteOptions struct {
 	attributes *map[string][]byte
 	// own says that the file is the agent's, and inherits nothing. unsynced is as in Durability.
 	own, unsynced bool
+	// change is what the write belongs to, for a Group to finish.
+	change *change
 }
 
 // Write puts content at path in one atomic step, which is durable except within
@@ -45,16 +47,27 @@ func (f *FS) Write(path string, content io.Reader, options WriteOptions) error {
 
 // replace writes content to staged, and renames that to e.
 func (f *FS) replace(e, staged entry, content io.Reader, options WriteOptions) error {
-	file, err := createStaged(staged)
-	if err != nil {
-		return err
+	if f.group != nil {
+		return f.group.add(f, e, content, options)
 	}
-	defer file.Close()
-	lock, err := lockStaged(staged, file)
+	lock, err := f.stage(e, staged, content, options)
 	if err != nil {
 		return err
 	}
 	defer flock.ReleaseFD(lock)
+	return f.commit(e, staged, options)
+}
+
+// stage makes staged the whole new version of e, and returns the descriptor that holds its lock.
+func (f *FS) stage(e, staged entry, content io.Reader, options WriteOptions) (lock int, err error) {
+	file, err := createStaged(staged)
+	if err != nil {
+		return -1, err
+	}
+	defer file.Close()
+	if lock, err = lockStaged(staged, file); err != nil {
+		return -1, err
+	}
 	err = f.prepare(file, e, content, options)
 	if err == nil && !options.unsynced {
 		err = unix.Fsync(int(file.Fd()))
@@ -64,9 +77,10 @@ func (f *FS) replace(e, staged entry, content io.Reader, options WriteOptions) e
 	}
 	if err != nil {
 		_ = unix.Unlinkat(staged.dir.fd, staged.name, 0)
-		return err
+		flock.ReleaseFD(lock)
+		return -1, err
 	}
-	return f.commit(e, staged, options)
+	return lock, nil
 }
 
 // commit validates the staged file or link and renames it to e, or else removes it.

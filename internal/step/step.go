@@ -98,6 +98,9 @@ type Change struct {
 	// Joinable is the edit that Apply makes, if that may share a write with those of the
 	// steps that follow. Host.EditChange sets it.
 	Joinable *Edit
+	// Groupable says that Apply is just one Host.WriteFile in a folder that exists, and reads nothing
+	// that another step writes. It may then share its syncs with the steps that follow, and may be called twice.
+	Groupable bool
 	// Record is for a step that is converged, but whose memo is out of date, as
 	// after a rename. It writes the memo, which is no change to the host, and is
 	// called only if there is no Action, or a migration knows that the step has converged

@@ -74,7 +74,7 @@ func (r *run) applyAndVerify(ctx context.Context, t *task, turn step.Turn, chang
 		change, err = r.joinEdits(ctx, t, change)
 	}
 	if err == nil && change.Action != "" {
-		err = r.applyWithSync(ctx, t, change)
+		err = r.applyWithSync(ctx, t, r.groupWrites(ctx, t, change))
 		r.Host.InvalidateCache()
 	}
 	if err != nil {

@@ -45,7 +45,7 @@ type task struct {
 	waived bool
 	// batched says that its change was tried together with a neighbour's.
 	batched bool
-	// alone says that a write which was to make its edit together with others has been refused.
+	// alone says that it is not to be offered another write together with others.
 	alone bool
 	// repairs counts the changes that no notification asked for.
 	repairs int

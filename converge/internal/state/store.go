@@ -145,10 +145,7 @@ type Notification struct {
 // out to have changed nothing, withdraw takes the intent back.
 func (s *Store) Begin(intent Intent) (withdraw func() error, err error) {
 	edits := s.intentEdits(intent)
-	before := make([]edit, len(edits))
-	for i, e := range edits {
-		before[i] = edit{e.key, s.db.records[e.key]}
-	}
+	before := s.db.valuesNow(edits)
 	withdraw = func() error { return s.db.commit(before...) }
 	if len(edits) == len(intent.Creates) {
 		// A thing that is not known to be the agent's is only spared by pruning.

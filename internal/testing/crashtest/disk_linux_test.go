@@ -72,10 +72,10 @@ func (s *site) fillAtPoints(t *testing.T, count int, folder string, full func(ca
 	}
 }
 
-// onEachDisk plays the stories with the state, and then the managed files, on the disk
+// onEachDisk plays three stories, and any more, with the state, and then the managed files, on the disk
 // that fills.
-func onEachDisk(t *testing.T, elsewhere func(*testing.T) string, play func(t *testing.T, s *site, folder string)) {
-	for _, story := range []story{firstRun, update, rollback} {
+func onEachDisk(t *testing.T, elsewhere func(*testing.T) string, play func(t *testing.T, s *site, folder string), more ...story) {
+	for _, story := range append([]story{firstRun, update, rollback}, more...) {
 		t.Run(story.name+"/state", func(t *testing.T) {
 			s := siteIn(elsewhere(t), story)
 			s.state = memoryDir(t) + "/state"
@@ -104,7 +104,7 @@ func TestNoRoomForAnyCallLosesNothing(t *testing.T) {
 	t.Parallel()
 	onEachDisk(t, memoryDir, func(t *testing.T, s *site, folder string) {
 		s.fillAtPoints(t, 9, folder, refuse, func() {})
-	})
+	}, groupUpdate)
 }
 
 func TestARollbackThatAwaitsRoomYieldsToAFix(t *testing.T) {

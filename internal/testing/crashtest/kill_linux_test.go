@@ -47,7 +47,7 @@ func TestAKillAtAnyPointLosesNothing(t *testing.T) {
 	for _, plan := range []struct {
 		story
 		points int
-	}{{rollback, 170}, {update, 160}, {firstRun, 90}, {overtaken, 90}, {onProbation, 30}, {lateRollback, 50}} {
+	}{{rollback, 170}, {update, 160}, {firstRun, 90}, {overtaken, 90}, {onProbation, 30}, {lateRollback, 50}, {groupUpdate, 30}, {groupRollback, 40}} {
 		t.Run(plan.name, func(t *testing.T) {
 			t.Parallel()
 			siteIn(memoryDir(t), plan.story).open(t).killAtPoints(t, testhost.Rounds(plan.points), count)
@@ -78,9 +78,9 @@ func (s *site) killAtPoints(t *testing.T, points int, count func(phase)) {
 			// It also names the commands that only refreshed.
 			left := slices.DeleteFunc(s.wantRecovery(t).Rollback.NotUndone, func(what string) bool {
 				address, _, _ := strings.Cut(what, ": ")
-				return strings.HasPrefix(address, "archive.") || slices.Contains([]string{"exec.reload", "exec.list", "exec.rehash"}, address)
+				return strings.HasPrefix(address, "archive.") || slices.Contains([]string{"exec.reload", "exec.list", "exec.rehash", "exec.many"}, address)
 			})
-			if want := []string{"exec.migrate: a command cannot be taken back"}; s.status == rollback.status && !slices.Equal(left, want) {
+			if want := []string{"exec.migrate: a command cannot be taken back"}; s.status == rollback.status && s.name != groupRollback.name && !slices.Equal(left, want) {
 				t.Errorf("not undone: got %q, want %q", left, want)
 			}
 		})

@@ -13,17 +13,19 @@ import (
 
 // A boot is dear, so one cut hits several agents, each of which is held at its own call.
 var cuts = []struct {
+	name  string
 	phase phase
 	story story
 	// The agent is held just after its first such call in the phase.
 	effect effect
 	path   string
 }{
-	{pulling, update, renames, "/state/source/snapshots"},
-	{recording, firstRun, writes, "/state/state.db"},
-	{pruning, update, removes, "/host/retired/file"},
-	{rollingBack, rollback, renames, "/host/hosts"},
-	{applying, update, renames, "/host/conf"},
+	{"pull", pulling, update, renames, "/state/source/snapshots"},
+	{"state", recording, firstRun, writes, "/state/state.db"},
+	{"prune", pruning, update, removes, "/host/retired/file"},
+	{"rollback", rollingBack, rollback, renames, "/host/hosts"},
+	{"group", applying, groupRollback, syncs, "/host/many"},
+	{"apply", applying, update, renames, "/host/conf"},
 }
 
 // The last agent also has a service, which notes what it finds at each start.
@@ -49,14 +51,14 @@ func TestAPowerCutLosesNothing(t *testing.T) {
 	t.Parallel()
 	publish := testhost.WithFiles(func(dir string) {
 		for _, cut := range cuts {
-			s := siteIn("/srv/"+string(cut.phase), cut.story)
+			s := siteIn("/srv/"+cut.name, cut.story)
 			// A command's own writes are for the command to sync.
 			edits := []string{"HOST", s.host, "OUT", s.out, "SYNC", "sync " + s.out + "/*"}
-			if cut.phase == applying {
+			if cut.name == "apply" {
 				const step = "[[symlink]]"
 				edits = append(edits, `"exec.reload"`, `["exec.reload", "service.reader"]`, step, service+step)
 			}
-			must(t, os.Rename(s.publish(t, strings.NewReplacer(edits...)).Bare, dir+"/"+string(cut.phase)))
+			must(t, os.Rename(s.publish(t, strings.NewReplacer(edits...)).Bare, dir+"/"+cut.name))
 		}
 	})
 	if !testhost.Enter(t, testhost.Systemd, testhost.Fresh, testhost.WithAgent, publish) {
@@ -64,8 +66,8 @@ func TestAPowerCutLosesNothing(t *testing.T) {
 	}
 	sites := make([]*site, len(cuts))
 	for i, cut := range cuts {
-		sites[i] = siteIn("/srv/"+string(cut.phase), cut.story)
-		sites[i].repo = testhost.Files(t) + "/" + string(cut.phase)
+		sites[i] = siteIn("/srv/"+cut.name, cut.story)
+		sites[i].repo = testhost.Files(t) + "/" + cut.name
 	}
 	if testhost.Reboots(t) == 0 {
 		gittest.Write(t, "/etc/systemd/system", map[string]string{"reader.service": unit})
@@ -83,7 +85,7 @@ func TestAPowerCutLosesNothing(t *testing.T) {
 		t.Fatal("the cut lost nothing, so it shows nothing")
 	}
 	for i, s := range sites {
-		t.Run(string(cuts[i].phase), func(t *testing.T) {
+		t.Run(cuts[i].name, func(t *testing.T) {
 			s.wantWhole(t)
 			s.wantRecovery(t)
 		})

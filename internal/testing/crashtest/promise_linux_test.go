@@ -77,7 +77,13 @@ func (s *site) wantCommandsRun(t *testing.T) {
 		}
 	}
 	content := func(name string) string { return s.end[name][len("644 "):] }
-	for name, want := range map[string]string{"conf": content("conf"), "hosts": content("hosts"), "conf.d": strings.Join(listed, " ") + "\n"} {
+	last := map[string]string{"conf": content("conf"), "hosts": content("hosts"), "conf.d": strings.Join(listed, " ") + "\n"}
+	for name := range s.end {
+		if strings.HasPrefix(name, "many/") {
+			last["many"] += content(name) // they are all alike
+		}
+	}
+	for name, want := range last {
 		if saw, _ := os.ReadFile(s.out + "/" + name); string(saw) != want {
 			t.Errorf("a refresh was lost: the last one saw %s as %q, not %q", name, saw, want)
 		}
@@ -96,7 +102,7 @@ func (s *site) wantTidyState(t *testing.T) {
 	// A revision that has replaced another keeps its journal for its probation. One that
 	// overtook a revision which had just converged keeps that one's too.
 	journals, _ := os.ReadDir(s.state + "/undo")
-	if most := map[string]int{update.name: 1, overtaken.name: 2, "fixed": 1}[s.name]; len(journals) > most {
+	if most := map[string]int{update.name: 1, groupUpdate.name: 1, overtaken.name: 2, "fixed": 1}[s.name]; len(journals) > most {
 		t.Errorf("the journals %v are left in the state", journals)
 	}
 	for _, entry := range taken[1:] {

@@ -3,6 +3,7 @@ package crashtest
 import (
 	"archive/tar"
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 	"github.com/hpt-agent/hpt-agent/internal/testing/gittest"
 )
 
@@ -47,6 +49,10 @@ var revisions = map[string][]string{
 	"lean": {"always", "new"},
 	"bad":  {"always", "new", "added", "unhealthy"},
 	"late": {"always", "new", "added", "latent"},
+
+	"many-old": {"always", "many-old", "old"},
+	"many-new": {"always", "many-new", "old"},
+	"many-bad": {"always", "many-new", "old", "unhealthy"},
 }
 
 // A story is a run that is stopped, and what is to come of it.
@@ -72,11 +78,41 @@ var (
 	lateRollback = story{"late rollback", "old", "late", "late", newHost, oldHost, oldHost, "rolled_back", "setup\nmigrate\n"}
 )
 
+// In these two, so many neighbouring files change that they are written as a group.
+var (
+	manyOld, manyNew = withMany("old", hostfs.MinGroup-1), withMany("new", hostfs.MinGroup)
+
+	groupUpdate   = story{"group update", "many-old", "many-new", "many-new", manyOld, manyNew, manyNew, "converged", "setup\n"}
+	groupRollback = story{"group rollback", "many-old", "many-bad", "many-bad", manyOld, manyNew, manyOld, "rolled_back", "setup\n"}
+)
+
+func withMany(content string, count int) view {
+	many := view{"many": folder}
+	for i := range count {
+		many[fmt.Sprint("many/", i)] = "644 " + content
+	}
+	return oldHost.with(many)
+}
+
+// manySteps returns the part that declares the files of withMany.
+func manySteps(content string, count int) txtar.File {
+	part := txtar.File{Name: "many-" + content}
+	for i := range count {
+		part.Data = fmt.Appendf(part.Data, "[[file]]\ndest = 'HOST/many/%d'\ncontent = %q\n", i, content)
+		if i == count-1 {
+			part.Data = append(part.Data, "notify = 'exec.many'\n"...)
+		}
+	}
+	part.Data = append(part.Data, "[[exec]]\nname = 'many'\ncmd = 'cat HOST/many/* >OUT/many; SYNC'\nrefresh_only = true\n"...)
+	return part
+}
+
 // publish returns a repository with a tag for each of the story's revisions. edit
 // rewrites their configs.
 func (s story) publish(t *testing.T, edit *strings.Replacer) *gittest.Repo {
 	parts, err := txtar.ParseFile("testdata/revisions.txtar")
 	must(t, err)
+	parts.Files = slices.Insert(parts.Files, 1, manySteps("old", hostfs.MinGroup-1), manySteps("new", hostfs.MinGroup))
 	repo := gittest.New(t)
 	for _, revision := range slices.Compact([]string{s.before, s.during, s.after}) {
 		if revision == "" {

@@ -119,9 +119,10 @@ func (f *File) create(ctx context.Context, host *step.Host, sensitive bool) (ste
 		diffs = append(diffs, f.contentDiff(ctx, host, nil, *meta.Perms, private))
 	}
 	return step.Change{
-		Action: step.Create,
-		Diffs:  append(diffs, f.access().creation(*meta.Perms)...),
-		Apply:  f.writer(host, meta, private),
+		Action:    step.Create,
+		Diffs:     append(diffs, f.access().creation(*meta.Perms)...),
+		Apply:     f.writer(host, meta, private),
+		Groupable: f.isGroupable(host, 0),
 	}, nil
 }
 
@@ -155,9 +156,10 @@ func (f *File) update(ctx context.Context, host *step.Host, found hostfs.Found, 
 			return step.Change{}, err
 		}
 		return step.Change{
-			Action: step.Update,
-			Diffs:  append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms, private)}, diffs...),
-			Apply:  f.writer(host, meta, private),
+			Action:    step.Update,
+			Diffs:     append([]step.Diff{f.contentDiff(ctx, host, &have, want.Perms, private)}, diffs...),
+			Apply:     f.writer(host, meta, private),
+			Groupable: f.isGroupable(host, have.Size),
 		}, nil
 	}
 	host.FS.Adopt(f.Dest, hostfs.Declaration{Whole: f.hasContent(), Secret: sensitive || f.isSecret()})

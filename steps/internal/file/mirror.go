@@ -73,7 +73,7 @@ func (t *tree) add(ctx context.Context, name string, want srcEntry, from string)
 		diff.Patch = file.contentDiff(ctx, t.host, nil, want.perms, private).Patch
 	}
 	t.addDiff(name, diff)
-	t.addWork(name, file.writer(t.host, meta, private))
+	t.addWrite(file, 0, file.writer(t.host, meta, private))
 	return nil
 }
 
@@ -123,7 +123,7 @@ func (t *tree) update(ctx context.Context, name string, want srcEntry, found hos
 	}
 	metaDiffs, err := t.access.diffs(t.host, have, meta.Over(have))
 	t.addDiff(name, merge(file.contentDiff(ctx, t.host, &have, meta.Over(have).Perms, private), metaDiffs))
-	t.addWork(name, file.writer(t.host, meta, private))
+	t.addWrite(file, have.Size, file.writer(t.host, meta, private))
 	return err
 }
 

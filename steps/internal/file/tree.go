@@ -39,10 +39,12 @@ type tree struct {
 type entryChange struct {
 	path  string
 	apply func(context.Context) error
+	// groupable says that it is a write which may share its syncs with its neighbours.
+	groupable bool
 }
 
 func (t *tree) addWork(name string, apply func(context.Context) error) {
-	t.work = append(t.work, entryChange{name, apply})
+	t.work = append(t.work, entryChange{path: name, apply: apply})
 }
 
 // relative returns name without the root: "/a/b", or "" for the root itself.
@@ -124,12 +126,10 @@ func (t *tree) apply(ctx context.Context) error {
 	}
 	defer t.limitWarnings()()
 	return t.host.FS.WithoutLinks(t.root, func() error {
-		for i, change := range t.work {
-			err := context.Cause(ctx)
-			if err == nil {
-				err = change.apply(ctx)
-			}
-			if err != nil && i > 0 {
+		for done := 0; done < len(t.work); {
+			made, err := t.applyEach(ctx, nextGroup(t.work[done:]))
+			done += made
+			if err != nil && done > 0 {
 				return afterOtherChanges(err)
 			}
 			if err != nil {
@@ -141,6 +141,23 @@ func (t *tree) apply(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// applyEach returns how many of changes it has made.
+func (t *tree) applyEach(ctx context.Context, changes []entryChange) (made int, err error) {
+	if made, err = t.writeTogether(ctx, changes); err != nil {
+		return made, err
+	}
+	for _, change := range changes[made:] {
+		if err := context.Cause(ctx); err != nil {
+			return made, err
+		}
+		if err := change.apply(ctx); err != nil {
+			return made, err
+		}
+		made++
+	}
+	return made, nil
 }
 
 // limitWarnings passes on only the first warnings until end is called, since a purge
