@@ -1,8 +1,12 @@
 package hieradata
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/hierarchy"
 	"github.com/hpt-agent/hpt-agent/hieradata/internal/tree"
+	"github.com/hpt-agent/hpt-agent/internal/doubt"
 )
 
 // A SurveyedFile is a data file that some host may read, and the paths that it lists under one key.
@@ -21,6 +25,33 @@ type SurveyedFile struct {
 type SurveyedKey struct {
 	Name   string
 	Origin Origin
+
+	value *tree.Value
+}
+
+// Literal returns the key's value as every host would read it. A hash lacks the entries that
+// only a lookup can resolve, and any other value of that sort is not found.
+func (k SurveyedKey) Literal() Result {
+	literal := k.value
+	if literal.Kind == tree.Hash {
+		literal = k.value.Empty()
+		for i, item := range k.value.Items {
+			if !needsLookup(k.value.Keys[i]) && !needsLookup(item) {
+				literal.Set(k.value.Keys[i], item)
+			}
+		}
+	}
+	value, err := literal.Cty()
+	if err != nil || needsLookup(literal) {
+		return Result{}
+	}
+	return Result{Value: doubt.Strip(value), Marked: value, Found: true, tree: literal}
+}
+
+// needsLookup reports whether v has an interpolation, an encrypted text or the usual knockout prefix.
+func needsLookup(v *tree.Value) bool {
+	return strings.Contains(v.Text, "%{") || strings.Contains(v.Text, "ENC[") || strings.HasPrefix(v.Text, "--") ||
+		v.Secret || slices.ContainsFunc(v.Items, needsLookup)
 }
 
 // A SurveyedPath is one item of a list of paths.
@@ -52,8 +83,8 @@ func surveyKeys(file hierarchy.Candidate) (keys []SurveyedKey) {
 	if err != nil || data == nil {
 		return nil // surveyPaths reports the error
 	}
-	for _, key := range data.Keys {
-		keys = append(keys, SurveyedKey{key.Text, Origin{File: file.Name, Line: key.Line}})
+	for i, key := range data.Keys {
+		keys = append(keys, SurveyedKey{key.Text, Origin{File: file.Name, Line: key.Line}, data.Items[i]})
 	}
 	return keys
 }

@@ -1,9 +1,6 @@
 package config
 
-import (
-	"github.com/hpt-agent/hpt-agent/converge/internal/disruption"
-	"github.com/hpt-agent/hpt-agent/internal/input"
-)
+import "github.com/hpt-agent/hpt-agent/converge/internal/disruption"
 
 func (sr *settingsReader) disruptionPolicy() disruption.Policy {
 	found, diags := sr.data.agentKey(disruption.Key)
@@ -12,8 +9,7 @@ func (sr *settingsReader) disruptionPolicy() disruption.Policy {
 	}
 	policy, field, err := disruption.ParsePolicy(found.Value)
 	if err != nil {
-		at := found.Origin(field)
-		sr.diags.Report(hieraError(&input.Error{File: at.File, Line: at.Line, Cause: "cannot read " + disruption.Key + ": " + err.Error()}))
+		sr.diags.Report(hieraError(policyError(disruption.Key, found, field, err)))
 	}
 	return policy
 }

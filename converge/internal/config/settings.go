@@ -83,8 +83,13 @@ func ReadRollout(hiera *hieradata.Hiera) (rollout.Policy, error) {
 	}
 	policy, field, err := rollout.ParsePolicy(found.Value)
 	if err != nil {
-		at := found.Origin(field)
-		return rollout.Policy{}, &input.Error{File: at.File, Line: at.Line, Cause: "cannot read " + rollout.Key + ": " + err.Error()}
+		return rollout.Policy{}, policyError(rollout.Key, found, field, err)
 	}
 	return policy, nil
+}
+
+// policyError places the fault of one field in the value of a Hiera key.
+func policyError(key string, found hieradata.Result, field string, err error) error {
+	at := found.Origin(field)
+	return &input.Error{File: at.File, Line: at.Line, Cause: "cannot read " + key + ": " + err.Error()}
 }

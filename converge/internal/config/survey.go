@@ -21,8 +21,8 @@ type Unjudged struct {
 // Findings are what a survey has beside its diagnostics.
 type Findings struct {
 	Unjudged []Unjudged
-	// Mistyped has an error for each near miss of one of the agent's Hiera keys. A compile
-	// never sees those, so they count in a file that has compiled too.
+	// Mistyped has an error for each near miss of one of the agent's Hiera keys, and each policy
+	// that cannot be read. A compile may not see those, so they count in a file that has compiled too.
 	Mistyped Diagnostics
 }
 
@@ -57,7 +57,9 @@ func Survey(ctx context.Context, options Options) (Findings, Diagnostics) {
 		s.visitData(file)
 	}
 	s.checkSteps()
-	return Findings{s.unjudged, mistypedKeys(files).Diagnostics(s.cached.sources)}, s.diags.Diagnostics(s.cached.sources)
+	mistyped := mistypedKeys(files)
+	checkPolicies(files, mistyped)
+	return Findings{s.unjudged, mistyped.Diagnostics(s.cached.sources)}, s.diags.Diagnostics(s.cached.sources)
 }
 
 func (s *surveyor) skip(file, reason string) {

@@ -32,7 +32,7 @@ func (v *Validation) survey(ctx context.Context, env *runenv.Env, tree runenv.Tr
 		return
 	}
 	if len(found.Mistyped) > 0 {
-		v.Valid, v.Diagnostics = false, append(v.Diagnostics, found.Mistyped...)
+		v.Valid, v.Diagnostics = false, runenv.AddDiagnostics(v.Diagnostics, found.Mistyped)
 	}
 	if v.Valid {
 		v.Unjudged = slices.DeleteFunc(found.Unjudged, func(u config.Unjudged) bool { return v.compiledFiles[u.File] })
