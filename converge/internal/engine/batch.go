@@ -66,7 +66,9 @@ func (r *run) gatherBatch(ctx context.Context, t *task) ([]*task, error) {
 // mayShareChange reports whether next's change may be made in first's turn.
 func (r *run) mayShareChange(next, first *task) bool {
 	waits := next.excluded || r.isHeld(next) || r.waitsForBarrier(next) || next.blocked() || r.dependsOnBatch(next, first)
-	needsLeave := r.isDisruptive(next) && !r.isDisruptive(first) || next.wait != nil || r.prerequisite(next) != nil
+	// A rollback makes some disruptive changes without asking, so first's says nothing of next's.
+	admitted := r.isDisruptive(first) && !r.Restoring
+	needsLeave := r.isDisruptive(next) && !admitted || next.wait != nil || r.prerequisite(next) != nil
 	return next.Kind == first.Kind && !waits && !needsLeave && !next.applied && next.Lenient == nil
 }
 

@@ -57,6 +57,16 @@ func TestADependentStartsANewBatch(t *testing.T) {
 	w.wantLog("update a", "batch b c")
 }
 
+func TestARollbackTakesNoOtherDisruptiveChangeAlong(t *testing.T) {
+	w := batching(t)
+	reverted, other := w.step(0, thing{name: "reverted"}), w.step(0, thing{name: "other"})
+	reverted.Disruptive, other.Disruptive = true, true
+	w.options.Restoring, w.options.RolledBack = true, []string{Target(reverted)}
+	w.options.Admit = func() string { return "the window is closed" }
+	wantResults(t, w.run(reverted, other), "changed held")
+	w.wantLog("update reverted")
+}
+
 func TestAFailedBatchBlamesOneStepAndOwnsOnlyWhatWasMade(t *testing.T) {
 	w := batching(t)
 	outcome := w.run(w.step(0, thing{name: "a", missing: true}), w.step(0, thing{name: "bad", missing: true, fails: true}), w.step(0, thing{name: "c", missing: true}))

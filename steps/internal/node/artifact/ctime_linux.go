@@ -1,5 +1,0 @@
-package artifact
-
-import "syscall"
-
-func changeTime(inode *syscall.Stat_t) int64 { return inode.Ctim.Nano() }
