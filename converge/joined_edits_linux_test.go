@@ -92,6 +92,23 @@ func TestJoinedEditsDoWhatSingleOnesWould(t *testing.T) {
 	}
 }
 
+func TestEditsThatGetInEachOthersWayAreMadeOneByOne(t *testing.T) {
+	line := func(name, attributes string) string {
+		return fmt.Sprintf("[[line]]\ndest = 'DEST'\nname = %q\n%s\n", name, attributes)
+	}
+	for _, steps := range [][]string{
+		{line("a", "line = 'a'"), line("b", "line = 'b'\nmatch = '^a$'")},
+		{line("a", "line = 'a'"), line("b", "line = 'b = 1'\nmatch = '^b'"), line("c", "line = 'bc = 1'")},
+		{line("a", "line = 'a'"), line("b", "match = '^b'\nabsent = true"), line("c", "line = 'bc'")},
+	} {
+		joined, _ := editedFile(t, "# start\n", steps, "")
+		single, _ := editedFile(t, "# start\n", steps, "validate = 'test -f %s'\n")
+		if !slices.Equal(joined, single) {
+			t.Errorf("joined:\n%s\none by one:\n%s", joined, single)
+		}
+	}
+}
+
 func TestARefusedWriteBlamesTheOneStep(t *testing.T) {
 	dir := t.TempDir()
 	agent := &Agent{StateDir: dir + "/state", ConfigFile: dir + "/agent.toml"}

@@ -16,16 +16,17 @@ type joiner struct {
 
 // joinEdits returns a change that makes t's edit of a file, and those of the steps that
 // follow it, in one write. Each of those still has its own turn, which finds the work done.
-// If the write is refused, each step makes its own edit.
+// If one edit undoes another, or the write is refused, each step makes its own edit.
 func (r *run) joinEdits(ctx context.Context, t *task, change step.Change) (step.Change, error) {
 	if change.Joinable == nil || t.batched || t.alone || t.position+1 >= len(r.tasks) || !r.editsSameFile(r.tasks[t.position+1], t) {
 		return change, nil
 	}
 	draft := r.Host.BeginDraft(change.Joinable)
 	joiners, err := r.gatherEdits(ctx, t, draft)
+	agree := len(joiners) > 0 && r.haveNothingToDo(ctx, r.tasks[t.position:joiners[len(joiners)-1].position+1])
 	draft.Close()
-	if err != nil || len(joiners) == 0 {
-		return change, err
+	if !agree {
+		return change, errors.Join(err, disband(joiners))
 	}
 	joint := change
 	joint.Apply = func(ctx context.Context) error {
@@ -52,15 +53,13 @@ func (r *run) editsSameFile(next, first *task) bool {
 // gatherEdits adds to the draft the edits of the steps after t, and stores their intents. It
 // stops at the first step that would do anything else in its turn.
 func (r *run) gatherEdits(ctx context.Context, t *task, draft *step.Draft) ([]joiner, error) {
-	defer func() { r.current = t }()
 	var joiners []joiner
 	for _, next := range r.tasks[t.position+1:] {
 		// The journal treats a repair of drift differently, and has one record for the whole write.
 		if ctx.Err() != nil || !r.editsSameFile(next, t) || !r.mayShareChange(next, t) || next.alone || r.repairsDrift(next) != r.repairsDrift(t) {
 			break
 		}
-		r.current = next
-		change, err := r.check(ctx, next, step.Turn{Address: string(next.Address), Memo: r.Store.Memo(t.Kind.Name)})
+		change, err := r.checkAhead(ctx, next)
 		if err == nil && change.Action == "" {
 			continue
 		}
@@ -76,6 +75,20 @@ func (r *run) gatherEdits(ctx context.Context, t *task, draft *step.Draft) ([]jo
 		joiners = append(joiners, joiner{next, withdraw})
 	}
 	return joiners, nil
+}
+
+func (r *run) haveNothingToDo(ctx context.Context, tasks []*task) bool {
+	return !slices.ContainsFunc(tasks, func(t *task) bool {
+		change, err := r.checkAhead(ctx, t)
+		return err != nil || change.Action != ""
+	})
+}
+
+// checkAhead checks t in another step's turn.
+func (r *run) checkAhead(ctx context.Context, t *task) (step.Change, error) {
+	defer func(current *task) { r.current = current }(r.current)
+	r.current = t
+	return r.check(ctx, t, step.Turn{Address: string(t.Address), Memo: r.Store.Memo(t.Kind.Name)})
 }
 
 // disband leaves the steps as if their turns had not been anticipated.
