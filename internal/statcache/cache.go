@@ -10,6 +10,7 @@
 package statcache
 
 import (
+	"strconv"
 	"strings"
 	"time"
 )
@@ -50,6 +51,15 @@ func (c *Cache) Expired() bool { return c == nil || c.began.expiredAt(readMoment
 func (m moment) expiredAt(now moment) bool {
 	age := now.uptime - m.uptime
 	return m.system == "" || m.system != now.system || age < 0 || age >= maxAge || (now.clock-m.clock-age).Abs() > maxClockStep
+}
+
+// ID is the same until the next full run, for a record that is stored elsewhere and must
+// not outlast the cache. It is "" if that cannot be told.
+func (c *Cache) ID() string {
+	if c == nil || c.began.system == "" {
+		return ""
+	}
+	return strconv.FormatInt(int64(c.began.clock), 36)
 }
 
 // Sheet returns the one for a purpose.
@@ -106,12 +116,13 @@ func (c *Cache) Part(prefix string) *Cache {
 // HasLearned reports whether anything was stored since the cache was saved or decoded.
 func (c *Cache) HasLearned() bool { return c != nil && c.unsaved > 0 }
 
-// Merge takes back a Part to which another process has added.
-func (c *Cache) Merge(part *Cache) {
+// Merge takes back the Part for a prefix, to which another process has added. That may have
+// had fewer rights, so it gets no say in any other sheet.
+func (c *Cache) Merge(prefix string, part *Cache) {
 	if c == nil || part == nil {
 		return
 	}
-	for purpose, sheet := range part.sheets {
+	for purpose, sheet := range part.Part(prefix).sheets {
 		c.sheets[purpose], sheet.cache = sheet, c
 		c.unsaved += int64(len(sheet.entries)) * entryCost
 	}

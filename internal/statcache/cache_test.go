@@ -87,3 +87,15 @@ func TestOnlyEnoughNewsIsWorthSaving(t *testing.T) {
 		t.Error("a large file would be read in every run")
 	}
 }
+
+func TestAnotherProcessAddsOnlyToItsOwnPart(t *testing.T) {
+	cache, version := New(), Version{Inode: 1}
+	part := cache.Part("its ")
+	part.Sheet("its clone").Put("file", version, "value")
+	part.Sheet("accounts").Put("file", version, "value")
+	cache.Merge("its ", part)
+	_, own := cache.Sheet("its clone").Get("file", version)
+	if _, other := cache.Sheet("accounts").Get("file", version); !own || other {
+		t.Errorf("its own sheet is taken: %t; another: %t", own, other)
+	}
+}

@@ -127,7 +127,7 @@ func (j *job) runInChild(ctx context.Context, runner *proc.Runner, sent request)
 	var answer response
 	if err == nil {
 		err = json.Unmarshal(output.Bytes(), &answer)
-		j.known.Merge(statcache.Decode(string(answer.Known)))
+		j.known.Merge(j.sheetPrefix(), statcache.Decode(string(answer.Known)))
 	}
 	switch {
 	case err != nil:

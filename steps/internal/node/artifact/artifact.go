@@ -35,11 +35,15 @@ type File struct {
 	SHA256 string
 }
 
-// metadata records the digest that the reference last had.
+// metadata records the digest that the reference last had. The stat cache would not do: on a file
+// system that it distrusts, every run would read gigabytes.
 type metadata struct {
 	// Source is a keyed digest of the reference and, for a local file, of its version.
 	Source string `json:"source"`
 	SHA256 string `json:"sha256"`
+	// StatCache is the ID of the one that was in use when a local file was read, so that each full
+	// run reads it again. It is empty if the file was so young that it could change unseen.
+	StatCache string `json:"stat_cache,omitempty"`
 }
 
 // Lookup returns the file if it is cached or local. It writes nothing and makes no network request,
@@ -75,17 +79,24 @@ func (s Cache) Refresh(ctx context.Context) error {
 
 // identify returns the reference's current digest, if that is known without a download.
 func (s Cache) identify(ctx context.Context) (seen metadata, cached bool, err error) {
-	version := ""
+	var version string
+	known := s.Host.FS.StatCache
 	if !s.Ref.Remote() {
-		if version, err = s.version(); err != nil {
+		found, err := s.version()
+		if err != nil {
 			return metadata{}, false, err
+		}
+		if version = found.Text(); known.MaySettle(found) {
+			seen.StatCache = known.ID()
 		}
 	}
 	seen.Source = s.Host.Key.Digest(s.Ref.Origin, s.Ref.Path, version)
 	var last metadata
 	// The metadata can be rebuilt, so a damaged file counts as missing.
 	if text, err := os.ReadFile(filepath.Join(s.Dir, metadataFile)); err == nil && json.Unmarshal(text, &last) == nil {
-		cached = last.Source == seen.Source
+		// A command outside a run has no stat cache, and goes by the last run.
+		isCurrent := known == nil || last.StatCache != "" && last.StatCache == seen.StatCache
+		cached = last.Source == seen.Source && (s.Ref.Remote() || isCurrent)
 	}
 	switch {
 	case s.Ref.Remote() && s.Ref.SHA256 != "":

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/artifact"
 	"github.com/hpt-agent/hpt-agent/steps/internal/steptest"
 )
@@ -89,6 +91,35 @@ func TestLocalFilesAreFollowed(t *testing.T) {
 			t.Errorf("%s passed with a wrong digest", ref)
 		}
 	}
+}
+
+func TestAFullRunReadsALocalFileAgain(t *testing.T) {
+	host, path := steptest.NewHost(t), filepath.Join(t.TempDir(), "disk")
+	slot := artifact.Cache{Host: host.Host, Dir: t.TempDir(), Ref: content.Ref{Origin: content.Host, Path: path}}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(os.WriteFile(path, []byte("disk"), 0o600))
+	info, err := os.Stat(path)
+	must(err)
+	for !host.FS.StatCache.MaySettle(statcache.VersionOfInfo(info)) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	must(slot.Refresh(t.Context()))
+
+	// A wrong record stands for a change that has left no change time.
+	note, err := os.ReadFile(slot.Dir + "/note.json")
+	must(err)
+	must(os.WriteFile(slot.Dir+"/note.json", []byte(strings.Replace(string(note), digest("disk"), digest("before"), 1)), 0o600))
+	if file, err := slot.Lookup(t.Context()); err != nil || file.SHA256 != digest("before") {
+		t.Errorf("an unchanged file was read again: got %+v and %v", file, err)
+	}
+	host.FS.StatCache = statcache.New()
+	file, err := slot.Lookup(t.Context())
+	wantFile(t, file, err, "disk")
 }
 
 func TestADownloadThatTheServerCompresses(t *testing.T) {

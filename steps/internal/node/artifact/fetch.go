@@ -11,9 +11,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/hpt-agent/hpt-agent/internal/content"
+	"github.com/hpt-agent/hpt-agent/internal/statcache"
 	"github.com/hpt-agent/hpt-agent/internal/step"
 	"github.com/hpt-agent/hpt-agent/internal/transfer"
 )
@@ -150,9 +150,8 @@ func (s Cache) getenv(name string) string {
 	return value
 }
 
-// version changes whenever a local file may have. It includes the inode's change
-// time, which no program can set back.
-func (s Cache) version() (string, error) {
+// version changes whenever a local file may have.
+func (s Cache) version() (statcache.Version, error) {
 	var info fs.FileInfo
 	var err error
 	if s.Ref.Origin == content.Repo {
@@ -162,15 +161,12 @@ func (s Cache) version() (string, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", step.Missing(s.Ref.String(), "put it there, or correct the source")
+		err = step.Missing(s.Ref.String(), "put it there, or correct the source")
 	case err != nil:
-		return "", err
 	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("cannot use %s: it is not a regular file", s.Ref)
+		err = fmt.Errorf("cannot use %s: it is not a regular file", s.Ref)
+	default:
+		return statcache.VersionOfInfo(info), nil
 	}
-	version := fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-	if inode, ok := info.Sys().(*syscall.Stat_t); ok {
-		version += fmt.Sprint(" ", inode.Ino, changeTime(inode))
-	}
-	return version, nil
+	return statcache.Version{}, err
 }
