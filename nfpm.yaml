@@ -38,7 +38,7 @@ rpm:
   signature:
     key_file: ${RPM_KEY}
 
-# This list comes last: build.sh appends the rpm's man pages, since type: doc takes no pattern.
+# This list comes last: build.sh appends the manual and the rpm's man pages, since type: doc takes no pattern.
 contents:
   - {src: generated/hpt-agent, dst: /usr/bin/hpt-agent, file_info: {mode: 0o755}}
   - {src: hpt-agent, dst: /usr/bin/hpt, type: symlink, file_info: {mode: 0o777}}

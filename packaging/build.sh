@@ -30,6 +30,18 @@ gzip -9n "$stage"/generated/*.1
 for page in "$stage"/generated/*.1.gz; do
 	echo "  - {packager: rpm, src: generated/${page##*/}, dst: /usr/share/man/man1/${page##*/}, type: doc}"
 done >>"$stage/nfpm.yaml"
+# The manual keeps its layout, so that its links hold.
+mkdir "$stage/manual"
+tar -c README.md CHANGELOG.md docs examples/ci examples/fleet examples/lab examples/prometheus examples/server | tar -x -C "$stage/manual"
+(cd "$stage" && find manual | LC_ALL=C sort) | while read -r name; do
+	installed=/usr/share/doc/hpt-agent${name#manual}
+	if [ -d "$stage/$name" ]; then
+		echo "  - {packager: rpm, dst: $installed, type: dir, file_info: {mode: 0o755}}"
+	else
+		echo "  - {packager: rpm, src: $name, dst: $installed, type: doc, file_info: {mode: 0o644}}"
+		echo "  - {packager: deb, src: $name, dst: $installed, file_info: {mode: 0o644}}"
+	fi
+done >>"$stage/nfpm.yaml"
 echo 'complete -o default -F __start_hpt-agent hpt' >>"$stage/generated/completion.bash"
 
 {

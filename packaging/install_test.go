@@ -16,6 +16,8 @@ func enrollWithoutSystemd(t *testing.T) string {
 	prints(t, "hpt version", older)
 	prints(t, "zcat /usr/share/man/man1/hpt.1.gz", "hpt-agent-enroll")
 	prints(t, "zcat /usr/share/man/man1/hpt-agent-enroll.1.gz", "--wait")
+	prints(t, "cd /usr/share/doc/hpt-agent; cat README.md docs/reference/steps.md", "## package")
+	prints(t, "hpt-agent test /usr/share/doc/hpt-agent/examples/fleet", " 0 failed")
 	prints(t, "bash -c '. /usr/share/bash-completion/completions/hpt; complete -p hpt'", "__start_hpt-agent")
 	sh(t, "test ! -e /var/lib/hpt-agent; test ! -L "+bootLink)
 

@@ -36,7 +36,8 @@ func (c *cli) root() *cobra.Command {
 		Use:   "hpt-agent [FILE...]",
 		Short: "Converge this host to the configs in a git repository",
 		Long: "hpt-agent pulls a git repository, resolves Hiera data from this host's facts, and runs\n" +
-			"idempotent steps until the host has converged. Given config files, it applies them.",
+			"idempotent steps until the host has converged. Given config files, it applies them.\n\n" +
+			"The packages put the manual in /usr/share/doc/hpt-agent. Start with README.md.",
 		Args:                       configFiles,
 		PersistentPreRunE:          func(*cobra.Command, []string) error { return c.readVars() },
 		SilenceErrors:              true,
