@@ -44,3 +44,22 @@ func TestTheLifelineCoversAChangeThatIsMadeLate(t *testing.T) {
 	}
 	wantPrinted(t, "cat /etc/t-route", "/srv/site")
 }
+
+func TestTheLifelineCoversARemovalThatIsMadeLate(t *testing.T) {
+	t.Parallel()
+	if !testhost.Enter(t, testhost.Container, testhost.WithAgent) {
+		return
+	}
+	s := newWindowSite(t)
+	shell(t, `echo 'hpt::lifeline: 1s' >>/srv/site/data/all.yaml`)
+	s.push("[[symlink]]\ndest = '/srv/route'\ntarget = '/srv/site'\nprune = true\ndisruptive = true\n")
+	s.want("converged", false, false)
+	shell(t, "sed -i s,/srv/site,/srv/route, /etc/hpt-agent/agent.toml")
+
+	s.setWindow(false)
+	s.push("[[file]]\ndest = '/etc/t-other'\ncontent = ''\n")
+	s.want("converged", false, false, "symlink./srv/route")
+	s.setWindow(true)
+	s.want("rolled_back", false, false)
+	wantPrinted(t, "readlink /srv/route", "/srv/site")
+}
