@@ -26,3 +26,11 @@ func TestAWindowThatClosesBetweenTwoTriesHidesNoFailure(t *testing.T) {
 		t.Error("the host would give its lease back")
 	}
 }
+
+func TestARollbackTakesNoWaitingNeighbourIntoItsBatch(t *testing.T) {
+	w := batching(t)
+	back, upgrade := disruptive(w.step(0, thing{name: "back"})), disruptive(w.step(0, thing{name: "upgrade"}))
+	w.options = Options{Restoring: true, RolledBack: []string{Target(back)}, Admit: func() string { return "the window is closed" }}
+	wantResults(t, w.run(back, upgrade), "changed held")
+	w.wantLog("update back")
+}
