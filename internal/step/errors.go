@@ -39,6 +39,20 @@ type untouched struct{ error }
 
 func (e untouched) Unwrap() []error { return []error{e.error, ErrUntouched} }
 
+// Touched returns err as one that is no ErrUntouched, for a step that had already changed
+// something when it failed. It returns nil for nil.
+func Touched(err error) error {
+	if errors.Is(err, ErrUntouched) {
+		return touched{err}
+	}
+	return err
+}
+
+// touched has no Unwrap, which would show the ErrUntouched.
+type touched struct{ error }
+
+func (e touched) As(target any) bool { return errors.As(e.error, target) }
+
 // ErrMissing is wrapped by an error from Check that an earlier step could
 // cure, such as an owner who has no account yet. A plan that has earlier
 // changes calls the step pending instead of failed.

@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/hpt-agent/hpt-agent/internal/hostfs"
 )
 
 // A fleetCache is the reports that the last command read. Each counts only
@@ -51,13 +53,11 @@ func (r *reportReader) saveCache(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	staged, err := os.CreateTemp(filepath.Dir(path), ".fleet-*")
+	data, err := json.Marshal(cache)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(staged.Name())
-	if err := errors.Join(json.NewEncoder(staged).Encode(cache), staged.Close()); err != nil {
-		return err
-	}
-	return os.Rename(staged.Name(), path)
+	var files hostfs.FS
+	defer files.InvalidateCache()
+	return files.Write(path, bytes.NewReader(data), hostfs.WriteOptions{NewPerms: 0o600})
 }

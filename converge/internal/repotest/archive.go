@@ -15,6 +15,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/exports"
 	"github.com/hpt-agent/hpt-agent/converge/internal/jsonvalue"
 	"github.com/hpt-agent/hpt-agent/hieradata"
+	"github.com/hpt-agent/hpt-agent/internal/tarfile"
 )
 
 // archive streams all that goes into a container's home, owned by root.
@@ -53,7 +54,7 @@ func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope, test *config.T
 	if err != nil {
 		return err
 	}
-	if err := packFile(archive, "hpt-agent", program); err != nil {
+	if err := tarfile.Add(archive, path.Join(home[1:], "hpt-agent"), program); err != nil {
 		return err
 	}
 	err = fs.WalkDir(os.DirFS(r.tree.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -65,45 +66,10 @@ func (r *runner) pack(archive *tar.Writer, scope hieradata.Scope, test *config.T
 		case entry.Name() == ".git" || name == ".":
 			return nil
 		}
-		return packFile(archive, path.Join("repo", name), filepath.Join(r.tree.Dir, name))
+		return tarfile.Add(archive, path.Join(home[1:], "repo", name), filepath.Join(r.tree.Dir, name))
 	})
 	if err != nil {
 		return err
 	}
 	return archive.Close()
-}
-
-// packFile keeps what git would: folders, links, and files with their executable bit.
-func packFile(archive *tar.Writer, name, from string) error {
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	header := &tar.Header{Name: path.Join(home[1:], name), Mode: 0o755, ModTime: info.ModTime()}
-	switch {
-	case info.IsDir():
-		header.Typeflag = tar.TypeDir
-		return archive.WriteHeader(header)
-	case info.Mode()&fs.ModeSymlink != 0:
-		header.Typeflag = tar.TypeSymlink
-		if header.Linkname, err = os.Readlink(from); err != nil {
-			return err
-		}
-		return archive.WriteHeader(header)
-	case !info.Mode().IsRegular():
-		return nil
-	case info.Mode()&0o100 == 0:
-		header.Mode = 0o644
-	}
-	file, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	header.Size = info.Size()
-	if err := archive.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err = io.Copy(archive, file)
-	return err
 }

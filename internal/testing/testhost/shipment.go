@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/hpt-agent/hpt-agent/internal/tarfile"
 )
 
 const (
@@ -87,47 +89,15 @@ func (s shipment) stream() io.ReadCloser {
 
 func (s shipment) write(archive *tar.Writer) error {
 	for _, dest := range slices.Sorted(maps.Keys(s)) {
-		err := filepath.Walk(s[dest], func(src string, info fs.FileInfo, err error) error {
+		err := filepath.WalkDir(s[dest], func(src string, _ fs.DirEntry, err error) error {
 			if err != nil {
 				return err
 			}
-			return addEntry(archive, dest[1:]+src[len(s[dest]):], src, info)
+			return tarfile.Add(archive, dest[1:]+src[len(s[dest]):], src)
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return archive.Close()
-}
-
-// addEntry makes root the owner and lets everyone read, whatever the umask of
-// the checkout, because tests also run things as other users.
-func addEntry(archive *tar.Writer, name, src string, info fs.FileInfo) error {
-	header := &tar.Header{Name: name, Mode: 0o644}
-	if info.Mode()&0o100 != 0 {
-		header.Mode = 0o755
-	}
-	switch {
-	case info.IsDir():
-		header.Typeflag = tar.TypeDir
-		return archive.WriteHeader(header)
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(src)
-		if err != nil {
-			return err
-		}
-		header.Typeflag, header.Linkname = tar.TypeSymlink, target
-		return archive.WriteHeader(header)
-	}
-	file, err := os.Open(src)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	header.Size = info.Size()
-	if err := archive.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err = io.Copy(archive, file)
-	return err
 }

@@ -8,15 +8,6 @@ import (
 	"github.com/hpt-agent/hpt-agent/internal/step"
 )
 
-// afterOtherChanges returns err as one that is no step.ErrUntouched, since the step had
-// already changed something when it failed.
-func afterOtherChanges(err error) error {
-	if errors.Is(err, step.ErrUntouched) {
-		return errors.New(err.Error())
-	}
-	return err
-}
-
 func inTheWay(dest, wanted string, have hostfs.Info) error {
 	return fmt.Errorf("cannot manage %s as %s: it is %s; remove it, or choose another dest", dest, wanted, have.What())
 }

@@ -104,7 +104,7 @@ func (s *Symlink) replacement(host *step.Host, have hostfs.Info) (step.Change, e
 			if err := host.Remove(s.Dest); err != nil {
 				return err
 			}
-			return afterOtherChanges(host.Symlink(s.Dest, *s.Target))
+			return step.Touched(host.Symlink(s.Dest, *s.Target))
 		}
 	}
 	return change, err

@@ -113,7 +113,7 @@ func (t *tree) change(own step.Change) step.Change {
 			if err := own.Apply(ctx); err != nil {
 				return err
 			}
-			return afterOtherChanges(t.apply(ctx))
+			return step.Touched(t.apply(ctx))
 		},
 	}
 }
@@ -130,7 +130,7 @@ func (t *tree) apply(ctx context.Context) error {
 			made, err := t.applyEach(ctx, nextGroup(t.work[done:]))
 			done += made
 			if err != nil && done > 0 {
-				return afterOtherChanges(err)
+				return step.Touched(err)
 			}
 			if err != nil {
 				return err

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -134,8 +133,8 @@ func applyAll(ctx context.Context, host *step.Host, changes []step.Change) error
 	for i, change := range slices.DeleteFunc(changes, func(c step.Change) bool { return c.Apply == nil }) {
 		err := change.Apply(ctx)
 		host.InvalidateCache()
-		if i > 0 && errors.Is(err, step.ErrUntouched) {
-			return touchedError{err}
+		if i > 0 {
+			err = step.Touched(err)
 		}
 		if err != nil {
 			return err
@@ -143,13 +142,6 @@ func applyAll(ctx context.Context, host *step.Host, changes []step.Change) error
 	}
 	return nil
 }
-
-// A touchedError is no step.ErrUntouched, since an earlier part of the change was made.
-type touchedError struct{ cause error }
-
-func (e touchedError) Error() string { return e.cause.Error() }
-
-func (e touchedError) As(target any) bool { return errors.As(e.cause, target) }
 
 // checkFiles also reports whether a content changes, and not only a mode.
 func (d Definition) checkFiles(ctx context.Context, host *step.Host, turn step.Turn) (writes []step.Change, redefines bool, err error) {

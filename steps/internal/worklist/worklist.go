@@ -100,8 +100,8 @@ func (l *List) apply(ctx context.Context) error {
 		switch err := work(ctx); {
 		case i < l.preparations && err != nil:
 			return step.Untouched(err)
-		case i > l.preparations && errors.Is(err, step.ErrUntouched):
-			return errors.New(err.Error()) // earlier work has touched the host
+		case i > l.preparations && err != nil:
+			return step.Touched(err)
 		case err != nil:
 			return err
 		}
