@@ -71,4 +71,7 @@ type Defined interface {
 	SetValue(name string, value cty.Value)
 	// Ignore leaves an attribute as it is on the host. It has no effect on a copy of the step.
 	Ignore(name string)
+	// Only returns a step that sets just these attributes, on a thing that exists. It is held,
+	// for the reason why, if it leaves any other difference.
+	Only(attributes []string, why string) Step
 }

@@ -87,8 +87,11 @@ func (d *deployment) holds(ctx context.Context, host *step.Host, taken rollback.
 		if taken == stored.Good {
 			why = undo.WhyHeld(ctx, host, stored.Held, s, things)
 		}
-		if why != "" || stored.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
-			return engine.Hold{Reason: why}
+		if why != "" {
+			return engine.Hold{Reason: why, Instead: undo.DespiteHold(stored.Held, s, why)}
+		}
+		if stored.Phase == rollback.Restoring || taken.ID != d.memory.FailingRevision {
+			return engine.Hold{}
 		}
 		failing := d.memory.Failing[string(s.Address)]
 		if failing.Reason != "" && d.exports.Differs(exports.Used) {

@@ -15,6 +15,8 @@ const stopPoll = 250 * time.Millisecond
 // refresh that it is owed. The zero Hold lets it run.
 type Hold struct {
 	Reason string
+	// Instead, if set, takes the step's turns, and is the part of it that the hold lets through.
+	Instead step.Step
 	// Paused says that the operator has asked for it. No other hold keeps back a revocation.
 	Paused bool
 	// Failing marks a step that has failed in earlier runs. With a Reason it is
@@ -29,7 +31,7 @@ func (r *run) isHeld(t *task) bool {
 	if r.Hold != nil {
 		t.hold = r.Hold(t.Step, t.touches())
 	}
-	return t.hold.Reason != "" && (!t.hold.Failing || !t.Kind.HealthCheck)
+	return t.hold.Reason != "" && t.hold.Instead == nil && (!t.hold.Failing || !t.Kind.HealthCheck)
 }
 
 // enforced counts a step that is backing off, since it is still meant to hold.

@@ -178,6 +178,9 @@ func conflictError(suspects string) error {
 // that, those in ignore_changes no longer count.
 func (r *run) check(ctx context.Context, t *task, turn step.Turn) (step.Change, error) {
 	ctx, turn.Sensitive = t.withPatience(ctx, guardPatience), t.Sensitive
+	if t.hold.Instead != nil {
+		return t.hold.Instead.Check(ctx, r.Host, turn)
+	}
 	if t.Lenient != nil {
 		// What it misses may be the thing itself, which it cannot create without the ignored attributes.
 		if change, err := t.Lenient.Check(ctx, r.Host, turn); !errors.Is(err, step.ErrMissing) && (err != nil || change.Action != step.Create) {

@@ -73,7 +73,9 @@ func (u Undoer) undo(ctx context.Context, rejected func() runenv.Compiled) ([]st
 	}
 
 	u.Compiler.HostChanged(ctx) // the files that are back may hold facts
-	owed, orphanedRefreshes := refreshesOwed(stored, changes, files, u.compile(ctx, stored.Good), rejected)
+	good := u.compile(ctx, stored.Good)
+	owed, orphanedRefreshes := refreshesOwed(stored, changes, files, good, rejected)
+	stored.Held = u.withSharedSecrets(ctx, stored, good.Desired)
 	if ctx.Err() != nil {
 		return deferred, context.Cause(ctx) // which may have kept a revision from compiling
 	}

@@ -3,7 +3,6 @@ package scripted
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -60,6 +59,15 @@ func (s *Step) instance() instance {
 		if declared, ok := s.declared[a.Name]; ok && !s.definition.IsID(a.Name) && (secret.In(declared) || isPrivateKey(s.values[a.Name])) {
 			in.Secret = append(in.Secret, a.Name)
 		}
+	}
+	return in
+}
+
+// instanceIn takes all but the id for secret if the step is sensitive.
+func (s *Step) instanceIn(turn step.Turn) instance {
+	in := s.instance()
+	if turn.Sensitive {
+		in.Secret = slices.DeleteFunc(attributeNames(in.Kind), in.Kind.IsID)
 	}
 	return in
 }
@@ -137,10 +145,7 @@ func (s *Step) Check(ctx context.Context, host *step.Host, turn step.Turn) (step
 	if host.Inspecting {
 		return step.Change{}, nil
 	}
-	in := s.instance()
-	if turn.Sensitive {
-		in.Secret = slices.DeleteFunc(attributeNames(in.Kind), in.Kind.IsID)
-	}
+	in := s.instanceIn(turn)
 	past := recall(turn.Memo, in.thing())
 	have, err := s.read(ctx, host, in, past)
 	if err != nil {
@@ -271,8 +276,8 @@ func (s *Step) withRefresh(host *step.Host, turn step.Turn, in instance, change 
 			}
 		}
 		err := in.run(ctx, host, turn.Memo, refreshScript, recall(turn.Memo, in.thing()))
-		if first != nil && errors.Is(err, step.ErrUntouched) {
-			return errors.New(err.Error()) // set has changed the thing all the same
+		if first != nil {
+			return step.Touched(err)
 		}
 		return err
 	}
