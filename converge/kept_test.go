@@ -101,7 +101,11 @@ func (in *keptInputs) changes() []func() {
 		func() { in.Vars["v"] = in.pick("1", "2") },
 		func() { in.rewrite("env", "TOKEN="+in.pick("t0ken-one", "t0ken-two")+"\n") },
 		func() { in.rewrite("age.key", in.pick(in.key, in.key, in.key, "# lost\n")) },
-		func() { in.remove("host.key") },
+		func() {
+			for _, name := range []string{"host.key", "state/host-key-used", "state-once/host-key-used", "state-plain/host-key-used"} {
+				in.remove(name)
+			}
+		},
 		func() { in.rewrite("text", in.pick("one", "two")) },
 		func() { in.toggle("flag", "") },
 		func() { in.toggle("folder/"+in.pick("a", "b"), "") },

@@ -23,6 +23,9 @@ const (
 	checkSize = 4
 )
 
+// ErrDamaged is wrapped by the error for a file that holds no whole key.
+var ErrDamaged = errors.New("damaged")
+
 // Read returns the key in a file. machine identifies this machine, or is "" if nothing
 // does. The error for a file that is not there wraps fs.ErrNotExist.
 func Read(path, machine string) (secret.Key, error) {
@@ -35,7 +38,7 @@ func Read(path, machine string) (secret.Key, error) {
 	key, madeOn := parse(data)
 	switch {
 	case key == nil:
-		return nil, fmt.Errorf("the host key %s is damaged; restore it from a backup, or delete it to give this host new secrets", path)
+		return nil, fmt.Errorf("the host key %s is %w", path, ErrDamaged)
 	case madeOn != "" && machine != "" && madeOn != machine:
 		return nil, fmt.Errorf("the host key %s was made on another machine, whose secrets this one would share. "+
 			`On a clone, delete the file to get new secrets. To keep them, delete its line "machine"`, path)
