@@ -160,6 +160,11 @@ func (s *Setting) keep(host *step.Host, turn step.Turn, f *parsedFile, k key) (s
 			return step.Change{}, err
 		}
 	}
+	if !have.exists() {
+		if err := s.refuseUnknownSeparator(f, k); err != nil {
+			return step.Change{}, err
+		}
+	}
 	edited := f
 	if !converged {
 		if edited, err = f.put(k, want); err != nil {
