@@ -6,6 +6,7 @@ import "testing"
 func FuzzCheckFeeds(f *testing.F) {
 	f.Add("! a <<E | sudo -u b sh -s &\nc\nE\n")
 	f.Add("sh -c \"a \\\"$b\\\" | sh\"; x=`a | sh`; bash <(a)")
+	f.Add("sh <<-E\n\texport a=\\$(b $c | sh)\n\tE\ncat <<'E' | sh\na | sh\nE")
 	f.Fuzz(func(t *testing.T, script string) {
 		rewritten, left := CheckFeeds(script), script
 		for i := range len(rewritten) {

@@ -20,7 +20,7 @@ import (
 // begin without also ending.
 const (
 	pipelineStart = ` { ( `
-	stageStart    = `( trap 'c=$?; ACTIONS' EXIT; ( `
+	stageStart    = `( trap 'c=$?; ACTIONS' EXIT` + keepSemicolon + `; ( `
 	stageEnd      = ` ) STATUS>&- OUT>&- ) `
 	pipelineEnd   = `) STATUS>&1 >&OUT | ( s=0; ignore=; while read -r who c; do [ "$who" != shell ] || ignore=feeder; ` +
 		`[ "$s" != 0 ] || [ "$who" = "$ignore" ] || s=$c; done; exit "$s" ); } OUT>&1 `

@@ -109,7 +109,7 @@ func insertionsFor(shell, script string, nesting int) (found []insertion) {
 			}
 		case *syntax.BinaryCmd:
 			if stages := stagesOf(node); stages != nil {
-				found = append(found, checkPipeline(stages, spare)...)
+				found = slices.Concat(found, checkPipeline(stages, spare), checkPipedHeredoc(script, stages, nesting))
 				for _, stage := range stages {
 					syntax.Walk(stage, visit)
 				}
@@ -131,7 +131,7 @@ const exitOnFailure = ` trap 'c=$?; [ "$c" = 0 ] || { echo; echo "exit $c"; }' E
 const failOnFailure = ` trap 'c=$?; [ "$c" = 0 ] || { echo; echo "(exit $c)"; }' EXIT; `
 
 // checkOperand is for a shell that gets its commands from a word: sh -c "$(curl)",
-// bash <(curl), eval "$(curl)", or sh -c 'curl | sh'.
+// bash <(curl), eval "$(curl)", sh -c 'curl | sh', or a here-document.
 func checkOperand(script string, statement *syntax.Stmt, handled bool, nesting int) (found []insertion, inPlace bool) {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok {
@@ -142,6 +142,8 @@ func checkOperand(script string, statement *syntax.Stmt, handled bool, nesting i
 	switch redirect := stdinRedirect(statement); {
 	case invoked.input == fromArgument, invoked.input == fromFile && isProcessSubstitution(call.Args[invoked.operand]):
 		word = call.Args[invoked.operand]
+	case invoked.input == fromStdin && isHeredoc(redirect):
+		return checkHeredoc(script, redirect, invoked, nesting), false
 	case invoked.input == fromStdin && redirect != nil && (redirect.Op == syntax.WordHdoc || isProcessSubstitution(redirect.Word)):
 		word = redirect.Word
 	default:
@@ -155,11 +157,9 @@ func checkOperand(script string, statement *syntax.Stmt, handled bool, nesting i
 	}
 	// The text of an eval would not know whether its failure is handled.
 	if inner, ok := quotedScriptOf(script, word); ok && !invoked.inPlace {
-		for _, in := range insertionsFor(invoked.shell, string(inner.text), nesting+1) {
-			found = append(found, insertion{inner.offsets[in.offset], inner.escape.Replace(in.text)})
-		}
+		return inner.insertions(invoked.shell, nesting), false
 	}
-	return found, false
+	return nil, false
 }
 
 func isProcessSubstitution(word *syntax.Word) bool {

@@ -57,6 +57,11 @@ func TestAFailedFeedFailsTheScript(t *testing.T) {
 			"GET <<EOF | sh\nbody\nEOF\ntrue", "</dev/null GET | sh", "exec 9>&1 8>&1; GET | sh >&9", "set -ux; GET | sh",
 			"sh -c 'GET | sh'", `bash -ec "A=\"a b\" GET $HOME | sh"`, `sh -c "sh -c 'GET | sh'"`, `sh -c "$(GET)"`, `A=1 bash -c "$(GET)" "" --yes`,
 			`eval "$(GET)"`, "eval $(GET)", "eval \"`GET`\"; true", "GET | . /dev/stdin", "(cd /; GET | sh)", "true && GET | sh", "GET | sh >&1 &\nwait $!; exit",
+			`x="$(cd /; GET | sh)"; echo $x`, "x=$(y=$(GET | sh); echo $y); echo $x", `x=$(sh -c "$(GET)"); echo $x`, `sh -c "$(GET | sh >/dev/null; good)"`,
+			"sh <<EOF\nGET | sh\ntrue\nEOF", "bash -s <<'EOF'\nx=$(GET | sh)\necho $x\nEOF", "sh <<\\EOF\nGET | sh\nEOF", "cat <<EOF | sh\nGET | sh\ntrue\nEOF",
+			"sh <<EOF\nA=\"\\$HOME\" GET $HOME \\\n  | sh -s $HOME\nEOF", "sh <<-A\n\tsh <<B\n\tGET | sh\n\tB\n\tA", "sh <<EOF\n$(GET)\nEOF", "cat <<EOF | sh\n  $(GET)\nEOF",
+			"x=$(sh <<EOF\nGET | sh\nEOF\n)\necho $x", "x=$(cat <<EOF\nEOF\nGET | sh\n)\necho $x", "x=$(cat <<EOF | sh\nGET | sh\nEOF\n)\necho $x",
+			"sh <<EOF\n$HOME/none 2>/dev/null; GET | sh\nEOF",
 		}
 		if shell == "bash" {
 			scripts = append(scripts, "source <(GET)", ". <(GET) a", `source /dev/stdin <<<"$(GET)"`, "bash <(GET) a", "bash < <(GET)", `sh <<<"$(GET)"`, "GET |& sh", "set -o pipefail; [[ a ]] && GET | sh")
@@ -68,14 +73,41 @@ func TestAFailedFeedFailsTheScript(t *testing.T) {
 			if _, code := run(t, shell, strings.ReplaceAll(script, "GET", "bad")); code != 22 {
 				t.Errorf("%q with a bad feed exited with %d", script, code)
 			}
-			if strings.HasPrefix(script, "x=") || strings.HasPrefix(script, "{") {
-				continue // without -e, a script goes on after a failed $(...), and so does a list
+			if strings.HasPrefix(script, "{") {
+				continue // without -e, a list goes on after a failure
 			}
 			if _, code := runWith(t, shell, "+e", strings.ReplaceAll(script, "GET", "bad")+"\necho done"); code != 22 {
 				t.Errorf("%q with a bad feed and no -e exited with %d", script, code)
 			}
 		}
 	})
+}
+
+func TestAFailedFeedEndsAScriptThatWouldDropItsStatus(t *testing.T) {
+	eachShell(t, func(t *testing.T, shell string) {
+		for _, script := range []string{
+			"export x=$(GET | sh); echo $x", `f() { local x="$(GET | sh)"; echo $x; }; f`, `echo "$(GET | sh)"`, "echo `GET | sh`",
+			"x=$(GET | sh) y=$(true); echo $x", "for x in $(GET | sh); do echo $x; done", "cat <<EOF\n$(GET | sh)\nEOF", `x=$(echo "$(GET | sh)"); echo $x`,
+			"echo $(sh <<EOF\nGET | sh\nEOF\n)",
+		} {
+			for _, option := range []string{"-e", "+e"} {
+				if output, code := runWith(t, shell, option, strings.ReplaceAll(script, "GET", "good")); output != "ran" || code != 0 {
+					t.Errorf("%q with a good feed and %s printed %q and exited with %d", script, option, output, code)
+				}
+				if output, code := runWith(t, shell, option, strings.ReplaceAll(script, "GET", "bad")+"\necho on"); output != "" || code == 0 {
+					t.Errorf("%q with a bad feed and %s printed %q and exited with %d", script, option, output, code)
+				}
+			}
+		}
+	})
+}
+
+func TestNoSignalComesFromTheBackground(t *testing.T) {
+	for _, script := range []string{"echo $(x | sh) &", "f() { echo $(x | sh); }; f &", "y > >(echo $(x | sh))"} {
+		if got := rewrite("bash", script); strings.Contains(got, "kill") {
+			t.Errorf("%q became %q", script, got)
+		}
+	}
 }
 
 func TestAFedShellOtherwiseBehavesAsBefore(t *testing.T) {
@@ -111,6 +143,7 @@ func TestAScriptMayHandleAFailedFeed(t *testing.T) {
 		for _, script := range []string{
 			"FEED || echo on", "if FEED; then :; else echo on; fi", "! FEED; echo on", "set +e; FEED; echo on",
 			"f() { FEED; }; g() { f; }; g || echo on", "(FEED) || echo on", "until FEED; do echo on; break; done",
+			"x=$(FEED) || echo on", `echo "$(FEED || echo on)"`, "sh <<'EOF' || echo on\nFEED\nEOF", "sh <<'EOF'\nFEED || echo on\nEOF",
 		} {
 			for _, feed := range []string{"bad | sh", `eval "$(bad)"`, `sh -c "$(bad)"`} {
 				for _, option := range []string{"-e", "+e"} {
@@ -140,7 +173,8 @@ func TestWhichScriptsAreRewritten(t *testing.T) {
 	for _, script := range []string{
 		"yes | x", "yes | sh install.sh", "yes | bash -e ./install.sh -s", "yes | sh -c 'read a'", "yes | sudo apt-get install zsh", "x | sudo tee /bin/sh",
 		"yes | su app -c x", "x | sudo -u sh y", "x | sha256sum", "x | grep bash", "x || sh", "sh | x", "yes | sh <file", "echo 'x | sh'", "# x | sh",
-		"cat >f <<EOF\nx | sh\nEOF", `sh "$(which x)"`, `. "$(which x)"`, `eval echo "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
+		"cat >f <<EOF\nx | sh\nEOF", "sh f <<EOF\nx | sh\nEOF", "python3 <<EOF\nx | sh\nEOF", "sh <<EOF\nEOF", "sh <<EOF\necho $(x)\nEOF",
+		`sh "$(which x)"`, `. "$(which x)"`, `eval echo "$(x)"`, "x | sh; echo ${PIPESTATUS[0]}", "x | sh; )", "x | sh -c", "x | timeout",
 		"x | python3 -m json.tool", "x | perl -pe 1", "yes | python3 setup.py", "#!/usr/bin/python3\nx | sh", "#!/bin/zsh\nx | sh", "#!\nx | sh",
 	} {
 		if got := CheckFeeds(script); got != script {

@@ -9,49 +9,76 @@ import (
 // The text around a statement whose failure ends the script, also without set -e.
 // "|| exit" would switch off set -e inside the statement.
 const (
-	stopStart = ` { `
-	stopEnd   = ` ; hpt_status=$?; [ "$hpt_status" = 0 ] || exit "$hpt_status"; } `
+	stopStart = ` { { `
+	stopEnd   = ` ; }` + keepSemicolon + `; hpt_status=$?; [ "$hpt_status" = 0 ] || exit "$hpt_status"; } `
 )
 
-// stopOnFailure ends the script if one of the statements that feed a shell fails, and
-// the script does not handle that. A subshell that holds one passes its failure on.
+// The same, where an exit would end only a $(...) whose status is dropped. The signal also
+// keeps the command around that from running with nothing in its place.
+const (
+	killStart = ` ( trap 'c=$?; [ "$c" = 0 ] || { echo "a shell, or the command that feeds it, exited with $c" >&2; kill "$$"; }' EXIT` + keepSemicolon + `; ( `
+	killEnd   = ` ) )` + keepSemicolon + ` `
+)
+
+// keepSemicolon does nothing. Inside $(...), bash 5.2 loses the first ";" after a
+// here-document, unless a redirection comes before it.
+const keepSemicolon = ` 2>&2`
+
+// stopOnFailure ends the script if one of the statements that feed a shell fails, and the
+// script does not handle that. A subshell or an x=$(...) that holds one passes its failure on.
 func stopOnFailure(file *syntax.File, fed []*syntax.Stmt, handled map[*syntax.Stmt]bool) (before, after []insertion) {
-	fed = slices.DeleteFunc(fed, func(statement *syntax.Stmt) bool { return handled[statement] })
+	if len(fed) == 0 {
+		return nil, nil
+	}
+	unheard := unheardStatements(file, fed)
+	stops := func(statement *syntax.Stmt) bool { return slices.Contains(fed, statement) && !handled[statement] }
+	holdsOne := func(node syntax.Node) (found bool) {
+		eachNode(node, func(inner *syntax.Stmt) { found = found || stops(inner) })
+		return found
+	}
 	eachNode(file, func(statement *syntax.Stmt) {
-		_, isSubshell := statement.Cmd.(*syntax.Subshell)
-		holds := func(inner *syntax.Stmt) bool {
-			return inner.Pos().After(statement.Pos()) && statement.End().After(inner.Pos())
+		subshell, isSubshell := statement.Cmd.(*syntax.Subshell)
+		assigned := statusSubstitution(statement)
+		if !stops(statement) && (!isSubshell || !holdsOne(subshell)) && (assigned == nil || !holdsOne(assigned)) {
+			return
 		}
-		if slices.Contains(fed, statement) || isSubshell && slices.ContainsFunc(fed, holds) {
-			start, end := extent(statement)
-			before, after = append(before, insertion{start, stopStart}), append(after, insertion{end, stopEnd})
+		opening, closing := stopStart, stopEnd
+		if unheard[statement] && stops(statement) {
+			opening, closing = killStart, killEnd
 		}
+		start, end := extent(statement)
+		before, after = append(before, insertion{start, opening}), append(after, insertion{end, closing})
 	})
 	return before, after
 }
 
-// handledStatements returns those whose failure the script deals with: in a condition,
-// before && or ||, after !, before a look at $?, after set +e, or in a function that is
-// called in such a place.
-func handledStatements(file *syntax.File) map[*syntax.Stmt]bool {
+// marker returns a function that marks statements, all that they hold, and the functions that they call.
+func marker(file *syntax.File, marked map[*syntax.Stmt]bool) (mark func(...*syntax.Stmt)) {
 	functions := map[string]*syntax.Stmt{}
 	eachNode(file, func(function *syntax.FuncDecl) {
 		if function.Name != nil {
 			functions[function.Name.Value] = function.Body
 		}
 	})
-	handled := map[*syntax.Stmt]bool{}
-	var mark func(...*syntax.Stmt)
 	mark = func(statements ...*syntax.Stmt) {
 		for _, outer := range statements {
 			eachNode(outer, func(statement *syntax.Stmt) {
-				handled[statement] = true
-				if words := commandWords(statement); len(words) > 0 && functions[words[0]] != nil && !handled[functions[words[0]]] {
+				marked[statement] = true
+				if words := commandWords(statement); len(words) > 0 && functions[words[0]] != nil && !marked[functions[words[0]]] {
 					mark(functions[words[0]])
 				}
 			})
 		}
 	}
+	return mark
+}
+
+// handledStatements returns those whose failure the script deals with: in a condition,
+// before && or ||, after !, before a look at $?, after set +e, or in a function that is
+// called in such a place.
+func handledStatements(file *syntax.File) map[*syntax.Stmt]bool {
+	handled := map[*syntax.Stmt]bool{}
+	mark := marker(file, handled)
 	markInList := func(list []*syntax.Stmt) { mark(handledInList(list)...) }
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
@@ -76,6 +103,8 @@ func handledStatements(file *syntax.File) map[*syntax.Stmt]bool {
 		case *syntax.Block:
 			markInList(node.Stmts)
 		case *syntax.Subshell:
+			markInList(node.Stmts)
+		case *syntax.CmdSubst:
 			markInList(node.Stmts)
 		case *syntax.File:
 			markInList(node.Stmts)

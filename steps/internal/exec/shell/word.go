@@ -44,7 +44,7 @@ func unquoted(parts []syntax.WordPart) string {
 	return text.String()
 }
 
-// A quotedScript is the text that a word hands to sh -c.
+// A quotedScript is the text that a word or a here-document hands to a shell.
 type quotedScript struct {
 	text []byte
 	// offsets has the place in the outer script of each byte of text, and of its end.
@@ -66,22 +66,13 @@ func quotedScriptOf(source string, word *syntax.Word) (quotedScript, bool) {
 			return q, false
 		}
 		q.escape = strings.NewReplacer(`'`, `'\''`)
-		for at := start; at < end; at++ {
-			q.add(source[at], at)
-		}
+		q.addVerbatim(source, start, end)
 	case *syntax.DblQuoted:
 		if part.Dollar {
 			return q, false
 		}
 		q.escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`)
-		for _, inner := range part.Parts {
-			if _, isText := inner.(*syntax.Lit); !isText {
-				q.addEscaped(source, start, offset(inner.Pos()))
-				q.add(unknown[0], offset(inner.Pos()))
-				start = offset(inner.End())
-			}
-		}
-		q.addEscaped(source, start, end)
+		q.addExpanded(source, start, end, part.Parts, "$`\"\\\n")
 	default:
 		return q, false
 	}
@@ -93,10 +84,35 @@ func (q *quotedScript) add(char byte, at int) {
 	q.text, q.offsets = append(q.text, char), append(q.offsets, at)
 }
 
-// addEscaped adds source[start:end], which stands in double quotes.
-func (q *quotedScript) addEscaped(source string, start, end int) {
+// insertions returns those for the text, placed and escaped for the outer script.
+func (q quotedScript) insertions(shell string, nesting int) (found []insertion) {
+	for _, in := range insertionsFor(shell, string(q.text), nesting+1) {
+		found = append(found, insertion{q.offsets[in.offset], q.escape.Replace(in.text)})
+	}
+	return found
+}
+
+func (q *quotedScript) addVerbatim(source string, start, end int) {
 	for at := start; at < end; at++ {
-		if source[at] != '\\' || at+1 == end || !strings.Contains("$`\"\\\n", source[at+1:at+2]) {
+		q.add(source[at], at)
+	}
+}
+
+// addExpanded adds source[start:end], which holds parts. A backslash escapes only the special characters.
+func (q *quotedScript) addExpanded(source string, start, end int, parts []syntax.WordPart, special string) {
+	for _, part := range parts {
+		if _, isText := part.(*syntax.Lit); !isText {
+			q.addEscaped(source, start, offset(part.Pos()), special)
+			q.add(unknown[0], offset(part.Pos()))
+			start = offset(part.End())
+		}
+	}
+	q.addEscaped(source, start, end, special)
+}
+
+func (q *quotedScript) addEscaped(source string, start, end int, special string) {
+	for at := start; at < end; at++ {
+		if source[at] != '\\' || at+1 == end || !strings.Contains(special, source[at+1:at+2]) {
 			q.add(source[at], at)
 			continue
 		}
