@@ -49,9 +49,9 @@ func (d *daemon) cpuTime() (time.Duration, error) {
 		return 0, err
 	}
 	const utime = 13 // stime, cutime and cstime follow
-	var user, system, childUser, childSystem time.Duration
+	var user, system, childUser, childSystem int64
 	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[utime:], " "), &user, &system, &childUser, &childSystem)
-	return (user + system + childUser + childSystem) * 10 * time.Millisecond, err
+	return time.Duration(user+system+childUser+childSystem) * 10 * time.Millisecond, err
 }
 
 // measure asks for a run. Its CPU time counts what the daemon does in the rest after it.
