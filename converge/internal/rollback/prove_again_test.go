@@ -6,7 +6,7 @@ import (
 )
 
 func TestAnExcusedCrashStartsTheProbationAgain(t *testing.T) {
-	at := func(minutes time.Duration) Instant { return Instant{Boot: "boot", Uptime: minutes * time.Minute} }
+	at := func(minutes int) Instant { return Instant{Boot: "boot", Uptime: time.Duration(minutes) * time.Minute} }
 	run := func(id string, minutes time.Duration) Run {
 		return Run{Revision: Revision{ID: id}, Converged: true, At: at(minutes), Probation: 10 * time.Minute}
 	}
