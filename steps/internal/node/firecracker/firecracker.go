@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/hpt-agent/hpt-agent/steps/internal/node/driver"
@@ -39,11 +40,16 @@ type Driver struct {
 	minUptime time.Duration
 	// grace is how long a guest has to shut down.
 	grace time.Duration
+	// noKeyboard says that a guest cannot be asked to shut down, as on arm64.
+	noKeyboard bool
 }
 
 // Open touches nothing.
 func Open(options driver.Options) (*Driver, error) {
-	return &Driver{Options: options, units: systemdUnits{}, kvm: "/dev/kvm", minUptime: 3 * time.Second, grace: shutdownTime}, nil
+	return &Driver{
+		Options: options, units: systemdUnits{}, kvm: "/dev/kvm",
+		minUptime: 3 * time.Second, grace: shutdownTime, noKeyboard: runtime.GOARCH != "amd64",
+	}, nil
 }
 
 // Close implements driver.Driver.

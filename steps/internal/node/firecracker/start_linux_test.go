@@ -157,3 +157,15 @@ func TestDiskGrowsByARestart(t *testing.T) {
 	r.bringUp()
 	r.Expect(`e2fsck -fn "$1" >log 2>&1; dumpe2fs -h "$1" 2>log | awk '/^Block count/ { n = $3 } /^Block size/ { print n * $3 / 1048576 }'`, "32", r.path(diskFile))
 }
+
+func TestAGuestThatCannotBeAskedToShutDownIsNotRestarted(t *testing.T) {
+	r := newIdleRig(t, "")
+	if r == nil {
+		return
+	}
+	r.bringUp()
+	r.d.noKeyboard, r.spec.MinDisk = true, 32<<20
+	r.fails(r.d.Update(r.ctx, r.node(), r.spec), "shut it down from inside")
+	r.is(stateRunning)
+	r.differs("size")
+}

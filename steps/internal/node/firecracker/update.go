@@ -70,6 +70,10 @@ func (d *Driver) Update(ctx context.Context, node *driver.Node, spec driver.Spec
 		return err
 	}
 	diffs, err := d.needsRestart(m, spec)
+	if err == nil && len(diffs) > 0 && d.noKeyboard {
+		return fmt.Errorf("a change of %s needs a restart, which on this processor would cut the guest's power; "+
+			"shut it down from inside, and the next run starts it as declared", diffs[0].Field)
+	}
 	if err == nil && len(diffs) > 0 {
 		err = d.start(ctx, m, spec)
 	}

@@ -163,6 +163,9 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 	if m == nil {
 		return err
 	}
+	if err := d.requireTPMKept(ctx, m); err != nil {
+		return err
+	}
 	if err := d.stop(ctx, node.ID); err != nil {
 		return err
 	}
@@ -171,10 +174,6 @@ func (d *Driver) Destroy(ctx context.Context, node *driver.Node) error {
 	}
 	return d.retire(d.folderOf(m.labels.Address))
 }
-
-// keepsTPM is the first libvirt version that can undefine a domain and keep its TPM state. A
-// retained disk may be unreadable without that state.
-const keepsTPM = 8_009_000
 
 func (d *Driver) undefine(ctx context.Context, m *domain) error {
 	flags := rpc.DomainUndefineManagedSave | rpc.DomainUndefineSnapshotsMetadata | rpc.DomainUndefineCheckpointsMetadata

@@ -37,11 +37,14 @@ func (a standby) clear() error {
 
 // MoveToStandby only stops an imported domain, unless that has the node's name or files.
 func (d *Driver) MoveToStandby(ctx context.Context, node *driver.Node, address string) error {
-	if err := d.Stop(ctx, node); err != nil {
-		return err
-	}
 	m, err := d.existing(ctx, node.ID)
 	if err != nil {
+		return err
+	}
+	if err := d.requireTPMKept(ctx, m); err != nil {
+		return err
+	}
+	if err := d.Stop(ctx, node); err != nil {
 		return err
 	}
 	f, a := d.folderOf(address), d.standbyOf(address)
