@@ -10,6 +10,7 @@ import (
 	"github.com/hpt-agent/hpt-agent/converge/internal/revision"
 	"github.com/hpt-agent/hpt-agent/converge/internal/runenv"
 	"github.com/hpt-agent/hpt-agent/converge/internal/state"
+	"github.com/hpt-agent/hpt-agent/hieradata"
 	"github.com/hpt-agent/hpt-agent/internal/gitrepo"
 )
 
@@ -45,6 +46,9 @@ func choose(ctx context.Context, env *runenv.Env, options Options) (runenv.Tree,
 	if err != nil {
 		return runenv.Tree{}, err
 	}
+	if options.Previous && h.forbidsRollback(ctx, env, scope) {
+		return runenv.Tree{}, fmt.Errorf("revision %.12s has hpt::rollback: false, as a migration would; if going back is safe, say \"hpt-agent pin %.12s\"", h.own.Revision, name)
+	}
 	if compiled := env.Compile(ctx, tree, scope, runenv.ToShow); compiled.Desired == nil {
 		return runenv.Tree{}, fmt.Errorf("revision %.12s does not compile for this host: %s", tree.Revision, runenv.FirstError(compiled.Diagnostics))
 	}
@@ -73,6 +77,16 @@ func readHost(env *runenv.Env) (host, error) {
 	}
 	h.enforced, h.own, h.position = enforced, enforced.WithoutTrial(), store.Ledger(enforced.Owner).Position()
 	return h, nil
+}
+
+// forbidsRollback reports whether the host's own revision has switched rollback off.
+func (h host) forbidsRollback(ctx context.Context, env *runenv.Env, scope hieradata.Scope) bool {
+	tree, err := h.source.Kept(h.own.Revision)
+	if err != nil {
+		return false
+	}
+	own := env.Compile(ctx, tree, scope, runenv.ToShow).Desired
+	return own != nil && !own.Rollback
 }
 
 // find asks the source only for a revision that the host does not keep.
