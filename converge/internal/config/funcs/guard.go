@@ -37,7 +37,7 @@ func Guard(name string, inner function.Function) function.Function {
 			return cty.NilVal, discreet(err, args)
 		}
 		// Some of cty's functions drop marks when they cannot tell the result.
-		if !result.IsKnown() && slices.ContainsFunc(args, secret.In) {
+		if !result.IsKnown() && name != "nonsensitive" && slices.ContainsFunc(args, secret.In) {
 			result = secret.Mark(result)
 		}
 		return result, nil
