@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 
-.PHONY: help build package quick test race lint demo picture bench fuzz bench-peers tools
+.PHONY: help build package quick test record race lint demo picture bench fuzz bench-peers tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +28,12 @@ quick: ## Run the tests that need no test host (PKGS=./source/...)
 
 test: ## Run every test that this machine allows, and name the rest (PKGS=./source/...)
 	go run ./internal/testing/testhost/summary -count=1 -timeout=60m $(PKGS)
+
+# Under CI, a test that this machine cannot run fails, so no recording is left out.
+record: export CI := 1
+record: ## Write the missing recordings of a release, for later ones to match (RELEASE=2.0.0)
+	go test -count=1 -timeout=60m ./internal/testing/compat -record '$(or $(RELEASE),$(error set RELEASE))'
+	go test -count=1 -run TestUpgradeGoesOn ./steps/internal/node -record '$(RELEASE)'
 
 # The packages that start goroutines or share state between them.
 CONCURRENT = $(sort ./converge/ ./hieradata/ $(dir $(shell grep -rlE '^\s*go |\.Go\b|sync\.(RW)?Mutex' \

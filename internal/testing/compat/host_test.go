@@ -30,37 +30,58 @@ const gitAddress, bucketAddress = "127.0.0.1:8001", "127.0.0.1:8002"
 // recordingMark begins a line by which a recording leaves the test host.
 const recordingMark = "=== RECORDING "
 
-// clean takes back what any release's scripts do to the test host.
-const clean = `[ -e /accounts.tar ] || tar -C /etc -cf /accounts.tar passwd shadow group gshadow
+// serviceScript is the one script of a release that needs systemd.
+const serviceScript = "service.txtar"
+
+// These take back what any release's scripts do to a test host. Their packages
+// and units have names that begin with "compat-".
+const (
+	cleanContainer = `[ -e /accounts.tar ] || tar -C /etc -cf /accounts.tar passwd shadow group gshadow sudoers.d
+rm -r /etc/sudoers.d
 tar -C /etc -xf /accounts.tar
-rm -rf /srv/* /etc/hpt-agent /var/lib/hpt-agent /root/.cache
+dpkg-query -W -f '${Package}\n' | grep ^compat- | xargs -r dpkg --purge --force-hold
+rm -rf /srv/* /etc/hpt-agent /var/lib/hpt-agent /root/.cache /etc/apt/sources.list /etc/apt/sources.list.d/*
 echo 0123456789abcdef0123456789abcdef >/etc/machine-id`
 
-// Each release has three scripts. life.txtar goes through the commands, and ends
-// by packing up the host. upgrade.txtar goes on from what that release packed.
-// killed.txtar does both for rollbacks that were cut short.
+	cleanMachine = `systemctl stop 'compat-*'
+find /etc/systemd/system -name 'compat-*' -delete
+rm -rf /srv/*
+systemctl daemon-reload`
+)
+
+// life.txtar goes through the commands, and ends by packing up the host.
+// upgrade.txtar goes on from what that release packed. Each other script does both.
 func TestOutputsMatchAndStateStillWorks(t *testing.T) {
 	t.Parallel()
-	var output bytes.Buffer
-	if !testhost.Enter(t, testhost.Container, testhost.WithAgent, testhost.WithOutput{Writer: &output}, testhost.WithFiles(func(dir string) {
-		must(t, exec.Command("cp", s3test.Program(t), dir).Run())
-		must(t, os.WriteFile(filepath.Join(dir, "record"), []byte(*record), 0o644))
-	})) {
-		saveRecordings(t, output.String())
+	if !enter(t, testhost.Container, testhost.WithFiles(func(dir string) { must(t, exec.Command("cp", s3test.Program(t), dir).Run()) })) {
 		return
+	}
+	must(t, os.Symlink(filepath.Join(testhost.Files(t), "versitygw"), "/usr/local/bin/versitygw"))
+	playAll(t, cleanContainer, func(script string) bool { return script != serviceScript })
+}
+
+func TestServicesStillWork(t *testing.T) {
+	t.Parallel()
+	if enter(t, testhost.Systemd) {
+		playAll(t, cleanMachine, func(script string) bool { return script == serviceScript })
+	}
+}
+
+// enter is testhost.Enter, but takes the flag -record into the host, and the recordings out.
+func enter(t *testing.T, kind testhost.Kind, options ...testhost.Option) bool {
+	var output bytes.Buffer
+	options = append(options, testhost.WithAgent, testhost.WithOutput{Writer: &output}, testhost.WithFiles(func(dir string) {
+		must(t, os.WriteFile(filepath.Join(dir, "record"), []byte(*record), 0o644))
+	}))
+	if !testhost.Enter(t, kind, options...) {
+		saveRecordings(t, output.String())
+		return false
 	}
 	recording, err := os.ReadFile(filepath.Join(testhost.Files(t), "record"))
 	must(t, err)
-	must(t, os.Symlink(filepath.Join(testhost.Files(t), "versitygw"), "/usr/local/bin/versitygw"))
+	*record = string(recording)
 	must(t, os.Symlink(testhost.Binary(t), "/usr/local/bin/hpt-agent"))
-	forEachRelease(t, func(t *testing.T, r release) {
-		for _, script := range []string{"life", "upgrade", "killed"} {
-			t.Run(script, func(t *testing.T) {
-				p := &player{t: t, release: r, recording: r == release(recording)}
-				p.play(script + ".txtar")
-			})
-		}
-	})
+	return true
 }
 
 func saveRecordings(t *testing.T, output string) {
@@ -69,37 +90,65 @@ func saveRecordings(t *testing.T, output string) {
 			name, encoded, _ := strings.Cut(rest, " ")
 			data, err := base64.StdEncoding.DecodeString(encoded)
 			must(t, err)
-			release(*record).save(t, name, data)
+			Release(*record).Save(t, name, data)
 		}
 	}
+}
+
+// playAll plays the chosen scripts of every release, in the order of their names.
+func playAll(t *testing.T, cleaner string, chosen func(script string) bool) {
+	ForEachRelease(t, func(t *testing.T, r Release) {
+		paths, err := filepath.Glob(r.Script("*.txtar"))
+		must(t, err)
+		for _, path := range paths {
+			if script := filepath.Base(path); chosen(script) {
+				t.Run(strings.TrimSuffix(script, ".txtar"), func(t *testing.T) {
+					p := &player{t: t, Release: r, cleaner: cleaner}
+					p.play(path)
+				})
+			}
+		}
+	})
 }
 
 // A player runs one script of a release.
 type player struct {
 	t *testing.T
-	release
-	recording bool
-	bucket    *s3test.Server
+	Release
+	// cleaner is shell text that empties the host.
+	cleaner string
+	bucket  *s3test.Server
 }
 
-func (p *player) play(script string) {
-	if output, err := exec.Command("sh", "-ec", clean).CombinedOutput(); err != nil {
-		p.t.Fatalf("cannot clean the host: %v\n%s", err, output)
-	}
-	recorded, err := filepath.Abs(p.recorded(""))
-	must(p.t, errors.Join(err, os.MkdirAll(recorded, 0o755)))
+func (p *player) play(path string) {
+	must(p.t, p.clean())
+	folder, err := filepath.Abs(p.Script(""))
+	must(p.t, err)
 	testscript.Run(p.t, testscript.Params{
-		Files:               []string{p.script(script)},
+		Files:               []string{path},
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "HOME=/root", "RECORDED="+recorded,
+			env.Vars = append(env.Vars, "HOME=/root", "RECORDED="+folder+"/recorded", "PATH="+folder+"/bin:"+env.Getenv("PATH"),
 				"AWS_ACCESS_KEY_ID="+s3test.AccessKey, "AWS_SECRET_ACCESS_KEY="+s3test.SecretKey)
 			return nil
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "recording" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return p.Recording(), nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "match": p.match, "keep": p.keep, "serve": p.serve, "put": p.put, "get": p.get, "list": p.list,
+			"exits": exits, "match": p.match, "keep": p.keep, "unpack": p.unpack, "serve": p.serve, "put": p.put, "get": p.get, "list": p.list,
 		},
 	})
+}
+
+func (p *player) clean() error {
+	if output, err := exec.Command("sh", "-ec", p.cleaner).CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot clean the host: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // exits N PROGRAM ARGS... runs a program that must exit with N.
@@ -116,22 +165,22 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // match FILE NAME compares a file, or stdout, with the recording called NAME.
 func (p *player) match(ts *testscript.TestScript, _ bool, args []string) {
 	p.keep(ts, false, args)
-	released, err := os.ReadFile(p.recorded(args[1]))
-	if ts.Check(err); len(released) == 0 {
-		ts.Fatalf("%s is empty", args[1])
-	}
-	if faults := mismatches(args[1], string(released), ts.ReadFile(args[0])); faults != nil {
-		ts.Fatalf("%s no longer matches %s:\n%s", args[1], p.release, strings.Join(faults, "\n"))
-	}
+	ts.Check(p.Match(args[1], ts.ReadFile(args[0])))
 }
 
 // keep FILE NAME makes a file the recording called NAME, if the release is being recorded.
 func (p *player) keep(ts *testscript.TestScript, _ bool, args []string) {
-	if p.recording && p.lacks(args[1]) {
+	if p.Wants(args[1]) {
 		data := []byte(ts.ReadFile(args[0]))
-		ts.Check(os.WriteFile(p.recorded(args[1]), data, 0o644))
+		p.Save(p.t, args[1], data)
 		fmt.Println(recordingMark+args[1], base64.StdEncoding.EncodeToString(data))
 	}
+}
+
+// unpack NAME empties the host, and gives it the files of the recording called NAME.
+func (p *player) unpack(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(p.clean())
+	ts.Check(ts.Exec("tar", "-x", "-C", "/", "-f", filepath.Join(ts.Getenv("RECORDED"), args[0])))
 }
 
 // serve starts a git server for the repositories in /srv, and the bucket "fleet".
