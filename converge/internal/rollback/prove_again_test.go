@@ -7,7 +7,7 @@ import (
 
 func TestAnExcusedCrashStartsTheProbationAgain(t *testing.T) {
 	at := func(minutes int) Instant { return Instant{Boot: "boot", Uptime: time.Duration(minutes) * time.Minute} }
-	run := func(id string, minutes time.Duration) Run {
+	run := func(id string, minutes int) Run {
 		return Run{Revision: Revision{ID: id}, Converged: true, At: at(minutes), Probation: 10 * time.Minute}
 	}
 	h := History{}.Judge(run("old", 0), time.Time{}).Judge(run("new", 0), time.Time{})
