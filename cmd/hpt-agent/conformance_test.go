@@ -143,10 +143,10 @@ func (f fixture) convergesFromRandomDrift(t *testing.T, config string) {
 	}
 }
 
-// wantPredicted compares every step's result, action, fields, values and diffs.
+// wantPredicted compares every step's result, action, fields, values and diffs. Only a plan has commands.
 func wantPredicted(t *testing.T, plan, applied result) {
 	t.Helper()
-	if diff := cmp.Diff(plan.Steps, applied.Steps, cmpopts.IgnoreFields(converge.StepReport{}, "DurationMS", "Warnings")); diff != "" {
+	if diff := cmp.Diff(plan.Steps, applied.Steps, cmpopts.IgnoreFields(converge.StepReport{}, "DurationMS", "Warnings", "Command")); diff != "" {
 		t.Fatalf("the apply (+) differs from its plan (-):\n%s", diff)
 	}
 }
