@@ -20,8 +20,9 @@ import (
 
 // writes lists what is under the folders that steps and the agent write to,
 // with all that a write would change. A folder's time is left out, because
-// fuse-overlayfs reports it late.
-const writes = `find /etc /home /srv /var/lib/hpt-agent -xdev \
+// fuse-overlayfs reports it late. So is the stat cache, which a run that changes
+// nothing adds to once a file is old enough to be trusted.
+const writes = `find /etc /home /srv /var/lib/hpt-agent -xdev -path /var/lib/hpt-agent/stat-cache -o \
 	-type d -printf '%p %m %U %G %i\n' -o -printf '%p %y %m %U %G %s %i %C@\n' 2>/dev/null | sort`
 
 // A fixture is testdata/conformance/KIND.txtar. CONTRIBUTING.md describes it.
