@@ -25,6 +25,8 @@ type target struct {
 	sourceAnswered bool
 	// pinned says that the revision stands in for the host's own, and leftPin that the one before it did.
 	pinned, leftPin bool
+	// goesBack says that a pin moves the host in this run, so that its changes repair no drift.
+	goesBack bool
 	// errors say why the target is not the revision on offer, or why there is none.
 	errors []error
 	// diagnostics are those of every revision that was compiled on the way.
