@@ -59,11 +59,6 @@ func (d *deployment) apply(ctx context.Context, t target) (applied, error) {
 	ctx, stopLooking := d.yieldToNewer(ctx, &options, taken)
 	defer stopLooking()
 	outcome := withRevoked(engine.Run(ctx, options), revoked)
-	if t.goesBack {
-		for i := range outcome.Steps {
-			outcome.Steps[i].Drift = false
-		}
-	}
 	return applied{outcome: outcome, changed: changedBefore || outcome.Count(engine.Changed, engine.Removed) > 0}, outcome.Interruption
 }
 

@@ -123,6 +123,7 @@ func pinnedRecord(running, pinned state.Enforced) state.Enforced {
 // rollback keeps.
 func (d *deployment) underPin(ctx context.Context, options *engine.Options, t target, stored state.RollbackState) {
 	options.Host.Pinned, options.Host.Fallback, options.Restoring = true, true, false
+	options.GoingBack = t.goesBack
 	options.Proven = options.Proven || slices.Contains(stored.Previous, t.record.Snapshot())
 	options.Pruning.Remove = len(t.errors) == 0 && (len(d.env.Options.Vars) == 0 || d.env.Options.Prune)
 	maps.Copy(options.Pruning.Withheld, t.guarded.kept)

@@ -13,7 +13,8 @@ func (d *deployment) take(candidate revision.Candidate, t target) (target, error
 	position := candidate.Position
 	position.Rollout = d.member.Memory()
 	if t.compiles() && t.pinned {
-		t.record, t.goesBack = pinnedRecord(candidate.Running, t.record), t.record.Revision != candidate.Running.Revision
+		t.goesBack = t.record.Revision != candidate.Running.Revision
+		t.record = pinnedRecord(candidate.Running, t.record)
 		position.Revisions = position.Revisions.Enforcing(t.record)
 	} else if t.compiles() {
 		before, _ := position.Revisions.Find(d.source.Identity())

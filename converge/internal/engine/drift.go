@@ -10,7 +10,7 @@ import (
 // repairs if it has converged before as it is now defined. A refresh is no repair, nor
 // is what is new upstream, or follows from a step that this run has deployed.
 func (r *run) markDrift() {
-	if r.Restoring {
+	if r.Restoring || r.GoingBack {
 		return
 	}
 	var deployed []*task

@@ -63,6 +63,8 @@ type Options struct {
 	// Restoring says that the run ends a rollback, which no failure may stop short
 	// of the refreshes that it owes. It prunes before its checks.
 	Restoring bool
+	// GoingBack says that the run moves the host to a pinned revision, so no change repairs drift.
+	GoingBack bool
 	// Undoable has each change recorded in the store, for a rollback.
 	Undoable bool
 	// Journal, if set, takes what each file was before its first change.
