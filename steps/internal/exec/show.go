@@ -48,10 +48,9 @@ func quoteWord(word string) string {
 }
 
 func agentUser() string {
-	id := strconv.Itoa(os.Geteuid())
-	account, err := user.LookupId(id)
+	account, err := user.Current()
 	if err != nil {
-		return id
+		return strconv.Itoa(os.Geteuid())
 	}
 	return account.Username
 }
